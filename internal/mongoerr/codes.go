@@ -1,0 +1,129 @@
+package mongoerr
+
+import "strconv"
+
+// A Code is one of MongoDB's error numbers. It is an error itself, to be the target of errors.Is.
+type Code int32
+
+// The codes that MongoDB has names for. Others are declared where they are raised.
+const (
+	InternalError                   Code = 1
+	BadValue                        Code = 2
+	NoSuchKey                       Code = 4
+	HostUnreachable                 Code = 6
+	UnknownError                    Code = 8
+	FailedToParse                   Code = 9
+	Unauthorized                    Code = 13
+	TypeMismatch                    Code = 14
+	Overflow                        Code = 15
+	InvalidLength                   Code = 16
+	IllegalOperation                Code = 20
+	InvalidBSON                     Code = 22
+	AlreadyInitialized              Code = 23
+	NamespaceNotFound               Code = 26
+	IndexNotFound                   Code = 27
+	PathNotViable                   Code = 28
+	ConflictingUpdateOperators      Code = 40
+	CursorNotFound                  Code = 43
+	NamespaceExists                 Code = 48
+	MaxTimeMSExpired                Code = 50
+	DollarPrefixedFieldName         Code = 52
+	InvalidIDField                  Code = 53
+	NotSingleValueField             Code = 54
+	EmptyFieldName                  Code = 56
+	CommandNotFound                 Code = 59
+	ShardKeyNotFound                Code = 61
+	ImmutableField                  Code = 66
+	CannotCreateIndex               Code = 67
+	ShardNotFound                   Code = 70
+	InvalidOptions                  Code = 72
+	InvalidNamespace                Code = 73
+	IndexOptionsConflict            Code = 85
+	IndexKeySpecsConflict           Code = 86
+	CannotSplit                     Code = 87
+	OperationFailed                 Code = 96
+	CommandNotSupported             Code = 115
+	ConflictingOperationInProgress  Code = 117
+	NamespaceNotSharded             Code = 118
+	FailedToSatisfyReadPreference   Code = 133
+	ExceededMemoryLimit             Code = 146
+	ChunkTooBig                     Code = 153
+	ZoneStillInUse                  Code = 163
+	InvalidPipelineOperator         Code = 168
+	CannotIndexParallelArrays       Code = 171
+	ZoneNotFound                    Code = 177
+	RangeOverlapConflict            Code = 178
+	InvalidIndexSpecificationOption Code = 197
+	TransactionTooOld               Code = 225
+	ExceededTimeLimit               Code = 262
+	CannotDropShardKeyIndex         Code = 370
+	BSONObjectTooLarge              Code = 10334
+	DuplicateKey                    Code = 11000
+	StaleConfig                     Code = 13388
+)
+
+var names = map[Code]string{
+	InternalError:                   "InternalError",
+	BadValue:                        "BadValue",
+	NoSuchKey:                       "NoSuchKey",
+	HostUnreachable:                 "HostUnreachable",
+	UnknownError:                    "UnknownError",
+	FailedToParse:                   "FailedToParse",
+	Unauthorized:                    "Unauthorized",
+	TypeMismatch:                    "TypeMismatch",
+	Overflow:                        "Overflow",
+	InvalidLength:                   "InvalidLength",
+	IllegalOperation:                "IllegalOperation",
+	InvalidBSON:                     "InvalidBSON",
+	AlreadyInitialized:              "AlreadyInitialized",
+	NamespaceNotFound:               "NamespaceNotFound",
+	IndexNotFound:                   "IndexNotFound",
+	PathNotViable:                   "PathNotViable",
+	ConflictingUpdateOperators:      "ConflictingUpdateOperators",
+	CursorNotFound:                  "CursorNotFound",
+	NamespaceExists:                 "NamespaceExists",
+	MaxTimeMSExpired:                "MaxTimeMSExpired",
+	DollarPrefixedFieldName:         "DollarPrefixedFieldName",
+	InvalidIDField:                  "InvalidIdField",
+	NotSingleValueField:             "NotSingleValueField",
+	EmptyFieldName:                  "EmptyFieldName",
+	CommandNotFound:                 "CommandNotFound",
+	ShardKeyNotFound:                "ShardKeyNotFound",
+	ImmutableField:                  "ImmutableField",
+	CannotCreateIndex:               "CannotCreateIndex",
+	ShardNotFound:                   "ShardNotFound",
+	InvalidOptions:                  "InvalidOptions",
+	InvalidNamespace:                "InvalidNamespace",
+	IndexOptionsConflict:            "IndexOptionsConflict",
+	IndexKeySpecsConflict:           "IndexKeySpecsConflict",
+	CannotSplit:                     "CannotSplit",
+	OperationFailed:                 "OperationFailed",
+	CommandNotSupported:             "CommandNotSupported",
+	ConflictingOperationInProgress:  "ConflictingOperationInProgress",
+	NamespaceNotSharded:             "NamespaceNotSharded",
+	FailedToSatisfyReadPreference:   "FailedToSatisfyReadPreference",
+	ExceededMemoryLimit:             "ExceededMemoryLimit",
+	ChunkTooBig:                     "ChunkTooBig",
+	ZoneStillInUse:                  "ZoneStillInUse",
+	InvalidPipelineOperator:         "InvalidPipelineOperator",
+	CannotIndexParallelArrays:       "CannotIndexParallelArrays",
+	ZoneNotFound:                    "ZoneNotFound",
+	RangeOverlapConflict:            "RangeOverlapConflict",
+	InvalidIndexSpecificationOption: "InvalidIndexSpecificationOption",
+	TransactionTooOld:               "TransactionTooOld",
+	ExceededTimeLimit:               "ExceededTimeLimit",
+	CannotDropShardKeyIndex:         "CannotDropShardKeyIndex",
+	BSONObjectTooLarge:              "BSONObjectTooLarge",
+	DuplicateKey:                    "DuplicateKey",
+	StaleConfig:                     "StaleConfig",
+}
+
+// Name returns the codeName that MongoDB sends with the code.
+func (c Code) Name() string {
+	if name, ok := names[c]; ok {
+		return name
+	}
+	return "Location" + strconv.Itoa(int(c))
+}
+
+func (c Code) Error() string { return c.Name() + ", code " + strconv.Itoa(int(c)) }
