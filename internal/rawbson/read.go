@@ -1,0 +1,98 @@
+// Package rawbson checks, reads, builds and prints BSON as bytes.
+//
+// A document is checked once, where it enters the library, by [Validate] or [From]. Everything
+// after that trusts its lengths, which is what lets [Lookup] and [Elements] be fast.
+package rawbson
+
+import (
+	"encoding/binary"
+	"iter"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+)
+
+// Lookup returns the first field of doc with that name, or the zero value. Dots are not special.
+func Lookup(doc bson.Raw, name string) bson.RawValue {
+	for at := 4; at < len(doc)-1; {
+		t, start := bson.Type(doc[at]), nameEnd(doc, at+1)+1
+		end := start + int(fixedSize[t]) - 1
+		if end < start {
+			end = start + variableSize(t, doc[start:])
+		}
+		if start-at-2 == len(name) && string(doc[at+1:start-1]) == name {
+			return bson.RawValue{Type: t, Value: doc[start:end:end]}
+		}
+		at = end
+	}
+	return bson.RawValue{}
+}
+
+// Elements yields the names and values of a document or array, in order. Both point into doc.
+func Elements(doc bson.Raw) iter.Seq2[[]byte, bson.RawValue] {
+	return func(yield func([]byte, bson.RawValue) bool) {
+		for rest := Body(doc); len(rest) > 0; {
+			name, value, after := Next(rest)
+			if !yield(name, value) {
+				return
+			}
+			rest = after
+		}
+	}
+}
+
+// Body returns a document's elements without its length and its final zero.
+func Body(doc bson.Raw) []byte {
+	if len(doc) < emptySize {
+		return nil
+	}
+	return doc[4 : len(doc)-1]
+}
+
+// Next cuts the first element off a [Body] that is not empty.
+func Next(body []byte) (name []byte, value bson.RawValue, rest []byte) {
+	t, start := bson.Type(body[0]), nameEnd(body, 1)+1
+	end := start + int(fixedSize[t]) - 1
+	if end < start {
+		end = start + variableSize(t, body[start:])
+	}
+	return body[1 : start-1 : start-1], bson.RawValue{Type: t, Value: body[start:end:end]}, body[end:]
+}
+
+// Text returns the bytes of a string, symbol or code value, without copying them.
+func Text(v bson.RawValue) []byte { return v.Value[4 : len(v.Value)-1] }
+
+// CodeAndScope returns the two parts of code with scope.
+func CodeAndScope(v bson.RawValue) (code []byte, scope bson.Raw) {
+	end := 8 + length(v.Value[4:])
+	return v.Value[8 : end-1], v.Value[end:]
+}
+
+// fixedSize holds one more than the size of each type whose size is fixed, so that 0 can mean "varies".
+var fixedSize = [256]uint8{
+	bson.TypeMinKey: 1, bson.TypeMaxKey: 1, bson.TypeNull: 1, bson.TypeUndefined: 1,
+	bson.TypeBoolean: 1 + 1, bson.TypeInt32: 1 + 4,
+	bson.TypeInt64: 1 + 8, bson.TypeDouble: 1 + 8, bson.TypeDateTime: 1 + 8, bson.TypeTimestamp: 1 + 8,
+	bson.TypeObjectID: 1 + 12, bson.TypeDecimal128: 1 + 16,
+}
+
+// uncounted is how many bytes of a value its leading length leaves out.
+var uncounted = [256]uint8{
+	bson.TypeString: 4, bson.TypeSymbol: 4, bson.TypeJavaScript: 4, bson.TypeBinary: 5, bson.TypeDBPointer: 4 + 12,
+}
+
+func variableSize(t bson.Type, value []byte) int {
+	if t == bson.TypeRegex {
+		return nameEnd(value, nameEnd(value, 0)+1) + 1
+	}
+	return length(value) + int(uncounted[t])
+}
+
+func length(b []byte) int { return int(binary.LittleEndian.Uint32(b)) }
+
+// nameEnd returns the index of the first zero from at on. Names are too short for bytes.IndexByte to pay.
+func nameEnd(b []byte, at int) int {
+	for b[at] != 0 {
+		at++
+	}
+	return at
+}

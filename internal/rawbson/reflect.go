@@ -1,0 +1,126 @@
+package rawbson
+
+import (
+	"bytes"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+)
+
+// A reflector is the driver's encoder with two things added: maps come out sorted, and a value
+// that contains itself is refused before it overflows the stack.
+type reflector struct {
+	registry   *bson.Registry
+	nesting    int // Go values now open
+	containers int // Go values opened so far
+}
+
+// maxNesting allows for a few pointers at each level of the deepest document.
+const maxNesting = 4 * MaxCommandDepth
+
+var reflectors = sync.Pool{New: func() any {
+	r := &reflector{registry: bson.NewRegistry()}
+	for _, sample := range []any{struct{}{}, map[string]int{}, []int{}, new(int)} {
+		t := reflect.TypeOf(sample)
+		standard, _ := bson.NewRegistry().LookupEncoder(t) // every registry has these four kinds
+		r.registry.RegisterKindEncoder(t.Kind(), r.guard(standard))
+	}
+	return r
+}}
+
+func reflectValue(v any) (value bson.RawValue, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // the driver calls the user's own marshalers
+			err = mongoerr.New(mongoerr.BadValue, "cannot encode this %T as BSON: %v", v, cause)
+		}
+	}()
+	r := reflectors.Get().(*reflector)
+	defer reflectors.Put(r)
+	r.nesting, r.containers = 0, 0
+
+	var out bytes.Buffer
+	encoder := bson.NewEncoder(bson.NewDocumentWriter(&out))
+	encoder.SetRegistry(r.registry)
+	if err := encoder.Encode(bson.D{{Value: v}}); err != nil {
+		if refusal, ok := errors.AsType[*mongoerr.Error](err); ok {
+			return value, refusal
+		}
+		return value, mongoerr.New(mongoerr.BadValue, "cannot encode this %T as BSON: %v", v, err)
+	}
+	element := Body(out.Bytes()) // a type, an empty name, and the value
+	return bson.RawValue{Type: bson.Type(element[0]), Value: element[2:]}, nil
+}
+
+func (r *reflector) guard(standard bson.ValueEncoder) bson.ValueEncoderFunc {
+	return func(context bson.EncodeContext, w bson.ValueWriter, v reflect.Value) error {
+		r.nesting++
+		r.containers++
+		defer func() { r.nesting-- }()
+		switch {
+		case r.nesting > maxNesting:
+			return command.tooDeep()
+		case r.containers > MaxSize:
+			return stored.tooLarge()
+		}
+		unordered := mapEntries(v)
+		if unordered < 2 {
+			return standard.EncodeValue(context, w, v)
+		}
+		var out bytes.Buffer
+		if err := standard.EncodeValue(context, bson.NewDocumentWriter(&out), v); err != nil {
+			return err
+		}
+		sorted, err := sortLast(out.Bytes(), unordered)
+		if err != nil {
+			return err
+		}
+		copier, err := context.LookupEncoder(reflect.TypeFor[bson.Raw]())
+		if err != nil {
+			return err
+		}
+		return copier.EncodeValue(context, w, reflect.ValueOf(sorted))
+	}
+}
+
+// mapEntries counts the fields that v takes from a map. In a struct, an inline map's come last.
+func mapEntries(v reflect.Value) int {
+	if v.Kind() == reflect.Map {
+		return v.Len()
+	}
+	if v.Kind() != reflect.Struct {
+		return 0
+	}
+	for i := range v.NumField() {
+		if v.Field(i).Kind() != reflect.Map {
+			continue
+		}
+		field := v.Type().Field(i)
+		if field.IsExported() && slices.Contains(strings.Split(field.Tag.Get("bson"), ","), "inline") {
+			return v.Field(i).Len()
+		}
+	}
+	return 0
+}
+
+// sortLast returns doc with its last n fields in order of name.
+func sortLast(doc bsoncore.Document, n int) (bson.Raw, error) {
+	elements, err := doc.Elements()
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(elements[len(elements)-n:], func(a, b bsoncore.Element) int {
+		return bytes.Compare(a.KeyBytes(), b.KeyBytes())
+	})
+	sorted := make([]byte, 4, len(doc))
+	for _, element := range elements {
+		sorted = append(sorted, element...)
+	}
+	return closeDocument(sorted, 0), nil
+}
