@@ -1,0 +1,68 @@
+package workload
+
+import (
+	"fmt"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+// A Kind is what an operation does, as far as routing is concerned.
+type Kind string
+
+// Every read is a Find, whichever command made it.
+const (
+	Insert Kind = "insert"
+	Find   Kind = "find"
+	Update Kind = "update"
+	Delete Kind = "delete"
+)
+
+// An Operation is one statement that an application sends.
+type Operation struct {
+	Kind Kind
+	// Command is the command that carried it: find, aggregate, count, distinct,
+	// insert, update, delete or findAndModify.
+	Command string
+	// Namespace is "shop.orders". It is "orders" if the source names no
+	// database, and empty if it names no collection either.
+	Namespace string
+
+	Document  bson.Raw   // an insert's; nil if a log left it out
+	Filter    bson.Raw   // nil only for an insert; an aggregation's leading $match stages
+	Update    bson.Raw   // operators or a replacement; nil if Pipeline makes the change
+	Pipeline  []bson.Raw // the stages of an aggregation or of an update, where known
+	Sort      bson.Raw   // nil if none
+	Collation bson.Raw   // nil for the simple one
+	Limit     int64      // of a read; 0 if none
+	Multi     bool       // an update or delete of every match
+	Upsert    bool
+
+	Weight float64       // how many operations this one stands for
+	At     time.Duration // when a generated operation is due, from the start of the run
+	Line   int           // where in its file a read operation starts
+}
+
+// String gives the operation on one line, such as `find {origin: "ORD"}`.
+func (o Operation) String() string {
+	text := o.Command
+	for _, doc := range []bson.Raw{o.Document, o.Filter, o.Update} {
+		if doc != nil {
+			text += " " + rawbson.FormatDocument(doc)
+		}
+	}
+	if o.Weight != 1 {
+		text += fmt.Sprintf(" ×%g", o.Weight)
+	}
+	return text
+}
+
+func (o Operation) size() int {
+	n := len(o.Document) + len(o.Filter) + len(o.Update) + len(o.Sort) + len(o.Collation)
+	for _, stage := range o.Pipeline {
+		n += len(stage)
+	}
+	return n
+}
