@@ -1,0 +1,171 @@
+package query
+
+import (
+	"slices"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+// A Filter is a compiled query document.
+type Filter struct {
+	raw  bson.Raw
+	root node
+}
+
+// Compile checks and simplifies a filter. The result points into filter.
+func Compile(filter bson.Raw) (*Filter, error) {
+	if len(filter) == 0 {
+		filter = emptyDocument.Value
+	}
+	var p parser
+	root, err := p.filter(filter)
+	if err != nil {
+		return nil, err
+	}
+	return &Filter{raw: filter, root: root}, nil
+}
+
+// FilterOf compiles a user's document. A *Filter is returned as it is.
+func FilterOf(filter any) (*Filter, error) {
+	if compiled, ok := filter.(*Filter); ok {
+		if compiled == nil {
+			return Compile(nil)
+		}
+		return compiled, nil
+	}
+	raw, err := rawbson.From(filter)
+	if err != nil {
+		return nil, err
+	}
+	return Compile(raw)
+}
+
+// Matches reports whether doc satisfies the filter.
+func (f *Filter) Matches(doc bson.Raw) bool { return f.root.matches(doc) }
+
+// Raw returns the filter as it was written.
+func (f *Filter) Raw() bson.Raw { return f.raw }
+
+// IsEmpty reports whether the filter has no condition, and so matches everything.
+func (f *Filter) IsEmpty() bool { return f.root.isAlwaysTrue() }
+
+// AlwaysFalse reports whether the filter simplifies to nothing, as an empty $in does.
+// It does not look for contradictions between values.
+func (f *Filter) AlwaysFalse() bool { return f.root.isAlwaysFalse() }
+
+// conjuncts calls visit with each condition that must hold for the node to hold.
+func (n *node) conjuncts(visit func(*node)) {
+	if n.op != opAnd {
+		visit(n)
+		return
+	}
+	for i := range n.children {
+		visit(&n.children[i])
+	}
+}
+
+// equalities returns the first value that an equality fixes for path, and how many do.
+func (f *Filter) equalities(path string) (first value, count int) {
+	f.root.conjuncts(func(n *node) {
+		if n.op != opEq {
+			return
+		}
+		v := n.operand
+		if n.path != path {
+			rest, isParent := below(path, n.path)
+			if !isParent {
+				return
+			}
+			var reached bool
+			if v, reached = descend(v, rest); !reached || isMissing(v) {
+				return
+			}
+		}
+		if count++; count == 1 {
+			first = v
+		}
+	})
+	return first, count
+}
+
+// Equality returns the value that every match has at path, by an equality on the path
+// or on a document above it. The value may be an array.
+func (f *Filter) Equality(path string) (bson.RawValue, bool) {
+	v, count := f.equalities(path)
+	return v, count > 0
+}
+
+// RepeatsEquality reports whether more than one equality fixes path.
+func (f *Filter) RepeatsEquality(path string) bool {
+	_, count := f.equalities(path)
+	return count > 1
+}
+
+// Branches returns the alternatives of a filter that is one $or, and otherwise nil.
+// A branch's Raw is that of the whole filter.
+func (f *Filter) Branches() []*Filter {
+	if f.root.op != opOr {
+		return nil
+	}
+	var branches []*Filter
+	for _, child := range f.root.children {
+		branches = append(branches, &Filter{raw: f.raw, root: child})
+	}
+	return branches
+}
+
+// A Condition is a path that a filter constrains in every match.
+type Condition struct {
+	Path     string
+	Equality bool
+}
+
+// Conditions lists each constrained path once, in the order written. It leaves out $or.
+func (f *Filter) Conditions() []Condition {
+	var conditions []Condition
+	places := map[string]int{}
+	f.root.conjuncts(func(n *node) {
+		isEquality := n.op == opEq
+		if n.op == opNor && len(n.children) == 1 {
+			n = &n.children[0]
+		}
+		if n.isLogical() {
+			return
+		}
+		place, seen := places[n.path]
+		if !seen {
+			place, places[n.path] = len(conditions), len(conditions)
+			conditions = append(conditions, Condition{Path: strings.Clone(n.path)})
+		}
+		conditions[place].Equality = conditions[place].Equality || isEquality
+	})
+	return conditions
+}
+
+// Shape prints the filter without its values: {origin: ?, date: {$gte: ?}}.
+func (f *Filter) Shape() string { return shapeOf(f.raw) }
+
+func shapeOf(doc []byte) string {
+	var fields []string
+	for key, v := range rawbson.Elements(doc) {
+		name, shape := view(key), "?"
+		_, isLogical := logicalOperators[name]
+		switch {
+		case name == "$comment":
+			continue
+		case isLogical && isArray(v):
+			var clauses []string
+			for _, clause := range slices.DeleteFunc(elementsOf(v), func(v value) bool { return !isDocument(v) }) {
+				clauses = append(clauses, shapeOf(clause.Value))
+			}
+			shape = "[" + strings.Join(clauses, ", ") + "]"
+		case holdsOperators(v), name == "$elemMatch" && isDocument(v):
+			shape = shapeOf(v.Value)
+		}
+		fields = append(fields, name+": "+shape)
+	}
+	return "{" + strings.Join(fields, ", ") + "}"
+}

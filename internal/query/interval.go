@@ -1,0 +1,179 @@
+package query
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
+
+	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+// An Interval is a stretch of BSON's order. An open end is left out of it.
+type Interval struct {
+	Low, High         bson.RawValue
+	LowOpen, HighOpen bool
+}
+
+var everything = Interval{Low: minKey, High: maxKey}
+
+func point(v value) Interval { return Interval{Low: v, High: v} }
+
+// upTo is the interval from low up to, but without, high.
+func upTo(low, high value) Interval { return Interval{Low: low, High: high, HighOpen: true} }
+
+// brackets holds, for each type, the interval of the values that compare with it.
+// Types that compare with one another share a pointer.
+var brackets = func() (table [256]*Interval) {
+	zeros := func(t bson.Type, size int) value { return value{Type: t, Value: make([]byte, size)} }
+	ones := func(t bson.Type, size int) value { return value{Type: t, Value: bytes.Repeat([]byte{0xFF}, size)} }
+	date := func(ms int64) value { return value{Type: bson.TypeDateTime, Value: int64Value(ms).Value} }
+	var (
+		binary   = zeros(bson.TypeBinary, 5)
+		objectID = zeros(bson.TypeObjectID, 12)
+		pointer  = value{Type: bson.TypeDBPointer, Value: bsoncore.AppendDBPointer(nil, "", [12]byte{})}
+		code     = value{Type: bson.TypeJavaScript, Value: stringValue("").Value}
+		scoped   = value{Type: bson.TypeCodeWithScope, Value: bsoncore.AppendCodeWithScope(nil, "", emptyDocument.Value)}
+	)
+	for _, bracket := range []Interval{
+		point(minKey), point(undefined), point(null),
+		{Low: doubleValue(math.NaN()), High: doubleValue(math.Inf(1))},
+		upTo(stringValue(""), emptyDocument), upTo(emptyDocument, emptyArray),
+		upTo(emptyArray, binary), upTo(binary, objectID),
+		{Low: objectID, High: ones(bson.TypeObjectID, 12)},
+		{Low: zeros(bson.TypeBoolean, 1), High: value{Type: bson.TypeBoolean, Value: []byte{1}}},
+		{Low: date(math.MinInt64), High: date(math.MaxInt64)},
+		{Low: zeros(bson.TypeTimestamp, 8), High: ones(bson.TypeTimestamp, 8)},
+		upTo(regexValue("", ""), pointer), upTo(pointer, code), upTo(code, scoped), upTo(scoped, maxKey),
+		point(maxKey),
+	} {
+		table[bracket.Low.Type] = &bracket
+	}
+	for _, t := range typeAliases["number"] {
+		table[t] = table[bson.TypeDouble]
+	}
+	table[bson.TypeSymbol] = table[bson.TypeString]
+	table[missing.Type] = table[bson.TypeNull]
+	return table
+}()
+
+// String prints the interval as explain does: (12, 25] or [25, inf.0].
+func (i Interval) String() string {
+	opening, closing := "[", "]"
+	if i.LowOpen {
+		opening = "("
+	}
+	if i.HighOpen {
+		closing = ")"
+	}
+	return opening + formatBound(i.Low) + ", " + formatBound(i.High) + closing
+}
+
+func formatBound(v value) string {
+	switch v.Type {
+	case bson.TypeDouble:
+		text := strings.ToLower(strings.TrimPrefix(strconv.FormatFloat(v.Double(), 'g', 16, 64), "+"))
+		if !strings.ContainsAny(text, ".e") {
+			text += ".0"
+		}
+		return text
+	case bson.TypeInt32, bson.TypeInt64:
+		return strconv.FormatInt(v.AsInt64(), 10)
+	case bson.TypeDecimal128:
+		return v.Decimal128().String()
+	case bson.TypeDateTime:
+		return fmt.Sprintf("new Date(%d)", v.DateTime())
+	case bson.TypeObjectID:
+		return fmt.Sprintf("ObjectId('%s')", v.ObjectID().Hex())
+	case bson.TypeBinary:
+		subtype, data := v.Binary()
+		return fmt.Sprintf("BinData(%d, %X)", subtype, data)
+	}
+	return rawbson.Format(v)
+}
+
+func (i Interval) isEmpty() bool {
+	c := order.Compare(i.Low, i.High)
+	return c > 0 || c == 0 && (i.LowOpen || i.HighOpen)
+}
+
+func (i Interval) contains(v value) bool {
+	return compareLows(i, point(v)) <= 0 && compareHighs(i, point(v)) >= 0
+}
+
+func compareLows(a, b Interval) int {
+	return cmp.Or(order.Compare(a.Low, b.Low), compareOpenness(a.LowOpen, b.LowOpen))
+}
+
+func compareHighs(a, b Interval) int {
+	return cmp.Or(order.Compare(a.High, b.High), compareOpenness(b.HighOpen, a.HighOpen))
+}
+
+func compareOpenness(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}
+
+// unite sorts intervals and joins those that touch, in place.
+func unite(intervals []Interval) []Interval {
+	slices.SortFunc(intervals, compareLows)
+	united := intervals[:0]
+	for _, next := range intervals {
+		if len(united) == 0 || !gap(united[len(united)-1], next).isEmpty() {
+			united = append(united, next)
+		} else if last := &united[len(united)-1]; compareHighs(next, *last) > 0 {
+			last.High, last.HighOpen = next.High, next.HighOpen
+		}
+	}
+	return united
+}
+
+func gap(before, after Interval) Interval {
+	return Interval{Low: before.High, LowOpen: !before.HighOpen, High: after.Low, HighOpen: !after.LowOpen}
+}
+
+// complement returns the gaps around sorted, disjoint intervals.
+func complement(intervals []Interval) []Interval {
+	gaps := make([]Interval, 0, len(intervals)+1)
+	before := Interval{High: minKey, HighOpen: true}
+	for _, next := range intervals {
+		gaps, before = append(gaps, gap(before, next)), next
+	}
+	gaps = append(gaps, gap(before, Interval{Low: maxKey, LowOpen: true}))
+	return slices.DeleteFunc(gaps, Interval.isEmpty)
+}
+
+// intersect returns what all the sorted, disjoint lists share. Halving keeps many lists at n log n.
+func intersect(lists [][]Interval) []Interval {
+	if len(lists) == 1 {
+		return lists[0]
+	}
+	a, b := intersect(lists[:len(lists)/2]), intersect(lists[len(lists)/2:])
+	var shared []Interval
+	for len(a) > 0 && len(b) > 0 {
+		if compareHighs(a[0], b[0]) > 0 {
+			a, b = b, a
+		}
+		overlap := a[0]
+		if compareLows(b[0], overlap) > 0 {
+			overlap.Low, overlap.LowOpen = b[0].Low, b[0].LowOpen
+		}
+		if !overlap.isEmpty() {
+			shared = append(shared, overlap)
+		}
+		a = a[1:]
+	}
+	return shared
+}

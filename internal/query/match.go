@@ -1,0 +1,150 @@
+package query
+
+import (
+	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+type operator uint8
+
+const (
+	opAnd operator = iota // with no children, always true
+	opOr                  // with no children, always false
+	opNor                 // with one child, a negation
+	opEq
+	opLt
+	opLte
+	opGt
+	opGte
+	opIn
+	opRegex
+	opExists
+	opType
+	opMod
+	opSize
+	opElemMatchValue    // its child tests each element itself
+	opElemMatchDocument // its child is a filter on each element
+)
+
+// A node is one operator of a filter. The logical operators have only children;
+// the others test the values at a path.
+type node struct {
+	op       operator
+	dotted   bool
+	path     string
+	operand  value
+	children []node
+	*arguments
+}
+
+// arguments are the parsed operands that a plain comparison does not need.
+type arguments struct {
+	set                []value // $in: sorted, without repeats
+	patterns           []*pattern
+	types              []bson.Type
+	divisor, remainder int64
+	size               int
+}
+
+func (n *node) isLogical() bool     { return n.op <= opNor }
+func (n *node) isAlwaysTrue() bool  { return n.op == opAnd && len(n.children) == 0 }
+func (n *node) isAlwaysFalse() bool { return n.op == opOr && len(n.children) == 0 }
+
+func (n *node) matches(doc []byte) bool {
+	switch {
+	case n.isLogical():
+		return n.combine(func(child *node) bool { return child.matches(doc) })
+	case n.dotted:
+		return walk(doc, n.path, n.acceptsField)
+	}
+	return n.acceptsField(rawbson.Lookup(doc, n.path), false)
+}
+
+// combine applies a logical operator to its children's answers.
+func (n *node) combine(holds func(*node) bool) bool {
+	decisive := n.op != opAnd
+	for i := range n.children {
+		if holds(&n.children[i]) == decisive {
+			return n.op == opOr
+		}
+	}
+	return n.op != opOr
+}
+
+// acceptsField tests a field's value and, if that is an array, each of its elements.
+func (n *node) acceptsField(v value, picked bool) bool {
+	if isArray(v) && !picked && n.op < opSize && n.acceptsAnElement(v) {
+		return true
+	}
+	return n.accepts(v)
+}
+
+func (n *node) acceptsAnElement(array value) bool {
+	for _, element := range rawbson.Elements(array.Value) {
+		if n.accepts(element) {
+			return true
+		}
+	}
+	return false
+}
+
+// accepts tests one value as it stands, whatever the node's path.
+func (n *node) accepts(v value) bool {
+	switch n.op {
+	case opEq:
+		return equal(v, n.operand)
+	case opLt, opLte, opGt, opGte:
+		return n.acceptsInOrder(v)
+	case opIn, opRegex:
+		if _, found := slices.BinarySearchFunc(n.set, v, order.Compare); found {
+			return true
+		}
+		return slices.ContainsFunc(n.patterns, func(p *pattern) bool { return p.matches(v) })
+	case opExists:
+		return !isMissing(v)
+	case opType:
+		return slices.Contains(n.types, v.Type)
+	case opMod:
+		dividend, ok := truncated(v)
+		return ok && dividend%n.divisor == n.remainder
+	case opSize:
+		return isArray(v) && fieldCount(v.Value) == n.size
+	case opElemMatchValue:
+		return isArray(v) && n.children[0].acceptsAnElement(v)
+	case opElemMatchDocument:
+		return isArray(v) && n.children[0].matchesAnElement(v)
+	}
+	return n.combine(func(child *node) bool { return child.accepts(v) })
+}
+
+func (n *node) matchesAnElement(array value) bool {
+	for _, element := range rawbson.Elements(array.Value) {
+		if (isDocument(element) || isArray(element)) && n.matches(element.Value) {
+			return true
+		}
+	}
+	return false
+}
+
+// acceptsInOrder compares only within a type, except against MinKey and MaxKey.
+// NaN equals itself and is neither above nor below any number.
+func (n *node) acceptsInOrder(v value) bool {
+	if brackets[v.Type] != brackets[n.operand.Type] && !spansAllTypes(n.operand) {
+		return false
+	}
+	switch c := order.Compare(v, n.operand); {
+	case c == 0:
+		return n.op == opLte || n.op == opGte
+	case c < 0:
+		return n.op <= opLte && (!isNaN(v) || spansAllTypes(n.operand))
+	}
+	return n.op >= opGt && !isNaN(n.operand)
+}
+
+func spansAllTypes(operand value) bool {
+	return operand.Type == bson.TypeMinKey || operand.Type == bson.TypeMaxKey
+}

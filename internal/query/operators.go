@@ -1,0 +1,238 @@
+package query
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+var comparisons = map[string]operator{"$eq": opEq, "$lt": opLt, "$lte": opLte, "$gt": opGt, "$gte": opGte}
+
+var unsupportedOperators = strings.Fields(`$bitsAllClear $bitsAllSet $bitsAnyClear $bitsAnySet
+	$geoIntersects $geoNear $geoWithin $maxDistance $minDistance $near $nearSphere $within`)
+
+func leaf(op operator, path string, args *arguments) node {
+	return node{op: op, path: path, dotted: strings.IndexByte(path, '.') >= 0, arguments: args}
+}
+
+func negated(n node, err error) (node, error) { return negate(n), err }
+
+// operator parses one operator on a path. siblings is the document that holds it.
+func (p *parser) operator(path, name string, operand value, siblings []byte) (node, error) {
+	if op, ok := comparisons[name]; ok {
+		if op != opEq && operand.Type == bson.TypeRegex {
+			return node{}, badValue("%s cannot compare with a regular expression; use $regex", name)
+		}
+		return comparison(op, path, operand)
+	}
+	switch name {
+	case "$ne":
+		if operand.Type == bson.TypeRegex {
+			return node{}, badValue("$ne cannot take a regular expression; use $not")
+		}
+		return negated(comparison(opEq, path, operand))
+	case "$in":
+		return p.in(path, name, operand)
+	case "$nin":
+		return negated(p.in(path, name, operand))
+	case "$not":
+		return negated(p.not(path, operand))
+	case "$exists":
+		if isTruthy(operand) {
+			return leaf(opExists, path, nil), nil
+		}
+		return negate(leaf(opExists, path, nil)), nil
+	case "$regex":
+		return p.regexOperator(path, operand, rawbson.Lookup(siblings, "$options"))
+	case "$options":
+		if isMissing(rawbson.Lookup(siblings, "$regex")) {
+			return node{}, badValue("$options belongs beside a $regex")
+		}
+		return node{op: opAnd}, nil
+	case "$type":
+		return parseType(path, operand)
+	case "$mod":
+		return parseMod(path, operand)
+	case "$size":
+		size, ok := wholeNumber(operand)
+		if !ok || size < 0 || size > math.MaxInt32 {
+			return node{}, badValue("$size takes a whole number from 0 up, not %s", rawbson.Format(operand))
+		}
+		return leaf(opSize, path, &arguments{size: int(size)}), nil
+	case "$all":
+		return p.all(path, operand)
+	case "$elemMatch":
+		return p.elemMatch(path, operand)
+	}
+	if slices.Contains(unsupportedOperators, name) {
+		return node{}, mongoerr.Unsupported("the query operator %s", name)
+	}
+	return node{}, badValue("%s is not a query operator; check its spelling", name)
+}
+
+func comparison(op operator, path string, operand value) (node, error) {
+	if operand.Type == bson.TypeUndefined {
+		return node{}, badValue("a filter cannot compare %q with undefined; use {$type: \"undefined\"}", path)
+	}
+	n := leaf(op, path, nil)
+	n.operand = operand
+	return n, nil
+}
+
+func (p *parser) in(path, name string, list value) (node, error) {
+	if !isArray(list) {
+		return node{}, badValue("%s takes an array, not %s", name, list.Type)
+	}
+	args := &arguments{set: make([]value, 0, fieldCount(list.Value))}
+	for _, v := range rawbson.Elements(list.Value) {
+		switch {
+		case holdsOperators(v), v.Type == bson.TypeUndefined:
+			return node{}, badValue("%s takes plain values, not %s", name, rawbson.Format(v))
+		case v.Type == bson.TypeRegex:
+			compiled, err := p.pattern(v)
+			if err != nil {
+				return node{}, err
+			}
+			args.patterns = append(args.patterns, compiled)
+		default:
+			args.set = append(args.set, v)
+		}
+	}
+	slices.SortFunc(args.set, order.Compare)
+	args.set = slices.CompactFunc(args.set, equal)
+	switch {
+	case len(args.patterns) > 0 || len(args.set) > 1:
+		return leaf(opIn, path, args), nil
+	case len(args.set) == 1:
+		return comparison(opEq, path, args.set[0])
+	}
+	return node{op: opOr}, nil
+}
+
+func (p *parser) not(path string, operand value) (node, error) {
+	if operand.Type == bson.TypeRegex {
+		return p.regex(path, operand)
+	}
+	if !isDocument(operand) || isEmpty(operand.Value) {
+		return node{}, badValue("$not takes a regular expression or a document of operators; to exclude a value, use $ne")
+	}
+	return p.operators(path, operand.Value)
+}
+
+func (p *parser) all(path string, list value) (node, error) {
+	if !isArray(list) {
+		return node{}, badValue("$all takes an array, not %s", list.Type)
+	}
+	if isEmpty(list.Value) {
+		return node{op: opOr}, nil
+	}
+	var conditions []node
+	for _, v := range rawbson.Elements(list.Value) {
+		name, operand := "", missing
+		if holdsOperators(v) {
+			name, operand = firstField(v.Value)
+		}
+		var n node
+		var err error
+		switch name {
+		case "":
+			n, err = p.literal(path, v)
+		case "$elemMatch":
+			n, err = p.elemMatch(path, operand)
+		default:
+			err = badValue("$all cannot hold the operator %s", name)
+		}
+		if err != nil {
+			return node{}, err
+		}
+		if len(conditions) > 0 && (n.op > opRegex) != (conditions[0].op > opRegex) {
+			return node{}, badValue("$all takes either values or $elemMatch conditions, not both")
+		}
+		conditions = append(conditions, n)
+	}
+	return join(opAnd, conditions), nil
+}
+
+func (p *parser) elemMatch(path string, operand value) (node, error) {
+	if !isDocument(operand) {
+		return node{}, badValue("$elemMatch takes a document, not %s", operand.Type)
+	}
+	n := leaf(opElemMatchDocument, path, nil)
+	var child node
+	var err error
+	if testsValue(operand) {
+		n.op = opElemMatchValue
+		child, err = p.operators(path, operand.Value)
+	} else {
+		child, err = p.filter(operand.Value)
+	}
+	n.children = []node{child}
+	return n, err
+}
+
+// testsValue tells {$gt: 1}, which tests a value, from a filter on a document's fields.
+func testsValue(condition value) bool {
+	if !holdsOperators(condition) {
+		return false
+	}
+	name, _ := firstField(condition.Value)
+	_, isLogical := logicalOperators[name]
+	return !isLogical && name != "$comment" && !slices.Contains(unsupportedTopLevel, name)
+}
+
+func parseMod(path string, operand value) (node, error) {
+	if isArray(operand) && fieldCount(operand.Value) == 2 {
+		pair := elementsOf(operand)
+		divisor, divisorOK := truncated(pair[0])
+		remainder, remainderOK := truncated(pair[1])
+		if divisorOK && remainderOK && divisor != 0 {
+			return leaf(opMod, path, &arguments{divisor: divisor, remainder: remainder}), nil
+		}
+	}
+	return node{}, badValue("$mod takes [divisor, remainder]: two finite numbers, the first not 0")
+}
+
+var typeAliases = map[string][]bson.Type{
+	"double": {bson.TypeDouble}, "string": {bson.TypeString}, "object": {bson.TypeEmbeddedDocument},
+	"array": {bson.TypeArray}, "binData": {bson.TypeBinary}, "undefined": {bson.TypeUndefined},
+	"objectId": {bson.TypeObjectID}, "bool": {bson.TypeBoolean}, "date": {bson.TypeDateTime},
+	"null": {bson.TypeNull}, "regex": {bson.TypeRegex}, "dbPointer": {bson.TypeDBPointer},
+	"javascript": {bson.TypeJavaScript}, "symbol": {bson.TypeSymbol},
+	"javascriptWithScope": {bson.TypeCodeWithScope}, "int": {bson.TypeInt32},
+	"timestamp": {bson.TypeTimestamp}, "long": {bson.TypeInt64}, "decimal": {bson.TypeDecimal128},
+	"minKey": {bson.TypeMinKey}, "maxKey": {bson.TypeMaxKey},
+	"number": {bson.TypeDouble, bson.TypeInt32, bson.TypeInt64, bson.TypeDecimal128},
+}
+
+func parseType(path string, operand value) (node, error) {
+	names := []value{operand}
+	if isArray(operand) {
+		names = elementsOf(operand)
+	}
+	if len(names) == 0 {
+		return node{}, mongoerr.New(mongoerr.FailedToParse, "$type needs at least one type")
+	}
+	var types []bson.Type
+	for _, name := range names {
+		alias, isAlias := name.StringValueOK()
+		code, isCode := wholeNumber(name)
+		switch {
+		case isAlias && typeAliases[alias] != nil:
+			types = append(types, typeAliases[alias]...)
+		case isCode && (code == -1 || code == int64(bson.TypeMaxKey) || code >= 1 && code <= int64(bson.TypeDecimal128)):
+			types = append(types, bson.Type(code))
+		case isAlias || name.IsNumber():
+			return node{}, badValue("%s is not the name or number of a BSON type", rawbson.Format(name))
+		default:
+			return node{}, mongoerr.New(mongoerr.TypeMismatch, "$type takes a type's name or number, not %s", name.Type)
+		}
+	}
+	slices.Sort(types)
+	return leaf(opType, path, &arguments{types: slices.Compact(types)}), nil
+}

@@ -1,0 +1,193 @@
+package query
+
+import (
+	"slices"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+var logicalOperators = map[string]operator{"$and": opAnd, "$or": opOr, "$nor": opNor}
+
+var unsupportedTopLevel = strings.Fields("$expr $where $text $jsonSchema $sampleRate")
+
+// A parser turns a filter into nodes, simplifying as it goes.
+type parser struct {
+	patternSize int // spent so far, of maxPatternSize
+}
+
+func badValue(format string, args ...any) error {
+	return mongoerr.New(mongoerr.BadValue, format, args...)
+}
+
+// A conjunction gathers conditions. It allocates nothing for a single one.
+type conjunction struct {
+	first node
+	all   []node
+	count int
+}
+
+func (c *conjunction) add(n node) {
+	switch c.count++; c.count {
+	case 1:
+		c.first = n
+	case 2:
+		c.all = []node{c.first, n}
+	default:
+		c.all = append(c.all, n)
+	}
+}
+
+func (c *conjunction) node() node {
+	if c.count == 1 {
+		return c.first
+	}
+	return join(opAnd, c.all)
+}
+
+// join builds a logical node, flattened and with its constant children folded away.
+// Routing depends on this: MongoDB derives bounds from the simplified filter.
+func join(op operator, children []node) node {
+	if op == opNor {
+		return negate(join(opOr, children))
+	}
+	if slices.ContainsFunc(children, func(child node) bool { return child.op == op }) {
+		var flat []node
+		for _, child := range children {
+			if child.op == op {
+				flat = append(flat, child.children...)
+			} else {
+				flat = append(flat, child)
+			}
+		}
+		children = flat
+	}
+	for _, child := range children {
+		if len(children) == 1 || child.isAlwaysTrue() || child.isAlwaysFalse() {
+			return child
+		}
+	}
+	return node{op: op, children: children}
+}
+
+func negate(n node) node {
+	switch {
+	case n.isAlwaysTrue():
+		return node{op: opOr}
+	case n.isAlwaysFalse():
+		return node{op: opAnd}
+	case n.op == opNor:
+		return join(opOr, n.children)
+	case n.op == opOr:
+		return node{op: opNor, children: n.children}
+	}
+	return node{op: opNor, children: []node{n}}
+}
+
+func (p *parser) filter(doc []byte) (node, error) {
+	var conditions conjunction
+	for key, v := range rawbson.Elements(doc) {
+		var n node
+		var err error
+		if name := view(key); strings.HasPrefix(name, "$") && !isReferenceField(name) {
+			n, err = p.topLevel(name, v)
+		} else {
+			n, err = p.field(name, v)
+		}
+		if err != nil {
+			return node{}, err
+		}
+		conditions.add(n)
+	}
+	return conditions.node(), nil
+}
+
+func (p *parser) topLevel(name string, v value) (node, error) {
+	op, isLogical := logicalOperators[name]
+	switch {
+	case isLogical:
+		return p.logical(op, name, v)
+	case name == "$comment":
+		return node{op: opAnd}, nil
+	case name == "$alwaysTrue" || name == "$alwaysFalse":
+		if n, _ := wholeNumber(v); n != 1 {
+			return node{}, mongoerr.New(mongoerr.FailedToParse, "%s takes the number 1", name)
+		}
+		if name == "$alwaysTrue" {
+			return node{op: opAnd}, nil
+		}
+		return node{op: opOr}, nil
+	case slices.Contains(unsupportedTopLevel, name):
+		return node{}, mongoerr.Unsupported("the query operator %s", name)
+	}
+	return node{}, badValue("%s is not an operator that can begin a filter; use a field name, $and, $or or $nor", name)
+}
+
+func (p *parser) logical(op operator, name string, clauses value) (node, error) {
+	if !isArray(clauses) || isEmpty(clauses.Value) {
+		return node{}, badValue("%s takes an array of at least one filter", name)
+	}
+	children := make([]node, 0, fieldCount(clauses.Value))
+	for _, clause := range rawbson.Elements(clauses.Value) {
+		if !isDocument(clause) {
+			return node{}, badValue("each clause of %s must be a document, not %s", name, clause.Type)
+		}
+		child, err := p.filter(clause.Value)
+		if err != nil {
+			return node{}, err
+		}
+		children = append(children, child)
+	}
+	return join(op, children), nil
+}
+
+func (p *parser) field(path string, v value) (node, error) {
+	if len(path) >= maxPathDepth && strings.Count(path, ".") >= maxPathDepth {
+		return node{}, pathTooDeep()
+	}
+	if holdsOperators(v) {
+		return p.operators(path, v.Value)
+	}
+	return p.literal(path, v)
+}
+
+// maxPathDepth is the most components that MongoDB allows in a dotted path.
+const maxPathDepth = 200
+
+func pathTooDeep() error {
+	return mongoerr.New(mongoerr.Overflow, "a dotted path may have at most %d parts", maxPathDepth)
+}
+
+// literal is the condition that a bare value stands for.
+func (p *parser) literal(path string, v value) (node, error) {
+	if v.Type == bson.TypeRegex {
+		return p.regex(path, v)
+	}
+	return comparison(opEq, path, v)
+}
+
+func (p *parser) operators(path string, doc []byte) (node, error) {
+	var conditions conjunction
+	for name, operand := range rawbson.Elements(doc) {
+		n, err := p.operator(path, view(name), operand, doc)
+		if err != nil {
+			return node{}, err
+		}
+		conditions.add(n)
+	}
+	return conditions.node(), nil
+}
+
+// holdsOperators tells {$gt: 1} from a document to compare with, such as {a: 1} or a DBRef.
+func holdsOperators(v value) bool {
+	if !isDocument(v) {
+		return false
+	}
+	name, _ := firstField(v.Value)
+	return strings.HasPrefix(name, "$") && !isReferenceField(name)
+}
+
+func isReferenceField(name string) bool { return name == "$ref" || name == "$id" || name == "$db" }

@@ -1,0 +1,106 @@
+package query
+
+import (
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+// A visitor sees each value at the end of a path, and returns true to stop the walk.
+// picked says that the path ended in an array position, as "tags.0" does.
+type visitor func(v value, picked bool) bool
+
+// walk follows a dotted path as a filter does, and reports whether visit stopped it.
+// A path that breaks off in a document yields a missing value.
+func walk(doc []byte, path string, visit visitor) bool {
+	for {
+		name, rest, more := strings.Cut(path, ".")
+		v := rawbson.Lookup(doc, name)
+		switch {
+		case !more:
+			return visit(v, false)
+		case isArray(v):
+			return walkArray(v.Value, rest, visit)
+		case !isDocument(v):
+			return visit(missing, false)
+		}
+		doc, path = v.Value, rest
+	}
+}
+
+// walkArray continues a path in every document of an array, and also at the
+// position that the path's next component names. Other elements yield nothing.
+func walkArray(array []byte, path string, visit visitor) bool {
+	name, rest, more := strings.Cut(path, ".")
+	for place, element := range rawbson.Elements(array) {
+		if isDocument(element) && walk(element.Value, path, visit) {
+			return true
+		}
+		if string(place) != name {
+			continue
+		}
+		if !more && visit(element, true) {
+			return true
+		}
+		if more && (isDocument(element) || isArray(element)) && walk(element.Value, rest, visit) {
+			return true
+		}
+	}
+	return false
+}
+
+// descend follows a path through documents only. If it meets an array first, it returns that.
+func descend(v value, path string) (found value, reachedEnd bool) {
+	for name := range strings.SplitSeq(path, ".") {
+		if isArray(v) {
+			return v, false
+		}
+		if !isDocument(v) {
+			return missing, true
+		}
+		v = rawbson.Lookup(v.Value, name)
+	}
+	return v, true
+}
+
+// IndexValues returns what an index on path holds for doc: at least one value, perhaps
+// with repeats. A missing field is null, an array gives its elements, and an empty
+// array is undefined. multikey says that there is an array on the path.
+func IndexValues(doc bson.Raw, path string) (values []bson.RawValue, multikey bool) {
+	if v, _ := descend(documentValue(doc), path); !isArray(v) {
+		return []value{orNull(v)}, false
+	}
+	walk(doc, path, func(v value, picked bool) bool {
+		switch {
+		case !isArray(v) || picked:
+			values = append(values, orNull(v))
+		case isEmpty(v.Value):
+			values = append(values, undefined)
+		}
+		if isArray(v) {
+			values = append(values, elementsOf(v)...)
+		}
+		return false
+	})
+	if len(values) == 0 {
+		values = append(values, null)
+	}
+	return values, true
+}
+
+func orNull(v value) value {
+	if isMissing(v) {
+		return null
+	}
+	return v
+}
+
+// below returns the part of path that lies under parent: "b.c" for "a.b.c" under "a".
+func below(path, parent string) (string, bool) {
+	if len(path) > len(parent) && path[len(parent)] == '.' && path[:len(parent)] == parent {
+		return path[len(parent)+1:], true
+	}
+	return "", false
+}
