@@ -14,9 +14,6 @@ import (
 
 var comparisons = map[string]operator{"$eq": opEq, "$lt": opLt, "$lte": opLte, "$gt": opGt, "$gte": opGte}
 
-var unsupportedOperators = strings.Fields(`$bitsAllClear $bitsAllSet $bitsAnyClear $bitsAnySet
-	$geoIntersects $geoNear $geoWithin $maxDistance $minDistance $near $nearSphere $within`)
-
 func leaf(op operator, path string, args *arguments) node {
 	return node{op: op, path: path, dotted: strings.IndexByte(path, '.') >= 0, arguments: args}
 }

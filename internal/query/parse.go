@@ -12,8 +12,6 @@ import (
 
 var logicalOperators = map[string]operator{"$and": opAnd, "$or": opOr, "$nor": opNor}
 
-var unsupportedTopLevel = strings.Fields("$expr $where $text $jsonSchema $sampleRate")
-
 // A parser turns a filter into nodes, simplifying as it goes.
 type parser struct {
 	patternSize int // spent so far, of maxPatternSize
@@ -92,7 +90,7 @@ func (p *parser) filter(doc []byte) (node, error) {
 	for key, v := range rawbson.Elements(doc) {
 		var n node
 		var err error
-		if name := view(key); strings.HasPrefix(name, "$") && !isReferenceField(name) {
+		if name := view(key); isOperatorName(name) {
 			n, err = p.topLevel(name, v)
 		} else {
 			n, err = p.field(name, v)
@@ -187,7 +185,10 @@ func holdsOperators(v value) bool {
 		return false
 	}
 	name, _ := firstField(v.Value)
-	return strings.HasPrefix(name, "$") && !isReferenceField(name)
+	return isOperatorName(name)
 }
 
-func isReferenceField(name string) bool { return name == "$ref" || name == "$id" || name == "$db" }
+// isOperatorName is true of names that begin with $, except the fields of a DBRef.
+func isOperatorName(name string) bool {
+	return strings.HasPrefix(name, "$") && name != "$ref" && name != "$id" && name != "$db"
+}

@@ -1,0 +1,155 @@
+package query
+
+import (
+	"math"
+	"math/big"
+	"strconv"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
+
+	"github.com/shardarium/shardarium/internal/order"
+)
+
+// wider returns the numeric type of a result: int32, int64, double, decimal, whichever comes last.
+func wider(a, b bson.Type) bson.Type {
+	for _, t := range []bson.Type{bson.TypeDecimal128, bson.TypeDouble, bson.TypeInt64} {
+		if a == t || b == t {
+			return t
+		}
+	}
+	return bson.TypeInt32
+}
+
+func integerValue(n int64, kind bson.Type) value {
+	if kind == bson.TypeInt32 && n == int64(int32(n)) {
+		return int32Value(int32(n))
+	}
+	return int64Value(n)
+}
+
+// An arithmetic is one operation, for each kind of number.
+type arithmetic struct {
+	integers func(result, a, b *big.Int) *big.Int
+	doubles  func(a, b float64) float64
+	decimals func(a, b decimal) decimal
+}
+
+var (
+	addition       = arithmetic{(*big.Int).Add, func(a, b float64) float64 { return a + b }, decimal.plus}
+	multiplication = arithmetic{(*big.Int).Mul, func(a, b float64) float64 { return a * b }, decimal.times}
+	division       = arithmetic{nil, func(a, b float64) float64 { return a / b }, decimal.over}
+)
+
+// of computes in the wider of the two types. It reports false if an int64 overflows.
+func (op arithmetic) of(a, b value) (value, bool) {
+	switch kind := wider(a.Type, b.Type); kind {
+	case bson.TypeDouble:
+		return doubleValue(op.doubles(a.AsFloat64(), b.AsFloat64())), true
+	case bson.TypeDecimal128:
+		x, xFinite := decimalOf(a)
+		y, yFinite := decimalOf(b)
+		if xFinite && yFinite {
+			return op.decimals(x, y).value(), true
+		}
+		return nonFiniteDecimal(op.doubles(signOrNonFinite(a), signOrNonFinite(b))), true
+	default:
+		n := op.integers(new(big.Int), big.NewInt(a.AsInt64()), big.NewInt(b.AsInt64()))
+		return integerValue(n.Int64(), kind), n.IsInt64()
+	}
+}
+
+// signOrNonFinite keeps all that matters of a number when the other operand is NaN or infinite.
+func signOrNonFinite(v value) float64 {
+	if isNaN(v) {
+		return math.NaN()
+	}
+	sign := order.Compare(v, zero)
+	if _, finite := decimalOf(v); !finite {
+		return math.Inf(sign)
+	}
+	return float64(sign)
+}
+
+func nonFiniteDecimal(f float64) value {
+	d, _ := bson.ParseDecimal128(strconv.FormatFloat(f, 'g', -1, 64))
+	return decimalValue(d)
+}
+
+func decimalValue(d bson.Decimal128) value {
+	high, low := d.GetBytes()
+	return value{Type: bson.TypeDecimal128, Value: bsoncore.AppendDecimal128(nil, high, low)}
+}
+
+// A decimal is digits × 10^exponent. The bson package stores these but has no arithmetic for them.
+type decimal struct {
+	digits   *big.Int
+	exponent int
+}
+
+const decimalPrecision = 34
+
+// decimalOf converts a finite number. Like MongoDB, it gives a double exactly 15 digits.
+func decimalOf(v value) (decimal, bool) {
+	var d bson.Decimal128
+	switch v.Type {
+	case bson.TypeDecimal128:
+		d = v.Decimal128()
+	case bson.TypeDouble:
+		if v.Double() != 0 {
+			d, _ = bson.ParseDecimal128(strconv.FormatFloat(v.Double(), 'E', 14, 64))
+			break
+		}
+		fallthrough
+	default:
+		return decimal{digits: big.NewInt(v.AsInt64())}, true
+	}
+	digits, exponent, err := d.BigInt()
+	return decimal{digits, exponent}, err == nil
+}
+
+func powerOfTen(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
+
+func (d decimal) digitsAt(exponent int) *big.Int {
+	return new(big.Int).Mul(d.digits, powerOfTen(d.exponent-exponent))
+}
+
+func (d decimal) plus(e decimal) decimal {
+	exponent := min(d.exponent, e.exponent)
+	return decimal{new(big.Int).Add(d.digitsAt(exponent), e.digitsAt(exponent)), exponent}
+}
+
+func (d decimal) times(e decimal) decimal {
+	return decimal{new(big.Int).Mul(d.digits, e.digits), d.exponent + e.exponent}
+}
+
+// over divides by a count. It adds digits until the quotient is exact, or long enough to round rightly.
+func (d decimal) over(count decimal) decimal {
+	for exponent := d.exponent; ; exponent-- {
+		quotient, remainder := new(big.Int).QuoRem(d.digitsAt(exponent), count.digits, new(big.Int))
+		if remainder.Sign() == 0 || d.exponent-exponent > 3*decimalPrecision {
+			return decimal{quotient, exponent - count.exponent}
+		}
+	}
+}
+
+// value rounds to what a Decimal128 can hold, with ties going to the even digit.
+func (d decimal) value() value {
+	magnitude := new(big.Int).Abs(d.digits)
+	if excess := max(len(magnitude.String())-decimalPrecision, bson.MinDecimal128Exp-d.exponent); excess > 0 {
+		unit, remainder := powerOfTen(excess), new(big.Int)
+		magnitude.QuoRem(magnitude, unit, remainder)
+		if c := remainder.Lsh(remainder, 1).Cmp(unit); c > 0 || c == 0 && magnitude.Bit(0) == 1 {
+			magnitude.Add(magnitude, big.NewInt(1))
+		}
+		d.exponent += excess
+	}
+	if d.digits.Sign() < 0 {
+		magnitude.Neg(magnitude)
+	}
+	rounded, fits := bson.ParseDecimal128FromBigInt(magnitude, d.exponent)
+	if !fits {
+		return nonFiniteDecimal(math.Inf(d.digits.Sign()))
+	}
+	return decimalValue(rounded)
+}

@@ -1,0 +1,113 @@
+package query
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+const (
+	codeTooManySortFields mongoerr.Code = 13103
+	codeSortNotNumber     mongoerr.Code = 15974
+	codeSortDirection     mongoerr.Code = 15975
+)
+
+const maxSortFields = 32
+
+// A Sort is a compiled sort specification.
+type Sort struct{ fields []SortField }
+
+// A SortField is one path of a [Sort].
+type SortField struct {
+	Path       string
+	Descending bool
+}
+
+// CompileSort checks a specification such as {city: 1, qty: -1}. An empty one gives nil.
+func CompileSort(spec bson.Raw) (*Sort, error) {
+	if isEmpty(spec) {
+		return nil, nil
+	}
+	s := &Sort{}
+	for name, v := range rawbson.Elements(spec) {
+		path := string(name)
+		direction, _ := truncated(v)
+		switch {
+		case path == "$natural":
+			return nil, mongoerr.Unsupported("sorting by $natural")
+		case isDocument(v) && !isMissing(rawbson.Lookup(v.Value, "$meta")):
+			return nil, mongoerr.Unsupported("sorting by $meta")
+		case !v.IsNumber():
+			return nil, mongoerr.New(codeSortNotNumber, "sort %q by 1 or -1, not by a %s", path, v.Type)
+		case direction != 1 && direction != -1:
+			return nil, mongoerr.New(codeSortDirection, "sort %q by 1 or -1, not by %s", path, rawbson.Format(v))
+		case len(s.fields) == maxSortFields:
+			return nil, mongoerr.New(codeTooManySortFields, "a sort may have at most %d fields", maxSortFields)
+		}
+		if err := checkFieldPath(path); err != nil {
+			return nil, err
+		}
+		s.fields = append(s.fields, SortField{Path: path, Descending: direction < 0})
+	}
+	return s, nil
+}
+
+// Fields returns the sort's paths, most significant first. The caller must not change them.
+func (s *Sort) Fields() []SortField {
+	if s == nil {
+		return nil
+	}
+	return s.fields
+}
+
+// AppendKey appends bytes that compare as the documents sort.
+func (s *Sort) AppendKey(dst []byte, doc bson.Raw) []byte {
+	for _, field := range s.Fields() {
+		start := len(dst)
+		dst = order.Append(dst, field.valueIn(doc))
+		for i := start; field.Descending && i < len(dst); i++ {
+			dst[i] = ^dst[i]
+		}
+	}
+	return dst
+}
+
+// valueIn sorts an array by whichever of its elements would come first.
+func (f SortField) valueIn(doc bson.Raw) value {
+	if v, _ := descend(documentValue(doc), f.Path); !isArray(v) {
+		return v
+	}
+	values, _ := IndexValues(doc, f.Path)
+	if f.Descending {
+		return slices.MaxFunc(values, order.Compare)
+	}
+	return slices.MinFunc(values, order.Compare)
+}
+
+// Order sorts docs in place. Equal documents keep their order. A nil Sort does nothing.
+func (s *Sort) Order(docs []bson.Raw) {
+	if s == nil || len(docs) < 2 {
+		return
+	}
+	type entry struct{ place, start, end int }
+	entries := make([]entry, len(docs))
+	var keys []byte
+	for i, doc := range docs {
+		start := len(keys)
+		keys = s.AppendKey(keys, doc)
+		entries[i] = entry{i, start, len(keys)}
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		return cmp.Or(bytes.Compare(keys[a.start:a.end], keys[b.start:b.end]), a.place-b.place)
+	})
+	unsorted := slices.Clone(docs)
+	for i, e := range entries {
+		docs[i] = unsorted[e.place]
+	}
+}
