@@ -102,8 +102,10 @@ func (c scenario) setUp(s *script) {
 }
 
 func (c scenario) status(s *script) {
-	s.admin(`{"balancerCollectionStatus":"t.%s"}`, c.name).Keep = []string{"balancerCompliant", "firstComplianceViolation"}
+	s.admin(`{"balancerCollectionStatus":"t.%s"}`, c.name).Keep = complianceFields
 }
+
+var complianceFields = []string{"balancerCompliant", "firstComplianceViolation"}
 
 // settle runs the balancer over so many shards, and checks each scenario.
 func settle(s *script, scenarios []scenario, shards int, event string) {

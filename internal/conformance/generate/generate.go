@@ -30,6 +30,10 @@ func Suite(seed uint64) map[string]*conformance.Transcript {
 	add("balancer-wide", conformance.Header{Server: "8.0", Shards: 4, ChunkSizeMB: 1}, func(s *script) { balance(s) })
 	add("balancer-grow-5.0", conformance.Header{Server: "5.0", Shards: 2, Spare: 1, ChunkSizeMB: 1}, balanceThenGrow)
 	add("balancer-drain-5.0", conformance.Header{Server: "5.0", Shards: 3, ChunkSizeMB: 1}, balanceThenDrain)
+	add("operations", conformance.Header{Server: "8.0", Shards: 4}, func(s *script) { operate(s, keys, 80, 9) })
+	add("operations-5.0", conformance.Header{Server: "5.0", Shards: 3}, func(s *script) { operate(s, keys[:8], 35, 6) })
+	add("layout", conformance.Header{Server: "8.0", Shards: 3}, func(s *script) { rearrange(s, 20) })
+	add("layout-5.0", conformance.Header{Server: "5.0", Shards: 3}, func(s *script) { rearrange(s, 8) })
 	return suite
 }
 
