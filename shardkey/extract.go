@@ -11,7 +11,7 @@ import (
 )
 
 // usualFields sizes the scratch lists that stay on the stack.
-const usualFields = 4
+const usualFields = 6
 
 var errNoPattern = mongoerr.New(mongoerr.BadValue, "the shard key pattern is empty; make one with shardkey.Parse")
 

@@ -18,8 +18,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
+	"github.com/shardarium/shardarium/hash"
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -97,10 +97,7 @@ func FromDocument(doc any) (Pattern, error) {
 }
 
 func parseField(path string, kind bson.RawValue) (field, error) {
-	f := field{Field{Path: path}, strings.SplitN(path, ".", rawbson.MaxCommandDepth+1)}
-	if len(f.steps) > rawbson.MaxCommandDepth {
-		return f, mongoerr.New(mongoerr.Overflow, "bad shard key: a path has more than %d parts", rawbson.MaxCommandDepth)
-	}
+	f := field{Field{Path: path}, strings.Split(path, ".")}
 	for i, step := range f.steps {
 		inDBRef := i > 0 && (step == "$ref" || step == "$id" || step == "$db")
 		if step == "" || (step[0] == '$' && !inDBRef) {
@@ -109,11 +106,14 @@ func parseField(path string, kind bson.RawValue) (field, error) {
 	}
 	text, _ := kind.StringValueOK()
 	f.Hashed = text == "hashed"
-	if !f.Hashed && order.Compare(kind, ascending) != 0 {
+	if !f.Hashed && !isOne(kind) {
 		return f, refuse(`the field %.100q must be 1 (ranged) or "hashed", not %.100s`, path, rawbson.Format(kind))
 	}
 	return f, nil
 }
+
+// isOne reads a number as MongoDB does here and in a hash: made whole first, so that 1.5 is 1.
+func isOne(v bson.RawValue) bool { return v.IsNumber() && hash.Raw(v) == hash.Raw(ascending) }
 
 var (
 	ascending = bson.RawValue{Type: bson.TypeInt32, Value: bsoncore.AppendInt32(nil, 1)}
