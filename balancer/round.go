@@ -1,0 +1,140 @@
+package balancer
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/shardarium/shardarium/chunk"
+)
+
+// A round is a plan in the making.
+type round struct {
+	Snapshot
+	plan      Plan
+	placement chunk.Placement
+	everyone  []*member
+	zones     map[string][]*member // nil if the collection has no zones
+	fullest   *member              // the free shard with the greatest load when last asked
+}
+
+// A member is a shard as the round sees it.
+type member struct {
+	*Shard
+	load int64  // bytes or chunks, as the policy weighs
+	lot  uint64 // settles ties
+	free bool
+}
+
+func (m *member) lighterThan(o *member) bool {
+	return m.load < o.load || m.load == o.load && m.lot < o.lot
+}
+
+func (m *member) mayHold(zone string) bool { return zone == "" || slices.Contains(m.Zones, zone) }
+
+func newRound(s Snapshot, load func(*Shard) int64) *round {
+	r := &round{Snapshot: s, everyone: make([]*member, len(s.Shards))}
+	if s.Zones.Len() > 0 {
+		r.zones = map[string][]*member{}
+	}
+	var lots rand.PCG
+	lots.Seed(s.Seed, s.Seed)
+	members := make([]member, len(s.Shards))
+	for i := range members {
+		shard, m := &s.Shards[i], &members[i]
+		*m = member{Shard: shard, load: load(shard), lot: lots.Uint64(), free: !shard.Busy}
+		r.everyone[i] = m
+		if r.zones != nil {
+			for _, zone := range shard.Zones {
+				r.zones[zone] = append(r.zones[zone], m)
+			}
+		}
+	}
+	return r
+}
+
+// plan applies the priorities that MongoDB's policies share. They differ in how
+// they weigh a shard, and in how they even out a zone.
+func plan(s Snapshot, load func(*Shard) int64, even func(r *round, zones []string)) Plan {
+	if s.Table == nil {
+		return Plan{}
+	}
+	placement := s.Table.Placement(s.Zones)
+	if bounds := placement.Uncut(); len(bounds) > 0 {
+		return Plan{Splits: bounds}
+	}
+	r := newRound(s, load)
+	r.placement = placement
+	for _, m := range r.everyone {
+		if m.Draining {
+			r.evict(m, Draining)
+		}
+	}
+	if r.zones != nil {
+		for _, m := range r.everyone {
+			if !m.Draining {
+				r.evict(m, ZoneViolation)
+			}
+		}
+	}
+	even(r, append(placement.Zones(), ""))
+	return r.plan
+}
+
+// evict moves the lowest chunk that may not stay on a shard and has somewhere to go.
+func (r *round) evict(from *member, reason Reason) {
+	var (
+		lowest  chunk.Chunk
+		to      *member
+		blocked []Stay
+	)
+	for group := range r.placement.Groups(from.ID) {
+		if reason == ZoneViolation && from.mayHold(group.Zone) {
+			continue
+		}
+		if group.Jumbo > 0 {
+			cause := JumboOutOfZone
+			if reason == Draining {
+				cause = DrainStuck
+			}
+			r.plan.Stays = append(r.plan.Stays, Stay{Cause: cause, Zone: group.Zone, Shard: from.ID, Chunks: group.Jumbo})
+		}
+		c, movable := r.placement.Lowest(from.ID, group.Zone)
+		if !movable || !from.free || to != nil && lowest.Min.Compare(c.Min) < 0 {
+			continue
+		}
+		if recipient := r.recipient(group.Zone); recipient != nil {
+			lowest, to = c, recipient
+		} else {
+			blocked = append(blocked, Stay{Cause: NoRecipient, Zone: group.Zone, Shard: from.ID})
+		}
+	}
+	if to == nil {
+		r.plan.Stays = append(r.plan.Stays, blocked...)
+		return
+	}
+	r.move(lowest, from, to, reason)
+}
+
+// move adds a migration. Only a drain is forced: the shard has to go, however big its chunks are.
+func (r *round) move(c chunk.Chunk, from, to *member, reason Reason) {
+	from.free, to.free = false, false
+	r.plan.Moves = append(r.plan.Moves, Move{Chunk: c, To: to.ID, Reason: reason, Force: reason == Draining})
+}
+
+// membersOf returns the shards that may hold a zone's chunks.
+func (r *round) membersOf(zone string) []*member {
+	if zone == "" {
+		return r.everyone
+	}
+	return r.zones[zone]
+}
+
+// recipient returns the least loaded shard that can take a chunk of the zone now, or nil.
+func (r *round) recipient(zone string) (least *member) {
+	for _, m := range r.membersOf(zone) {
+		if m.free && !m.Draining && (least == nil || m.lighterThan(least)) {
+			least = m
+		}
+	}
+	return least
+}

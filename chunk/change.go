@@ -1,0 +1,244 @@
+package chunk
+
+import (
+	"slices"
+	"time"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/shardkey"
+)
+
+// Split cuts one chunk at the points, which must ascend within it, and returns
+// the pieces. They take the collection's next minor versions, and none is jumbo.
+func (t *Table) Split(points ...shardkey.Key) ([]Chunk, error) {
+	if len(points) == 0 {
+		return nil, mongoerr.New(mongoerr.InvalidOptions, "a split needs at least one point")
+	}
+	old := t.locate(points[0].Ordered())
+	pieces := make([]*Chunk, 0, len(points)+1)
+	from, version := old.Min, t.version.nextMinor()
+	for _, point := range points {
+		if point.Compare(from) <= 0 || point.Compare(old.Max) >= 0 {
+			return nil, mongoerr.New(mongoerr.InvalidOptions, "cannot split at %s: choose a point strictly between %s and %s", point, from, old.Max)
+		}
+		pieces = append(pieces, old.piece(Range{from, point}, version))
+		from, version = point, version.nextMinor()
+	}
+	pieces = append(pieces, old.piece(Range{from, old.Max}, version))
+	t.replace([]*Chunk{old}, pieces...)
+
+	copies := make([]Chunk, len(pieces))
+	for i, c := range pieces {
+		copies[i] = *c
+	}
+	return copies, nil
+}
+
+// Move gives r, which must lie within one chunk, to another shard, and returns
+// it as a chunk at the next major version. What is left of the old chunk, and
+// then the donor's lowest other chunk, take the minor versions after that: the
+// donor's version must rise too, or routers would not learn that it lost a range.
+func (t *Table) Move(r Range, to ShardID, at time.Time) (Chunk, error) {
+	old := t.locate(r.Min.Ordered())
+	switch {
+	case r.IsEmpty():
+		return Chunk{}, errEmpty(r)
+	case !old.Covers(r):
+		return Chunk{}, mongoerr.New(mongoerr.StaleConfig, "range %s reaches beyond the chunk %s: move one chunk at a time", r, old.Range)
+	case to == "":
+		return Chunk{}, mongoerr.New(mongoerr.ShardNotFound, "name the shard that is to receive %s", r)
+	case to == old.Shard:
+		return Chunk{}, mongoerr.New(mongoerr.IllegalOperation, "range %s is on %s already", r, to)
+	}
+	var other *Chunk
+	for c := range t.On(old.Shard) {
+		if !c.Equal(old.Range) {
+			other = new(c)
+			break
+		}
+	}
+
+	moved := &Chunk{Range: r, Shard: to, Version: t.version.nextMajor(), Jumbo: old.Jumbo && r.Equal(old.Range), MovedAt: at}
+	pieces, version := make([]*Chunk, 0, 3), moved.Version
+	keep := func(rest Range) {
+		if !rest.IsEmpty() {
+			version = version.nextMinor()
+			pieces = append(pieces, old.piece(rest, version))
+		}
+	}
+	keep(Range{old.Min, r.Min})
+	pieces = append(pieces, moved)
+	keep(Range{r.Max, old.Max})
+	t.replace([]*Chunk{old}, pieces...)
+	if other != nil {
+		other.Version = version.nextMinor()
+		t.restamp(other)
+	}
+	return *moved, nil
+}
+
+// Merge joins the chunks that exactly fill r, which must share a shard, at the
+// next minor version. If r is one chunk already, nothing changes.
+func (t *Table) Merge(r Range) (Chunk, error) {
+	if r.IsEmpty() {
+		return Chunk{}, errEmpty(r)
+	}
+	var run []*Chunk
+	t.ascend(r.Min, func(c *Chunk) bool {
+		run = append(run, c)
+		return c.Max.Compare(r.Max) < 0
+	})
+	first, last := run[0], run[len(run)-1]
+	whole := Range{first.Min, last.Max}
+	if !whole.Equal(r) {
+		return Chunk{}, mongoerr.New(mongoerr.StaleConfig, "cannot merge %s: give the bounds of whole chunks, such as %s", r, whole)
+	}
+	if len(run) == 1 {
+		return *first, nil
+	}
+	merged := first.piece(whole, t.version.nextMinor())
+	for _, c := range run {
+		if c.Shard != first.Shard {
+			return Chunk{}, mongoerr.New(mongoerr.StaleConfig, "cannot merge %s: it lies on %s and %s, so move it to one shard first", r, first.Shard, c.Shard)
+		}
+		if c.MovedAt.After(merged.MovedAt) {
+			merged.MovedAt = c.MovedAt
+		}
+	}
+	t.replace(run, merged)
+	return *merged, nil
+}
+
+// SetJumbo sets or clears the flag of the chunk that holds the key, and returns
+// that chunk. The flag has no bearing on routing, so the version stays.
+func (t *Table) SetJumbo(key shardkey.Key, jumbo bool) Chunk {
+	old := t.locate(key.Ordered())
+	flagged := *old
+	flagged.Jumbo = jumbo
+	t.replace([]*Chunk{old}, &flagged)
+	return flagged
+}
+
+// Refine returns the table under p, a key that begins with the present one.
+// Bounds are padded and no chunk moves. Jumbo flags are cleared, since the new
+// fields may divide what could not be divided.
+func (t *Table) Refine(p shardkey.Pattern) *Table {
+	chunks := t.list()
+	for i, c := range chunks {
+		chunks[i].Range, chunks[i].Jumbo = c.refine(p), false
+	}
+	return build(p, chunks)
+}
+
+// Mergeable returns the runs that the auto-merger would join, in key order:
+// neighbours on one shard, none of them jumbo or moved after settledBy. Its cost
+// depends on the number of such neighbours, not on the size of the table.
+func (t *Table) Mergeable(settledBy time.Time) []Range {
+	var runs []Range
+	t.seams.Ascend(func(e entry) bool {
+		lower, upper := t.below(e.min), t.locate(e.min)
+		switch last := len(runs) - 1; {
+		case lower.MovedAt.After(settledBy) || upper.MovedAt.After(settledBy):
+		case last >= 0 && runs[last].Max.Compare(upper.Min) == 0:
+			runs[last].Max = upper.Max
+		default:
+			runs = append(runs, Range{lower.Min, upper.Max})
+		}
+		return true
+	})
+	return runs
+}
+
+func errEmpty(r Range) error {
+	return mongoerr.New(mongoerr.FailedToParse, "range %s must end above its start", r)
+}
+
+// replace swaps a run of chunks for pieces that cover the same keys.
+func (t *Table) replace(run []*Chunk, pieces ...*Chunk) {
+	t.unshare()
+	for _, c := range run {
+		t.unfile(c)
+		t.seams.Delete(inKeyOrder(c.Min.Ordered(), nil))
+	}
+	lower := t.below(pieces[0].Min.Ordered())
+	for _, c := range pieces {
+		t.file(c)
+		t.markSeam(lower, c)
+		lower = c
+	}
+	t.flatten()
+	if upper := t.locate(lower.Max.Ordered()); upper != lower {
+		t.seams.Delete(inKeyOrder(upper.Min.Ordered(), nil))
+		t.markSeam(lower, upper)
+	}
+}
+
+// restamp swaps a chunk for one that differs only in its version.
+func (t *Table) restamp(c *Chunk) {
+	t.unfile(c)
+	t.file(c)
+	t.flatten()
+}
+
+// unshare takes a private copy of what the trees' own copy-on-write does not cover.
+func (t *Table) unshare() {
+	if t.shared.Swap(false) {
+		t.holdings = slices.Clone(t.holdings)
+		t.placement = t.placement.clone()
+	}
+}
+
+func (t *Table) file(c *Chunk) {
+	slot, known := t.roster.slots[c.Shard]
+	if !known {
+		slot, t.roster, t.holdings = len(t.holdings), t.roster.with(c.Shard), append(t.holdings, holding{})
+	}
+	t.byKey.ReplaceOrInsert(inKeyOrder(c.Min.Ordered(), c))
+	t.byShard.ReplaceOrInsert(entry{uint64(slot), c.Min.Ordered(), c})
+	t.placement.current.file(slot, c)
+
+	// Whenever a shard loses its newest chunk and keeps others, it gets a newer one.
+	h := &t.holdings[slot]
+	if h.chunks++; h.chunks == 1 {
+		t.owners++
+	}
+	h.version, t.version = newer(h.version, c.Version), newer(t.version, c.Version)
+}
+
+func (t *Table) unfile(c *Chunk) {
+	slot := t.roster.slots[c.Shard]
+	t.byKey.Delete(inKeyOrder(c.Min.Ordered(), nil))
+	t.byShard.Delete(entry{rank: uint64(slot), min: c.Min.Ordered()})
+	t.placement.current.unfile(slot, c)
+	if t.holdings[slot].chunks--; t.holdings[slot].chunks == 0 {
+		t.owners--
+	}
+}
+
+func (t *Table) markSeam(lower, upper *Chunk) {
+	if lower != nil && lower.Shard == upper.Shard && !lower.Jumbo && !upper.Jumbo {
+		t.seams.ReplaceOrInsert(inKeyOrder(upper.Min.Ordered(), nil))
+	}
+}
+
+// below returns the chunk that ends at a bound, or nil for MinKey.
+func (t *Table) below(bound string) (lower *Chunk) {
+	t.byKey.DescendLessOrEqual(inKeyOrder(bound, nil), func(e entry) bool {
+		if e.min != bound {
+			lower = e.chunk
+		}
+		return lower == nil
+	})
+	return lower
+}
+
+func (t *Table) flatten() {
+	t.flat = nil
+	if t.Len() <= flatLimit {
+		t.flat = make([]entry, 0, t.Len())
+		t.byKey.Ascend(func(e entry) bool {
+			t.flat = append(t.flat, e)
+			return true
+		})
+	}
+}

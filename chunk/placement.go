@@ -1,0 +1,166 @@
+package chunk
+
+import (
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/google/btree"
+
+	"github.com/shardarium/shardarium/shardkey"
+)
+
+// A Placement is a table's chunks grouped by shard and zone: what a balancer
+// needs to know, without a walk over the chunks. It is valid until the table changes.
+type Placement struct {
+	table  *Table
+	groups *grouping
+}
+
+// A Group is the chunks that one shard has in one zone.
+type Group struct {
+	Zone   string // "" for chunks outside every zone
+	Chunks int
+	Jumbo  int // how many of them are flagged
+}
+
+// Placement groups the chunks by the zones. The first call walks the table; from
+// then on the table and its clones keep the grouping current as they change, so
+// later calls with unchanged zones take constant time.
+func (t *Table) Placement(zones *Zones) Placement {
+	cache := t.placement
+	cache.Lock()
+	defer cache.Unlock()
+	if cache.current == nil || cache.current.zones.ranges() != zones.ranges() {
+		cache.current = newGrouping(t, zones)
+	}
+	return Placement{t, cache.current}
+}
+
+// Zones returns the names of the zones that have ranges, sorted.
+func (p Placement) Zones() []string { return slices.Clone(p.groups.names[1:]) }
+
+// Uncut returns the zone bounds that fall inside a chunk, in key order.
+func (p Placement) Uncut() []shardkey.Key {
+	if p.groups.straddlers == 0 {
+		return nil
+	}
+	var bounds []shardkey.Key
+	for zone := range p.groups.zones.All() {
+		for _, bound := range [...]shardkey.Key{zone.Min, zone.Max} {
+			if !bound.IsMax() && p.table.Find(bound).Min.Compare(bound) != 0 {
+				bounds = append(bounds, bound)
+			}
+		}
+	}
+	return slices.CompactFunc(bounds, func(a, b shardkey.Key) bool { return a.Compare(b) == 0 })
+}
+
+// Groups yields a shard's groups, in the order of their zones' names.
+func (p Placement) Groups(shard ShardID) iter.Seq[Group] {
+	return func(yield func(Group) bool) {
+		if slot, known := p.table.roster.slots[shard]; known {
+			p.groups.tallies.AscendRange(tally{rank: groupRank(slot, 0)}, tally{rank: groupRank(slot+1, 0)}, func(t tally) bool { return yield(t.Group) })
+		}
+	}
+}
+
+// Lowest returns the lowest chunk that a shard has in a zone and that is not flagged jumbo.
+func (p Placement) Lowest(shard ShardID, zone string) (Chunk, bool) {
+	slot, knownShard := p.table.roster.slots[shard]
+	number, knownZone := slices.BinarySearch(p.groups.names, zone)
+	if knownShard && knownZone {
+		if c := lowestOfRank(p.groups.unflagged, groupRank(slot, number)); c != nil {
+			return *c, true
+		}
+	}
+	return Chunk{}, false
+}
+
+// A placementCache is shared by tables with the same chunks, so that a grouping
+// made for a clone also serves the original.
+type placementCache struct {
+	sync.Mutex
+	current *grouping // nil until someone asks: routers never do
+}
+
+func (c *placementCache) clone() *placementCache {
+	c.Lock()
+	defer c.Unlock()
+	if c.current == nil {
+		return &placementCache{}
+	}
+	g := *c.current
+	g.unflagged, g.tallies = cloneTree(g.unflagged), cloneTree(g.tallies)
+	return &placementCache{current: &g}
+}
+
+type grouping struct {
+	zones      *Zones
+	names      []string // sorted; the first is ""
+	unflagged  *index   // ranked by groupRank
+	tallies    *btree.BTreeG[tally]
+	straddlers int // chunks with a zone bound inside them; they count as outside every zone
+}
+
+type tally struct {
+	rank uint64
+	Group
+}
+
+func groupRank(slot, zone int) uint64 { return uint64(slot)<<32 | uint64(zone) }
+
+func newGrouping(t *Table, zones *Zones) *grouping {
+	names := []string{""}
+	for zone := range zones.All() {
+		names = append(names, zone.Name)
+	}
+	slices.Sort(names)
+	g := &grouping{
+		zones: zones.Clone(), names: slices.Compact(names),
+		unflagged: newIndex(), tallies: newTree(func(a, b tally) bool { return a.rank < b.rank }),
+	}
+	t.byShard.Ascend(func(e entry) bool {
+		g.file(int(e.rank), e.chunk)
+		return true
+	})
+	return g
+}
+
+func (g *grouping) file(slot int, c *Chunk) {
+	if g == nil {
+		return
+	}
+	if rank := g.count(slot, c, +1); !c.Jumbo {
+		g.unflagged.ReplaceOrInsert(entry{rank, c.Min.Ordered(), c})
+	}
+}
+
+func (g *grouping) unfile(slot int, c *Chunk) {
+	if g != nil {
+		g.unflagged.Delete(entry{rank: g.count(slot, c, -1), min: c.Min.Ordered()})
+	}
+}
+
+// count adds a chunk to its group's tally, or takes it off, and returns the group's rank.
+func (g *grouping) count(slot int, c *Chunk, change int) uint64 {
+	number := 0
+	if zone, overlaps := g.zones.overlapping(c.Range); overlaps && zone.Covers(c.Range) {
+		number, _ = slices.BinarySearch(g.names, zone.Name)
+	} else if overlaps {
+		g.straddlers += change
+	}
+	rank := groupRank(slot, number)
+	t, _ := g.tallies.Get(tally{rank: rank})
+	t.rank, t.Zone = rank, g.names[number]
+	t.Chunks += change
+	if c.Jumbo {
+		t.Jumbo += change
+	}
+	if t.Chunks == 0 {
+		g.tallies.Delete(t)
+	} else {
+		g.tallies.ReplaceOrInsert(t)
+	}
+	return rank
+}

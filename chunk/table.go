@@ -1,0 +1,263 @@
+package chunk
+
+import (
+	"errors"
+	"iter"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/shardkey"
+)
+
+// A Table is a collection's routing table: chunks that tile the key space.
+// Look-ups and changes take O(log n). Any number of goroutines may read or
+// clone a table at once, but none while it is being changed.
+type Table struct {
+	pattern shardkey.Pattern
+	version Version
+
+	byKey   *index
+	byShard *index  // ranked by the owner's slot in the roster
+	seams   *index  // chunks that could merge with the one below them
+	flat    []entry // byKey as a slice while it has at most flatLimit chunks, else nil
+
+	roster   *roster
+	holdings []holding // by slot
+	owners   int       // shards with at least one chunk
+
+	placement *placementCache
+	shared    atomic.Bool // a clone also sees holdings and placement
+}
+
+// flatLimit is the most chunks for which a scan of a slice beats a descent of the tree.
+const flatLimit = 24
+
+// NewTable returns a table of the chunks, which must be in key order and cover
+// the pattern's whole key space. A chunk with no version gets the next of 1|0, 1|1, …
+func NewTable(p shardkey.Pattern, chunks []Chunk) (*Table, error) {
+	if p.IsZero() {
+		return nil, mongoerr.New(mongoerr.BadValue, "a routing table needs a shard key")
+	}
+	if err := checkTiling(p, chunks); err != nil {
+		return nil, err
+	}
+	return build(p, chunks), nil
+}
+
+func build(p shardkey.Pattern, chunks []Chunk) *Table {
+	t := &Table{
+		pattern: p, roster: newRoster(chunks), placement: &placementCache{},
+		byKey: newIndex(), byShard: newIndex(), seams: newIndex(),
+	}
+	t.holdings = make([]holding, len(t.roster.ids))
+	next := Version{Major: 1}
+	var below *Chunk
+	for _, c := range chunks {
+		if c.Version == (Version{}) {
+			c.Version, next = next, next.nextMinor()
+		}
+		t.file(&c)
+		t.markSeam(below, &c)
+		below = &c
+	}
+	t.flatten()
+	return t
+}
+
+func checkTiling(p shardkey.Pattern, chunks []Chunk) error {
+	end := p.Min()
+	for _, c := range chunks {
+		switch {
+		case c.Min.Compare(end) != 0:
+			return mongoerr.New(mongoerr.BadValue, "chunk %s should start at %s: chunks must follow each other with no gap or overlap", c.Range, end)
+		case c.IsEmpty():
+			return mongoerr.New(mongoerr.BadValue, "chunk %s must end above its start", c.Range)
+		case c.Shard == "":
+			return mongoerr.New(mongoerr.BadValue, "chunk %s needs a shard", c.Range)
+		}
+		end = c.Max
+	}
+	if end.Compare(p.Max()) != 0 {
+		return mongoerr.New(mongoerr.BadValue, "the chunks end at %s, and must reach %s", end, p.Max())
+	}
+	return nil
+}
+
+// Clone returns an independent copy in constant time. The two share memory until either changes.
+func (t *Table) Clone() *Table {
+	clone := &Table{
+		pattern: t.pattern, version: t.version,
+		byKey: cloneTree(t.byKey), byShard: cloneTree(t.byShard), seams: cloneTree(t.seams), flat: t.flat,
+		roster: t.roster, holdings: t.holdings, owners: t.owners, placement: t.placement,
+	}
+	t.shared.Store(true)
+	clone.shared.Store(true)
+	return clone
+}
+
+// Pattern returns the shard key.
+func (t *Table) Pattern() shardkey.Pattern { return t.pattern }
+
+// Len returns the number of chunks.
+func (t *Table) Len() int { return t.byKey.Len() }
+
+// Version returns the collection's version: that of its newest chunk.
+func (t *Table) Version() Version { return t.version }
+
+// Find returns the chunk that holds the key. The top chunk holds MaxKey.
+func (t *Table) Find(k shardkey.Key) Chunk { return *t.locate(k.Ordered()) }
+
+// Locate is [Table.Find] for a key given as ordered bytes.
+func (t *Table) Locate(ordered []byte) Chunk { return *t.locate(borrow(ordered)) }
+
+// Owner returns the shard that holds a key given as ordered bytes. It does not allocate.
+func (t *Table) Owner(ordered []byte) ShardID { return t.locate(borrow(ordered)).Shard }
+
+// borrow views bytes as a string that must not outlive the call.
+func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) } //nolint:gosec // only compared
+
+func (t *Table) locate(ordered string) (found *Chunk) {
+	key := inKeyOrder(ordered, nil)
+	if t.flat != nil {
+		// Counting has no branch to mispredict on hashed keys.
+		at := 0
+		for _, e := range t.flat[1:] {
+			if e.rank <= key.rank {
+				at++
+			}
+		}
+		for at > 0 && t.flat[at].rank == key.rank && t.flat[at].min > ordered {
+			at--
+		}
+		return t.flat[at].chunk
+	}
+	t.byKey.DescendLessOrEqual(key, func(e entry) bool {
+		found = e.chunk
+		return false
+	})
+	if found == nil { // below MinKey, as the zero Key is
+		first, _ := t.byKey.Min()
+		return first.chunk
+	}
+	return found
+}
+
+// ascend visits the chunks from the one that holds k upward.
+func (t *Table) ascend(k shardkey.Key, visit func(*Chunk) bool) {
+	start := t.locate(k.Ordered())
+	t.byKey.AscendGreaterOrEqual(inKeyOrder(start.Min.Ordered(), nil), func(e entry) bool { return visit(e.chunk) })
+}
+
+// All yields the chunks in key order.
+func (t *Table) All() iter.Seq[Chunk] {
+	return func(yield func(Chunk) bool) {
+		t.byKey.Ascend(func(e entry) bool { return yield(*e.chunk) })
+	}
+}
+
+// Overlapping yields the chunks that share a key with r, in key order.
+func (t *Table) Overlapping(r Range) iter.Seq[Chunk] {
+	return func(yield func(Chunk) bool) {
+		if !r.IsEmpty() {
+			t.ascend(r.Min, func(c *Chunk) bool { return c.Overlaps(r) && yield(*c) })
+		}
+	}
+}
+
+// On yields a shard's chunks in key order.
+func (t *Table) On(shard ShardID) iter.Seq[Chunk] {
+	return func(yield func(Chunk) bool) {
+		if slot, known := t.roster.slots[shard]; known {
+			t.byShard.AscendRange(entry{rank: uint64(slot)}, entry{rank: uint64(slot) + 1}, func(e entry) bool { return yield(*e.chunk) })
+		}
+	}
+}
+
+func (t *Table) holding(shard ShardID) holding {
+	if slot, known := t.roster.slots[shard]; known && t.holdings[slot].chunks > 0 {
+		return t.holdings[slot]
+	}
+	return holding{}
+}
+
+// CountOn returns the number of chunks that a shard owns.
+func (t *Table) CountOn(shard ShardID) int { return t.holding(shard).chunks }
+
+// ShardVersion returns the version of a shard's newest chunk, or zero if it has none.
+func (t *Table) ShardVersion(shard ShardID) Version { return t.holding(shard).version }
+
+// Shards returns the shards that own chunks, in the order of [CompareShards].
+func (t *Table) Shards() []ShardID {
+	return t.roster.list(t.owners, func(slot int) bool { return t.holdings[slot].chunks > 0 })
+}
+
+// ShardsFor returns the shards that own any key of the spans, in the order of [CompareShards].
+func (t *Table) ShardsFor(spans []shardkey.Span) []ShardID {
+	if len(spans) == 1 {
+		if c := t.locate(spans[0].Min.Ordered()); spans[0].Max.Compare(c.Max) < 0 {
+			return []ShardID{c.Shard}
+		}
+	}
+	wanted, n := make([]bool, len(t.holdings)), 0
+	for _, span := range spans {
+		if n == t.owners {
+			break
+		}
+		// Walk the span's chunks, but no more of them than it costs to ask each shard instead.
+		budget := 4 * t.owners
+		t.ascend(span.Min, func(c *Chunk) bool {
+			if slot := t.roster.slots[c.Shard]; !wanted[slot] {
+				wanted[slot] = true
+				n++
+			}
+			budget--
+			return n < t.owners && budget > 0 && c.Max.Compare(span.Max) <= 0
+		})
+		for slot := 0; budget == 0 && slot < len(wanted); slot++ {
+			if !wanted[slot] && t.startsChunkIn(slot, span) {
+				wanted[slot] = true
+				n++
+			}
+		}
+	}
+	return t.roster.list(n, func(slot int) bool { return wanted[slot] })
+}
+
+func (t *Table) startsChunkIn(slot int, span shardkey.Span) (found bool) {
+	t.byShard.AscendGreaterOrEqual(entry{rank: uint64(slot), min: span.Min.Ordered()}, func(e entry) bool {
+		found = e.rank == uint64(slot) && e.min <= span.Max.Ordered()
+		return false
+	})
+	return found
+}
+
+// Check reports every way in which the table is inconsistent, or nil.
+func (t *Table) Check() error {
+	chunks := t.list()
+	faults := []error{checkTiling(t.pattern, chunks)}
+	fault := func(format string, args ...any) {
+		faults = append(faults, mongoerr.New(mongoerr.InternalError, format, args...))
+	}
+	fresh := build(t.pattern, chunks)
+	if fresh.version != t.version {
+		fault("the table is at version %s, but its newest chunk at %s", t.version, fresh.version)
+	}
+	if fresh.owners != t.owners || fresh.seams.Len() != t.seams.Len() || t.byShard.Len() != len(chunks) {
+		fault("the table's indexes disagree with its %d chunks", len(chunks))
+	}
+	for _, shard := range t.roster.ids {
+		if got, want := t.holding(shard), fresh.holding(shard); got != want {
+			fault("%s is listed with %d chunks at %s, but has %d at %s", shard, got.chunks, got.version, want.chunks, want.version)
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func (t *Table) list() []Chunk {
+	chunks := make([]Chunk, 0, t.Len())
+	for c := range t.All() {
+		chunks = append(chunks, c)
+	}
+	return chunks
+}
