@@ -64,8 +64,8 @@ func appendValue(dst []byte, v bson.RawValue) []byte {
 	case bson.TypeEmbeddedDocument, bson.TypeArray:
 		return appendElements(dst, v.Value)
 	case bson.TypeCodeWithScope:
-		_, scope := rawbson.CodeAndScope(v)
-		return appendElements(dst, scope)
+		code, scope := rawbson.CodeAndScope(v)
+		return appendElements(append(append(dst, code...), 0), scope)
 	default:
 		return append(dst, v.Value...)
 	}
