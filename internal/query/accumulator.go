@@ -118,7 +118,7 @@ func (s *sum) addDouble(f float64) {
 func (s *sum) result() (value, error) {
 	if s.kind == bson.TypeDecimal128 {
 		total, _ := addition.of(s.decimals, int64Value(s.integers))
-		total, _ = addition.of(total, doubleValue(s.doubles+s.lost))
+		total, _ = addition.of(total, nearestDecimal(s.doubles+s.lost))
 		return total, nil
 	}
 	if s.kind != bson.TypeDouble && s.doubles == 0 && s.lost == 0 {

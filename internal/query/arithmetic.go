@@ -9,6 +9,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 // wider returns the numeric type of a result: int32, int64, double, decimal, whichever comes last.
@@ -52,7 +53,7 @@ func (op arithmetic) of(a, b value) (value, bool) {
 		if xFinite && yFinite {
 			return op.decimals(x, y).value(), true
 		}
-		return nonFiniteDecimal(op.doubles(signOrNonFinite(a), signOrNonFinite(b))), true
+		return decimalFromDouble(op.doubles(signOrNonFinite(a), signOrNonFinite(b))), true
 	default:
 		n := op.integers(new(big.Int), big.NewInt(a.AsInt64()), big.NewInt(b.AsInt64()))
 		return integerValue(n.Int64(), kind), n.IsInt64()
@@ -71,9 +72,21 @@ func signOrNonFinite(v value) float64 {
 	return float64(sign)
 }
 
-func nonFiniteDecimal(f float64) value {
-	d, _ := bson.ParseDecimal128(strconv.FormatFloat(f, 'g', -1, 64))
+func decimalFromDouble(f float64) value {
+	d, _ := bson.ParseDecimal128(strconv.FormatFloat(f, 'E', 14, 64))
 	return decimalValue(d)
+}
+
+// nearestDecimal converts a double to all 34 digits, as $sum does.
+func nearestDecimal(f float64) value {
+	exact := new(big.Rat).SetFloat64(f)
+	if exact == nil {
+		return decimalFromDouble(f)
+	}
+	// The denominator is 2^k, which divides 10^k.
+	k := exact.Denom().BitLen() - 1
+	digits := new(big.Int).Mul(exact.Num(), rawbson.PowerOfTen(k))
+	return decimal{digits.Quo(digits, exact.Denom()), -k}.value()
 }
 
 func decimalValue(d bson.Decimal128) value {
@@ -81,37 +94,26 @@ func decimalValue(d bson.Decimal128) value {
 	return value{Type: bson.TypeDecimal128, Value: bsoncore.AppendDecimal128(nil, high, low)}
 }
 
-// A decimal is digits × 10^exponent. The bson package stores these but has no arithmetic for them.
+// A decimal is a finite decimal128. The bson package stores these but has no arithmetic for them.
 type decimal struct {
 	digits   *big.Int
 	exponent int
 }
 
-const decimalPrecision = 34
-
 // decimalOf converts a finite number. Like MongoDB, it gives a double exactly 15 digits.
 func decimalOf(v value) (decimal, bool) {
-	var d bson.Decimal128
-	switch v.Type {
-	case bson.TypeDecimal128:
-		d = v.Decimal128()
-	case bson.TypeDouble:
-		if v.Double() != 0 {
-			d, _ = bson.ParseDecimal128(strconv.FormatFloat(v.Double(), 'E', 14, 64))
-			break
-		}
-		fallthrough
-	default:
+	if v.Type == bson.TypeDouble && v.Double() != 0 {
+		v = decimalFromDouble(v.Double())
+	}
+	if v.Type != bson.TypeDecimal128 {
 		return decimal{digits: big.NewInt(v.AsInt64())}, true
 	}
-	digits, exponent, err := d.BigInt()
-	return decimal{digits, exponent}, err == nil
+	d := rawbson.DecimalOf(v)
+	return decimal{d.Coefficient, d.Exponent}, d.Coefficient != nil
 }
 
-func powerOfTen(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
-
 func (d decimal) digitsAt(exponent int) *big.Int {
-	return new(big.Int).Mul(d.digits, powerOfTen(d.exponent-exponent))
+	return new(big.Int).Mul(d.digits, rawbson.PowerOfTen(d.exponent-exponent))
 }
 
 func (d decimal) plus(e decimal) decimal {
@@ -127,7 +129,7 @@ func (d decimal) times(e decimal) decimal {
 func (d decimal) over(count decimal) decimal {
 	for exponent := d.exponent; ; exponent-- {
 		quotient, remainder := new(big.Int).QuoRem(d.digitsAt(exponent), count.digits, new(big.Int))
-		if remainder.Sign() == 0 || d.exponent-exponent > 3*decimalPrecision {
+		if remainder.Sign() == 0 || d.exponent-exponent > 3*rawbson.DecimalDigits {
 			return decimal{quotient, exponent - count.exponent}
 		}
 	}
@@ -136,8 +138,8 @@ func (d decimal) over(count decimal) decimal {
 // value rounds to what a Decimal128 can hold, with ties going to the even digit.
 func (d decimal) value() value {
 	magnitude := new(big.Int).Abs(d.digits)
-	if excess := max(len(magnitude.String())-decimalPrecision, bson.MinDecimal128Exp-d.exponent); excess > 0 {
-		unit, remainder := powerOfTen(excess), new(big.Int)
+	if excess := max(len(magnitude.String())-rawbson.DecimalDigits, bson.MinDecimal128Exp-d.exponent); excess > 0 {
+		unit, remainder := rawbson.PowerOfTen(excess), new(big.Int)
 		magnitude.QuoRem(magnitude, unit, remainder)
 		if c := remainder.Lsh(remainder, 1).Cmp(unit); c > 0 || c == 0 && magnitude.Bit(0) == 1 {
 			magnitude.Add(magnitude, big.NewInt(1))
@@ -149,7 +151,7 @@ func (d decimal) value() value {
 	}
 	rounded, fits := bson.ParseDecimal128FromBigInt(magnitude, d.exponent)
 	if !fits {
-		return nonFiniteDecimal(math.Inf(d.digits.Sign()))
+		return decimalFromDouble(math.Inf(d.digits.Sign()))
 	}
 	return decimalValue(rounded)
 }

@@ -129,9 +129,9 @@ func (n *node) elementBounds(field BoundsField) ([]Interval, bool) {
 	return n.children[0].bounds(field)
 }
 
-// opensArray reports an $elemMatch, which inside another looks deeper than an index does.
+// opensArray reports $size or $elemMatch, which inside an $elemMatch look deeper than an index does.
 func (n *node) opensArray() bool {
-	return n.op >= opElemMatchValue || slices.ContainsFunc(n.children, func(child node) bool { return child.opensArray() })
+	return n.op >= opSize || slices.ContainsFunc(n.children, func(child node) bool { return child.opensArray() })
 }
 
 // elementFieldBounds serves {a: {$elemMatch: {b: 1}}} for the field "a.b".
@@ -146,14 +146,22 @@ func (n *node) elementFieldBounds(field BoundsField) ([]Interval, bool) {
 	return intervals, ok && !(field.Multikey && holdsNull(intervals))
 }
 
-// hashedBounds serves only equalities, since hashing keeps no order.
+// hashedBounds serves only equalities, since hashing keeps no order. An array, which no hashed
+// field can hold, keeps its plain bounds: they find nothing, but MongoDB routes by them.
 func (n *node) hashedBounds() ([]Interval, bool) {
-	if n.op != opEq && n.op != opIn || !n.comparesWithScalars() {
+	values := []value{n.operand}
+	switch {
+	case n.op == opIn && len(n.patterns) == 0:
+		values = n.set
+	case n.op != opEq:
 		return nil, false
 	}
-	points, _ := n.valueBounds()
-	for i, p := range points {
-		points[i] = point(int64Value(hash.Raw(p.Low)))
+	points := make([]Interval, 0, len(values))
+	for _, v := range values {
+		if !isArray(v) {
+			v = int64Value(hash.Raw(v))
+		}
+		points = appendEquality(points, v)
 	}
 	return unite(points), true
 }
@@ -211,7 +219,7 @@ func (n *node) comparisonBounds() Interval {
 	i := *brackets[n.operand.Type]
 	switch {
 	case isArray(n.operand):
-		return everything
+		return n.arrayComparisonBounds()
 	case spansAllTypes(n.operand):
 		i = everything
 	case isNaN(n.operand):
@@ -225,6 +233,18 @@ func (n *node) comparisonBounds() Interval {
 		i.Low, i.LowOpen = n.operand, n.op == opGt
 	}
 	return i
+}
+
+// arrayComparisonBounds reaches far enough for the array itself and for its first element.
+func (n *node) arrayComparisonBounds() Interval {
+	ends := unite(appendEquality(nil, n.operand))
+	switch {
+	case n.op <= opLte:
+		return Interval{Low: minKey, High: ends[len(ends)-1].High}
+	case isEmpty(n.operand.Value):
+		return everything
+	}
+	return Interval{Low: ends[0].Low, High: maxKey}
 }
 
 func stringsBeginning(prefix string) Interval {

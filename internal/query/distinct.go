@@ -29,15 +29,14 @@ func Distinct(docs []bson.Raw, path string) ([]bson.RawValue, error) {
 		}
 	}
 	for _, doc := range docs {
-		walk(doc, path, func(v value, _ bool) bool {
+		reach(documentValue(doc), path, func(v value, _ bool) {
 			if !isArray(v) {
 				keep(v)
-				return false
+				return
 			}
 			for _, element := range rawbson.Elements(v.Value) {
 				keep(element)
 			}
-			return false
 		})
 		if size > rawbson.MaxSize {
 			return nil, mongoerr.New(codeDistinctTooLarge, "the distinct values of %q take over 16 MB; use $group", path)

@@ -36,7 +36,7 @@ func FilterOf(filter any) (*Filter, error) {
 		}
 		return compiled, nil
 	}
-	raw, err := rawbson.From(filter)
+	raw, err := rawbson.FromCommand(filter)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 const (
 	codeUnknownAccumulator  mongoerr.Code = 15952
 	codeGroupWithoutID      mongoerr.Code = 15955
+	codeInclusionInGroupKey mongoerr.Code = 17390
 	codeSortByCountDocument mongoerr.Code = 40147
 	codeSortByCountString   mongoerr.Code = 40148
 	codeSortByCountOperand  mongoerr.Code = 40149
@@ -47,7 +48,7 @@ func compileGroup(spec bson.Raw) (stage, error) {
 	for key, v := range rawbson.Elements(spec) {
 		var err error
 		if name := view(key); name == "_id" {
-			g.key, err = compileExpression(v)
+			g.key, err = compileGroupKey(v)
 		} else {
 			err = g.addField(name, v)
 		}
@@ -59,6 +60,29 @@ func compileGroup(spec bson.Raw) (stage, error) {
 		return nil, mongoerr.New(codeGroupWithoutID, "$group needs an _id; for one group of everything, use null")
 	}
 	return g.run, nil
+}
+
+// compileGroupKey treats missing as null in a key of one field, as MongoDB does, though not in a key of several.
+func compileGroupKey(spec value) (expression, error) {
+	key, err := compileExpression(spec)
+	if err != nil || !isDocument(spec) || holdsOperators(spec) {
+		return key, err
+	}
+	if slices.ContainsFunc(elementsOf(spec), isFlag) {
+		return nil, mongoerr.New(codeInclusionInGroupKey, `the fields of a $group _id take paths, such as "$city", not 1 or true`)
+	}
+	if fieldCount(spec.Value) != 1 {
+		return key, nil
+	}
+	name, _ := firstField(spec.Value)
+	absent := documentValue(documentWith(name, null))
+	return func(root value, room int) (value, error) {
+		v, err := key(root, room)
+		if isEmpty(v.Value) {
+			v = absent
+		}
+		return v, err
+	}, nil
 }
 
 func (g *grouping) addField(name string, spec value) error {

@@ -80,12 +80,16 @@ func formatBound(v value) string {
 	switch v.Type {
 	case bson.TypeDouble:
 		text := strings.ToLower(strings.TrimPrefix(strconv.FormatFloat(v.Double(), 'g', 16, 64), "+"))
-		if !strings.ContainsAny(text, ".e") {
+		if !strings.ContainsAny(text, ".") {
 			text += ".0"
 		}
 		return text
 	case bson.TypeInt32, bson.TypeInt64:
 		return strconv.FormatInt(v.AsInt64(), 10)
+	case bson.TypeString:
+		return `"` + v.StringValue() + `"`
+	case bson.TypeEmbeddedDocument, bson.TypeArray:
+		return formatContainer(v)
 	case bson.TypeDecimal128:
 		return v.Decimal128().String()
 	case bson.TypeDateTime:
@@ -97,6 +101,25 @@ func formatBound(v value) string {
 		return fmt.Sprintf("BinData(%d, %X)", subtype, data)
 	}
 	return rawbson.Format(v)
+}
+
+func formatContainer(v value) string {
+	var parts []string
+	for name, part := range rawbson.Elements(v.Value) {
+		if isArray(v) {
+			parts = append(parts, formatBound(part))
+		} else {
+			parts = append(parts, view(name)+": "+formatBound(part))
+		}
+	}
+	inside := strings.Join(parts, ", ")
+	if inside != "" {
+		inside = " " + inside + " "
+	}
+	if isArray(v) {
+		return "[" + inside + "]"
+	}
+	return "{" + inside + "}"
 }
 
 func (i Interval) isEmpty() bool {

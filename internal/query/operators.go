@@ -169,6 +169,9 @@ func (p *parser) elemMatch(path string, operand value) (node, error) {
 	} else {
 		child, err = p.filter(operand.Value)
 	}
+	if child.isAlwaysFalse() {
+		return child, err
+	}
 	n.children = []node{child}
 	return n, err
 }

@@ -71,14 +71,13 @@ func join(op operator, children []node) node {
 	return node{op: op, children: children}
 }
 
+// negate leaves a double negation standing, since MongoDB derives no bounds from one.
 func negate(n node) node {
 	switch {
 	case n.isAlwaysTrue():
 		return node{op: opOr}
 	case n.isAlwaysFalse():
 		return node{op: opAnd}
-	case n.op == opNor:
-		return join(opOr, n.children)
 	case n.op == opOr:
 		return node{op: opNor, children: n.children}
 	}

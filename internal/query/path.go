@@ -41,14 +41,39 @@ func walkArray(array []byte, path string, visit visitor) bool {
 		if string(place) != name {
 			continue
 		}
-		if !more && visit(element, true) {
-			return true
-		}
-		if more && (isDocument(element) || isArray(element)) && walk(element.Value, rest, visit) {
+		switch {
+		case !more:
+			if visit(element, true) {
+				return true
+			}
+		case isDocument(element) && walk(element.Value, rest, visit),
+			isArray(element) && walkArray(element.Value, rest, visit):
 			return true
 		}
 	}
 	return false
+}
+
+// reach follows a path as sort and distinct do. Unlike a filter, they read digits in an
+// array only as a position, and any element that is not a document as lacking the field.
+func reach(v value, path string, visit func(v value, picked bool)) {
+	name, rest, more := strings.Cut(path, ".")
+	_, isPosition := position(name)
+	switch {
+	case !isDocument(v) && !isArray(v) || isEmpty(v.Value):
+		visit(missing, false)
+	case isArray(v) && !isPosition:
+		for _, element := range rawbson.Elements(v.Value) {
+			if isArray(element) {
+				element = missing
+			}
+			reach(element, path, visit)
+		}
+	case more:
+		reach(rawbson.Lookup(v.Value, name), rest, visit)
+	default:
+		visit(rawbson.Lookup(v.Value, name), isArray(v))
+	}
 }
 
 // descend follows a path through documents only. If it meets an array first, it returns that.

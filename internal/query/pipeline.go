@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	codeCountID          mongoerr.Code = 15948
 	codeLimitNotPositive mongoerr.Code = 15958
 	codeEmptySortStage   mongoerr.Code = 15976
 	codeUnsetOperand     mongoerr.Code = 31002
@@ -238,6 +239,8 @@ func compileCount(operand value) (stage, error) {
 	switch {
 	case !ok:
 		code = codeCountNotString
+	case name == "_id":
+		code = codeCountID
 	case name == "":
 		code = codeCountEmpty
 	case strings.HasPrefix(name, "$"):
@@ -252,5 +255,5 @@ func compileCount(operand value) (stage, error) {
 			return []bson.Raw{documentWith(name, integerValue(int64(len(docs)), bson.TypeInt32))}
 		}), nil
 	}
-	return nil, mongoerr.New(code, "$count takes a plain field name, with no dot and no leading $, not %s", rawbson.Format(operand))
+	return nil, mongoerr.New(code, "$count takes a plain field name, with no dot and no leading $, other than _id, not %s", rawbson.Format(operand))
 }

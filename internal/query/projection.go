@@ -16,6 +16,7 @@ const (
 	codeIncludedInExclusion mongoerr.Code = 31253
 	codeExcludedInInclusion mongoerr.Code = 31254
 	codeLiteralInExclusion  mongoerr.Code = 31310
+	codeUnknownInProjection mongoerr.Code = 31325
 	codeAddedFieldCollision mongoerr.Code = 40176
 	codeEmptySubprojection  mongoerr.Code = 51270
 )
@@ -90,7 +91,11 @@ func (p *Projection) add(path string, v value) error {
 	case isDocument(v) && isEmpty(v.Value):
 		return mongoerr.New(codeEmptySubprojection, "the projection of %q is an empty document; use 1, 0 or $literal", path)
 	case !isFlag(v):
-		if err := p.compute(path, v); err != nil {
+		err := p.compute(path, v)
+		if mongoerr.CodeOf(err) == mongoerr.InvalidPipelineOperator {
+			return mongoerr.New(codeUnknownInProjection, "the projection of %q uses an unknown operator: %s", path, rawbson.Format(v))
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -154,7 +159,7 @@ func (p *Projection) Apply(doc bson.Raw) (bson.Raw, error) {
 		return doc, nil
 	}
 	root := documentValue(doc)
-	projected, err := p.prune(&p.named, root)
+	projected, err := p.prune(&p.named, &p.computed, root)
 	if err != nil || len(p.computed.names) == 0 {
 		return projected.Value, err
 	}
@@ -165,19 +170,21 @@ func (p *Projection) Apply(doc bson.Raw) (bson.Raw, error) {
 }
 
 // prune keeps or drops the parts of v that t names. It treats each element of an array alike.
-func (p *Projection) prune(t *pathTree[bool], v value) (value, error) {
-	if t == nil || t.leaf != nil || !isDocument(v) && !isArray(v) {
-		if named := t != nil && t.leaf != nil && *t.leaf; named == p.inclusion {
-			return v, nil
-		}
-		return missing, nil
+func (p *Projection) prune(t *pathTree[bool], computed *pathTree[expression], v value) (value, error) {
+	if t != nil && t.leaf == nil && (isDocument(v) || isArray(v)) {
+		return transform(v, rawbson.MaxSize, func(name string, part value, _ int) (value, error) {
+			if isArray(v) {
+				return p.prune(t, computed, part)
+			}
+			return p.prune(t.child(name), computed.child(name), part)
+		})
 	}
-	return transform(v, rawbson.MaxSize, func(name string, part value, _ int) (value, error) {
-		if isArray(v) {
-			return p.prune(t, part)
-		}
-		return p.prune(t.children[name], part)
-	})
+	named := t != nil && t.leaf != nil && *t.leaf
+	holdsPlace := computed != nil && computed.leaf == nil // for the document of computed fields that will replace it
+	if named == p.inclusion || holdsPlace {
+		return v, nil
+	}
+	return missing, nil
 }
 
 // addComputed sets t's fields in v, or in each element if v is an array. A scalar gives way to a document.

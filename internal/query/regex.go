@@ -6,11 +6,13 @@ import (
 	"regexp/syntax"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 const (
@@ -36,7 +38,7 @@ type pattern struct {
 // matches accepts strings that match, and a stored regular expression that is the same one.
 func (p *pattern) matches(v value) bool {
 	if v.Type == bson.TypeString || v.Type == bson.TypeSymbol {
-		return p.compiled.Match(v.Value[4 : len(v.Value)-1])
+		return p.compiled.Match(rawbson.Text(v))
 	}
 	return v.Equal(p.source)
 }
@@ -119,6 +121,11 @@ func patternError(text string, err error) error {
 		switch cause.Code {
 		case syntax.ErrMissingBracket, syntax.ErrMissingParen, syntax.ErrUnexpectedParen,
 			syntax.ErrTrailingBackslash, syntax.ErrMissingRepeatArgument, syntax.ErrInvalidUTF8:
+		case syntax.ErrInvalidCharRange:
+			if strings.Contains(cause.Expr, "-") {
+				break // a range that runs backwards, rather than a class that RE2 does not know
+			}
+			fallthrough
 		default:
 			return mongoerr.Unsupported("the regular expression syntax `%s`, which RE2 lacks,", cause.Expr)
 		}
@@ -147,6 +154,8 @@ func allowFinalNewline(tree *syntax.Regexp) {
 	}
 }
 
+var withoutEscapedBars = strings.NewReplacer(`\\`, "", `\|`, "")
+
 // prefix returns the text that every match begins with, as far as MongoDB sees it:
 // the plain characters after an anchor, in a pattern with no alternatives.
 func (p *pattern) prefix() string {
@@ -155,25 +164,31 @@ func (p *pattern) prefix() string {
 	if !anchored && !strings.Contains(options, "m") {
 		rest, anchored = strings.CutPrefix(text, "^")
 	}
-	unescaped := strings.NewReplacer(`\\`, "", `\|`, "").Replace(rest)
-	if !anchored || strings.Contains(options, "i") || strings.Contains(unescaped, "|") {
+	if !anchored || strings.Contains(options, "i") || strings.Contains(withoutEscapedBars.Replace(rest), "|") {
 		return ""
 	}
-	var prefix []rune
-	for chars := []rune(rest); len(chars) > 0; chars = chars[1:] {
-		next := string(chars[:min(2, len(chars))])
-		switch c := chars[0]; {
-		case c == '*' || c == '?' || next == "{0" || next == "(?" || next == `\Q`:
-			// The last character may be optional, even across a flag group or an empty quotation.
-			return string(prefix[:max(0, len(prefix)-1)])
-		case strings.ContainsRune("^$.[()+{", c):
-			return string(prefix)
-		case c == '\\':
-			if chars = chars[1:]; unicode.IsLetter(chars[0]) || unicode.IsDigit(chars[0]) {
-				return string(prefix)
-			}
+	return literalStart(rest)
+}
+
+func literalStart(text string) string {
+	var literal []byte
+	for text != "" {
+		switch {
+		case text[0] == '*' || text[0] == '?' || strings.HasPrefix(text, "{0"):
+			_, optional := utf8.DecodeLastRune(literal)
+			return string(literal[:len(literal)-optional])
+		case strings.HasPrefix(text, `\Q`):
+			quoted, rest, _ := strings.Cut(text[2:], `\E`)
+			literal, text = append(literal, quoted...), rest
+		case strings.IndexByte("^$.[()+{", text[0]) >= 0:
+			return string(literal)
+		case text[0] != '\\':
+			literal, text = append(literal, text[0]), text[1:]
+		case unicode.IsLetter(rune(text[1])) || unicode.IsDigit(rune(text[1])):
+			return string(literal)
+		default:
+			literal, text = append(literal, text[1]), text[2:]
 		}
-		prefix = append(prefix, chars[0])
 	}
-	return string(prefix)
+	return string(literal)
 }

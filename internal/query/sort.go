@@ -16,6 +16,7 @@ const (
 	codeTooManySortFields mongoerr.Code = 13103
 	codeSortNotNumber     mongoerr.Code = 15974
 	codeSortDirection     mongoerr.Code = 15975
+	codeSortByDocument    mongoerr.Code = 17312
 )
 
 const maxSortFields = 32
@@ -43,6 +44,8 @@ func CompileSort(spec bson.Raw) (*Sort, error) {
 			return nil, mongoerr.Unsupported("sorting by $natural")
 		case isDocument(v) && !isMissing(rawbson.Lookup(v.Value, "$meta")):
 			return nil, mongoerr.Unsupported("sorting by $meta")
+		case isDocument(v):
+			return nil, mongoerr.New(codeSortByDocument, "sort %q by 1 or -1; for a field inside it, use a dotted path", path)
 		case !v.IsNumber():
 			return nil, mongoerr.New(codeSortNotNumber, "sort %q by 1 or -1, not by a %s", path, v.Type)
 		case direction != 1 && direction != -1:
@@ -80,14 +83,25 @@ func (s *Sort) AppendKey(dst []byte, doc bson.Raw) []byte {
 
 // valueIn sorts an array by whichever of its elements would come first.
 func (f SortField) valueIn(doc bson.Raw) value {
-	if v, _ := descend(documentValue(doc), f.Path); !isArray(v) {
-		return v
+	var first value
+	consider := func(v value) {
+		if isMissing(first) || order.Compare(v, first) > 0 == f.Descending {
+			first = orNull(v)
+		}
 	}
-	values, _ := IndexValues(doc, f.Path)
-	if f.Descending {
-		return slices.MaxFunc(values, order.Compare)
-	}
-	return slices.MinFunc(values, order.Compare)
+	reach(documentValue(doc), f.Path, func(v value, picked bool) {
+		switch {
+		case !isArray(v) || picked:
+			consider(v)
+		case isEmpty(v.Value):
+			consider(undefined)
+		default:
+			for _, element := range rawbson.Elements(v.Value) {
+				consider(element)
+			}
+		}
+	})
+	return first
 }
 
 // Order sorts docs in place. Equal documents keep their order. A nil Sort does nothing.

@@ -15,6 +15,14 @@ type pathTree[Leaf any] struct {
 	children map[string]*pathTree[Leaf]
 }
 
+// child returns the subtree under name, or nil. A nil tree has no children.
+func (t *pathTree[Leaf]) child(name string) *pathTree[Leaf] {
+	if t == nil {
+		return nil
+	}
+	return t.children[name]
+}
+
 // insert adds a path. It reports false if the path equals, contains or lies within another.
 func (t *pathTree[Leaf]) insert(path string, leaf Leaf) bool {
 	for name := range strings.SplitSeq(path, ".") {

@@ -11,6 +11,8 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
+const codeNotExactValueField mongoerr.Code = 111
+
 // An Update is a compiled update document: either operators, or a replacement.
 type Update struct {
 	replacement bson.Raw
@@ -146,7 +148,9 @@ func (u *Update) Upsert(f *Filter) (bson.Raw, error) {
 		if n.op != opEq || err != nil || u.IsReplacement() && n.path != "_id" && !inID {
 			return
 		}
-		if err = checkUpdatePath(n.path); err == nil && !seed.insert(n.path, setTo(n.operand)) {
+		if inID && u.IsReplacement() {
+			err = mongoerr.New(codeNotExactValueField, "an upsert by replacement needs the whole _id in its filter, not %q", n.path)
+		} else if err = checkUpdatePath(n.path); err == nil && !seed.insert(n.path, setTo(n.operand)) {
 			err = mongoerr.New(mongoerr.NotSingleValueField, "the filter fixes %q twice, so an upsert cannot tell what to insert", n.path)
 		}
 	})
@@ -182,7 +186,7 @@ func (u *Update) apply(doc bson.Raw, inserting bool) (bson.Raw, error) {
 	if err != nil {
 		return nil, err
 	}
-	if newID := rawbson.Lookup(updated.Value, "_id"); !isMissing(id) && (isMissing(newID) || !equal(id, newID)) {
+	if newID := rawbson.Lookup(updated.Value, "_id"); !isMissing(id) && !u.keepsID(id, newID) {
 		return nil, mongoerr.New(mongoerr.ImmutableField, "an update cannot change the _id %s; insert a new document instead", rawbson.Format(id))
 	}
 	for _, name := range u.changes.names {
@@ -194,6 +198,11 @@ func (u *Update) apply(doc bson.Raw, inserting bool) (bson.Raw, error) {
 		return nil, err
 	}
 	return updated.Value, nil
+}
+
+// keepsID lets a replacement, but not an operator, write an equal _id of another numeric type.
+func (u *Update) keepsID(before, after value) bool {
+	return before.Equal(after) || u.IsReplacement() && equal(before, after)
 }
 
 // withIDFirst copies doc with its _id, or else the fallback, at the front.

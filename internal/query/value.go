@@ -98,7 +98,8 @@ func truncated(v value) (int64, bool) {
 		f := v.Double()
 		return int64(f), f >= math.MinInt64 && f < -math.MinInt64
 	case bson.TypeDecimal128:
-		if exact, ok := new(big.Rat).SetString(v.Decimal128().String()); ok {
+		if d := rawbson.DecimalOf(v); d.Coefficient != nil {
+			exact := d.Rat()
 			whole := new(big.Int).Quo(exact.Num(), exact.Denom())
 			return whole.Int64(), whole.IsInt64()
 		}
