@@ -1,0 +1,176 @@
+package sample
+
+import (
+	"encoding/binary"
+	"math"
+	"sort"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/shardkey"
+)
+
+// A cell is a run of places that holds evenly spaced values of one size. Its
+// first value is a sampled key and the rest are offsets from that key, unless it
+// is a run of hashes.
+type cell struct {
+	start, end int64 // places
+	each       int64 // documents of each value; the last may have fewer
+	hashes     *hashRun
+	row        int32 // its first
+	frequent   bool
+}
+
+// A hashRun is the hashes that a cell is spread over.
+type hashRun struct {
+	prefix    []byte // the ordered bytes of the fields before the hashed one
+	low, high int64
+}
+
+// span returns the distance from the lowest hash to the highest, which need not fit an int64.
+func (h *hashRun) span() uint64 { return uint64(h.high - h.low) }
+
+func (c *cell) values() int64             { return (c.end - c.start + c.each - 1) / c.each }
+func (c *cell) placeOf(value int64) int64 { return min(c.start+value*c.each, c.end) }
+
+func (c *cell) fraction(value int64) uint64 {
+	return uint64(value) * (math.MaxUint64 / uint64(c.values()))
+}
+
+func (c *cell) hash(value int64) int64 {
+	return c.hashes.low + int64(uint64(value)*(c.hashes.span()/uint64(c.values())))
+}
+
+func (c *collection) layCells() {
+	c.cellOf = make([]int32, len(c.docs))
+	hashed := c.pattern.HashedField()
+	if hashed < 0 || !c.scaled {
+		c.layKeys(c.all())
+		return
+	}
+	hashes := c.census
+	if hashed+1 < len(c.fields) {
+		hashes = takeCensus(c.sorted, hashed+1)
+	}
+	for group := range c.values(c.all(), hashed) {
+		c.layHashes(group, hashes)
+	}
+}
+
+// layKeys makes a cell of each key.
+func (c *collection) layKeys(r rows) {
+	for value := range c.values(r, len(c.fields)) {
+		next := c.add(value, int64(value.len()))
+		// No key lies above MaxKey, so there is nowhere to spread that one.
+		if c.census.read(value) == frequent || value.to == len(c.docs) && c.key(value.from).IsMax() {
+			next.each, next.frequent = next.end-next.start, true
+		}
+	}
+}
+
+// layHashes lays out rows that agree up to the hashed field. A frequent value keeps
+// its hash. Where the others happened to fall says nothing about the values that they
+// stand for, so they are spread over all the hashes between one frequent value and the next.
+func (c *collection) layHashes(group rows, hashes census) {
+	hashed := hashes.fields - 1
+	prefix := c.ordered(group.from)[:c.prefixLen(group.from, hashed)]
+	from, low, values := group.from, int64(math.MinInt64), 0
+	spread := func(to int, high int64) {
+		if to > from {
+			next := c.add(rows{from, to}, int64((to-from)/values))
+			next.hashes = &hashRun{prefix, low, high}
+			if next.hashes.span() < uint64(next.values()) {
+				next.each = next.end - next.start
+			}
+		}
+	}
+	for value := range c.values(group, hashes.fields) {
+		if hashes.read(value) != frequent && !c.holdsFrequentKey(value) {
+			values++
+			continue
+		}
+		hash := c.leading(value.from, hashes.fields)[hashed].Value.(bson.RawValue).Int64()
+		spread(value.from, hash-1)
+		c.layKeys(value)
+		from, low, values = value.to, hash+1, 0
+	}
+	spread(group.to, math.MaxInt64)
+}
+
+func (c *collection) holdsFrequentKey(r rows) bool {
+	for value := range c.values(r, len(c.fields)) {
+		if c.census.read(value) == frequent {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *collection) add(r rows, each int64) *cell {
+	for row := r.from; row < r.to; row++ {
+		c.cellOf[row] = int32(len(c.cells))
+	}
+	c.cells = append(c.cells, cell{start: c.rowStart(r.from), end: c.rowStart(r.to), each: each, row: int32(r.from)})
+	return &c.cells[len(c.cells)-1]
+}
+
+// valueAt returns the cell of a place, and which of its values the document there has.
+func (c *collection) valueAt(place int64) (*cell, int64) {
+	in := &c.cells[c.cellOf[c.rowAt(place)]]
+	return in, (place - in.start) / in.each
+}
+
+// keyOf returns one of a cell's values.
+func (c *collection) keyOf(in *cell, value int64) shardkey.Key {
+	if in.hashes == nil {
+		return c.key(int(in.row)).Offset(in.fraction(value))
+	}
+	hashed := c.pattern.HashedField()
+	fields := append(c.leading(int(in.row), hashed), bson.E{Key: c.fields[hashed].Path, Value: in.hash(value)})
+	key, _ := c.pattern.PrefixBound(fields) // these are the key's own leading fields
+	return key
+}
+
+// appendKey appends the ordered bytes of what keyOf returns, without making the key.
+func (c *collection) appendKey(dst []byte, in *cell, value int64) []byte {
+	if in.hashes == nil {
+		if dst = append(dst, c.ordered(int(in.row))...); value > 0 {
+			dst = binary.BigEndian.AppendUint64(dst, in.fraction(value))
+		}
+		return dst
+	}
+	dst = order.AppendInt64(append(dst, in.hashes.prefix...), in.hash(value))
+	for range c.fields[c.pattern.HashedField()+1:] {
+		dst = order.Append(dst, bson.RawValue{Type: bson.TypeMinKey})
+	}
+	return dst
+}
+
+func (c *collection) appendKeyAt(dst []byte, place int64) []byte {
+	in, value := c.valueAt(place)
+	return c.appendKey(dst, in, value)
+}
+
+// below returns the number of documents whose keys are below a bound.
+func (c *collection) below(bound shardkey.Key) int64 {
+	key := make([]byte, 0, 64)
+	reaches := func(in *cell, value int64) bool {
+		key = c.appendKey(key[:0], in, value)
+		return string(key) >= bound.Ordered()
+	}
+	above := sort.Search(len(c.cells), func(i int) bool { return reaches(&c.cells[i], 0) })
+	if above == 0 {
+		return 0
+	}
+	in := &c.cells[above-1]
+	low, high := int64(1), in.values() // more than an int may hold
+	for low < high {
+		if middle := low + (high-low)/2; reaches(in, middle) {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	return in.placeOf(low)
+}
