@@ -9,6 +9,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
+	"github.com/shardarium/shardarium/internal/input"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -125,7 +126,7 @@ func Object(fields ...NamedValue) Generator {
 	var names []string
 	for _, field := range fields {
 		if err := field.values.check(); err != nil {
-			return Generator{err: within("field "+field.name, err)}
+			return Generator{err: input.Within("field "+field.name, err)}
 		}
 		if slices.Contains(names, field.name) {
 			return invalid("there are two fields named %s", field.name)

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -57,6 +58,18 @@ func (o Operation) String() string {
 		text += fmt.Sprintf(" ×%g", o.Weight)
 	}
 	return text
+}
+
+// detached returns the operation with bytes of its own, which keep no log entry in memory.
+func (o Operation) detached() Operation {
+	o.Pipeline = slices.Clone(o.Pipeline)
+	for i, stage := range o.Pipeline {
+		o.Pipeline[i] = slices.Clone(stage)
+	}
+	for _, doc := range []*bson.Raw{&o.Document, &o.Filter, &o.Update, &o.Sort, &o.Collation} {
+		*doc = slices.Clone(*doc)
+	}
+	return o
 }
 
 func (o Operation) size() int {

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"slices"
 	"time"
@@ -208,12 +207,4 @@ func (a *arena) copy(doc bson.Raw) bson.Raw {
 	start := len(a.block)
 	a.block = append(a.block, doc...)
 	return slices.Clip(a.block[start:])
-}
-
-// within says where an error arose, unless the place has no name.
-func within(place string, err error) error {
-	if err == nil || place == "" {
-		return err
-	}
-	return fmt.Errorf("%s: %w", place, err)
 }

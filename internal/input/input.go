@@ -9,6 +9,7 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
@@ -26,7 +27,28 @@ const HeadSize = 64 << 10
 
 // Refuse returns the error for a fault on a line of text.
 func Refuse(line int, format string, args ...any) error {
-	return mongoerr.New(mongoerr.FailedToParse, "line %d: "+format, append([]any{line}, args...)...)
+	return OnLine(line, mongoerr.New(mongoerr.FailedToParse, format, args...))
+}
+
+// OnLine adds a line number to an error, if there is one.
+func OnLine(line int, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("line %d: %w", line, err)
+}
+
+// NotUTF8 refuses a line in another encoding.
+func NotUTF8(line int) error {
+	return Refuse(line, "the text is not UTF-8; save the file as UTF-8")
+}
+
+// Within says where an error arose, unless the place has no name.
+func Within(place string, err error) error {
+	if err == nil || place == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", place, err)
 }
 
 // Excerpt shortens users' text for a message.

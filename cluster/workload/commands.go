@@ -1,0 +1,240 @@
+package workload
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+// companions gives, for each command, a field that tells it from a filter on a field of the same name.
+var companions = map[string]string{
+	"find": "find", "aggregate": "pipeline", "count": "count", "distinct": "key",
+	"insert": "documents", "update": "updates", "delete": "deletes", "bulkWrite": "ops",
+	"findAndModify": "findAndModify", "findandmodify": "findandmodify",
+	"getMore": "collection", "killCursors": "cursors", "createIndexes": "indexes", "endSessions": "endSessions",
+}
+
+func commandName(command bson.Raw) string {
+	if len(command) > 0 {
+		for name := range rawbson.Elements(command) {
+			return string(name)
+		}
+	}
+	return ""
+}
+
+func isCommand(doc bson.Raw) bool {
+	name := commandName(doc)
+	companion, known := companions[name]
+	if name == "find" || name == "count" {
+		known = textField(doc, name) != ""
+	}
+	return known && has(doc, companion) || has(doc, "$db") || has(doc, "lsid")
+}
+
+func malformed(field string) error {
+	return mongoerr.New(mongoerr.TypeMismatch, "the command's %s is missing or has the wrong type", field)
+}
+
+func one(op Operation, err error) ([]Operation, error) {
+	if err != nil {
+		return nil, err
+	}
+	return []Operation{op}, nil
+}
+
+// commandOperations returns a command's statements: none if it neither reads nor writes a collection.
+func commandOperations(command bson.Raw, database string) ([]Operation, error) {
+	name := commandName(command)
+	if name == "bulkWrite" {
+		return bulkOperations(command)
+	}
+	collection := textField(command, name)
+	if collection == "" {
+		return nil, nil
+	}
+	op := Operation{Kind: Find, Command: name, Namespace: strings.TrimPrefix(database+"."+collection, "."), Weight: 1}
+	switch name {
+	case "find":
+		op.Sort, op.Limit = documentField(command, "sort"), numberField(command, "limit")
+		err := op.readFilter(command, "filter")
+		return one(op, err)
+	case "count", "distinct":
+		err := op.readFilter(command, "query")
+		return one(op, err)
+	case "aggregate":
+		return aggregation(op, command)
+	case "findAndModify", "findandmodify":
+		return one(findAndModify(op, command))
+	case "insert":
+		return inserts(op.Namespace, command)
+	case "update":
+		return statements(Update, op.Namespace, command, "updates")
+	case "delete":
+		return statements(Delete, op.Namespace, command, "deletes")
+	}
+	return nil, nil
+}
+
+var emptyDocument = bson.Raw{5, 0, 0, 0, 0}
+
+// readFilter takes the filter from a field, and the collation from beside it.
+func (o *Operation) readFilter(doc bson.Raw, field string) error {
+	switch value := rawbson.Lookup(doc, field); value.Type {
+	case 0, bson.TypeNull:
+		o.Filter = slices.Clone(emptyDocument)
+	case bson.TypeEmbeddedDocument:
+		o.Filter = value.Value
+	default:
+		return malformed(field)
+	}
+	if collation := documentField(doc, "collation"); collation != nil && cmp.Or(textField(collation, "locale"), "simple") != "simple" {
+		o.Collation = collation
+	}
+	return nil
+}
+
+// readUpdate takes a document or a pipeline from a field.
+func (o *Operation) readUpdate(doc bson.Raw, field string) (err error) {
+	o.Upsert = flagField(doc, "upsert")
+	if o.Update = documentField(doc, field); o.Update == nil {
+		o.Pipeline, err = documentsField(doc, field)
+	}
+	return err
+}
+
+func documentsField(doc bson.Raw, field string) ([]bson.Raw, error) {
+	array, ok := rawbson.Lookup(doc, field).ArrayOK()
+	if !ok {
+		return nil, malformed(field)
+	}
+	var docs []bson.Raw
+	for _, value := range rawbson.Elements(bson.Raw(array)) {
+		if value.Type != bson.TypeEmbeddedDocument {
+			return nil, malformed(field)
+		}
+		docs = append(docs, value.Value)
+	}
+	return docs, nil
+}
+
+// aggregation takes the leading $match stages as the filter, since they decide the route.
+func aggregation(op Operation, command bson.Raw) (_ []Operation, err error) {
+	if op.Pipeline, err = documentsField(command, "pipeline"); err != nil {
+		return nil, err
+	}
+	var matches []bson.Raw
+	for i, stage := range op.Pipeline {
+		name := commandName(stage)
+		if i == 0 && slices.Contains([]string{"$collStats", "$indexStats", "$planCacheStats", "$changeStream", "$mergeCursors"}, name) {
+			return nil, nil // these read no documents of the collection
+		}
+		if name != "$match" || documentField(stage, name) == nil {
+			break
+		}
+		matches = append(matches, documentField(stage, name))
+	}
+	err = op.readFilter(command, "")
+	if len(matches) == 1 {
+		op.Filter = matches[0]
+	} else if len(matches) > 1 {
+		op.Filter, err = rawbson.FromCommand(bson.D{{Key: "$and", Value: matches}})
+	}
+	return one(op, err)
+}
+
+func findAndModify(op Operation, command bson.Raw) (Operation, error) {
+	op.Kind, op.Command, op.Sort = Delete, "findAndModify", documentField(command, "sort")
+	err := op.readFilter(command, "query")
+	if err == nil && !flagField(command, "remove") {
+		op.Kind = Update
+		err = op.readUpdate(command, "update")
+	}
+	return op, err
+}
+
+// inserts gives an operation for each document, or one for them all where a log has only their number.
+func inserts(namespace string, command bson.Raw) ([]Operation, error) {
+	op := Operation{Kind: Insert, Command: "insert", Namespace: namespace, Weight: 1}
+	if n := numberField(command, "documents"); n > 0 || !has(command, "documents") {
+		op.Weight = float64(max(n, 1))
+		return one(op, nil)
+	}
+	docs, err := documentsField(command, "documents")
+	ops := make([]Operation, len(docs))
+	for i, doc := range docs {
+		op.Document = doc
+		ops[i] = op
+	}
+	return ops, err
+}
+
+func statements(kind Kind, namespace string, command bson.Raw, field string) ([]Operation, error) {
+	if !has(command, field) { // older servers leave out what came as a separate section of the message
+		return nil, errUnreadable
+	}
+	docs, err := documentsField(command, field)
+	if err != nil {
+		return nil, err
+	}
+	ops := make([]Operation, len(docs))
+	for i, doc := range docs {
+		if ops[i], err = statement(kind, namespace, doc); err != nil {
+			return nil, err
+		}
+	}
+	return ops, nil
+}
+
+// statement reads one update or delete, in the words of its own command or of bulkWrite.
+func statement(kind Kind, namespace string, doc bson.Raw) (Operation, error) {
+	op := Operation{Kind: kind, Command: string(kind), Namespace: namespace, Multi: flagField(doc, "multi"), Weight: 1}
+	filter, update := "q", "u"
+	if has(doc, "filter") {
+		filter, update = "filter", "updateMods"
+	} else if kind == Delete {
+		op.Multi = numberField(doc, "limit") == 0
+	}
+	if !has(doc, filter) {
+		return op, malformed(filter)
+	}
+	err := op.readFilter(doc, filter)
+	if err == nil && kind == Update {
+		err = op.readUpdate(doc, update)
+	}
+	return op, err
+}
+
+// bulkOperations reads MongoDB 8.0's bulkWrite, whose statements give their namespace by its position in nsInfo.
+func bulkOperations(command bson.Raw) ([]Operation, error) {
+	namespaces, namespaceErr := documentsField(command, "nsInfo")
+	docs, err := documentsField(command, "ops")
+	if err != nil || namespaceErr != nil {
+		return nil, errUnreadable
+	}
+	ops := make([]Operation, len(docs))
+	for i, doc := range docs {
+		kind := Kind(commandName(doc))
+		at := numberField(doc, string(kind))
+		if at < 0 || at >= int64(len(namespaces)) {
+			return nil, malformed("nsInfo")
+		}
+		switch namespace := textField(namespaces[at], "ns"); kind {
+		case Insert:
+			ops[i] = Operation{Kind: Insert, Command: "insert", Namespace: namespace, Document: documentField(doc, "document"), Weight: 1}
+		case Update, Delete:
+			ops[i], err = statement(kind, namespace, doc)
+		default:
+			err = malformed("ops")
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return ops, nil
+}

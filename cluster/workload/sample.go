@@ -1,0 +1,112 @@
+package workload
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// A sampler keeps a uniform sample of a stream of unknown length, in order.
+//
+// Each position in the stream has a fixed, random-looking ticket. The sample is
+// the items with the lowest tickets, as many as fit the limits, so it depends on
+// nothing but the items' positions and sizes.
+type sampler[T any] struct {
+	maxCount, maxBytes int64
+	size               func(T) int
+	detach             func(T) T // copies an item out of the buffer that it shares with dropped ones
+
+	count, bytes int64 // of the stream
+	kept         []T
+	keptBytes    int64
+	thinned      bool
+	tickets      []uint64 // of kept, once thinned
+	cutoff       uint64   // the lowest ticket that did not fit, once thinned
+}
+
+func (s *sampler[T]) add(items []T) {
+	if len(s.kept)+len(items) > cap(s.kept) {
+		s.kept = slices.Grow(s.kept, max(len(s.kept), len(items))) // append grows a large slice too timidly
+	}
+	for _, item := range items {
+		size := int64(s.size(item))
+		if !s.thinned {
+			s.kept, s.keptBytes = append(s.kept, item), s.keptBytes+size
+		} else if ticket := scramble(uint64(s.count)); ticket < s.cutoff {
+			s.kept, s.keptBytes = append(s.kept, s.detach(item)), s.keptBytes+size
+			s.tickets = append(s.tickets, ticket)
+		}
+		s.count, s.bytes = s.count+1, s.bytes+size
+	}
+	// A quarter of slack makes thinning rare.
+	if !s.fits(int64(len(s.kept))*4/5, s.keptBytes*4/5) {
+		s.thin()
+	}
+}
+
+func (s *sampler[T]) finish() []T {
+	if !s.fits(int64(len(s.kept)), s.keptBytes) {
+		s.thin()
+	}
+	return s.kept
+}
+
+// fits always allows one item, so that a sample is never empty.
+func (s *sampler[T]) fits(count, bytes int64) bool {
+	return count <= 1 || count <= s.maxCount && bytes <= s.maxBytes
+}
+
+func (s *sampler[T]) thin() {
+	first := !s.thinned
+	if first {
+		s.thinned, s.cutoff, s.tickets = true, math.MaxUint64, make([]uint64, len(s.kept))
+		for i := range s.tickets {
+			s.tickets[i] = scramble(uint64(i))
+		}
+	}
+	s.cutoff, s.keptBytes = s.lowestLeftOut(), 0
+	n := 0
+	for i, item := range s.kept {
+		if s.tickets[i] < s.cutoff {
+			if first {
+				item = s.detach(item)
+			}
+			s.kept[n], s.tickets[n] = item, s.tickets[i]
+			s.keptBytes += int64(s.size(item))
+			n++
+		}
+	}
+	clear(s.kept[n:])
+	s.kept, s.tickets = s.kept[:n], s.tickets[:n]
+}
+
+// lowestLeftOut finds the first ticket, counting upwards, that does not fit. It
+// totals the tickets in buckets, so that only one bucket needs sorting.
+func (s *sampler[T]) lowestLeftOut() uint64 {
+	const bucketBits = 8
+	shift := max(0, bits.Len64(s.cutoff)-bucketBits)
+	var buckets [1 << bucketBits]struct{ count, bytes int64 }
+	for i, ticket := range s.tickets {
+		buckets[ticket>>shift].count++
+		buckets[ticket>>shift].bytes += int64(s.size(s.kept[i]))
+	}
+	var count, bytes int64
+	border := 0
+	for ; s.fits(count+buckets[border].count, bytes+buckets[border].bytes); border++ {
+		count, bytes = count+buckets[border].count, bytes+buckets[border].bytes
+	}
+	var members []int
+	for i, ticket := range s.tickets {
+		if int(ticket>>shift) == border {
+			members = append(members, i)
+		}
+	}
+	slices.SortFunc(members, func(a, b int) int { return cmp.Compare(s.tickets[a], s.tickets[b]) })
+	for _, i := range members {
+		if count, bytes = count+1, bytes+int64(s.size(s.kept[i])); !s.fits(count, bytes) {
+			return s.tickets[i]
+		}
+	}
+	return s.cutoff
+}

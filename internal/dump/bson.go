@@ -1,0 +1,124 @@
+package dump
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/input"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+const (
+	firstBlockSize = 32 << 10
+	blockSize      = 1 << 20
+	terminator     = 0xffffffff // stands in place of a length, to end a part of an archive
+)
+
+var errTerminator = errors.New("terminator")
+
+// ReadBSON gives every document of a .bson file to sink.
+func ReadBSON(r io.Reader, sink input.Sink) error {
+	f, pipeline := framer{r: r}, input.Pipeline{Sink: sink}
+	for {
+		run, err := f.next(blockSize)
+		switch {
+		case errors.Is(err, io.EOF):
+			return pipeline.Finish(nil)
+		case errors.Is(err, errTerminator):
+			return pipeline.Finish(damaged(f.offset-4, "a document claims a length of -1"))
+		case err != nil || !pipeline.Go(run.documents):
+			return pipeline.Finish(err)
+		}
+	}
+}
+
+func damaged(offset int64, format string, args ...any) error {
+	return mongoerr.New(mongoerr.InvalidBSON, "byte %d: %s; the dump is damaged, so copy or make it again", offset, fmt.Sprintf(format, args...))
+}
+
+// A run is whole documents end to end, whose insides are still unchecked.
+type run struct {
+	data   []byte
+	count  int
+	offset int64
+}
+
+func (r run) documents() ([]bson.Raw, error) {
+	docs := make([]bson.Raw, r.count)
+	at := 0
+	for i := range docs {
+		end := at + int(binary.LittleEndian.Uint32(r.data[at:]))
+		docs[i] = r.data[at:end:end]
+		if err := rawbson.Validate(docs[i]); err != nil {
+			return nil, fmt.Errorf("the document at byte %d: %w", r.offset+int64(at), err)
+		}
+		at = end
+	}
+	return docs, nil
+}
+
+// A framer cuts a stream into runs by the documents' lengths.
+type framer struct {
+	r      io.Reader
+	rest   []byte // read, and not yet returned
+	offset int64  // of rest in the stream
+	err    error  // what follows rest
+}
+
+// next returns at least one document, and more while they are at hand and
+// within size. Otherwise it returns errTerminator, io.EOF, or a fault.
+func (f *framer) next(size int) (run, error) {
+	if err := f.need(4); err != nil {
+		return run{}, err
+	}
+	length := binary.LittleEndian.Uint32(f.rest)
+	if length == terminator {
+		f.skip(4)
+		return run{}, errTerminator
+	}
+	if !IsLength(length) {
+		return run{}, damaged(f.offset, "a document claims a length of %d bytes, and BSON allows 5 bytes to 16MB", length)
+	}
+	if err := f.need(int(length)); err != nil {
+		return run{}, err
+	}
+	end, count := int(length), 1
+	for ; end < size && end+4 <= len(f.rest); count++ {
+		length = binary.LittleEndian.Uint32(f.rest[end:])
+		if !IsLength(length) || end+int(length) > len(f.rest) {
+			break
+		}
+		end += int(length)
+	}
+	r := run{data: f.rest[:end], count: count, offset: f.offset}
+	f.skip(end)
+	return r, nil
+}
+
+// IsLength reports whether a document can be that long.
+func IsLength(n uint32) bool { return 5 <= n && n <= rawbson.MaxSize }
+
+func (f *framer) skip(n int) { f.rest, f.offset = f.rest[n:], f.offset+int64(n) }
+
+// need reads until n bytes are at hand. It takes a new block, since documents point into the old one.
+func (f *framer) need(n int) error {
+	if len(f.rest) < n && f.err == nil {
+		block := make([]byte, n+int(min(firstBlockSize+f.offset, blockSize)))
+		kept := copy(block, f.rest)
+		var read int
+		read, f.err = input.Fill(f.r, block[kept:])
+		f.rest = block[:kept+read]
+	}
+	switch {
+	case len(f.rest) >= n:
+		return nil
+	case len(f.rest) > 0 && errors.Is(f.err, io.EOF):
+		return damaged(f.offset, "the file is cut short, %d bytes into a document", len(f.rest))
+	}
+	return f.err
+}

@@ -1,0 +1,58 @@
+package table
+
+import (
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
+
+	"github.com/shardarium/shardarium/internal/extjson"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+func appendText(dst []byte, cell string) ([]byte, bsoncore.Type) {
+	return bsoncore.AppendString(dst, cell), bsoncore.TypeString
+}
+
+// appendAuto reads a cell by itself, as whichever type it can only be, or else as text.
+func appendAuto(dst []byte, cell string) ([]byte, bsoncore.Type) {
+	if cell != "" && !isCode(cell) {
+		for _, read := range []reading{appendPlainNumber, appendPlainDate, appendBoolean, appendObjectID, appendJSON} {
+			if value, kind := read(dst, cell); kind != none {
+				return value, kind
+			}
+		}
+	}
+	return appendText(dst, cell)
+}
+
+func appendBoolean(dst []byte, cell string) ([]byte, bsoncore.Type) {
+	if truth := strings.EqualFold(cell, "true"); truth || strings.EqualFold(cell, "false") {
+		return bsoncore.AppendBoolean(dst, truth), bsoncore.TypeBoolean
+	}
+	return dst, none
+}
+
+func appendObjectID(dst []byte, cell string) ([]byte, bsoncore.Type) {
+	if digits, ok := strings.CutPrefix(cell, "ObjectId("); ok && strings.HasSuffix(digits, ")") {
+		if id, err := bson.ObjectIDFromHex(strings.Trim(digits[:len(digits)-1], `"'`)); err == nil {
+			return append(dst, id[:]...), bsoncore.TypeObjectID
+		}
+	}
+	return dst, none
+}
+
+func appendJSON(dst []byte, cell string) ([]byte, bsoncore.Type) {
+	if cell[0] != '[' && cell[0] != '{' {
+		return dst, none
+	}
+	doc, err := extjson.Piece{Text: []byte(`{"":` + cell + `}`)}.Parse()
+	if err != nil {
+		return dst, none
+	}
+	_, value, rest := rawbson.Next(rawbson.Body(doc))
+	if len(rest) > 0 {
+		return dst, none
+	}
+	return append(dst, value.Value...), bsoncore.Type(value.Type)
+}
