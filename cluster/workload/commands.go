@@ -175,7 +175,7 @@ func inserts(namespace string, command bson.Raw) ([]Operation, error) {
 }
 
 func statements(kind Kind, namespace string, command bson.Raw, field string) ([]Operation, error) {
-	if !has(command, field) { // older servers leave out what came as a separate section of the message
+	if !has(command, field) || numberField(command, field) > 0 { // a shard logs only the size of a batch
 		return nil, errUnreadable
 	}
 	docs, err := documentsField(command, field)

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"regexp"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -73,10 +74,23 @@ func (p Piece) Parse() (bson.Raw, error) {
 		return nil, err
 	}
 	var doc bson.Raw
-	if err := bson.UnmarshalExtJSON(p.Text, false, &doc); err != nil {
+	err := bson.UnmarshalExtJSON(p.Text, false, &doc)
+	if err != nil && looseDate.Match(p.Text) {
+		err = bson.UnmarshalExtJSON(looseDate.ReplaceAllFunc(p.Text, strictDate), false, &doc)
+	}
+	if err != nil {
 		return nil, input.Refuse(p.Line, "the document is not valid Extended JSON: %s; write values as mongoexport does, such as {\"$date\": \"2024-01-31T08:00:00Z\"}", input.Excerpt(err.Error()))
 	}
 	return doc, nil
+}
+
+// looseDate is a $date in ISO 8601 that may have a space for the T, or lack the zone, the seconds or the time.
+var looseDate = regexp.MustCompile(`\{\s*"\$date"\s*:\s*"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(Z|[+-]\d\d:?\d\d)?)?"`)
+
+// strictDate completes a looseDate. Without a zone it is in UTC, as MongoDB's dates are.
+func strictDate(match []byte) []byte {
+	part := looseDate.FindStringSubmatch(string(match))
+	return []byte(`{"$date":"` + part[1] + "T" + cmp.Or(part[2], "00:00") + cmp.Or(part[3], ":00") + cmp.Or(part[4], "Z") + `"`)
 }
 
 // syntaxFault finds the first byte that is not JSON.

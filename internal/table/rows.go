@@ -61,6 +61,11 @@ func (l *layout) measure(head []byte) (agreeing int) {
 
 func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }
 
+// isRule reports a row of nothing but dashes, such as one that underlines the header.
+func isRule(cells []string) bool {
+	return len(cells) > 1 && !slices.ContainsFunc(cells, func(cell string) bool { return strings.Trim(cell, "- ") != "" })
+}
+
 func filled(cells []string) (n int) {
 	for _, cell := range cells {
 		if !isBlank(cell) {
@@ -162,7 +167,7 @@ func (r *rows) next() ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if slices.Equal(cells, r.names) { // as in files that were joined
+		if slices.Equal(cells, r.names) || isRule(cells) { // files that were joined repeat the header
 			continue
 		}
 		if len(cells) < len(trimEnd(r.names)) || len(trimEnd(cells)) > len(r.names) {
