@@ -1,0 +1,119 @@
+package router
+
+import (
+	"bytes"
+	"encoding/binary"
+	"reflect"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
+
+	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+// An entry is one document of a batch.
+type entry struct {
+	doc   bson.Raw
+	key   []byte
+	owner chunk.ShardID
+	err   error
+	next  int32 // the batch's next entry for the same shard; 0 ends the list
+	valid bool  // doc is known to be well-formed BSON
+}
+
+// entriesOf takes the documents of any slice. Raw ones are left for validate, which can run in parallel.
+func entriesOf(docs any) ([]entry, error) {
+	if raws, ok := docs.([]bson.Raw); ok {
+		entries := make([]entry, len(raws))
+		for i, doc := range raws {
+			entries[i].doc = doc
+		}
+		return entries, nil
+	}
+	slice := reflect.ValueOf(docs)
+	if _, one := docs.(bson.D); one || slice.Kind() != reflect.Slice || slice.Type().Elem().Kind() == reflect.Uint8 {
+		return nil, mongoerr.New(mongoerr.TypeMismatch, "want a slice of documents, got %T", docs)
+	}
+	entries := make([]entry, slice.Len())
+	for i := range entries {
+		entries[i] = entryOf(slice.Index(i).Interface())
+	}
+	return entries, nil
+}
+
+func entryOf(doc any) entry {
+	if doc == nil {
+		return entry{err: mongoerr.New(mongoerr.BadValue, "the document is nil")}
+	}
+	raw, err := rawbson.From(doc)
+	return entry{doc: raw, err: err, valid: true}
+}
+
+func (e *entry) validate() {
+	if !e.valid && e.err == nil {
+		e.err, e.valid = rawbson.Validate(e.doc), true
+	}
+}
+
+// idFirst reports whether a valid document begins with its _id, as stored ones do.
+func idFirst(doc bson.Raw) bool { return len(doc) > 9 && string(doc[5:9]) == "_id\x00" }
+
+// checkID refuses the kinds of _id that MongoDB does.
+func checkID(doc bson.Raw) error {
+	if idFirst(doc) && bson.Type(doc[4]) == bson.TypeObjectID {
+		return nil
+	}
+	switch id := rawbson.Lookup(doc, "_id"); id.Type {
+	case bson.TypeArray, bson.TypeRegex, bson.TypeUndefined:
+		return mongoerr.New(mongoerr.InvalidIDField, "_id cannot be of type %s: %s", id.Type, rawbson.Format(id))
+	case bson.TypeEmbeddedDocument:
+		for name := range rawbson.Elements(id.Value) {
+			if bytes.HasPrefix(name, []byte("$")) && !isReferenceField(string(name)) {
+				return mongoerr.New(mongoerr.DollarPrefixedFieldName, "a field inside _id cannot begin with $: %s", name)
+			}
+		}
+	}
+	return nil
+}
+
+func isReferenceField(name string) bool { return name == "$ref" || name == "$id" || name == "$db" }
+
+// withIDFirst returns the document as it is stored. If it has no _id, it gets the ObjectId of that time and serial.
+func withIDFirst(doc bson.Raw, now time.Time, serial uint64) (bson.Raw, error) {
+	if idFirst(doc) {
+		return doc, nil
+	}
+	const idElement = 17
+	start, stored := bsoncore.AppendDocumentStart(make([]byte, 0, len(doc)+idElement))
+	if id := rawbson.Lookup(doc, "_id"); id.Type == 0 {
+		stored = bsoncore.AppendHeader(stored, bsoncore.TypeObjectID, "_id")
+		stored = binary.BigEndian.AppendUint32(stored, uint32(now.Unix()))
+		stored = append(binary.BigEndian.AppendUint64(stored, serial), doc[4:len(doc)-1]...)
+	} else {
+		stored = append(bsoncore.AppendHeader(stored, bsoncore.Type(id.Type), "_id"), id.Value...)
+		moved := false
+		for name, v := range rawbson.Elements(doc) {
+			if string(name) != "_id" {
+				stored = append(bsoncore.AppendHeader(stored, bsoncore.Type(v.Type), string(name)), v.Value...)
+			} else if moved {
+				return nil, mongoerr.New(mongoerr.BadValue, "the document has two _id fields")
+			} else {
+				moved = true
+			}
+		}
+	}
+	if len(stored) >= rawbson.MaxSize {
+		return nil, mongoerr.New(mongoerr.BSONObjectTooLarge, "with its _id, the document is over the limit of 16 MB")
+	}
+	return bsoncore.AppendDocumentEnd(stored, start)
+}
+
+// idOf returns a copy of a document's _id.
+func idOf(doc bson.Raw) bson.RawValue {
+	id := rawbson.Lookup(doc, "_id")
+	id.Value = bytes.Clone(id.Value)
+	return id
+}

@@ -1,0 +1,166 @@
+package router
+
+import (
+	"errors"
+	"maps"
+
+	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+)
+
+// Rules are what differs between MongoDB's releases. The zero value is 8.0.
+type Rules struct {
+	// SingleWritesNeedKey refuses a write of one document that cannot be sent to one shard.
+	SingleWritesNeedKey bool
+	// InsertsSplitChunks makes a batch go in a document at a time, since each may change metadata.
+	InsertsSplitChunks bool
+}
+
+// A Router is one mongos, with its own cache of routing tables.
+type Router struct {
+	cluster Cluster
+	rules   Rules
+	cache   map[Namespace]Placement
+	nextID  uint64 // the last eight bytes of the next generated ObjectId
+	scratch [128]byte
+}
+
+// New returns a router with an empty cache. Its identity goes into the ObjectIds that it generates.
+func New(cluster Cluster, rules Rules, identity uint32) *Router {
+	return &Router{cluster: cluster, rules: rules, cache: map[Namespace]Placement{}, nextID: uint64(identity) << 32}
+}
+
+// Clone returns a router in the same state, in front of another cluster. The caller holds the lock.
+func (r *Router) Clone(cluster Cluster) *Router {
+	return &Router{cluster: cluster, rules: r.rules, cache: maps.Clone(r.cache), nextID: r.nextID}
+}
+
+// Refresh reloads one collection's routing table. The caller holds the lock.
+func (r *Router) Refresh(ns Namespace) error {
+	_, err := r.load(ns, false)
+	return err
+}
+
+func (r *Router) load(ns Namespace, create bool) (Placement, error) {
+	placement, err := r.cluster.Placement(ns, create)
+	switch {
+	case err != nil:
+		return Placement{}, err
+	case placement.Epoch == 0:
+		delete(r.cache, ns)
+	default:
+		r.cache[ns] = placement
+	}
+	return placement, nil
+}
+
+// A Collection is a collection as seen through one router. It is safe for concurrent use.
+//
+// Documents, filters, updates, sorts and projections may be bson.Raw, bson.D, bson.M or structs.
+// Use bson.D where the order of fields matters: a map's fields are taken in the order of their names.
+type Collection struct {
+	router *Router
+	ns     Namespace
+}
+
+// Collection returns a handle. The collection need not exist.
+func (r *Router) Collection(ns Namespace) *Collection { return &Collection{router: r, ns: ns} }
+
+// Namespace returns the collection's full name.
+func (c *Collection) Namespace() Namespace { return c.ns }
+
+// A request is one operation on its way through a router.
+type request struct {
+	*Collection
+	placement Placement
+	route     Route
+	legs      []leg // one for each of route.Shards
+
+	// Room for a single-shard route, which then costs no further allocation.
+	oneShard [1]chunk.ShardID
+	oneWork  [1]Work
+	oneLeg   [1]leg
+}
+
+// A leg is a shard that accepted the router's version, or the reason that it is out of reach.
+type leg struct {
+	shard Shard
+	err   error
+}
+
+// dispatch lets choose fill in the route, and connects to its shards. If one calls the router
+// stale, it refreshes and starts again; nothing has been read or written by then.
+func (q *request) dispatch(create bool, choose func() error) error {
+	placement, cached := q.router.cache[q.ns]
+	for refreshes := 0; ; refreshes++ {
+		var err error
+		if !cached {
+			if placement, err = q.router.load(q.ns, create); err != nil {
+				return err
+			}
+		}
+		q.placement, q.legs = placement, q.oneLeg[:0]
+		q.route = Route{Shards: q.oneShard[:0], Work: q.oneWork[:0], Refreshes: refreshes}
+		if err = choose(); err == nil {
+			err = q.connect()
+		} else if cached && q.outdated() {
+			cached = false // a refusal must not rest on an old table
+			continue
+		}
+		if !cached || !errors.Is(err, mongoerr.StaleConfig) {
+			return err
+		}
+		cached = false
+	}
+}
+
+// outdated reports whether the config server has a newer placement than the request used.
+func (q *request) outdated() bool {
+	now, err := q.router.cluster.Placement(q.ns, false)
+	return err == nil && (now.Epoch != q.placement.Epoch || now.Table != nil && now.Table.Version() != q.placement.Table.Version())
+}
+
+// connect opens a leg to each shard of the route that has none. It fails only if the router is stale.
+func (q *request) connect() error {
+	for i := len(q.legs); i < len(q.route.Shards); i++ {
+		id := q.route.Shards[i]
+		var believed chunk.Version
+		if q.placement.Table != nil {
+			believed = q.placement.Table.ShardVersion(id)
+		}
+		shard, err := q.router.cluster.Connect(id, q.ns, q.placement.Epoch, believed)
+		if err != nil && errors.Is(err, mongoerr.StaleConfig) {
+			return err
+		}
+		q.route.Work[i].Unreachable = err != nil
+		q.legs = append(q.legs, leg{shard, err})
+	}
+	return nil
+}
+
+// byFilter routes to the shards that may hold a match.
+func (q *request) byFilter(f *Filter) error {
+	if q.placement.Table == nil {
+		q.route.add(q.placement.Primary)
+		return nil
+	}
+	return q.route.target(q.placement.Table, f, q.router.scratch[:])
+}
+
+// unreachable returns the error of the first shard that is out of reach.
+func (q *request) unreachable() error {
+	for _, l := range q.legs {
+		if l.err != nil {
+			return l.err
+		}
+	}
+	return nil
+}
+
+func (q *request) served(command Command, f *Filter) {
+	op := Operation{Namespace: q.ns, Command: command, Route: q.route}
+	if f != nil {
+		op.Filter = f.Raw()
+	}
+	q.router.cluster.Served(op)
+}

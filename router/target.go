@@ -1,0 +1,62 @@
+package router
+
+import (
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/shardkey"
+)
+
+// Target returns the route that a read with this filter takes through a routing table.
+func Target(table *chunk.Table, filter any) (Route, error) {
+	f, err := query.FilterOf(filter)
+	if err != nil {
+		return Route{}, err
+	}
+	var route Route
+	err = route.target(table, f, nil)
+	return route, err
+}
+
+// target adds the shards that own a key which the filter allows. Scratch is room for one key.
+func (r *Route) target(table *chunk.Table, f *Filter, scratch []byte) error {
+	pattern := table.Pattern()
+	if key, exact := pattern.AppendExactKey(scratch[:0], f); exact {
+		r.add(table.Owner(key))
+		return nil
+	}
+	spans, err := pattern.Ranges(f)
+	if err != nil {
+		return err
+	}
+	if len(spans) == 0 {
+		// Nothing can match, but MongoDB still asks one shard, for the shape of an empty answer.
+		r.add(table.Find(pattern.Min()).Shard)
+		return nil
+	}
+	shards := table.ShardsFor(spans)
+	r.Untargeted = leadingType(spans[0].Min) == bson.TypeMinKey && leadingType(spans[len(spans)-1].Max) == bson.TypeMaxKey &&
+		len(shards) == len(table.Shards())
+	for _, shard := range shards {
+		r.add(shard)
+	}
+	return nil
+}
+
+func leadingType(k shardkey.Key) bson.Type { return k.Document().Index(0).Value().Type }
+
+// fixesKey reports whether the filter has an equality on every field of the key.
+func fixesKey(pattern shardkey.Pattern, f *Filter) bool {
+	for _, field := range pattern.Fields() {
+		if v, ok := f.Equality(field.Path); !ok || v.Type == bson.TypeArray {
+			return false
+		}
+	}
+	return true
+}
+
+func fixesID(f *Filter) bool {
+	_, ok := f.Equality("_id")
+	return ok
+}
