@@ -1,0 +1,86 @@
+package cluster
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/shardarium/shardarium/balancer"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+)
+
+// Options describe a new cluster. A field left at zero takes its default.
+type Options struct {
+	// Shards is how many there are at first, named shard0, shard1 and so on. The default is 4.
+	Shards int
+	// ChunkSize is in bytes, and may be far below MongoDB's least of 1 MB.
+	// The default is the version's: 128 MB, or 64 MB on 5.0.
+	ChunkSize int64
+	// Version is the release to behave as. The default is MongoDB80.
+	Version Version
+	// Seed decides what MongoDB decides at random, and goes into generated ObjectIds.
+	Seed uint64
+
+	// Members is the size of each replica set, the config server's too. The default is 3.
+	Members int
+	// OrphanDelay is how long a donor keeps a range that it gave away.
+	// The default is MongoDB's 15 minutes; NoDelay deletes it at once.
+	OrphanDelay time.Duration
+	// MigrationRate is how many bytes a migration copies in a second. The default is 50 MB.
+	MigrationRate int64
+	// Policy replaces the version's balancing policy. It must not call the cluster.
+	Policy balancer.Policy
+	// Start is the virtual clock's first reading. The default is 2025-01-01 UTC.
+	Start time.Time
+	// EventLimit is how many of the latest events are kept. The default is 100,000.
+	EventLimit int
+}
+
+// NoDelay, as Options.OrphanDelay, deletes orphans as soon as their migration commits.
+const NoDelay time.Duration = -1
+
+// Limits on a cluster's shape.
+const (
+	MaxShards    = 10_000
+	MaxMembers   = 7       // MongoDB's limit on voting members
+	MaxChunkSize = 1 << 30 // as on MongoDB
+)
+
+func (o Options) withDefaults() (Options, error) {
+	o.Version = cmp.Or(o.Version, MongoDB80)
+	rules, known := releases[o.Version]
+	if !known {
+		return o, badOption("Version is %q; use %q or %q", o.Version, MongoDB80, MongoDB50)
+	}
+	o.Shards = cmp.Or(o.Shards, 4)
+	o.ChunkSize = cmp.Or(o.ChunkSize, rules.chunkSize)
+	o.Members = cmp.Or(o.Members, 3)
+	o.OrphanDelay = cmp.Or(o.OrphanDelay, 15*time.Minute)
+	o.MigrationRate = cmp.Or(o.MigrationRate, 50<<20)
+	o.EventLimit = cmp.Or(o.EventLimit, 100_000)
+	if o.Start.IsZero() {
+		o.Start = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
+	}
+	o.Start = o.Start.Round(0) // drops a monotonic reading
+	switch {
+	case o.Shards < 1 || o.Shards > MaxShards:
+		return o, badOption("a cluster has 1 to %d shards, not %d", MaxShards, o.Shards)
+	case o.Members < 1 || o.Members > MaxMembers:
+		return o, badOption("a replica set has 1 to %d members, not %d", MaxMembers, o.Members)
+	case o.OrphanDelay < NoDelay:
+		return o, badOption("OrphanDelay cannot be %v; use NoDelay for none", o.OrphanDelay)
+	case o.MigrationRate < 0 || o.EventLimit < 0:
+		return o, badOption("MigrationRate (%d) and EventLimit (%d) cannot be negative", o.MigrationRate, o.EventLimit)
+	}
+	return o, checkChunkSize(o.ChunkSize)
+}
+
+func checkChunkSize(bytes int64) error {
+	if bytes < 1 || bytes > MaxChunkSize {
+		return badOption("a chunk size lies between 1 byte and 1 GB, and %d bytes does not", bytes)
+	}
+	return nil
+}
+
+func badOption(format string, args ...any) error {
+	return mongoerr.New(mongoerr.InvalidOptions, format, args...)
+}

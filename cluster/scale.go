@@ -1,0 +1,65 @@
+package cluster
+
+import (
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/sample"
+)
+
+// StandFor makes an empty sharded collection stand for one of totalBytes, of which docs is a
+// sample in order of arrival. Grow then lets the data arrive, and the balancer, splits and zones
+// work on it range by range. The collection holds no documents: Target routes a filter, and reads and writes are refused.
+func (h *Collection) StandFor(docs []bson.Raw, totalBytes int64) error {
+	for _, doc := range docs {
+		if err := rawbson.Validate(doc); err != nil {
+			return err
+		}
+	}
+	return h.cluster.changeSharded(string(h.Namespace()), func(col *collection) (err error) {
+		for _, p := range col.parts {
+			if p.held().Documents > 0 || col.sample != nil {
+				return mongoerr.New(mongoerr.IllegalOperation, "only an empty collection can stand for a sample, and %s is in use", col.ns)
+			}
+		}
+		col.sample, err = sample.New(col.table.Pattern(), docs, totalBytes)
+		return err
+	})
+}
+
+// Grow inserts about so many more bytes of what the collection stands for, and returns what
+// is still to come. Like any insert it takes no time; advance the clock between calls.
+func (h *Collection) Grow(bytes int64) (remaining chunk.Size, err error) {
+	c := h.cluster
+	defer c.lock()()
+	col, err := c.sharded(h.Namespace())
+	if err != nil {
+		return remaining, err
+	}
+	if col.sample == nil {
+		return remaining, mongoerr.New(mongoerr.IllegalOperation, "%s holds real documents; call StandFor first", col.ns)
+	}
+	if err := col.reachable(); err != nil {
+		return remaining, err
+	}
+	type landing struct {
+		chunk.Chunk
+		bytes int64
+	}
+	var landings []landing
+	col.sample.Arrive(bytes, col.table, func(ch chunk.Chunk, size chunk.Size) {
+		p := col.part(ch.Shard)
+		p.sampled = p.sampled.Add(size)
+		p.counts.Inserts += size.Documents
+		if col.autoSplits() {
+			landings = append(landings, landing{ch, size.Bytes})
+		}
+	})
+	for _, l := range landings {
+		col.wrote(col.table.Find(l.Min), l.bytes)
+	}
+	c.wake(col)
+	return col.sample.Total().Sub(col.sample.Arrived()), nil
+}
