@@ -143,7 +143,7 @@ func (n *node) elementFieldBounds(field BoundsField) ([]Interval, bool) {
 	}
 	field.Path = rest
 	intervals, ok := n.children[0].bounds(field)
-	return intervals, ok && !(field.Multikey && holdsNull(intervals))
+	return intervals, ok && (!field.Multikey || !holdsNull(intervals))
 }
 
 // hashedBounds serves only equalities, since hashing keeps no order. An array, which no hashed

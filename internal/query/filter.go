@@ -20,12 +20,29 @@ func Compile(filter bson.Raw) (*Filter, error) {
 	if len(filter) == 0 {
 		filter = emptyDocument.Value
 	}
+	f := &Filter{raw: filter}
+	if path, operand, ok := soleEquality(filter); ok {
+		// A targeted read compiles one of these each time, and passing nodes around would double its cost.
+		f.root.setComparison(opEq, path, operand)
+		return f, nil
+	}
 	var p parser
-	root, err := p.filter(filter)
-	if err != nil {
+	var err error
+	if f.root, err = p.filter(filter); err != nil {
 		return nil, err
 	}
-	return &Filter{raw: filter, root: root}, nil
+	return f, nil
+}
+
+// soleEquality recognises {path: value} where the value stands only for itself.
+func soleEquality(filter bson.Raw) (path string, operand value, ok bool) {
+	if isEmpty(filter) {
+		return "", missing, false
+	}
+	name, operand, rest := rawbson.Next(rawbson.Body(filter))
+	path = view(name)
+	isPlain := operand.Type != bson.TypeRegex && operand.Type != bson.TypeUndefined && !holdsOperators(operand)
+	return path, operand, isPlain && len(rest) == 0 && !isOperatorName(path) && CheckPath(path) == nil
 }
 
 // FilterOf compiles a user's document. A *Filter is returned as it is.

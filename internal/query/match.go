@@ -1,6 +1,9 @@
 package query
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -35,6 +38,8 @@ const (
 type node struct {
 	op       operator
 	dotted   bool
+	integral bool // a comparison with an int32 or int64, held in integer
+	integer  int64
 	path     string
 	operand  value
 	children []node
@@ -61,8 +66,29 @@ func (n *node) matches(doc []byte) bool {
 	case n.dotted:
 		return walk(doc, n.path, n.acceptsField)
 	}
-	return n.acceptsField(rawbson.Lookup(doc, n.path), false)
+	// A scan spends its time here, so the commonest comparisons are made without another call.
+	switch v := rawbson.Lookup(doc, n.path); {
+	case n.integral && v.Type == bson.TypeInt32:
+		return n.admits(cmp.Compare(int64(int32(binary.LittleEndian.Uint32(v.Value))), n.integer))
+	case n.integral && v.Type == bson.TypeInt64:
+		return n.admits(cmp.Compare(int64(binary.LittleEndian.Uint64(v.Value)), n.integer))
+	case n.op == opEq && v.Type == bson.TypeString && n.operand.Type == bson.TypeString:
+		return bytes.Equal(v.Value, n.operand.Value)
+	default:
+		return n.acceptsField(v, false)
+	}
 }
+
+// outcomes says whether each comparison holds of a value below, at and above its operand.
+var outcomes = [...][3]bool{
+	opEq:  {false, true, false},
+	opLt:  {true, false, false},
+	opLte: {true, true, false},
+	opGt:  {false, false, true},
+	opGte: {false, true, true},
+}
+
+func (n *node) admits(comparison int) bool { return outcomes[n.op][comparison+1] }
 
 // combine applies a logical operator to its children's answers.
 func (n *node) combine(holds func(*node) bool) bool {
@@ -133,16 +159,10 @@ func (n *node) matchesAnElement(array value) bool {
 // acceptsInOrder compares only within a type, except against MinKey and MaxKey.
 // NaN equals itself and is neither above nor below any number.
 func (n *node) acceptsInOrder(v value) bool {
-	if brackets[v.Type] != brackets[n.operand.Type] && !spansAllTypes(n.operand) {
+	if !spansAllTypes(n.operand) && (brackets[v.Type] != brackets[n.operand.Type] || isNaN(v) != isNaN(n.operand)) {
 		return false
 	}
-	switch c := order.Compare(v, n.operand); {
-	case c == 0:
-		return n.op == opLte || n.op == opGte
-	case c < 0:
-		return n.op <= opLte && (!isNaN(v) || spansAllTypes(n.operand))
-	}
-	return n.op >= opGt && !isNaN(n.operand)
+	return n.admits(order.Compare(v, n.operand))
 }
 
 func spansAllTypes(operand value) bool {

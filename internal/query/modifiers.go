@@ -2,6 +2,7 @@ package query
 
 import (
 	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -43,10 +44,17 @@ func compileSetOnInsert(_ *parser, operand value) (change, error) {
 
 func renameFrom(from, to string) change {
 	return change{apply: func(old value, e *edit) (value, error) {
-		moved, clearSource := descend(e.original, from)
-		if !clearSource && !walk(e.original.Value, from, func(v value, _ bool) bool { return !isMissing(v) }) || isMissing(moved) {
+		moved := e.original
+		for name := range strings.SplitSeq(from, ".") {
+			if !isDocument(moved) && !isArray(moved) {
+				return old, nil
+			}
+			moved = rawbson.Lookup(moved.Value, name)
+		}
+		if isMissing(moved) {
 			return old, nil
 		}
+		_, clearSource := descend(e.original, from)
 		if _, clearTarget := descend(e.original, to); !clearSource || !clearTarget {
 			return missing, badValue("$rename cannot move %q into or out of an array", from)
 		}

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -15,13 +16,15 @@ import (
 var comparisons = map[string]operator{"$eq": opEq, "$lt": opLt, "$lte": opLte, "$gt": opGt, "$gte": opGte}
 
 func leaf(op operator, path string, args *arguments) node {
-	return node{op: op, path: path, dotted: strings.IndexByte(path, '.') >= 0, arguments: args}
+	return node{op: op, path: path, dotted: isDotted(path), arguments: args}
 }
+
+func isDotted(path string) bool { return strings.IndexByte(path, '.') >= 0 }
 
 func negated(n node, err error) (node, error) { return negate(n), err }
 
-// operator parses one operator on a path. siblings is the document that holds it.
-func (p *parser) operator(path, name string, operand value, siblings []byte) (node, error) {
+// operator parses one operator on a path. options is the $options beside it, if any.
+func (p *parser) operator(path, name string, operand, options value) (node, error) {
 	if op, ok := comparisons[name]; ok {
 		if op != opEq && operand.Type == bson.TypeRegex {
 			return node{}, badValue("%s cannot compare with a regular expression; use $regex", name)
@@ -46,11 +49,8 @@ func (p *parser) operator(path, name string, operand value, siblings []byte) (no
 		}
 		return negate(leaf(opExists, path, nil)), nil
 	case "$regex":
-		return p.regexOperator(path, operand, rawbson.Lookup(siblings, "$options"))
+		return p.regexOperator(path, operand, options)
 	case "$options":
-		if isMissing(rawbson.Lookup(siblings, "$regex")) {
-			return node{}, badValue("$options belongs beside a $regex")
-		}
 		return node{op: opAnd}, nil
 	case "$type":
 		return parseType(path, operand)
@@ -77,9 +77,19 @@ func comparison(op operator, path string, operand value) (node, error) {
 	if operand.Type == bson.TypeUndefined {
 		return node{}, badValue("a filter cannot compare %q with undefined; use {$type: \"undefined\"}", path)
 	}
-	n := leaf(op, path, nil)
-	n.operand = operand
-	return n, nil
+	return comparing(op, path, operand), nil
+}
+
+func comparing(op operator, path string, operand value) (n node) {
+	n.setComparison(op, path, operand)
+	return n
+}
+
+func (n *node) setComparison(op operator, path string, operand value) {
+	n.op, n.path, n.dotted, n.operand = op, path, isDotted(path), operand
+	if n.integral = operand.Type == bson.TypeInt32 || operand.Type == bson.TypeInt64; n.integral {
+		n.integer = operand.AsInt64()
+	}
 }
 
 func (p *parser) in(path, name string, list value) (node, error) {
@@ -101,15 +111,19 @@ func (p *parser) in(path, name string, list value) (node, error) {
 			args.set = append(args.set, v)
 		}
 	}
+	return oneOf(path, args), nil
+}
+
+func oneOf(path string, args *arguments) node {
 	slices.SortFunc(args.set, order.Compare)
 	args.set = slices.CompactFunc(args.set, equal)
 	switch {
 	case len(args.patterns) > 0 || len(args.set) > 1:
-		return leaf(opIn, path, args), nil
+		return leaf(opIn, path, args)
 	case len(args.set) == 1:
-		return comparison(opEq, path, args.set[0])
+		return comparing(opEq, path, args.set[0])
 	}
-	return node{op: opOr}, nil
+	return node{op: opOr}
 }
 
 func (p *parser) not(path string, operand value) (node, error) {
@@ -145,7 +159,7 @@ func (p *parser) all(path string, list value) (node, error) {
 		default:
 			err = badValue("$all cannot hold the operator %s", name)
 		}
-		if err != nil {
+		if err = cmp.Or(err, p.countCondition()); err != nil {
 			return node{}, err
 		}
 		if len(conditions) > 0 && (n.op > opRegex) != (conditions[0].op > opRegex) {

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -14,36 +15,23 @@ var logicalOperators = map[string]operator{"$and": opAnd, "$or": opOr, "$nor": o
 
 // A parser turns a filter into nodes, simplifying as it goes.
 type parser struct {
+	conditions  int
 	patternSize int // spent so far, of maxPatternSize
+}
+
+// maxConditions keeps a filter's nodes, which outweigh their BSON many times, within reason.
+// An $in is one condition, however long.
+const maxConditions = 500_000
+
+func (p *parser) countCondition() error {
+	if p.conditions++; p.conditions > maxConditions {
+		return mongoerr.Unsupported("a filter of more than %d conditions", maxConditions)
+	}
+	return nil
 }
 
 func badValue(format string, args ...any) error {
 	return mongoerr.New(mongoerr.BadValue, format, args...)
-}
-
-// A conjunction gathers conditions. It allocates nothing for a single one.
-type conjunction struct {
-	first node
-	all   []node
-	count int
-}
-
-func (c *conjunction) add(n node) {
-	switch c.count++; c.count {
-	case 1:
-		c.first = n
-	case 2:
-		c.all = []node{c.first, n}
-	default:
-		c.all = append(c.all, n)
-	}
-}
-
-func (c *conjunction) node() node {
-	if c.count == 1 {
-		return c.first
-	}
-	return join(opAnd, c.all)
 }
 
 // join builds a logical node, flattened and with its constant children folded away.
@@ -85,10 +73,13 @@ func negate(n node) node {
 }
 
 func (p *parser) filter(doc []byte) (node, error) {
-	var conditions conjunction
+	var conditions []node
 	for key, v := range rawbson.Elements(doc) {
+		err := p.countCondition()
+		if err != nil {
+			return node{}, err
+		}
 		var n node
-		var err error
 		if name := view(key); isOperatorName(name) {
 			n, err = p.topLevel(name, v)
 		} else {
@@ -97,9 +88,9 @@ func (p *parser) filter(doc []byte) (node, error) {
 		if err != nil {
 			return node{}, err
 		}
-		conditions.add(n)
+		conditions = append(conditions, n)
 	}
-	return conditions.node(), nil
+	return join(opAnd, conditions), nil
 }
 
 func (p *parser) topLevel(name string, v value) (node, error) {
@@ -138,24 +129,33 @@ func (p *parser) logical(op operator, name string, clauses value) (node, error) 
 		}
 		children = append(children, child)
 	}
-	return join(op, children), nil
+	return mergeEqualities(join(op, children)), nil
+}
+
+// mergeEqualities turns an $or of equalities on one path into an $in, which is searched by bisection.
+func mergeEqualities(n node) node {
+	if n.op != opOr || n.isAlwaysFalse() {
+		return n
+	}
+	path := n.children[0].path
+	var set []value
+	for _, child := range n.children {
+		if child.op != opEq || child.path != path {
+			return n
+		}
+		set = append(set, child.operand)
+	}
+	return oneOf(path, &arguments{set: set})
 }
 
 func (p *parser) field(path string, v value) (node, error) {
-	if len(path) >= maxPathDepth && strings.Count(path, ".") >= maxPathDepth {
-		return node{}, pathTooDeep()
+	if err := CheckPath(path); err != nil {
+		return node{}, err
 	}
 	if holdsOperators(v) {
 		return p.operators(path, v.Value)
 	}
 	return p.literal(path, v)
-}
-
-// maxPathDepth is the most components that MongoDB allows in a dotted path.
-const maxPathDepth = 200
-
-func pathTooDeep() error {
-	return mongoerr.New(mongoerr.Overflow, "a dotted path may have at most %d parts", maxPathDepth)
 }
 
 // literal is the condition that a bare value stands for.
@@ -167,15 +167,19 @@ func (p *parser) literal(path string, v value) (node, error) {
 }
 
 func (p *parser) operators(path string, doc []byte) (node, error) {
-	var conditions conjunction
+	options := rawbson.Lookup(doc, "$options")
+	if !isMissing(options) && isMissing(rawbson.Lookup(doc, "$regex")) {
+		return node{}, badValue("$options belongs beside a $regex")
+	}
+	var conditions []node
 	for name, operand := range rawbson.Elements(doc) {
-		n, err := p.operator(path, view(name), operand, doc)
-		if err != nil {
+		n, err := p.operator(path, view(name), operand, options)
+		if err = cmp.Or(err, p.countCondition()); err != nil {
 			return node{}, err
 		}
-		conditions.add(n)
+		conditions = append(conditions, n)
 	}
-	return conditions.node(), nil
+	return join(opAnd, conditions), nil
 }
 
 // holdsOperators tells {$gt: 1} from a document to compare with, such as {a: 1} or a DBRef.

@@ -5,8 +5,37 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
+
+const (
+	// maxPathDepth is the most components that MongoDB allows in a dotted path.
+	maxPathDepth = 200
+	// maxPositions limits the numeric components of a path. Each can be both an array
+	// position and a field name, and so can double the ways through a document.
+	maxPositions = 12
+)
+
+// CheckPath refuses a dotted path that is too deep to follow.
+func CheckPath(path string) error {
+	if len(path) <= 2*maxPositions {
+		return nil
+	}
+	depth, positions := 0, 0
+	for name := range strings.SplitSeq(path, ".") {
+		if depth++; depth > maxPathDepth {
+			return mongoerr.New(mongoerr.Overflow, "a dotted path may have at most %d parts", maxPathDepth)
+		}
+		if _, isPosition := position(name); isPosition {
+			positions++
+		}
+	}
+	if positions > maxPositions {
+		return mongoerr.Unsupported("a path with more than %d numeric parts", maxPositions)
+	}
+	return nil
+}
 
 // A visitor sees each value at the end of a path, and returns true to stop the walk.
 // picked says that the path ended in an array position, as "tags.0" does.

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -123,7 +124,7 @@ func mixtureCode(v value) mongoerr.Code {
 
 func (p *Projection) name(path string, isFlag bool) error {
 	if p.named.insert(path, isFlag) {
-		return nil
+		return p.named.checkSize()
 	}
 	code, t := codePathCollision, &p.named
 	for name := range strings.SplitSeq(path, ".") {
@@ -149,7 +150,7 @@ func compileAddFields(spec bson.Raw) (*Projection, error) {
 		if !named.insert(path, false) {
 			return mongoerr.New(codeAddedFieldCollision, "the stage sets %q twice, or with a field above or below it", path)
 		}
-		return p.compute(path, v)
+		return cmp.Or(p.compute(path, v), named.checkSize())
 	})
 }
 

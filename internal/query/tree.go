@@ -13,6 +13,16 @@ type pathTree[Leaf any] struct {
 	leaf     *Leaf
 	names    []string // of the children, in the order that new fields are added
 	children map[string]*pathTree[Leaf]
+	size     int // the number of nodes, kept at the root
+}
+
+const maxTreeSize = 500_000
+
+func (t *pathTree[Leaf]) checkSize() error {
+	if t.size > maxTreeSize {
+		return mongoerr.Unsupported("an update or projection that names more than %d fields", maxTreeSize)
+	}
+	return nil
 }
 
 // child returns the subtree under name, or nil. A nil tree has no children.
@@ -25,6 +35,7 @@ func (t *pathTree[Leaf]) child(name string) *pathTree[Leaf] {
 
 // insert adds a path. It reports false if the path equals, contains or lies within another.
 func (t *pathTree[Leaf]) insert(path string, leaf Leaf) bool {
+	root := t
 	for name := range strings.SplitSeq(path, ".") {
 		if t.leaf != nil {
 			return false
@@ -35,6 +46,7 @@ func (t *pathTree[Leaf]) insert(path string, leaf Leaf) bool {
 		if t.children[name] == nil {
 			t.children[name] = &pathTree[Leaf]{}
 			t.names = append(t.names, name)
+			root.size++
 		}
 		t = t.children[name]
 	}
@@ -87,8 +99,6 @@ func checkFieldPath(path string) error {
 		return mongoerr.New(codeEmptyPath, "a field path cannot be empty")
 	case strings.HasSuffix(path, "."):
 		return mongoerr.New(codePathEndsInDot, "the field path %q cannot end with a dot", path)
-	case strings.Count(path, ".") >= maxPathDepth:
-		return pathTooDeep()
 	case strings.ContainsRune(path, 0):
 		return badValue("the field path %q cannot hold a NUL byte", path)
 	}
@@ -99,7 +109,7 @@ func checkFieldPath(path string) error {
 	if slices.ContainsFunc(names, isOperatorName) {
 		return mongoerr.New(codeDollarPathPart, "no part of the field path %q may begin with $", path)
 	}
-	return nil
+	return CheckPath(path)
 }
 
 // withField returns doc with the field at path replaced by v, or removed if v is missing.

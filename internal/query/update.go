@@ -95,13 +95,10 @@ func (u *Update) add(path string, c change) error {
 		return mongoerr.New(mongoerr.ConflictingUpdateOperators, "the update changes %q twice, or with a field above or below it", path)
 	}
 	u.paths = append(u.paths, path)
-	return nil
+	return u.changes.checkSize()
 }
 
 func checkUpdatePath(path string) error {
-	if strings.Count(path, ".") >= maxPathDepth {
-		return pathTooDeep()
-	}
 	for name := range strings.SplitSeq(path, ".") {
 		if name == "" {
 			return mongoerr.New(mongoerr.EmptyFieldName, "the update path %q has an empty field name", path)
@@ -110,7 +107,7 @@ func checkUpdatePath(path string) error {
 			return mongoerr.Unsupported("the positional update operator %s in %q", name, path)
 		}
 	}
-	return nil
+	return CheckPath(path)
 }
 
 // sortNames puts fields in the order that MongoDB adds them: by name, and numbers by value.
@@ -153,6 +150,7 @@ func (u *Update) Upsert(f *Filter) (bson.Raw, error) {
 		} else if err = checkUpdatePath(n.path); err == nil && !seed.insert(n.path, setTo(n.operand)) {
 			err = mongoerr.New(mongoerr.NotSingleValueField, "the filter fixes %q twice, so an upsert cannot tell what to insert", n.path)
 		}
+		err = cmp.Or(err, seed.checkSize())
 	})
 	if err != nil {
 		return nil, err

@@ -1,0 +1,108 @@
+package query
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+func compile(t require.TestingT, text string) *Filter {
+	f, err := Compile(parse(t, text))
+	require.NoError(t, err, text)
+	return f
+}
+
+func TestEquality(t *testing.T) {
+	for filter, want := range map[string]string{
+		`{"a.b": 1}`:                          "1",
+		`{v: 2, $and: [{"a.b": {$eq: "x"}}]}`: `"x"`,
+		`{a: {b: 3, c: 4}}`:                   "3",
+		`{"a.b": {$in: [5, 5.0]}}`:            "5",
+		`{$or: [{"a.b": 6}]}`:                 "6",
+		`{"a.b": {$all: [7]}}`:                "7",
+		`{a: {c: 4}}`:                         "",
+		`{a: [{b: 1}]}`:                       "",
+		`{"a.b": /x/}`:                        "",
+		`{"a.b.c": 1}`:                        "",
+		`{"a.b": {$gte: 1, $lte: 1}}`:         "",
+		`{"a.b": 1, v: {$in: []}}`:            "",
+	} {
+		got := ""
+		if v, ok := compile(t, filter).Equality("a.b"); ok {
+			got = rawbson.Format(v)
+		}
+		assert.Equal(t, want, got, filter)
+	}
+	assert.True(t, compile(t, `{$and: [{k: 5}, {k: 5}]}`).RepeatsEquality("k"))
+	assert.False(t, compile(t, `{$and: [{k: 5}, {v: 5}]}`).RepeatsEquality("k"))
+}
+
+func TestDescriptions(t *testing.T) {
+	f := compile(t, `{origin: "ORD", date: {$gte: 1, $lt: 9}, n: {$ne: 1}, $or: [{a: {b: 1}}, {c: {$elemMatch: {d: 1}}}], $comment: "x"}`)
+	assert.Equal(t, "{origin: ?, date: {$gte: ?, $lt: ?}, n: {$ne: ?}, $or: [{a: ?}, {c: {$elemMatch: {d: ?}}}]}", f.Shape())
+	assert.Equal(t, []Condition{{"origin", true}, {"date", false}, {"n", false}}, f.Conditions())
+	assert.Nil(t, f.Branches())
+	assert.Len(t, compile(t, `{$or: [{a: 1}, {$or: [{b: 1}, {c: 1}]}, {d: {$in: []}}]}`).Branches(), 3)
+	assert.True(t, compile(t, `{$comment: "x", $and: [{}]}`).IsEmpty())
+}
+
+func TestBoundsOfSeveralFields(t *testing.T) {
+	for filter, want := range map[string]string{
+		`{$or: [{a: 10, b: 40}, {a: 7, b: 60}]}`: "[[[7, 7] [10, 10]] [[40, 40] [60, 60]]] true",
+		`{a: 10, $or: [{b: 60}, {v: 1}]}`:        "[[[10, 10]] [[MinKey, MaxKey]]] true",
+		`{a: 12, b: {$gt: 5, $lt: 1}}`:           "[[[12, 12]] []] true",
+		`{b: 50}`:                                "[[[MinKey, MaxKey]] [[MinKey, MaxKey]]] false",
+	} {
+		assert.Equal(t, want, fmt.Sprint(compile(t, filter).Bounds([]BoundsField{{Path: "a"}, {Path: "b"}})), filter)
+	}
+}
+
+func TestMultikeyBoundsIntersectOnlyWithinAnElement(t *testing.T) {
+	field := []BoundsField{{Path: "a", Multikey: true}}
+	assert.Equal(t, "[[(3, inf.0]]] true", fmt.Sprint(compile(t, `{a: {$gt: 3, $lt: 6}}`).Bounds(field)))
+	assert.Equal(t, "[[(3, 6)]] true", fmt.Sprint(compile(t, `{a: {$elemMatch: {$gt: 3, $lt: 6}}}`).Bounds(field)))
+}
+
+const anOrder = `{_id: NumberLong(7), k: NumberLong(12345), city: "Oslo", who: {age: 31}, tags: ["a", "b"], qty: 5}`
+
+func TestHotPathsAllocateLittle(t *testing.T) {
+	doc, equality := parse(t, anOrder), parse(t, `{k: 12345}`)
+	var f *Filter
+	assert.Equal(t, 1.0, testing.AllocsPerRun(10, func() { f, _ = Compile(equality) }))
+	assert.Zero(t, testing.AllocsPerRun(10, func() { f.Equality("k") }))
+	f = compile(t, `{"who.age": {$gt: 2}, tags: {$in: ["b", "c"], $elemMatch: {$ne: "x"}}, $or: [{v: 1}, {qty: {$mod: [2, 1]}}]}`)
+	assert.True(t, f.Matches(doc))
+	assert.Zero(t, testing.AllocsPerRun(10, func() { f.Matches(doc) }))
+}
+
+func BenchmarkCompileEquality(b *testing.B) {
+	filter := parse(b, `{k: NumberLong(12345)}`)
+	for b.Loop() {
+		_, _ = Compile(filter)
+	}
+}
+
+func BenchmarkMatches(b *testing.B) {
+	doc := parse(b, anOrder)
+	for _, field := range []string{"k", "qty"} {
+		b.Run(field+"/lookup", func(b *testing.B) {
+			for b.Loop() {
+				if n, _ := doc.Lookup(field).AsInt64OK(); n == 9 {
+					b.Fatal("matched")
+				}
+			}
+		})
+		for name, condition := range map[string]string{"equal": "9", "range": "{$lt: 3}"} {
+			f := compile(b, fmt.Sprintf("{%s: %s}", field, condition))
+			b.Run(field+"/"+name, func(b *testing.B) {
+				for b.Loop() {
+					f.Matches(doc)
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package query
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+)
+
+func TestWhatIsMissingIsRefusedByName(t *testing.T) {
+	for name, question := range map[string]string{
+		"$expr":        `{find: {$expr: {$eq: [1, 1]}}}`,
+		"$where":       `{find: {$or: [{$where: "true"}]}}`,
+		"$geoWithin":   `{find: {a: {$geoWithin: {}}}}`,
+		"(?=":          `{find: {a: /a(?=b)/}}`,
+		`\1`:           `{find: {a: /(a)\1/}}`,
+		"flag x":       `{find: {a: {$regex: "a", $options: "x"}}}`,
+		"$currentDate": `{update: {$currentDate: {a: true}}, on: {}}`,
+		"$[]":          `{update: {$set: {"a.$[]": 1}}, on: {}}`,
+		"$position":    `{update: {$push: {a: {$each: [], $position: 0}}}, on: {}}`,
+		"$lookup":      `{aggregate: [{$lookup: {}}]}`,
+		"$stdDevPop":   `{aggregate: [{$group: {_id: 1, v: {$stdDevPop: "$a"}}}]}`,
+		"$slice":       `{aggregate: [{$project: {a: {$slice: 1}}}]}`,
+		"a.$":          `{aggregate: [{$project: {"a.$": 1}}]}`,
+		"$$NOW":        `{aggregate: [{$set: {a: "$$NOW"}}]}`,
+		"$natural":     `{aggregate: [{$sort: {$natural: 1}}]}`,
+	} {
+		_, err := answer(parse(t, question), nil)
+		assert.ErrorIs(t, err, mongoerr.CommandNotSupported, question)
+		assert.ErrorContains(t, err, name)
+	}
+}
+
+func TestBlowUpsAreRefused(t *testing.T) {
+	deep := func(n int) string { return strings.Repeat("a.", n-1) + "a" }
+	repeat := func(text string, n int) string { return strings.Join(slices.Repeat([]string{text}, n), ", ") }
+	for question, want := range map[string]mongoerr.Code{
+		`{update: {$set: {"a.2000000000": 1}}, on: {a: []}}`:                                          codeCannotPadArray,
+		`{update: {$set: {"a.1400000": 1, "b.1400000": 1}}, on: {a: [], b: []}}`:                      mongoerr.BSONObjectTooLarge,
+		`{update: {$set: {"` + deep(190) + `": 1}}, on: {}}`:                                          mongoerr.Overflow,
+		`{find: {"` + deep(201) + `": 1}}`:                                                            mongoerr.Overflow,
+		`{find: {"a` + strings.Repeat(".0", 13) + `": 1}}`:                                            mongoerr.CommandNotSupported,
+		`{find: {a: /` + strings.Repeat("a{999}b{999}", 300) + `/}}`:                                  mongoerr.CommandNotSupported,
+		`{aggregate: [` + repeat(`{$set: {a: ["$a", "$a"]}}`, 40) + `], on: [{a: 1}]}`:                mongoerr.BSONObjectTooLarge,
+		`{aggregate: [` + repeat(`{$set: {a: ["$a"]}}`, 300) + `], on: [{a: 1}]}`:                     mongoerr.Overflow,
+		`{aggregate: [` + repeat(`{$skip: 0}`, 1001) + `]}`:                                           codeTooManyStages,
+		`{aggregate: [{$set: {b: "$a"}}, {$unwind: "$a"}], on: [{a: [` + repeat("1", 10_000) + `]}]}`: mongoerr.ExceededMemoryLimit,
+	} {
+		_, err := answer(parse(t, question), nil)
+		assert.ErrorIs(t, err, want, "%.80s", question)
+	}
+}
+
+func TestHugeSpecificationsAreRefused(t *testing.T) {
+	conditions, fields := newDocument(), newDocument()
+	for range maxConditions + 1 {
+		conditions.add("a", null)
+	}
+	for i := range maxTreeSize/100 + 1 {
+		fields.add(fmt.Sprint(i, strings.Repeat(".a", 99)), zero)
+	}
+	filter, _ := conditions.finish()
+	_, err := Compile(filter.Value)
+	assert.ErrorIs(t, err, mongoerr.CommandNotSupported)
+	projection, _ := fields.finish()
+	_, err = CompileProjection(projection.Value)
+	assert.ErrorIs(t, err, mongoerr.CommandNotSupported)
+}
+
+func TestLongInListIsSorted(t *testing.T) {
+	const n = 50_000
+	odd := make([]int, n)
+	for i := range odd {
+		odd[i] = 2*(n-i) - 1
+	}
+	f, err := FilterOf(bson.M{"a": bson.M{"$in": odd}})
+	require.NoError(t, err)
+	for i := range int32(2 * n) {
+		require.Equal(t, i%2 == 1, f.Matches(documentWith("a", int32Value(i))))
+	}
+	bounds, _ := f.Bounds([]BoundsField{{Path: "a", Hashed: true}})
+	assert.Len(t, bounds[0], n)
+}
+
+func TestRunLeavesItsInputAlone(t *testing.T) {
+	docs := corpus(t)
+	p, err := CompilePipeline([]bson.Raw{parse(t, `{$sort: {_id: -1}}`), parse(t, `{$match: {a: 1}}`), parse(t, `{$set: {a: 2}}`)})
+	require.NoError(t, err)
+	_, err = p.Run(docs)
+	require.NoError(t, err)
+	assert.Equal(t, corpus(t), docs)
+}
+
+func TestEvalDocuments(t *testing.T) {
+	spec := parse(t, `{good: [{}, {h: {$toHashedIndexKey: "ORD"}}], scalar: [1], notArray: {}}`)
+	docs, err := EvalDocuments(spec.Lookup("good"))
+	require.NoError(t, err)
+	assert.Equal(t, []bson.Raw{parse(t, `{}`), parse(t, `{h: NumberLong("8768582868778837340")}`)}, docs)
+	_, err = EvalDocuments(spec.Lookup("scalar"))
+	assert.ErrorIs(t, err, codeNotADocument)
+	_, err = EvalDocuments(spec.Lookup("notArray"))
+	assert.ErrorIs(t, err, codeDocumentsNotArray)
+}

@@ -1,0 +1,157 @@
+package query
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"pgregory.net/rapid"
+
+	"github.com/shardarium/shardarium/hash"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+var indexedPaths = []string{"a", "a.b", "a.0", "a.0.b", "a.b.0"}
+
+// A source draws documents and filters as shell text, so that a failure reads well.
+type source struct{ *rapid.T }
+
+func (s source) pick(choices ...string) string { return rapid.SampledFrom(choices).Draw(s.T, "") }
+
+func (s source) several(least int, item func() string) string {
+	items := make([]string, rapid.IntRange(least, 2).Draw(s.T, ""))
+	for i := range items {
+		items[i] = item()
+	}
+	return strings.Join(items, ", ")
+}
+
+func (s source) value(depth int) string {
+	switch kind := s.pick("scalar", "array", "document"); {
+	case depth > 0 && kind == "array":
+		return "[" + s.several(0, func() string { return s.value(depth - 1) }) + "]"
+	case depth > 0 && kind == "document":
+		return "{" + s.pick("b", `"0"`, "c") + ": " + s.value(depth-1) + "}"
+	}
+	return s.pick("1", "null", "2", "2.5", "NumberLong(2)", `"x"`, `"xy"`, "NaN", "true", "MinKey", "MaxKey")
+}
+
+func (s source) operator(depth int) string {
+	switch name := s.pick("$eq", "$ne", "$lt", "$lte", "$gt", "$gte", "$in", "$nin", "$all", "$not", "$elemMatch", "fields", "other"); {
+	case name == "$in" || name == "$nin" || name == "$all":
+		return name + ": [" + s.several(0, func() string { return s.value(1) }) + "]"
+	case name == "$not" || name == "$elemMatch":
+		return name + ": " + s.operators(depth-1)
+	case name == "fields" && depth > 0:
+		return "$elemMatch: " + s.filter(depth-1, []string{"b", "0", "b.0"})
+	case name[0] == '$':
+		return name + ": " + s.value(1)
+	}
+	return s.pick("$exists: true", "$exists: false", "$size: 1", "$mod: [2, 0]", `$regex: "^xy?"`, `$type: "array"`, `$type: "null"`)
+}
+
+func (s source) operators(depth int) string {
+	if depth < 0 {
+		return "{$gt: 1}"
+	}
+	return "{" + s.several(1, func() string { return s.operator(depth) }) + "}"
+}
+
+func (s source) filter(depth int, paths []string) string {
+	if name := s.pick("", "", "", "$and", "$or", "$nor"); depth > 0 && name != "" {
+		return "{" + name + ": [" + s.several(1, func() string { return s.filter(depth-1, paths) }) + "]}"
+	}
+	return fmt.Sprintf("{%q: %s}", s.pick(paths...), s.operators(depth))
+}
+
+// requireFindable checks that if doc matches, an index scan within the bounds comes across it.
+func requireFindable(t require.TestingT, f *Filter, doc bson.Raw) {
+	if !f.Matches(doc) {
+		return
+	}
+	for _, path := range indexedPaths {
+		values, multikey := IndexValues(doc, path)
+		check := func(field BoundsField, values ...value) {
+			bounds, _ := f.Bounds([]BoundsField{field})
+			found := slices.ContainsFunc(bounds[0], func(i Interval) bool { return slices.ContainsFunc(values, i.contains) })
+			for i := 1; i < len(bounds[0]); i++ {
+				found = found && !gap(bounds[0][i-1], bounds[0][i]).isEmpty()
+			}
+			if !found {
+				require.Fail(t, "the bounds overlap, or miss a match", "%s matches %s; %+v has bounds %v",
+					rawbson.FormatDocument(f.Raw()), rawbson.FormatDocument(doc), field, bounds[0])
+			}
+		}
+		check(BoundsField{Path: path, Multikey: true}, values...)
+		if !multikey {
+			check(BoundsField{Path: path}, values...)
+			check(BoundsField{Path: path, Hashed: true}, int64Value(hash.Raw(values[0])))
+		}
+	}
+}
+
+func TestBoundsHoldEveryMatch(t *testing.T) {
+	docs := corpus(t)
+	rapid.Check(t, func(t *rapid.T) {
+		s := source{t}
+		docs := slices.Clone(docs)
+		for range 10 {
+			docs = append(docs, parse(t, "{a: "+s.value(3)+"}"))
+		}
+		for range 10 {
+			f := compile(t, s.filter(2, indexedPaths))
+			for _, doc := range docs {
+				requireFindable(t, f, doc)
+			}
+		}
+	})
+}
+
+// FuzzCompile reads one document as each thing that the package compiles, and runs what it gets.
+func FuzzCompile(f *testing.F) {
+	for _, seed := range []string{
+		`{a: {$in: [1, /^x/, [2]], $not: {$gt: 5}}, $or: [{"a.b": null}, {"a.0": {$type: ["int", 2]}}]}`,
+		`{a: {$elemMatch: {b: {$all: [1], $mod: [2, 1]}}}, $nor: [{a: {$regex: "^x\\.y$", $options: "m"}}]}`,
+		`{$set: {"a.3": 1}, $inc: {b: NumberDecimal("1.5")}, $push: {c: {$each: [1]}}, $rename: {d: "e.f"}}`,
+		`{$pull: {a: {$gt: 1}}, $mul: {b: 2.5}}`,
+		`{$group: {_id: {x: "$a.b"}, n: {$avg: {$ifNull: ["$a", 1]}}}}`,
+		`{$unwind: {path: "$a", includeArrayIndex: "i"}}`,
+		`{"a.b": 1, z: ["$a", {$toHashedIndexKey: "$b"}]}`,
+		`{"a.b": -1, b: 1}`,
+	} {
+		f.Add([]byte(parse(f, seed)))
+	}
+	docs := corpus(f)
+	f.Fuzz(func(t *testing.T, spec []byte) {
+		if rawbson.ValidateCommand(spec) != nil {
+			return
+		}
+		requireValid := func(doc bson.Raw, err error) {
+			if err == nil {
+				require.NoError(t, rawbson.Validate(doc))
+			}
+		}
+		if filter, err := Compile(spec); err == nil {
+			require.NotEmpty(t, filter.Shape())
+			requireValid(new(Update).Upsert(filter))
+			for _, doc := range docs {
+				requireFindable(t, filter, doc)
+			}
+		}
+		if update, err := CompileUpdate(spec); err == nil {
+			for _, doc := range docs {
+				requireValid(update.Apply(doc))
+			}
+		}
+		operand := documentValue(spec)
+		for _, stage := range []bson.Raw{spec, documentWith("$project", operand), documentWith("$sort", operand)} {
+			out, _ := aggregate([]bson.Raw{stage}, docs)
+			for _, doc := range out {
+				requireValid(doc, nil)
+			}
+		}
+	})
+}

@@ -1,0 +1,183 @@
+package query
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/proptest"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+func TestMain(m *testing.M) { proptest.Main(m) }
+
+// TestAnswersRecordedOnMongoDB replays testdata/*.txt. Each line is a question, "=>", and what
+// mongod 8.0.23 answered. Questions that name no document are about those in testdata/documents.
+func TestAnswersRecordedOnMongoDB(t *testing.T) {
+	docs := corpus(t)
+	files, err := filepath.Glob("testdata/*.txt")
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		for _, line := range lines(t, file) {
+			question, want, _ := strings.Cut(line, " => ")
+			assert.Equal(t, want, outcome(answer(parse(t, question), docs)), "%s: %s", file, question)
+		}
+	}
+}
+
+func parse(t require.TestingT, text string) bson.Raw {
+	doc, err := rawbson.ParseShell(text)
+	require.NoError(t, err, text)
+	return doc
+}
+
+func lines(t testing.TB, file string) []string {
+	text, err := os.ReadFile(file)
+	require.NoError(t, err)
+	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+}
+
+func corpus(t testing.TB) []bson.Raw {
+	var docs []bson.Raw
+	for _, line := range lines(t, "testdata/documents") {
+		docs = append(docs, parse(t, line))
+	}
+	return docs
+}
+
+func outcome(values []value, err error) string {
+	if err != nil {
+		return fmt.Sprintf("error %d", mongoerr.CodeOf(err))
+	}
+	var parts []string
+	for _, v := range values {
+		parts = append(parts, typed(v))
+	}
+	return cmp.Or(strings.Join(parts, " "), "nothing")
+}
+
+// typed prints a value so that the numeric types differ.
+func typed(v value) string {
+	var parts []string
+	switch v.Type {
+	case bson.TypeInt64:
+		return fmt.Sprintf("%dL", v.Int64())
+	case bson.TypeDouble:
+		return fmt.Sprintf("%vd", v.Double())
+	case bson.TypeArray:
+		for _, element := range elementsOf(v) {
+			parts = append(parts, typed(element))
+		}
+		return "[" + strings.Join(parts, ",") + "]"
+	case bson.TypeEmbeddedDocument:
+		for name, field := range rawbson.Elements(v.Value) {
+			parts = append(parts, string(name)+":"+typed(field))
+		}
+		return "{" + strings.Join(parts, ",") + "}"
+	}
+	return rawbson.Format(v)
+}
+
+func answer(question bson.Raw, docs []bson.Raw) ([]value, error) {
+	kind, spec := firstField(question)
+	on := rawbson.Lookup(question, "on")
+	if isArray(on) {
+		docs = documentsOf(on)
+	}
+	switch kind {
+	case "find":
+		return matchingIDs(spec.Value, docs)
+	case "bounds", "hashedBounds":
+		return printedBounds(spec.Value, kind == "hashedBounds")
+	case "update", "upsert":
+		return updated(spec.Value, on.Value, kind == "upsert")
+	case "distinct":
+		return Distinct(docs, spec.StringValue())
+	}
+	docs, err := aggregate(documentsOf(spec), docs)
+	var values []value
+	for _, doc := range docs {
+		values = append(values, documentValue(doc))
+	}
+	return values, err
+}
+
+func documentsOf(array value) []bson.Raw {
+	var docs []bson.Raw
+	for _, v := range elementsOf(array) {
+		docs = append(docs, v.Value)
+	}
+	return docs
+}
+
+func matchingIDs(filter bson.Raw, docs []bson.Raw) (ids []value, err error) {
+	f, err := Compile(filter)
+	for _, doc := range docs {
+		if err == nil && f.Matches(doc) {
+			ids = append(ids, doc.Lookup("_id"))
+		}
+	}
+	return ids, err
+}
+
+// printedBounds gives the intervals of an index on a, and nothing for a scan of everything.
+func printedBounds(filter bson.Raw, hashed bool) (printed []value, err error) {
+	f, err := Compile(filter)
+	if err != nil {
+		return nil, err
+	}
+	if f.AlwaysFalse() {
+		return []value{stringValue("EOF")}, nil
+	}
+	bounds, _ := f.Bounds([]BoundsField{{Path: "a", Hashed: hashed}})
+	if len(bounds[0]) == 0 {
+		return []value{stringValue("empty")}, nil
+	}
+	for _, interval := range bounds[0] {
+		if interval.String() != everything.String() {
+			printed = append(printed, stringValue(interval.String()))
+		}
+	}
+	return printed, nil
+}
+
+// updated applies an update to the document on or, for an upsert, takes on as the filter.
+func updated(update, on bson.Raw, upsert bool) ([]value, error) {
+	u, err := CompileUpdate(update)
+	if err != nil {
+		return nil, err
+	}
+	if !upsert {
+		doc, err := u.Apply(on)
+		return []value{documentValue(doc)}, err
+	}
+	f, err := Compile(on)
+	if err != nil {
+		return nil, err
+	}
+	doc, err := u.Upsert(f)
+	return []value{documentValue(doc)}, err
+}
+
+func aggregate(stages, docs []bson.Raw) ([]bson.Raw, error) {
+	p, err := CompilePipeline(stages)
+	if err != nil {
+		return nil, err
+	}
+	var matched []bson.Raw
+	for _, doc := range docs {
+		if p.Filter().Matches(doc) {
+			matched = append(matched, doc)
+		}
+	}
+	return p.Run(matched)
+}
