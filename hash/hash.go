@@ -53,7 +53,9 @@ func appendRank(dst []byte, t bson.Type) []byte {
 	return binary.LittleEndian.AppendUint32(dst, uint32(rawbson.Rank(t)))
 }
 
+// appendValue calls itself directly: recursion through a second function would force dst onto the heap.
 func appendValue(dst []byte, v bson.RawValue) []byte {
+	doc := bson.Raw(v.Value)
 	switch v.Type {
 	case bson.TypeInt32:
 		return appendInt64(dst, int64(int32(binary.LittleEndian.Uint32(v.Value))))
@@ -61,17 +63,13 @@ func appendValue(dst []byte, v bson.RawValue) []byte {
 		return appendInt64(dst, truncate(v.Double()))
 	case bson.TypeDecimal128:
 		return appendInt64(dst, round(rawbson.DecimalOf(v)))
-	case bson.TypeEmbeddedDocument, bson.TypeArray:
-		return appendElements(dst, v.Value)
 	case bson.TypeCodeWithScope:
 		code, scope := rawbson.CodeAndScope(v)
-		return appendElements(append(append(dst, code...), 0), scope)
+		dst, doc = append(append(dst, code...), 0), scope
+	case bson.TypeEmbeddedDocument, bson.TypeArray:
 	default:
 		return append(dst, v.Value...)
 	}
-}
-
-func appendElements(dst []byte, doc bson.Raw) []byte {
 	for rest := rawbson.Body(doc); len(rest) > 0; {
 		name, value, after := rawbson.Next(rest)
 		dst = append(append(appendRank(dst, value.Type), name...), 0)

@@ -42,21 +42,17 @@ func Append(dst []byte, v bson.RawValue) []byte {
 		return binary.BigEndian.AppendUint64(dst, uint64(integer(v)))
 	case bson.TypeBinary, bson.TypeDBPointer: // the shorter first
 		return append(appendLength(dst, binary.LittleEndian.Uint32(v.Value)), v.Value[4:]...)
-	case bson.TypeEmbeddedDocument, bson.TypeArray:
-		return appendElements(dst, v.Value, v.Type != bson.TypeArray)
 	case bson.TypeCodeWithScope:
 		code, scope := rawbson.CodeAndScope(v)
-		return appendElements(appendText(dst, code), scope, true)
+		dst, v.Value = appendText(dst, code), scope
+	case bson.TypeEmbeddedDocument, bson.TypeArray:
 	default: // the remaining types sort by their own bytes
 		return append(dst, v.Value...)
 	}
-}
-
-// appendElements orders a document's fields by type first, then by name, and only then by value.
-func appendElements(dst []byte, doc bson.Raw, named bool) []byte {
-	for rest := rawbson.Body(doc); len(rest) > 0; {
+	// Append calls itself directly: recursion through a second function would force dst onto the heap.
+	for rest := rawbson.Body(v.Value); len(rest) > 0; {
 		name, value, after := rawbson.Next(rest)
-		if named {
+		if v.Type != bson.TypeArray { // fields sort by type, then by name, and only then by value
 			dst = append(append(append(dst, tag(value.Type)), name...), end)
 		}
 		dst, rest = Append(dst, value), after

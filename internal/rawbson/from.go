@@ -72,16 +72,15 @@ func (l limits) encode(doc any) ([]byte, error) {
 	case map[string]any:
 		return l.encode(bson.M(doc))
 	}
-	var scratch [256]byte
-	encoded, t, err := l.appendValue(scratch[:0], doc, 0)
+	encoded, t, err := l.appendValue(make([]byte, 0, usualSize), doc, 0)
 	if err == nil && t != bson.TypeEmbeddedDocument {
 		err = mongoerr.New(mongoerr.TypeMismatch, "this %T is not a document; pass a bson.D, bson.M, bson.Raw or struct", doc)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return append(make([]byte, 0, len(encoded)), encoded...), nil
+	return encoded, err
 }
+
+// usualSize holds most filters and small documents without growing.
+const usualSize = 128
 
 // appendElement appends a field to a document at the given level.
 func (l limits) appendElement(dst []byte, name string, v any, level int) ([]byte, error) {
@@ -91,7 +90,7 @@ func (l limits) appendElement(dst []byte, name string, v any, level int) ([]byte
 	case len(dst) > l.size:
 		return nil, l.tooLarge()
 	case strings.IndexByte(name, 0) >= 0:
-		return nil, mongoerr.New(mongoerr.BadValue, "the field name %.100q holds a zero byte, which BSON cannot store", strings.Clone(name))
+		return nil, mongoerr.New(mongoerr.BadValue, "the field name %.100q holds a zero byte, which BSON cannot store", name)
 	}
 	at := len(dst)
 	dst, t, err := l.appendValue(append(append(append(dst, 0), name...), 0), v, level)
