@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -96,7 +97,7 @@ func (s Stay) explain() string {
 	switch s.Cause {
 	case WithinThreshold:
 		return fmt.Sprintf("%s has %s more than %s, and the balancer waits for a gap of %s (three chunk sizes)",
-			s.Shard, formatBytes(s.Gap), s.Other, formatBytes(s.Threshold))
+			s.Shard, bytesize.Format(s.Gap), s.Other, bytesize.Format(s.Threshold))
 	case CountsEven:
 		if s.Gap == 0 {
 			return fmt.Sprintf("no free shard has more chunks than %s, which would receive the next", s.Other)
@@ -105,7 +106,7 @@ func (s Stay) explain() string {
 			s.Shard, formatChunks(s.Gap), s.Other, s.Threshold)
 	case SameSideOfMean:
 		return fmt.Sprintf("%s has %s more than %s, but the balancer acts only if one is above the mean of %s and the other below",
-			s.Shard, formatBytes(s.Gap), s.Other, formatBytes(s.Threshold))
+			s.Shard, bytesize.Format(s.Gap), s.Other, bytesize.Format(s.Threshold))
 	case OnlyJumbo:
 		return fmt.Sprintf("%s is the fullest shard, but all that it has left is flagged jumbo (%s): refine the shard key so that it can be split",
 			s.Shard, formatChunks(int64(s.Chunks)))
@@ -134,12 +135,4 @@ func formatChunks(n int64) string {
 		return "1 chunk"
 	}
 	return fmt.Sprintf("%d chunks", n)
-}
-
-func formatBytes(n int64) string {
-	size, units := float64(n), []string{"B", "KB", "MB", "GB", "TB", "PB", "EB"}
-	for ; size >= 1024; size /= 1024 {
-		units = units[1:]
-	}
-	return fmt.Sprintf("%.4g %s", size, units[0])
 }
