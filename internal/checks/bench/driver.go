@@ -1,0 +1,4 @@
+package main
+
+func timeDrivers() []target { return nil }
+func timeMongoDB()          {}
