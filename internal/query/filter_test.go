@@ -74,7 +74,7 @@ func TestHotPathsAllocateLittle(t *testing.T) {
 	var f *Filter
 	assert.Equal(t, 1.0, testing.AllocsPerRun(10, func() { f, _ = Compile(equality) }))
 	assert.Zero(t, testing.AllocsPerRun(10, func() { f.Equality("k") }))
-	f = compile(t, `{"who.age": {$gt: 2}, tags: {$in: ["b", "c"], $elemMatch: {$ne: "x"}}, $or: [{v: 1}, {qty: {$mod: [2, 1]}}]}`)
+	f = compile(t, `{"who.age": {$gt: 2.5}, tags: {$in: ["b", "c"], $elemMatch: {$ne: "x"}}, $or: [{v: 1}, {qty: {$mod: [2, 1]}}]}`)
 	assert.True(t, f.Matches(doc))
 	assert.Zero(t, testing.AllocsPerRun(10, func() { f.Matches(doc) }))
 }
