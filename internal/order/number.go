@@ -34,7 +34,17 @@ const (
 
 const signBit = 1 << 63
 
-func isInteger(v bson.RawValue) bool { return v.Type == bson.TypeInt32 || v.Type == bson.TypeInt64 }
+// asDouble returns a number as a double, if that is quick and loses nothing.
+func asDouble(v bson.RawValue) (float64, bool) {
+	switch v.Type {
+	case bson.TypeDouble:
+		return double(v), true
+	case bson.TypeInt32, bson.TypeInt64:
+		n := integer(v)
+		return float64(n), -1<<53 <= n && n <= 1<<53
+	}
+	return 0, false
+}
 
 // integer reads an int32, or any value of eight bytes.
 func integer(v bson.RawValue) int64 {
@@ -54,11 +64,14 @@ func AppendInt64(dst []byte, n int64) []byte { return appendInteger(dst, n, exac
 func appendInteger(dst []byte, n int64, then byte) []byte {
 	sign := n >> 63 // 0 or -1, without a branch that hashes would mispredict
 	size := (bits.Len64(uint64(n^sign)) + 7) / 8
-	var out [10]byte
-	out[0] = byte(tagZero + (int64(size) ^ sign))
-	binary.BigEndian.PutUint64(out[1:], uint64(n)<<(64-8*size))
-	out[1+size] = then
-	return append(dst, out[:2+size]...)
+	dst = append(dst, byte(tagZero+(int64(size)^sign)))
+	if size == 8 {
+		return append(binary.BigEndian.AppendUint64(dst, uint64(n)), then)
+	}
+	for shift := 8 * (size - 1); shift >= 0; shift -= 8 {
+		dst = append(dst, byte(n>>shift))
+	}
+	return append(dst, then)
 }
 
 func appendDouble(dst []byte, f float64) []byte {

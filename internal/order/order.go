@@ -31,8 +31,11 @@ func Compare(a, b bson.RawValue) int {
 		}
 	} else if c := compareRanks(a, b); c != 0 {
 		return c
-	} else if isInteger(a) && isInteger(b) {
-		return cmp.Compare(integer(a), integer(b))
+	}
+	if x, ok := asDouble(a); ok {
+		if y, ok := asDouble(b); ok {
+			return cmp.Compare(x, y)
+		}
 	}
 	return compareEncoded(a, b)
 }

@@ -149,8 +149,7 @@ func (l limits) appendValue(dst []byte, v any, level int) ([]byte, bson.Type, er
 	case []any:
 		return l.appendArray(dst, v, level+1)
 	}
-	value, err := reflectValue(v)
-	return append(dst, value.Value...), value.Type, err
+	return appendReflected(dst, v)
 }
 
 // checkValue refuses bytes that are not exactly one value: spliced in, they could pass for other fields.

@@ -19,12 +19,22 @@ func Lookup(doc bson.Raw, name string) bson.RawValue {
 		if end < start {
 			end = start + variableSize(t, doc[start:])
 		}
-		if start-at-2 == len(name) && string(doc[at+1:start-1]) == name {
+		if start-at-2 == len(name) && spells(doc[at+1:], name) {
 			return bson.RawValue{Type: t, Value: doc[start:end:end]}
 		}
 		at = end
 	}
 	return bson.RawValue{}
+}
+
+// spells reports whether b begins with name. With no call in its loop, Lookup keeps everything in registers.
+func spells(b []byte, name string) bool {
+	for i, c := range b[:len(name)] {
+		if c != name[i] {
+			return false
+		}
+	}
+	return true
 }
 
 // Elements yields the names and values of a document or array, in order. Both point into doc.
@@ -81,10 +91,16 @@ var uncounted = [256]uint8{
 }
 
 func variableSize(t bson.Type, value []byte) int {
-	if t == bson.TypeRegex {
-		return nameEnd(value, nameEnd(value, 0)+1) + 1
+	if t != bson.TypeRegex {
+		return length(value) + int(uncounted[t])
 	}
-	return length(value) + int(uncounted[t])
+	size := 0
+	for zeros := 0; zeros < 2; size++ { // one ends the pattern, and one the options
+		if value[size] == 0 {
+			zeros++
+		}
+	}
+	return size
 }
 
 func length(b []byte) int { return int(binary.LittleEndian.Uint32(b)) }

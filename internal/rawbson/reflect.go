@@ -18,6 +18,8 @@ import (
 // that contains itself is refused before it overflows the stack.
 type reflector struct {
 	registry   *bson.Registry
+	encoder    *bson.Encoder // writes to out
+	out        bytes.Buffer
 	nesting    int // Go values now open
 	containers int // Go values opened so far
 }
@@ -26,36 +28,36 @@ type reflector struct {
 const maxNesting = 4 * MaxCommandDepth
 
 var reflectors = sync.Pool{New: func() any {
-	r := &reflector{registry: bson.NewRegistry()}
+	r, standards := &reflector{registry: bson.NewRegistry()}, bson.NewRegistry()
 	for _, sample := range []any{struct{}{}, map[string]int{}, []int{}, new(int)} {
 		t := reflect.TypeOf(sample)
-		standard, _ := bson.NewRegistry().LookupEncoder(t) // every registry has these four kinds
+		standard, _ := standards.LookupEncoder(t) // every registry has these four kinds
 		r.registry.RegisterKindEncoder(t.Kind(), r.guard(standard))
 	}
+	r.encoder = bson.NewEncoder(bson.NewDocumentWriter(&r.out))
+	r.encoder.SetRegistry(r.registry)
 	return r
 }}
 
-func reflectValue(v any) (value bson.RawValue, err error) {
+func appendReflected(dst []byte, v any) (_ []byte, _ bson.Type, err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // the driver calls the user's own marshalers
 			err = mongoerr.New(mongoerr.BadValue, "cannot encode this %T as BSON: %v", v, cause)
 		}
 	}()
 	r := reflectors.Get().(*reflector)
-	defer reflectors.Put(r)
-	r.nesting, r.containers = 0, 0
-
-	var out bytes.Buffer
-	encoder := bson.NewEncoder(bson.NewDocumentWriter(&out))
-	encoder.SetRegistry(r.registry)
-	if err := encoder.Encode(bson.D{{Value: v}}); err != nil {
+	r.containers = 0
+	r.out.Reset()
+	if err := r.encoder.Encode(struct{ V any }{v}); err != nil {
 		if refusal, ok := errors.AsType[*mongoerr.Error](err); ok {
-			return value, refusal
+			return nil, 0, refusal
 		}
-		return value, mongoerr.New(mongoerr.BadValue, "cannot encode this %T as BSON: %v", v, err)
+		return nil, 0, mongoerr.New(mongoerr.BadValue, "cannot encode this %T as BSON: %v", v, err)
 	}
-	element := Body(out.Bytes()) // a type, an empty name, and the value
-	return bson.RawValue{Type: bson.Type(element[0]), Value: element[2:]}, nil
+	element := Body(r.out.Bytes())
+	dst, t := append(dst, element[1+len("v\x00"):]...), bson.Type(element[0])
+	reflectors.Put(r) // not after a failure, which leaves the encoder inside a document
+	return dst, t, nil
 }
 
 func (r *reflector) guard(standard bson.ValueEncoder) bson.ValueEncoderFunc {
