@@ -1,0 +1,157 @@
+package workload
+
+import (
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/balancer"
+	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/shardkey"
+)
+
+// A Simulation asks what becomes of some documents under one shard key. Docs and Key are required.
+type Simulation struct {
+	// Docs are in order of arrival. They are only read, so several simulations may share them.
+	Docs      []bson.Raw
+	Key       shardkey.Pattern
+	Namespace string // default: "test.documents"
+	Cluster   cluster.Options
+
+	// Sharding, Zones and Presplits lay out the empty collection.
+	Sharding  cluster.ShardOptions
+	Zones     []Zone
+	Presplits []Presplit
+
+	// Size makes Docs a sample that stands for a collection of so many bytes.
+	// At 0, the documents themselves are inserted.
+	Size int64
+	// Rate is in inserts a second of virtual time. At 0, it is one that the balancer keeps up with.
+	Rate float64
+	// Queries are routed once the balancer rests. Inserts among them are passed over.
+	Queries []Operation
+	// Progress is called, on the caller's goroutine, with the bytes inserted so far and in all.
+	Progress func(done, total int64)
+}
+
+// A Zone keeps the keys from Min up to Max on some shards. A name may be used for several ranges.
+type Zone struct {
+	Name     string
+	Shards   []cluster.ShardID
+	Min, Max any // documents with the key's leading fields
+}
+
+// A Presplit cuts the empty collection at a key. If To is set, the chunk that begins there moves to that shard.
+type Presplit struct {
+	At any // a document with every field of the key, or a shardkey.Key
+	To cluster.ShardID
+}
+
+// An Outcome is how a simulation ended, once the balancer had come to rest.
+// Every count is at the simulated size, unless its comment says otherwise.
+type Outcome struct {
+	// Conclusion says in a sentence or two what the rest means.
+	Conclusion string            `json:"conclusion"`
+	Namespace  cluster.Namespace `json:"namespace"`
+	Key        shardkey.Pattern  `json:"key"`
+	Version    cluster.Version   `json:"mongodb"`
+	ChunkSize  int64             `json:"chunkSize"`
+	// Sample is how many documents were given, and Scale how many each stood for: 1 without a Size.
+	Sample int     `json:"sampleDocuments"`
+	Scale  float64 `json:"scale"`
+	// Rate is in inserts a second. Loading is the virtual time that they took, and Settling how long the balancer went on after.
+	Rate     float64       `json:"insertsPerSecond"`
+	Loading  time.Duration `json:"-"`
+	Settling time.Duration `json:"-"`
+
+	// The distribution has the shards, documents, bytes, chunks, splits and migrations.
+	cluster.Distribution
+	// Imbalance is the fullest shard's bytes over the mean.
+	Imbalance float64 `json:"imbalance"`
+	// TooSmall is set if there was too little data for the balancer to use every shard, whatever the key.
+	TooSmall bool `json:"tooSmall"`
+	// Stays says why the balancer leaves things as they are.
+	Stays []balancer.Stay `json:"-"`
+
+	// Jumbo lists the chunks that the balancer has flagged, in key order.
+	Jumbo []JumboChunk `json:"jumboChunks"`
+	// Oversized lists the key values that are too big to move, flagged or not, largest first.
+	Oversized []OversizedValue `json:"oversizedValues"`
+
+	// Windows cut the load into up to ten equal parts.
+	Windows []Window `json:"windows"`
+	// BusiestShare is the mean of Momentary over the later half of the windows, when the cluster has had time to spread.
+	BusiestShare float64 `json:"busiestInsertShare"`
+	// Hotspot is set if BusiestShare is nearer to everything than to an even share, and the data is not TooSmall.
+	Hotspot bool `json:"hotspot"`
+
+	// Queries has each shape of the simulation's queries, the heaviest first, and Routes covers them all.
+	Queries []QueryShape `json:"queries,omitempty"`
+	Routes  Routes       `json:"routes,omitzero"`
+
+	// Doubts are sentences on what the sample, or the queries, cannot tell.
+	Doubts []string `json:"doubts"`
+
+	History *History `json:"-"`
+	// Collection is the simulated one, to ask more of. Drop it to free the documents' copies.
+	Collection *cluster.Collection `json:"-"`
+}
+
+// A JumboChunk is one that the balancer tried to move, could not split, and now leaves alone.
+type JumboChunk struct {
+	Min       shardkey.Key    `json:"min"`
+	Max       shardkey.Key    `json:"max"`
+	Shard     cluster.ShardID `json:"shard"`
+	Documents int64           `json:"documents"`
+	Bytes     int64           `json:"bytes"`
+}
+
+// An OversizedValue is a value of the shard key with more documents than a migration takes.
+type OversizedValue struct {
+	// Key holds the hash of a hashed field. Value prints the fields as the documents have them: {origin: "ORD"}.
+	Key       shardkey.Key    `json:"key"`
+	Value     string          `json:"value"`
+	Shard     cluster.ShardID `json:"shard"`
+	Documents int64           `json:"documents"`
+	Bytes     int64           `json:"bytes"`
+	// Flagged is set if the balancer has tried its chunk, and flagged it jumbo.
+	Flagged bool `json:"flagged"`
+	// TooBigAt is the collection's size, in bytes, when the value first became too big.
+	// For a sample, it supposes that the value always had the same share.
+	TooBigAt int64 `json:"tooBigAt"`
+}
+
+// A Window is a part of the load. Shares run from 0 to 1.
+type Window struct {
+	// Bytes is the collection's size at its end.
+	Bytes int64 `json:"bytes"`
+	// Shard took the most of the window's inserts, and Share is how much.
+	Shard cluster.ShardID `json:"shard"`
+	Share float64         `json:"share"`
+	// Momentary is the busiest shard's share of the next inserts, by the routing table at the window's start.
+	// Unlike Share, it shows a hotspot that moves from shard to shard, as on 5.0.
+	Momentary float64 `json:"momentary"`
+}
+
+// A QueryShape is the queries of one kind whose filters differ only in their values.
+type QueryShape struct {
+	Kind  Kind   `json:"kind"`
+	Shape string `json:"shape"` // such as {origin: ?, date: {$gte: ?}}
+	// Share is its part of all the queries' weight.
+	Share float64 `json:"share"`
+	Routes
+}
+
+// Routes tell where some queries went. Shares are by weight, and run from 0 to 1.
+type Routes struct {
+	// Weight is how many operations the queries stand for.
+	Weight float64 `json:"weight"`
+	// These three shares add up to 1.
+	SingleShard   float64 `json:"singleShard"`
+	MultiShard    float64 `json:"multiShard"`
+	ScatterGather float64 `json:"scatterGather"`
+	// MeanShards is how many shards a query reaches on average.
+	MeanShards float64 `json:"meanShards"`
+	// Reach has, for each of the outcome's Shards, the share of the queries that reach it.
+	Reach []float64 `json:"reach"`
+}

@@ -1,0 +1,76 @@
+// Shardarium shows what MongoDB will do with a shard key. Run it with --help for its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// commands has a field for each command. Each has a method Run(context.Context, *console) error.
+type commands struct {
+	Simulate simulateCommand `cmd:"" help:"Load documents under one shard key, and show where they end up."`
+}
+
+// Exit statuses.
+const (
+	exitRefused     = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// A usageError is a fault in the command line that only shows once the command runs.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// A console is the standard streams. Results go to out; progress and errors go to err.
+type console struct {
+	in       io.Reader
+	out, err io.Writer
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
+	os.Exit(run(ctx, os.Args[1:], &console{os.Stdin, os.Stdout, os.Stderr}))
+}
+
+func run(ctx context.Context, args []string, con *console) (status int) {
+	parser := kong.Must(&commands{},
+		kong.Name("shardarium"),
+		kong.Description("A simulated sharded MongoDB cluster, which shows what MongoDB will do with a shard key."),
+		kong.Writers(con.out, con.err),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(con),
+	)
+	command, err := parser.Parse(args)
+	if err != nil {
+		err = usageError{err}
+	} else {
+		err = command.Run()
+	}
+	_, misused := errors.AsType[usageError](err)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, context.Canceled):
+		con.complain("interrupted")
+		return exitInterrupted
+	case misused:
+		con.complain(err.Error() + "; see shardarium --help")
+		return exitUsage
+	}
+	con.complain(err.Error())
+	return exitRefused
+}
+
+func (con *console) complain(message string) {
+	fmt.Fprintln(con.err, "shardarium:", printable(message))
+}
