@@ -1,6 +1,8 @@
 package shardkey
 
 import (
+	"cmp"
+
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
@@ -28,11 +30,11 @@ func (p Pattern) KeyOf(doc any) (Key, error) {
 	values := make([]bson.RawValue, 0, usualFields)
 	for i := range p.fields {
 		f := &p.fields[i]
-		v, err := f.in(raw)
-		if err != nil {
-			return Key{}, err
+		t, value := f.in(raw)
+		if t == bson.TypeArray {
+			return Key{}, f.holdsArray()
 		}
-		values = append(values, f.keyValue(v))
+		values = append(values, f.keyValue(bson.RawValue{Type: t, Value: value}))
 	}
 	return p.key(values), nil
 }
@@ -43,32 +45,27 @@ func (p Pattern) AppendKey(dst []byte, doc bson.Raw) ([]byte, error) {
 	start := len(dst)
 	for i := range p.fields {
 		f := &p.fields[i]
-		v, err := f.in(doc)
-		if err != nil {
-			return dst[:start], err
+		t, value := f.in(doc)
+		if t == bson.TypeArray {
+			return dst[:start], f.holdsArray()
 		}
-		dst = f.appendOrdered(dst, v)
+		dst = f.appendOrdered(dst, t, value)
 	}
 	return dst, nil
 }
 
-// in returns the field's value in a document, which is null if the path leads nowhere.
-func (f *field) in(doc bson.Raw) (bson.RawValue, error) {
-	v := rawbson.Lookup(doc, f.steps[0])
-	for _, step := range f.steps[1:] {
-		if v.Type == bson.TypeEmbeddedDocument {
-			v = rawbson.Lookup(v.Value, step)
-		} else if v.Type != bson.TypeArray {
-			v = bson.RawValue{}
+// in returns the field's value in a document: null if the path leads nowhere, and any array that is in its way.
+func (f *field) in(doc []byte) (bson.Type, []byte) {
+	t := bson.TypeEmbeddedDocument
+	for _, step := range f.steps {
+		if t != bson.TypeEmbeddedDocument {
+			return bson.TypeNull, nil
+		}
+		if t, doc = rawbson.Find(doc, step); t == bson.TypeArray {
+			break
 		}
 	}
-	switch v.Type {
-	case 0:
-		v.Type = bson.TypeNull
-	case bson.TypeArray:
-		return v, f.holdsArray()
-	}
-	return v, nil
+	return cmp.Or(t, bson.TypeNull), doc
 }
 
 func (f *field) holdsArray() error {
@@ -84,11 +81,11 @@ func (f *field) keyValue(v bson.RawValue) bson.RawValue {
 	return v
 }
 
-func (f *field) appendOrdered(dst []byte, v bson.RawValue) []byte {
+func (f *field) appendOrdered(dst []byte, t bson.Type, value []byte) []byte {
 	if f.Hashed {
-		return order.AppendInt64(dst, hash.Raw(v))
+		return order.AppendInt64(dst, hash.Raw(bson.RawValue{Type: t, Value: value}))
 	}
-	return order.Append(dst, v)
+	return order.Append(dst, bson.RawValue{Type: t, Value: value})
 }
 
 // key makes a Key of one value for each field. Its two strings share one allocation.

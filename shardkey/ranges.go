@@ -111,7 +111,7 @@ func (p Pattern) AppendExactKey(dst []byte, filter any) ([]byte, bool) {
 	}
 	values, ok := p.equalities(make([]bson.RawValue, 0, usualFields), f)
 	for i, v := range values {
-		dst = p.fields[i].appendOrdered(dst, v)
+		dst = p.fields[i].appendOrdered(dst, v.Type, v.Value)
 	}
 	return dst, ok
 }

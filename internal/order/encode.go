@@ -26,20 +26,20 @@ func tag(t bson.Type) byte {
 func Append(dst []byte, v bson.RawValue) []byte {
 	switch v.Type {
 	case bson.TypeInt32, bson.TypeInt64:
-		return AppendInt64(dst, integer(v))
+		return AppendInt64(dst, integer(v.Value))
 	case bson.TypeDouble:
-		return appendDouble(dst, double(v))
+		return appendDouble(dst, double(v.Value))
 	case bson.TypeDecimal128:
 		return appendDecimal(dst, rawbson.DecimalOf(v))
 	}
 	dst = append(dst, tag(v.Type))
 	switch v.Type {
 	case bson.TypeString, bson.TypeSymbol, bson.TypeJavaScript:
-		return appendText(dst, rawbson.Text(v))
+		return appendText(dst, v.Value[4:len(v.Value)-1])
 	case bson.TypeDateTime:
-		return binary.BigEndian.AppendUint64(dst, uint64(integer(v))^signBit)
+		return binary.BigEndian.AppendUint64(dst, uint64(integer(v.Value))^signBit)
 	case bson.TypeTimestamp:
-		return binary.BigEndian.AppendUint64(dst, uint64(integer(v)))
+		return binary.BigEndian.AppendUint64(dst, uint64(integer(v.Value)))
 	case bson.TypeBinary, bson.TypeDBPointer: // the shorter first
 		return append(appendLength(dst, binary.LittleEndian.Uint32(v.Value)), v.Value[4:]...)
 	case bson.TypeCodeWithScope:

@@ -35,28 +35,27 @@ const (
 const signBit = 1 << 63
 
 // asDouble returns a number as a double, if that is quick and loses nothing.
-func asDouble(v bson.RawValue) (float64, bool) {
-	switch v.Type {
+func asDouble(t bson.Type, value []byte) (float64, bool) {
+	switch t {
 	case bson.TypeDouble:
-		return double(v), true
+		return double(value), true
 	case bson.TypeInt32, bson.TypeInt64:
-		n := integer(v)
+		n := integer(value)
 		return float64(n), -1<<53 <= n && n <= 1<<53
 	}
 	return 0, false
 }
 
-// integer reads an int32, or any value of eight bytes.
-func integer(v bson.RawValue) int64 {
-	if v.Type == bson.TypeInt32 {
-		return int64(int32(binary.LittleEndian.Uint32(v.Value)))
+// integer reads a value of four or eight bytes. These helpers take bytes because a bson.RawValue is
+// too large for the compiler to keep in registers, and each copy of one costs more than the reading.
+func integer(value []byte) int64 {
+	if len(value) == 4 {
+		return int64(int32(binary.LittleEndian.Uint32(value)))
 	}
-	return int64(binary.LittleEndian.Uint64(v.Value))
+	return int64(binary.LittleEndian.Uint64(value))
 }
 
-func double(v bson.RawValue) float64 {
-	return math.Float64frombits(binary.LittleEndian.Uint64(v.Value))
-}
+func double(value []byte) float64 { return math.Float64frombits(binary.LittleEndian.Uint64(value)) }
 
 // AppendInt64 is [Append] for an integer. It takes at most 10 bytes.
 func AppendInt64(dst []byte, n int64) []byte { return appendInteger(dst, n, exact) }

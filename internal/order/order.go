@@ -19,30 +19,28 @@ func Compare(a, b bson.RawValue) int {
 	if a.Type == b.Type {
 		switch a.Type {
 		case bson.TypeString:
-			return bytes.Compare(rawbson.Text(a), rawbson.Text(b))
+			return bytes.Compare(a.Value[4:], b.Value[4:]) // no byte sorts below the final zero, so it can stay
 		case bson.TypeInt64, bson.TypeInt32, bson.TypeDateTime:
-			return cmp.Compare(integer(a), integer(b))
+			return cmp.Compare(integer(a.Value), integer(b.Value))
 		case bson.TypeDouble:
-			return cmp.Compare(double(a), double(b))
+			return cmp.Compare(double(a.Value), double(b.Value))
 		case bson.TypeObjectID, bson.TypeBoolean:
 			return bytes.Compare(a.Value, b.Value)
 		case bson.TypeEmbeddedDocument, bson.TypeArray:
 			return compareElements(a, b)
 		}
-	} else if c := compareRanks(a, b); c != 0 {
+	} else if c := compareRanks(a.Type, b.Type); c != 0 {
 		return c
 	}
-	if x, ok := asDouble(a); ok {
-		if y, ok := asDouble(b); ok {
+	if x, ok := asDouble(a.Type, a.Value); ok {
+		if y, ok := asDouble(b.Type, b.Value); ok {
 			return cmp.Compare(x, y)
 		}
 	}
 	return compareEncoded(a, b)
 }
 
-func compareRanks(a, b bson.RawValue) int {
-	return cmp.Compare(rawbson.Rank(a.Type), rawbson.Rank(b.Type))
-}
+func compareRanks(a, b bson.Type) int { return cmp.Compare(rawbson.Rank(a), rawbson.Rank(b)) }
 
 func compareEncoded(a, b bson.RawValue) int {
 	var x, y [48]byte
@@ -55,7 +53,7 @@ func compareElements(a, b bson.RawValue) int {
 	for len(restA) > 0 && len(restB) > 0 {
 		nameA, valueA, afterA := rawbson.Next(restA)
 		nameB, valueB, afterB := rawbson.Next(restB)
-		c := compareRanks(valueA, valueB)
+		c := compareRanks(valueA.Type, valueB.Type)
 		if c == 0 && a.Type != bson.TypeArray {
 			c = bytes.Compare(nameA, nameB)
 		}

@@ -13,6 +13,12 @@ import (
 
 // Lookup returns the first field of doc with that name, or the zero value. Dots are not special.
 func Lookup(doc bson.Raw, name string) bson.RawValue {
+	t, value := Find(doc, name)
+	return bson.RawValue{Type: t, Value: value}
+}
+
+// Find is [Lookup] for hot loops. It returns the value's parts, since a bson.RawValue is slow to copy whole.
+func Find(doc bson.Raw, name string) (bson.Type, []byte) {
 	for at := 4; at < len(doc)-1; {
 		t, start := bson.Type(doc[at]), nameEnd(doc, at+1)+1
 		end := start + int(fixedSize[t]) - 1
@@ -20,14 +26,14 @@ func Lookup(doc bson.Raw, name string) bson.RawValue {
 			end = start + variableSize(t, doc[start:])
 		}
 		if start-at-2 == len(name) && spells(doc[at+1:], name) {
-			return bson.RawValue{Type: t, Value: doc[start:end:end]}
+			return t, doc[start:end:end]
 		}
 		at = end
 	}
-	return bson.RawValue{}
+	return 0, nil
 }
 
-// spells reports whether b begins with name. With no call in its loop, Lookup keeps everything in registers.
+// spells reports whether b begins with name. With no call in its loop, Find keeps everything in registers.
 func spells(b []byte, name string) bool {
 	for i, c := range b[:len(name)] {
 		if c != name[i] {
