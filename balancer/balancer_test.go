@@ -139,6 +139,25 @@ func TestBySizeNeedsShardsOnEitherSideOfTheMean(t *testing.T) {
 	assert.Equal(t, []balancer.Cause{balancer.SameSideOfMean}, causes(balancer.BySize(s)))
 }
 
+// As recorded on 8.0.23: s0 is the fullest, and s1 is three chunk sizes above s2.
+func TestBySizeTakesOnlyFromTheFullestShardOfAZone(t *testing.T) {
+	start := func(zoneB ...int) balancer.Snapshot {
+		s := snapshot(3, 0, 1)
+		s.Shards[0].Bytes, s.Shards[1].Bytes = 6_000_000, 4_800_000
+		addZone(s, "A", byK.Min(), key(10), 0)
+		if len(zoneB) > 0 {
+			addZone(s, "B", key(10), byK.Max(), zoneB...)
+		}
+		return s
+	}
+	assert.Equal(t, balancer.Imbalance, balancer.BySize(start(1, 2)).Violation())
+	for _, s := range []balancer.Snapshot{start(0, 1, 2), start()} {
+		plan := balancer.BySize(s)
+		assert.Empty(t, plan.Moves)
+		assert.Contains(t, causes(plan), balancer.NothingToGive)
+	}
+}
+
 func TestTiesFallBySeed(t *testing.T) {
 	s, chosen := snapshot(4, 0, 0, 0), map[chunk.ShardID]bool{}
 	for s.Seed = range 30 {

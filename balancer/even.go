@@ -36,8 +36,8 @@ func (r *round) whyNoChunk(from *member, zone string) Stay {
 	return Stay{Cause: NothingToGive, Shard: from.ID}
 }
 
-// evenBytes is 8.0's rule. The donor is the fullest free shard of the whole
-// cluster, even when it has nothing of the zone to give.
+// evenBytes is 8.0's rule. The donor is the zone's fullest free shard. If that
+// has nothing to give, the next fullest is not asked.
 func (r *round) evenBytes(zones []string) {
 	for _, zone := range zones {
 		var total int64
@@ -47,7 +47,7 @@ func (r *round) evenBytes(zones []string) {
 		}
 		mean := total / int64(max(1, len(members)))
 		r.even(zone, func() (from, to *member, stay Stay) {
-			from, to = r.fullestFree(), r.recipient(zone)
+			from, to = r.fullest(zone), r.recipient(zone)
 			if to == nil || to == from {
 				return nil, nil, noRecipient(to)
 			}
@@ -67,19 +67,6 @@ func noRecipient(from *member) Stay {
 		return Stay{Cause: NoRecipient}
 	}
 	return Stay{Cause: NoRecipient, Shard: from.ID}
-}
-
-func (r *round) fullestFree() *member {
-	if r.fullest == nil || !r.fullest.free {
-		var fullest *member
-		for _, m := range r.everyone {
-			if m.free && (fullest == nil || fullest.lighterThan(m)) {
-				fullest = m
-			}
-		}
-		r.fullest = fullest
-	}
-	return r.fullest
 }
 
 // A share is the number of chunks that a shard has of one zone.

@@ -114,7 +114,7 @@ func (s Stay) explain() string {
 		if s.Zone == "" {
 			return fmt.Sprintf("%s is the fullest shard, but its zones hold all its chunks there", s.Shard)
 		}
-		return fmt.Sprintf("the balancer takes only from the fullest shard, and %s has no chunk of this zone", s.Shard)
+		return fmt.Sprintf("the balancer takes only from the zone's fullest shard, and %s has no chunk of this zone", s.Shard)
 	case DrainStuck:
 		return fmt.Sprintf("%s cannot finish draining while it has %s flagged jumbo: clear the flag, or move by force",
 			s.Shard, formatChunks(int64(s.Chunks)))

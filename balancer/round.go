@@ -14,7 +14,6 @@ type round struct {
 	placement chunk.Placement
 	everyone  []*member
 	zones     map[string][]*member // nil if the collection has no zones
-	fullest   *member              // the free shard with the greatest load when last asked
 }
 
 // A member is a shard as the round sees it.
@@ -127,6 +126,16 @@ func (r *round) membersOf(zone string) []*member {
 		return r.everyone
 	}
 	return r.zones[zone]
+}
+
+// fullest returns the most loaded shard of the zone that is still free, or nil.
+func (r *round) fullest(zone string) (most *member) {
+	for _, m := range r.membersOf(zone) {
+		if m.free && (most == nil || most.lighterThan(m)) {
+			most = m
+		}
+	}
+	return most
 }
 
 // recipient returns the least loaded shard that can take a chunk of the zone now, or nil.

@@ -38,6 +38,7 @@ func (t *Table) Split(points ...shardkey.Key) ([]Chunk, error) {
 // it as a chunk at the next major version. What is left of the old chunk, and
 // then the donor's lowest other chunk, take the minor versions after that: the
 // donor's version must rise too, or routers would not learn that it lost a range.
+// Unlike a split, a move leaves the jumbo flag on every piece.
 func (t *Table) Move(r Range, to ShardID, at time.Time) (Chunk, error) {
 	old := t.locate(r.Min.Ordered())
 	switch {
@@ -58,12 +59,14 @@ func (t *Table) Move(r Range, to ShardID, at time.Time) (Chunk, error) {
 		}
 	}
 
-	moved := &Chunk{Range: r, Shard: to, Version: t.version.nextMajor(), Jumbo: old.Jumbo && r.Equal(old.Range), MovedAt: at}
+	moved := &Chunk{Range: r, Shard: to, Version: t.version.nextMajor(), Jumbo: old.Jumbo, MovedAt: at}
 	pieces, version := make([]*Chunk, 0, 3), moved.Version
 	keep := func(rest Range) {
 		if !rest.IsEmpty() {
 			version = version.nextMinor()
-			pieces = append(pieces, old.piece(rest, version))
+			kept := *old
+			kept.Range, kept.Version = rest, version
+			pieces = append(pieces, &kept)
 		}
 	}
 	keep(Range{old.Min, r.Min})
@@ -110,11 +113,14 @@ func (t *Table) Merge(r Range) (Chunk, error) {
 }
 
 // SetJumbo sets or clears the flag of the chunk that holds the key, and returns
-// that chunk. The flag has no bearing on routing, so the version stays.
+// that chunk. As in MongoDB, only clearing a flag raises the version.
 func (t *Table) SetJumbo(key shardkey.Key, jumbo bool) Chunk {
 	old := t.locate(key.Ordered())
 	flagged := *old
 	flagged.Jumbo = jumbo
+	if old.Jumbo && !jumbo {
+		flagged.Version = t.version.nextMajor()
+	}
 	t.replace([]*Chunk{old}, &flagged)
 	return flagged
 }

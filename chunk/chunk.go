@@ -104,7 +104,7 @@ func (c Chunk) String() string {
 	return text
 }
 
-// piece returns the part r of the chunk. A piece is smaller than what was flagged, so it is not jumbo.
+// piece returns the part r of the chunk, without its jumbo flag.
 func (c Chunk) piece(r Range, v Version) *Chunk {
 	return &Chunk{Range: r, Shard: c.Shard, Version: v, MovedAt: c.MovedAt}
 }

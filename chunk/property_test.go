@@ -68,6 +68,9 @@ func (m *machine) move(t *rapid.T) {
 	}
 	m.model.cut(r.Min)
 	m.model.cut(r.Max)
+	for i, c := range m.model {
+		m.model[i].Jumbo = c.Jumbo || old.Jumbo && old.Covers(c.Range)
+	}
 	moved := &m.model[m.model.find(k)]
 	moved.Shard, moved.MovedAt = to, m.now
 }

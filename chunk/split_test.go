@@ -45,6 +45,12 @@ func TestMigrationCutAsRecorded(t *testing.T) {
 	}
 }
 
+func TestMigrationCutBackwardAsRecorded(t *testing.T) {
+	docs := rising(1050)
+	assert.Equal(t, keys(175), found(chunk.MigrationCutBackward(docs, between(minKey, 350), docs.sized(4000), megabyte)))
+	assert.Equal(t, keys(788), found(chunk.MigrationCutBackward(docs, between(350, maxKey), docs.sized(4000), megabyte)))
+}
+
 // The points are MongoDB 5.0's, with 1 MB chunks and documents of 1,000 bytes.
 func TestSplitPointsAsRecorded(t *testing.T) {
 	auto := func(docs documents, p shardkey.Pattern, r chunk.Range) []any {

@@ -66,8 +66,12 @@ func TestRefusalsChangeNothing(t *testing.T) {
 
 func TestJumboFlag(t *testing.T) {
 	table := oneChunk()
-	table.SetJumbo(key(7), true)
-	assert.True(t, must(table.Move(between(minKey, maxKey), "s1", time.Time{})).Jumbo, "survives a move")
+	assert.Equal(t, "1|0", table.SetJumbo(key(7), true).Version.String())
+	assert.Equal(t, "2|0", table.Clone().SetJumbo(key(7), false).Version.String())
+	must(table.Move(between(10, 20), "s1", time.Time{}))
+	for c := range table.All() {
+		assert.True(t, c.Jumbo, "a move leaves the flag on every piece")
+	}
 
 	refined := table.Refine(shardkey.MustParse("{k: 1, j: 1}"))
 	require.NoError(t, refined.Check())
