@@ -9,10 +9,10 @@ const (
 	// Rows rise or fall if their order and that of their arrival are this well correlated.
 	// What disorder is left is jitter, which does not widen as the collection grows.
 	sweepCorrelation = 0.98
-	minSweep         = 6 // fewer rows are too often in order by chance
-	sweepSmoothing   = 4 // rows on each side whose times are averaged
+	minSweep         = 12 // fewer rows are too often in order by chance
+	sweepSmoothing   = 4  // rows on each side whose times are averaged
 
-	neighbours = 8   // rows on each side that tell over what time a range of keys fills
+	neighbours = 24  // rows that tell over what time a range of keys fills
 	mostOfFile = 0.6 // neighbours that span this much are taken to span it all
 )
 
@@ -131,7 +131,8 @@ func (c *collection) sweep(times timetable, r rows, direction int) {
 func (c *collection) mingle(times timetable, r rows) {
 	const goldenStep = 0x9e3779b97f4a7c15
 	for row := r.from; row < r.to; row++ {
-		first, last := c.stretch(rows{max(row-neighbours, 0), min(row+neighbours+1, len(c.docs))})
+		from := max(0, min(row-neighbours/2, len(c.docs)-neighbours))
+		first, last := c.stretch(rows{from, min(from+neighbours, len(c.docs))})
 		if last-first > mostOfFile {
 			first, last = 0, 1
 		}
