@@ -125,13 +125,15 @@ func (m *machine) check(t *rapid.T) {
 
 func (m *machine) checkMergeable(t *rapid.T, settledBy time.Time) {
 	var runs []chunk.Range
-	for i, j := 0, 0; i < len(m.model); i = max(j, i+1) {
-		for j = i; j < len(m.model) && m.model[j].Shard == m.model[i].Shard && !m.model[j].Jumbo && !m.model[j].MovedAt.After(settledBy); {
+	for i := 0; i < len(m.model); {
+		j := i
+		for j < len(m.model) && m.model[j].Shard == m.model[i].Shard && !m.model[j].Jumbo && !m.model[j].MovedAt.After(settledBy) {
 			j++
 		}
 		if j > i+1 {
 			runs = append(runs, chunk.Range{Min: m.model[i].Min, Max: m.model[j-1].Max})
 		}
+		i = max(j, i+1)
 	}
 	require.Equal(t, runs, m.table.Mergeable(settledBy))
 }

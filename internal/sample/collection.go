@@ -97,12 +97,14 @@ func (c *collection) evenOutSizes() {
 		return
 	}
 	block := 4 * int(math.Sqrt(float64(len(c.docs))))
-	for from, to := 0, 0; from < len(c.docs); from = max(to, from+1) {
-		for to = from; to < len(c.docs) && to-from < block && !c.cells[c.cellOf[to]].frequent; {
+	for from := 0; from < len(c.docs); {
+		to := from
+		for to < len(c.docs) && to-from < block && !c.cells[c.cellOf[to]].frequent {
 			to++
 		}
 		for row := from + 1; row < to; row++ {
 			c.bytesBefore[row] = c.bytesBefore[from] + scale(int64(row-from), c.bytesBefore[to]-c.bytesBefore[from], int64(to-from))
 		}
+		from = max(to, from+1)
 	}
 }
