@@ -104,19 +104,27 @@ func recordOperations(record bson.Raw, kind string) ([]Operation, error) {
 	case command == nil:
 		return nil, errUnreadable
 	case kind == "insert" || commandName(command) == "insert":
-		ops, err := commandOperations(command, databaseOf(namespace))
+		if strings.HasSuffix(namespace, ".$cmd") {
+			namespace = databaseOf(namespace) + "." + textField(command, "insert")
+		}
+		ops, err := inserts(namespace, command)
 		if n := numberField(record, "ninserted"); int64(len(ops)) < n { // the documents are left out, or cut short
 			return []Operation{{Kind: Insert, Command: "insert", Namespace: namespace, Weight: float64(n)}}, nil
 		}
 		return ops, err
 	case has(command, "$truncated") || isRedacted(command):
 		return nil, errUnreadable
-	case kind == "update":
+	case kind == "update" || isBulkStatement(command, "update"):
 		return one(statement(Update, namespace, command))
-	case kind == "remove":
+	case kind == "remove" || isBulkStatement(command, "delete"):
 		return one(statement(Delete, namespace, command))
 	}
 	return commandOperations(command, databaseOf(namespace))
+}
+
+// isBulkStatement reports one statement of a bulkWrite, which has a number where a command has its collection.
+func isBulkStatement(command bson.Raw, name string) bool {
+	return commandName(command) == name && rawbson.Lookup(command, name).IsNumber()
 }
 
 // isRedacted reports a command from a server that replaces every value with ###.
@@ -133,18 +141,23 @@ func (r *captureReader) logOperations(line bson.Raw) ([]Operation, error) {
 		return nil, nil
 	}
 	kind, connection := textField(record, "type"), textField(line, "ctx")
-	name := commandName(documentField(record, "command"))
+	command := documentField(record, "command")
+	name := commandName(command)
 	ops, err := recordOperations(record, kind)
-	if cut := documentField(line, "truncated"); cut != nil && has(cut, "command") && name != "insert" && (len(ops) > 0 || err != nil) {
-		ops, err = nil, errUnreadable
+	if cut := documentField(line, "truncated"); cut != nil && has(cut, "command") && (len(ops) > 0 || err != nil) {
+		if name == "insert" && err == nil {
+			ops[len(ops)-1].Document = nil // the cut may have fallen inside it
+		} else {
+			ops, err = nil, errUnreadable
+		}
 	}
 	switch {
-	case kind == "update" || kind == "remove":
+	case kind == "update" || kind == "remove" || slices.Contains([]string{"insert", "update", "delete"}, name) && isBulkStatement(command, name):
 		r.echoes.expect(connection, ops)
 	case name == "update" || name == "delete" || name == "bulkWrite":
 		var echoed bool
-		if ops, echoed = r.echoes.drop(connection, ops); echoed && errors.Is(err, errUnreadable) {
-			err = nil
+		if ops, echoed = r.echoes.drop(connection, ops); echoed && (name == "bulkWrite" || errors.Is(err, errUnreadable)) {
+			ops, err = nil, nil // its statements' own lines are the better record
 		}
 	}
 	return ops, err

@@ -148,7 +148,7 @@ func readDocuments(ctx context.Context, s source, o ReadOptions, collection dump
 		return nil, err
 	}
 	sample := sampler[bson.Raw]{
-		maxCount: int64(o.MaxCount), maxBytes: o.MaxBytes,
+		maxCount: int64(o.MaxCount), maxBytes: o.MaxBytes, expectedBytes: s.size,
 		size:   func(doc bson.Raw) int { return len(doc) },
 		detach: func(doc bson.Raw) bson.Raw { return bytes.Clone(doc) },
 	}

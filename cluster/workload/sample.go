@@ -14,6 +14,7 @@ import (
 // nothing but the items' positions and sizes.
 type sampler[T any] struct {
 	maxCount, maxBytes int64
+	expectedBytes      int64 // a guess at the stream's, or 0
 	size               func(T) int
 	detach             func(T) T // copies an item out of the buffer that it shares with dropped ones
 
@@ -27,7 +28,7 @@ type sampler[T any] struct {
 
 func (s *sampler[T]) add(items []T) {
 	if len(s.kept)+len(items) > cap(s.kept) {
-		s.kept = slices.Grow(s.kept, max(len(s.kept), len(items))) // append grows a large slice too timidly
+		s.kept = slices.Grow(s.kept, max(s.expectedMore(), len(s.kept), len(items)))
 	}
 	for _, item := range items {
 		size := int64(s.size(item))
@@ -43,6 +44,15 @@ func (s *sampler[T]) add(items []T) {
 	if !s.fits(int64(len(s.kept))*4/5, s.keptBytes*4/5) {
 		s.thin()
 	}
+}
+
+// expectedMore guesses how many items are still to be kept, so that a long slice is allocated once.
+func (s *sampler[T]) expectedMore() int {
+	if s.count < 100 || s.bytes == 0 {
+		return 0
+	}
+	total := float64(min(s.expectedBytes, s.maxBytes)) / float64(s.bytes) * float64(s.count)
+	return int(min(total, float64(s.maxCount))*1.05) - len(s.kept)
 }
 
 func (s *sampler[T]) finish() []T {

@@ -1,8 +1,99 @@
 package workload
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/bytesize"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+)
+
+// MaxRanges is the most chunk sizes that a simulation's Size may amount to: 128 TB at MongoDB's 128 MB.
+const MaxRanges = 1 << 20
 
 // Simulate shards an empty collection, loads it while the balancer runs, lets that come to rest, and reports.
+// It refuses documents that a collection could not hold, naming the first by its number from 1, and
+// a key with a field that no document has.
 func Simulate(ctx context.Context, s Simulation) (*Outcome, error) {
-	return nil, ctx.Err()
+	if s.Size < 0 || !isAmount(s.Rate) {
+		return nil, mongoerr.New(mongoerr.BadValue, "the size (%d) and the rate (%g) must be finite and not negative", s.Size, s.Rate)
+	}
+	collection, err := s.layOut()
+	if err != nil {
+		return nil, err
+	}
+	if s.Docs, err = admit(ctx, s.Docs, s.Key, collection.Cluster().Now()); err != nil {
+		return nil, err
+	}
+	l, err := newLoad(s, collection)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.run(ctx); err != nil {
+		return nil, err
+	}
+	return l.outcome(ctx)
+}
+
+// layOut makes the cluster and its empty collection.
+func (s Simulation) layOut() (*cluster.Collection, error) {
+	// The history takes its events interval by interval, so the cluster need not keep many.
+	s.Cluster.EventLimit = cmp.Or(s.Cluster.EventLimit, 20*MaxIntervalEvents)
+	c, err := cluster.New(s.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	if chunkSize := c.Options().ChunkSize; s.Size/chunkSize > MaxRanges {
+		return nil, mongoerr.New(mongoerr.BadValue, "with chunks of %s, the most that can be simulated is %s, not %s; raise the chunk size or lower the size",
+			bytesize.Format(chunkSize), bytesize.Format(MaxRanges*chunkSize), bytesize.Format(s.Size))
+	}
+	ns := cmp.Or(s.Namespace, "test.documents")
+	for _, zone := range s.Zones {
+		if err := zone.addTo(c, ns); err != nil {
+			return nil, fmt.Errorf("zone %q: %w", zone.Name, err)
+		}
+	}
+	collection, err := c.ShardCollection(ns, s.Key, s.Sharding)
+	if err != nil {
+		return nil, err
+	}
+	for i, p := range s.Presplits {
+		if err := p.cut(collection); err != nil {
+			return nil, fmt.Errorf("pre-split %d: %w", i+1, err)
+		}
+	}
+	for i, p := range s.Presplits {
+		if err := p.move(collection); err != nil {
+			return nil, fmt.Errorf("pre-split %d: %w", i+1, err)
+		}
+	}
+	return collection, nil
+}
+
+func (z Zone) addTo(c *cluster.Cluster, ns string) error {
+	for _, shard := range z.Shards {
+		if err := c.AddShardToZone(shard, z.Name); err != nil {
+			return err
+		}
+	}
+	return c.UpdateZoneKeyRange(ns, z.Min, z.Max, z.Name)
+}
+
+// cut leaves alone a place where a zone or a hashed key has made a bound already.
+func (p Presplit) cut(collection *cluster.Collection) error {
+	key, err := collection.Key().Bound(p.At)
+	if err != nil || collection.Table().Find(key).Min.Compare(key) == 0 {
+		return err
+	}
+	return collection.Cluster().SplitAt(string(collection.Namespace()), key)
+}
+
+func (p Presplit) move(collection *cluster.Collection) error {
+	key, err := collection.Key().Bound(p.At)
+	if err != nil || p.To == "" {
+		return err
+	}
+	return collection.Cluster().MoveChunk(string(collection.Namespace()), collection.Table().Find(key), p.To, cluster.MoveOptions{WaitForDelete: true})
 }

@@ -1,0 +1,131 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/shardkey"
+)
+
+// outcome measures the collection at rest.
+func (l *load) outcome(ctx context.Context) (*Outcome, error) {
+	c := l.collection.Cluster()
+	plan, err := c.BalancerCollectionStatus(string(l.collection.Namespace()))
+	if err != nil {
+		return nil, err
+	}
+	o := &Outcome{
+		Namespace: l.collection.Namespace(), Key: l.Key, Version: l.options.Version, ChunkSize: l.options.ChunkSize,
+		Sample: len(l.Docs), Scale: l.scale(), Rate: l.Rate, Loading: l.loading, Settling: c.Now().Sub(l.began) - l.loading,
+		Distribution: l.collection.Distribution(), Stays: plan.Stays, Oversized: l.oversized(), Windows: l.windows,
+		Doubts: append([]string{}, l.collection.Doubts()...), History: l.recorder.History(), Collection: l.collection,
+	}
+	if o.Jumbo, err = l.jumbo(); err != nil {
+		return nil, err
+	}
+	o.Imbalance = o.Spread().Imbalance
+	later := o.Windows[len(o.Windows)/2:]
+	for _, w := range later {
+		o.BusiestShare += w.Momentary
+	}
+	o.BusiestShare /= float64(len(later))
+	o.TooSmall = o.Bytes < EnoughToBalance(len(o.Shards), o.ChunkSize) && o.anyShardEmptyAtHalfway()
+	o.Hotspot = !o.TooSmall && len(o.Shards) > 1 && o.BusiestShare > (1+o.evenShare())/2
+	if err := l.routeQueries(ctx, o); err != nil {
+		return nil, err
+	}
+	o.Conclusion = o.conclude()
+	return o, nil
+}
+
+// EnoughToBalance is a collection size at which the balancer has had cause to use every shard for
+// some time. It waits for a gap of three chunk sizes, and inserts are judged from halfway on.
+func EnoughToBalance(shards int, chunkSize int64) int64 { return 2 * int64(shards+2) * chunkSize }
+
+func (o *Outcome) evenShare() float64 { return 1 / float64(len(o.Shards)) }
+
+// anyShardEmptyAtHalfway is false where hashing or pre-splits gave every shard a chunk from the start.
+func (o *Outcome) anyShardEmptyAtHalfway() bool {
+	for _, in := range o.History.Intervals {
+		if 2*in.Size().Bytes >= o.Bytes {
+			return len(in.Table.Shards()) < len(o.Shards)
+		}
+	}
+	return false
+}
+
+func (l *load) jumbo() ([]JumboChunk, error) {
+	flagged := []JumboChunk{}
+	for ch := range l.collection.Table().All() {
+		if ch.Jumbo {
+			size, err := l.collection.DataSize(cluster.Bounds{Min: ch.Min, Max: ch.Max})
+			if err != nil {
+				return nil, err
+			}
+			flagged = append(flagged, JumboChunk{ch.Min, ch.Max, ch.Shard, size.Documents, size.Bytes})
+		}
+	}
+	return flagged, nil
+}
+
+// oversized goes through the documents once more, to see when each value outgrew a migration.
+func (l *load) oversized() []OversizedValue {
+	found := l.collection.Oversized()
+	values, place := make([]OversizedValue, len(found)), make(map[string]int, len(found))
+	for i, v := range found {
+		values[i] = OversizedValue{
+			Key: v.Key, Value: v.Key.String(), Shard: v.Shard, Documents: v.Documents, Bytes: v.Bytes, Flagged: v.Flagged,
+			TooBigAt: int64(float64(l.total.Bytes) * float64(v.Movable+1) / float64(v.Documents)),
+		}
+		place[v.Key.Ordered()] = i
+	}
+	if len(found) == 0 {
+		return values
+	}
+	var key []byte
+	var arrived int64
+	seen := make([]int64, len(found))
+	for _, doc := range l.Docs {
+		arrived += int64(len(doc))
+		key, _ = l.Key.AppendKey(key[:0], doc) // admit has checked it
+		if i, ok := place[string(key)]; ok {
+			if seen[i]++; seen[i] == 1 {
+				values[i].Value = unhashed(l.Key, doc)
+			}
+			if !l.scaled() && seen[i] == found[i].Movable+1 {
+				values[i].TooBigAt = arrived
+			}
+		}
+	}
+	return values
+}
+
+// unhashed prints the fields of a document's key as it has them.
+func unhashed(key shardkey.Pattern, doc bson.Raw) string {
+	var fields bson.D
+	for _, f := range key.Fields() {
+		value := valueAt(doc, strings.Split(f.Path, "."))
+		value.Type = cmp.Or(value.Type, bson.TypeNull)
+		fields = append(fields, bson.E{Key: f.Path, Value: value})
+	}
+	raw, _ := rawbson.From(fields) // the values come from a valid document
+	return rawbson.FormatDocument(raw)
+}
+
+// MarshalJSON adds the counts "jumbo" and "oversized", and gives the times in seconds.
+func (o *Outcome) MarshalJSON() ([]byte, error) {
+	type fields Outcome
+	return json.Marshal(struct {
+		*fields
+		Jumbo     int     `json:"jumbo"`
+		Oversized int     `json:"oversized"`
+		Loading   float64 `json:"loadingSeconds"`
+		Settling  float64 `json:"settlingSeconds"`
+	}{(*fields)(o), len(o.Jumbo), len(o.Oversized), o.Loading.Seconds(), o.Settling.Seconds()})
+}
