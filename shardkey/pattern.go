@@ -11,7 +11,6 @@ package shardkey
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -68,8 +67,8 @@ func MustParse(text string) Pattern {
 // FromDocument reads a pattern from a bson.D, a bson.Raw or a struct. A Go map will do for one
 // field only: it has no order, and the order of a key's fields matters.
 func FromDocument(doc any) (Pattern, error) {
-	if v := reflect.ValueOf(doc); v.Kind() == reflect.Map && v.Len() > 1 {
-		return Pattern{}, refuse("a Go map does not keep its fields in order; use a bson.D")
+	if err := rawbson.CheckOrdered(doc, "a shard key"); err != nil {
+		return Pattern{}, err
 	}
 	raw, err := rawbson.From(doc)
 	if err != nil {
