@@ -63,3 +63,20 @@ func (h *Collection) Grow(bytes int64) (remaining chunk.Size, err error) {
 	c.wake(col)
 	return col.sample.Total().Sub(col.sample.Arrived()), nil
 }
+
+// Doubts returns a sentence for each thing that the sample given to StandFor cannot
+// settle, and that decides whether some value of the key grows too big to move.
+func (h *Collection) Doubts() []string {
+	return ifSharded(h, func(col *collection) (doubts []string) {
+		if col.sample == nil {
+			return nil
+		}
+		movable := col.cluster.rules.movableDocuments(col.sample.Total(), col.chunkSize())
+		for _, doubt := range col.sample.Doubts() {
+			if doubt.Largest.Size.Documents > movable {
+				doubts = append(doubts, doubt.String())
+			}
+		}
+		return doubts
+	})
+}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
@@ -9,14 +10,20 @@ import (
 
 // Settle advances the clock until the balancer rests and no migration, range deletion or election is left.
 // It fails if the balancer goes in circles, if its migrations keep failing, or if a replica set is down.
-func (c *Cluster) Settle() error {
+func (c *Cluster) Settle() error { return c.SettleContext(context.Background()) }
+
+// SettleContext is Settle, which stops early with the context's error once that is done.
+func (c *Cluster) SettleContext(ctx context.Context) error {
 	defer c.lock()()
 	b := &c.balancing
 	b.attempts, b.circling = map[attempt]int{}, nil
 	defer func() { b.attempts = nil }()
 	c.runWhile(func() bool {
-		return b.circling == nil && (b.scheduled || b.deletions+b.topChunkMoves+len(c.migrations) > 0 || c.electing())
+		return b.circling == nil && ctx.Err() == nil && (b.scheduled || b.deletions+b.topChunkMoves+len(c.migrations) > 0 || c.electing())
 	})
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	if b.circling != nil || !c.settings.Balancer {
 		return b.circling
 	}
