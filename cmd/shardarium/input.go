@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -12,7 +13,7 @@ import (
 
 // inputFlags say how to read FILE. The commands that read one embed them.
 type inputFlags struct {
-	Collection   string `placeholder:"DB.NAME" help:"Which collection to read, of a dump that holds several."`
+	Collection   string `placeholder:"DB.NAME" help:"Which collection to read, of a dump or a log that has several."`
 	MaxDocuments int    `default:"2000000" placeholder:"N" help:"Keep an even sample of a file with more documents than this, or with more than 256MB (default: ${default})."`
 }
 
@@ -38,6 +39,34 @@ func (f inputFlags) readDocuments(ctx context.Context, con *console, path string
 			humanize.Comma(data.Documents), humanize.Comma(int64(len(data.Docs)))))
 	}
 	return data, err
+}
+
+// readQueries reads the operations on one collection from a file, or from standard input for "-".
+// Its notes tell the user what was left out.
+func readQueries(ctx context.Context, con *console, path, collection string) (queries []workload.Operation, notes []string, err error) {
+	bar := con.progress("Reading queries")
+	defer bar.clear()
+	options := workload.ReadOptions{Collection: collection, Progress: bar.show}
+	capture, err := interruptibly(ctx, func() (*workload.Capture, error) {
+		if path == "-" {
+			return workload.ReadQueries(ctx, con.in, options)
+		}
+		return workload.ReadQueryFile(ctx, path, options)
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if collection == "" && len(capture.Namespaces) > 1 {
+		return nil, nil, fmt.Errorf("%s has queries on %s; choose one with --collection", path, strings.Join(capture.Namespaces, ", "))
+	}
+	if capture.Sampled() {
+		notes = append(notes, fmt.Sprintf("There are %s queries. An even sample of %s stands for them.",
+			humanize.Comma(capture.Total), humanize.Comma(int64(len(capture.Operations)))))
+	}
+	if capture.Unreadable > 0 {
+		notes = append(notes, fmt.Sprintf("Queries left out because the server cut short or redacted their filters: %s.", humanize.Comma(capture.Unreadable)))
+	}
+	return capture.Operations, notes, nil
 }
 
 // interruptibly gives up on work that Ctrl-C cannot reach, such as a read that waits on a pipe.

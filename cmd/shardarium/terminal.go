@@ -12,15 +12,17 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/jedib0t/go-pretty/v6/text"
 	"golang.org/x/term"
 
 	"github.com/shardarium/shardarium/internal/bytesize"
 )
 
 // printable spells out the characters that could steer a terminal or reorder a line. All text from a file passes through it.
-func printable(text string) string {
+func printable(raw string) string {
 	var safe strings.Builder
-	for _, r := range text {
+	for _, r := range raw {
 		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
@@ -28,6 +30,57 @@ func printable(text string) string {
 		}
 	}
 	return safe.String()
+}
+
+// A page gathers text for standard output.
+type page struct{ strings.Builder }
+
+const pageWidth = 100
+
+// say adds a paragraph, wrapped to the page. An empty one adds nothing.
+func (p *page) say(paragraph string) { p.wrap("", paragraph) }
+
+// items adds indented paragraphs.
+func (p *page) items(paragraphs []string) {
+	for _, paragraph := range paragraphs {
+		p.wrap("  ", paragraph)
+	}
+}
+
+func (p *page) wrap(indent, paragraph string) {
+	for line := range strings.Lines(text.WrapSoft(printable(paragraph), pageWidth-len(indent))) {
+		p.WriteString(indent + strings.TrimRight(line, " \n") + "\n")
+	}
+}
+
+// heading begins a section.
+func (p *page) heading(format string, args ...any) {
+	p.WriteString("\n")
+	p.say(fmt.Sprintf(format, args...))
+}
+
+// table adds indented columns, without lines. The first row is the header, and align has
+// an l or an r for each column.
+func (p *page) table(align string, rows [][]string) {
+	const widestCell = 60
+	t := table.NewWriter()
+	t.Style().Options, t.Style().Box.PaddingLeft, t.Style().Box.PaddingRight = table.OptionsNoBordersAndSeparators, "  ", ""
+	var columns []table.ColumnConfig
+	for i, side := range align {
+		if side == 'r' {
+			columns = append(columns, table.ColumnConfig{Number: i + 1, Align: text.AlignRight})
+		}
+	}
+	t.SetColumnConfigs(columns)
+	t.SuppressTrailingSpaces()
+	for _, cells := range rows {
+		var row table.Row
+		for _, cell := range cells {
+			row = append(row, text.Snip(printable(cell), widestCell, "…"))
+		}
+		t.AppendRow(row)
+	}
+	p.WriteString(t.Render() + "\n")
 }
 
 // printJSON writes one indented object to standard output.

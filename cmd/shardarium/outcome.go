@@ -1,0 +1,177 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/cluster/workload"
+	"github.com/shardarium/shardarium/internal/bytesize"
+)
+
+// How many rows a list gets. --json has them all.
+const (
+	listedShards = 16
+	listedRows   = 8
+	barWidth     = 16
+)
+
+// printOutcome ends on the conclusion, where the eye is when the command returns.
+func printOutcome(out io.Writer, o *workload.Outcome, notes []string, advice string) error {
+	var p page
+	p.say(fmt.Sprintf("%s (%s) under %s, on %s of MongoDB %s with %s chunks",
+		count(o.Documents, "document"), bytesize.Format(o.Bytes), o.Key, count(len(o.Shards), "shard"), o.Version, bytesize.Format(o.ChunkSize)))
+	if o.Scale > 1 {
+		p.say(fmt.Sprintf("Each of the %s given stands for about %s.", count(o.Sample, "document"), rounded(o.Scale)))
+	}
+	for _, note := range notes {
+		p.say(note)
+	}
+	p.shards(o)
+	p.windows(o)
+	p.balancing(o)
+	p.oversized(o)
+	p.queries(o)
+	if len(o.Doubts) > 0 {
+		p.heading("What this cannot tell")
+		p.items(o.Doubts)
+	}
+	p.heading("%s", o.Conclusion)
+	p.say(advice)
+	_, err := io.WriteString(out, p.String())
+	return err
+}
+
+func (p *page) shards(o *workload.Outcome) {
+	p.heading("Where the data ended up, and where the inserts went")
+	shards := slices.Clone(o.Shards)
+	if len(shards) > listedShards {
+		slices.SortStableFunc(shards, func(a, b cluster.ShardShare) int {
+			return cmp.Compare(b.Inserts+b.Documents, a.Inserts+a.Documents)
+		})
+		shards = slices.Delete(shards, listedShards/2, len(shards)-listedShards/2)
+	}
+	var most int64 // both bars have one scale, and the longest fills the width
+	for _, s := range shards {
+		most = max(most, s.Inserts, int64(ratio(s.Bytes, o.Bytes)*float64(o.Documents)))
+	}
+	stretch := ratio(o.Documents, most)
+	rows := [][]string{{"shard", "chunks", "documents", "size", "data", "", "inserts", ""}}
+	for i, s := range shards {
+		if hidden := len(o.Shards) - len(shards); hidden > 0 && i == listedShards/2 {
+			rows = append(rows, []string{fmt.Sprintf("… %d more", hidden)})
+		}
+		data, inserts := ratio(s.Bytes, o.Bytes), ratio(s.Inserts, o.Documents)
+		rows = append(rows, []string{
+			string(s.Name), humanize.Comma(int64(s.Chunks)), humanize.Comma(s.Documents), bytesize.Format(s.Bytes),
+			percent(data), bar(data*stretch, barWidth), percent(inserts), bar(inserts*stretch, barWidth),
+		})
+	}
+	p.table("lrrrrlrl", rows)
+}
+
+func (p *page) windows(o *workload.Outcome) {
+	if len(o.Shards) == 1 || len(o.Windows) == 1 {
+		return
+	}
+	p.heading("The busiest shard's share of the inserts, as the collection grew (even is %s)", percent(1/float64(len(o.Shards))))
+	rows := [][]string{{"up to", "shard", "share", "", "at a time"}}
+	for _, w := range o.Windows {
+		rows = append(rows, []string{bytesize.Format(w.Bytes), string(w.Shard), percent(w.Share), bar(w.Share, barWidth), percent(w.Momentary)})
+	}
+	// Only a hotspot that moves within the windows needs the last column.
+	if last := o.Windows[len(o.Windows)-1]; !o.Hotspot || last.Momentary < last.Share+0.1 {
+		for i := range rows {
+			rows[i] = rows[i][:4]
+		}
+	}
+	p.table("rlrlr", rows)
+}
+
+func (p *page) balancing(o *workload.Outcome) {
+	p.heading("What the balancer did, at %s inserts a second for %s of virtual time", rounded(o.Rate), roughly(o.Loading))
+	lines := []string{
+		fmt.Sprintf("%s and %s left %s.", count(o.Splits, "split"), count(o.Merges, "merge"), count(o.Chunks, "chunk")),
+		fmt.Sprintf("%s moved %s.", count(o.Migrations, "migration"), bytesize.Format(o.Migrated.Bytes)),
+		fmt.Sprintf("It flagged %s as jumbo.", count(len(o.Jumbo), "chunk")),
+	}
+	if o.Settling > time.Hour {
+		lines = append(lines, fmt.Sprintf("It fell behind, and went on for %s after the last insert.", roughly(o.Settling)))
+	}
+	for _, stay := range o.Stays[:min(len(o.Stays), listedRows)] {
+		lines = append(lines, fmt.Sprintf("It rests: %s.", stay))
+	}
+	p.items(lines)
+}
+
+func (p *page) oversized(o *workload.Outcome) {
+	if len(o.Oversized) == 0 {
+		return
+	}
+	p.heading("Key values too big to move: %s (MongoDB flags one as jumbo only if the balancer tries it)", humanize.Comma(int64(len(o.Oversized))))
+	rows := [][]string{{"value", "documents", "size", "shard", "flagged", "too big from"}}
+	for _, v := range o.Oversized {
+		flagged := "no"
+		if v.Flagged {
+			flagged = "jumbo"
+		}
+		rows = append(rows, []string{v.Value, humanize.Comma(v.Documents), bytesize.Format(v.Bytes), string(v.Shard), flagged, bytesize.Format(v.TooBigAt) + " in all"})
+	}
+	p.longTable("lrrllr", rows, 6*listedRows)
+}
+
+func (p *page) queries(o *workload.Outcome) {
+	if len(o.Queries) == 0 {
+		return
+	}
+	p.heading("Where the queries go: %s to one shard, %s to several, %s scatter-gather",
+		percent(o.Routes.SingleShard), percent(o.Routes.MultiShard), percent(o.Routes.ScatterGather))
+	rows := [][]string{{"query", "share", "one shard", "scattered", "shards"}}
+	for _, q := range o.Queries {
+		rows = append(rows, []string{string(q.Kind) + " " + q.Shape, percent(q.Share), percent(q.SingleShard), percent(q.ScatterGather), fmt.Sprintf("%.1f", q.MeanShards)})
+	}
+	p.longTable("lrrrr", rows, listedRows)
+}
+
+func (p *page) longTable(align string, rows [][]string, most int) {
+	p.table(align, rows[:min(len(rows), most+1)])
+	if more := len(rows) - 1 - most; more > 0 {
+		p.items([]string{fmt.Sprintf("… and %s more, which --json lists", humanize.Comma(int64(more)))})
+	}
+}
+
+func count[N int | int64](n N, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(min(n, 2)), noun, "")
+}
+
+func ratio(part, whole int64) float64 { return float64(part) / float64(max(whole, 1)) }
+
+func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+
+// rounded prints a positive number whole, or to two digits if it is small.
+func rounded(x float64) string {
+	if x < 10 || x > 1e15 {
+		return strconv.FormatFloat(x, 'g', 2, 64)
+	}
+	return humanize.Comma(int64(x + 0.5))
+}
+
+func roughly(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case d >= 2*day:
+		return count(int64(d.Round(day)/day), "day")
+	case d >= 2*time.Hour:
+		return count(int64(d.Round(time.Hour)/time.Hour), "hour")
+	case d >= 2*time.Minute:
+		return count(int64(d.Round(time.Minute)/time.Minute), "minute")
+	}
+	return rounded(d.Seconds()) + " seconds"
+}
