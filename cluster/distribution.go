@@ -55,6 +55,25 @@ func (col *collection) distribution() Distribution {
 	return d
 }
 
+// Holdings asks the shards that own some of the collection, or have orphans of it, for their shares.
+// Unlike Distribution, it fails if the collection is missing or one of its owners is down.
+func (h *Collection) Holdings() ([]ShardShare, error) {
+	defer h.cluster.lock()()
+	col, err := h.cluster.existing(h.Namespace())
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(h.cluster.configSet.readable(), col.reachable()); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(col.distribution().Shards, func(s ShardShare) bool {
+		if col.table == nil {
+			return s.Name != col.primary()
+		}
+		return s.Chunks == 0 && s.Orphans.Documents == 0
+	}), nil
+}
+
 // Spread gives statistics of the shards' bytes.
 type Spread struct {
 	Mean, Median, StdDev float64

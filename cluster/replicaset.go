@@ -140,6 +140,20 @@ func (c *Cluster) ReplicaSet(name ShardID) (ReplicaSet, error) {
 	return set.describe(), nil
 }
 
+// Reach returns the error of a read that needs the primary of a shard or of ConfigServer or,
+// with secondaryOK, any member.
+func (c *Cluster) Reach(name ShardID, secondaryOK bool) error {
+	defer c.lock()()
+	set, err := c.replicaSet(name)
+	switch {
+	case err != nil:
+		return err
+	case secondaryOK:
+		return set.readable()
+	}
+	return set.reachable()
+}
+
 func (c *Cluster) replicaSet(name ShardID) (*replicaSet, error) {
 	if name == ConfigServer {
 		return &c.configSet, nil

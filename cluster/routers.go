@@ -28,6 +28,18 @@ func (c *Cluster) newRouter() *Router {
 	return &Router{c, router.New((*backend)(c), c.rules.router, uint32(c.random.Uint64()>>33))}
 }
 
+// Router returns the cluster's first router.
+func (c *Cluster) Router() *Router { return c.router }
+
+// Cluster returns the cluster that the router belongs to.
+func (r *Router) Cluster() *Cluster { return r.cluster }
+
+// Flush makes the router forget the routing tables of a collection or a database or, given "", all of them.
+func (r *Router) Flush(scope string) {
+	defer r.cluster.lock()()
+	r.mongos.Flush(scope)
+}
+
 // Collection returns a handle that goes through this router. The collection need not exist.
 func (r *Router) Collection(ns string) *Collection {
 	return &Collection{Collection: r.mongos.Collection(Namespace(ns)), cluster: r.cluster}

@@ -17,6 +17,14 @@ const (
 	MongoDB50 Version = "5.0"
 )
 
+// ChunkSize returns the version's default chunk size in bytes, or 0 for an unknown version.
+func (v Version) ChunkSize() int64 {
+	if rules := releases[v]; rules != nil {
+		return rules.chunkSize
+	}
+	return 0
+}
+
 // A release holds everything in which the versions differ.
 type release struct {
 	chunkSize int64

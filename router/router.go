@@ -41,6 +41,13 @@ func (r *Router) Refresh(ns Namespace) error {
 	return err
 }
 
+// Flush forgets the routing tables of a collection or a database or, given "", all of them. The caller holds the lock.
+func (r *Router) Flush(scope string) {
+	maps.DeleteFunc(r.cache, func(ns Namespace, _ Placement) bool {
+		return scope == "" || scope == string(ns) || scope == ns.Database()
+	})
+}
+
 func (r *Router) load(ns Namespace, create bool) (Placement, error) {
 	placement, err := r.cluster.Placement(ns, create)
 	switch {
