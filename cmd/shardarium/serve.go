@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/cluster/wire"
+)
+
+type serveCommand struct {
+	Listen string `default:"127.0.0.1:27017" placeholder:"HOST:PORT" help:"Where to listen; port 0 takes any free one (default: ${default})."`
+	clusterFlags
+	OrphanDelay time.Duration `default:"15m" placeholder:"15m" help:"How long, in virtual time, a shard keeps what it migrated away; 0s for no delay (default: ${default})."`
+	Pace        float64       `default:"1000" placeholder:"N" help:"How many times faster than the wall clock virtual time runs; 0 stops it (default: ${default})."`
+}
+
+func (s *serveCommand) newCluster() (*cluster.Cluster, error) {
+	options, err := s.options()
+	switch _, _, malformed := net.SplitHostPort(s.Listen); {
+	case err != nil:
+		return nil, err
+	case malformed != nil:
+		return nil, usagef("--listen takes HOST:PORT, such as 127.0.0.1:27017, not %q", s.Listen)
+	case s.OrphanDelay < 0:
+		return nil, usagef("--orphan-delay cannot be negative")
+	case !(s.Pace >= 0 && s.Pace <= wire.MaxPace):
+		return nil, usagef("--pace must be from 0 to %d, not %v", wire.MaxPace, s.Pace)
+	}
+	options.OrphanDelay = cmp.Or(s.OrphanDelay, cluster.NoDelay)
+	options.Start = time.Now().UTC() // the shell compares the cluster's dates with its own clock
+	return cluster.New(options)
+}
+
+// Run serves until ctx ends, which is the usual way to stop and so no error.
+func (s *serveCommand) Run(ctx context.Context, con *console) error {
+	c, err := s.newCluster()
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", s.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	if warning := exposure(listener.Addr().(*net.TCPAddr)); warning != "" {
+		con.complain(warning)
+	}
+	fmt.Fprintf(con.out, "mongodb://%s/\n", listener.Addr())
+	fmt.Fprintf(con.err, "Serving as MongoDB %s with shards: %d. Data is kept in memory only. Ctrl-C stops.\n", s.MongoDB, s.Shards)
+
+	server := wire.NewServer(c)
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	background.Go(func() {
+		wire.Pace(ctx, c, s.Pace)
+		server.Close()
+	})
+	return server.Serve(listener)
+}
+
+// exposure warns of an address that other machines may reach.
+func exposure(address *net.TCPAddr) string {
+	if address.IP.IsLoopback() {
+		return ""
+	}
+	return fmt.Sprintf("warning: %s is not a loopback address and there is no authentication, so whoever reaches it can read and change everything", address)
+}
