@@ -185,7 +185,8 @@ func (f *fields) array(name string, types ...bson.Type) (elements []bson.RawValu
 // documents returns an array of documents, whether it came in the body or as a sequence.
 func (f *fields) documents(name string) (docs []bson.Raw) {
 	if i := slices.IndexFunc(f.sequences, func(s sequence) bool { return s.name == name }); i >= 0 {
-		docs, f.sequences = f.sequences[i].docs, slices.Delete(f.sequences, i, i+1)
+		docs = f.sequences[i].docs
+		f.sequences = slices.Delete(f.sequences, i, i+1)
 		return docs
 	}
 	for _, v := range f.array(name, bson.TypeEmbeddedDocument) {
