@@ -145,6 +145,21 @@ func TestPlainFilters(t *testing.T) {
 	assert.Equal(t, 4, c.Operations[2].Line)
 }
 
+func TestCommandsAreToldFromFilters(t *testing.T) {
+	c, err := readText(`
+		{"documents": [{"a": 1}], "insert": "c"}
+		{"filter": {"a": {"$regex": "^x", "$options": "i"}}, "find": "c"}
+		{"getMore": 7, "collection": "c"}
+		{count: "c"}
+		{count: "high", status: "new"}
+		{count: 3, query: "shoes"}`)
+	require.NoError(t, err)
+	assert.Equal(t, []string{
+		"insert {a: 1}", `find {a: {$regex: "^x", $options: "i"}}`, "count {}",
+		`find {count: "high", status: "new"}`, `find {count: 3, query: "shoes"}`,
+	}, summary(c))
+}
+
 func TestBadQueriesAreRefusedWithTheLine(t *testing.T) {
 	log := logLine(1, "command", "d.c", `{"find":"c"}`)
 	for _, test := range [][2]string{

@@ -11,12 +11,12 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-// companions gives, for each command, a field that tells it from a filter on a field of the same name.
-var companions = map[string]string{
-	"find": "find", "aggregate": "pipeline", "count": "count", "distinct": "key",
-	"insert": "documents", "update": "updates", "delete": "deletes", "bulkWrite": "ops",
-	"findAndModify": "findAndModify", "findandmodify": "findandmodify",
-	"getMore": "collection", "killCursors": "cursors", "createIndexes": "indexes", "endSessions": "endSessions",
+// companions gives, for each command, fields that tell it from a filter on a field of the same name.
+var companions = map[string][]string{
+	"find": {"filter", "sort", "projection", "limit"}, "count": {"query"}, "distinct": {"key"}, "aggregate": {"pipeline"},
+	"insert": {"documents"}, "update": {"updates"}, "delete": {"deletes"}, "bulkWrite": {"nsInfo"},
+	"findAndModify": {"update", "remove"}, "findandmodify": {"update", "remove"},
+	"getMore": {"collection"}, "killCursors": {"cursors"}, "createIndexes": {"indexes"},
 }
 
 func commandName(command bson.Raw) string {
@@ -28,13 +28,23 @@ func commandName(command bson.Raw) string {
 	return ""
 }
 
-func isCommand(doc bson.Raw) bool {
-	name := commandName(doc)
-	companion, known := companions[name]
-	if name == "find" || name == "count" {
-		known = textField(doc, name) != ""
+// verbOf returns the command that a document is, or "" if it seems to be a filter.
+// The name may stand anywhere, since tools that pass JSON along reorder it.
+func verbOf(doc bson.Raw) string {
+	fields := 0
+	for name, value := range rawbson.Elements(doc) {
+		fitting := value.Type == bson.TypeString || string(name) == "getMore" || string(name) == "bulkWrite"
+		if fitting && slices.ContainsFunc(companions[string(name)], func(companion string) bool { return has(doc, companion) }) {
+			return string(name)
+		}
+		fields++
 	}
-	return known && has(doc, companion) || has(doc, "$db") || has(doc, "lsid")
+	first := commandName(doc)
+	readsAll := fields == 1 && (first == "find" || first == "count") && textField(doc, first) != ""
+	if readsAll || first == "endSessions" || has(doc, "$db") || has(doc, "lsid") {
+		return first
+	}
+	return ""
 }
 
 func malformed(field string) error {
@@ -50,7 +60,7 @@ func one(op Operation, err error) ([]Operation, error) {
 
 // commandOperations returns a command's statements: none if it neither reads nor writes a collection.
 func commandOperations(command bson.Raw, database string) ([]Operation, error) {
-	name := commandName(command)
+	name := cmp.Or(verbOf(command), commandName(command))
 	if name == "bulkWrite" {
 		return bulkOperations(command)
 	}

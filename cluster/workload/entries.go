@@ -39,7 +39,7 @@ func (r *captureReader) operations(entry bson.Raw) ([]Operation, error) {
 	}
 	var ops []Operation
 	var err error
-	if isCommand(entry) {
+	if verbOf(entry) != "" {
 		ops, err = commandOperations(entry, textField(entry, "$db"))
 	} else {
 		ops, err = filterOperations(entry)

@@ -292,13 +292,13 @@ func TestAnEndlessLineIsRefused(t *testing.T) {
 func BenchmarkReadFile(b *testing.B) {
 	docs := documents(b, New(
 		Field("_id", ObjectID()), Field("createdAt", Time()), Field("customer", Uniform(1, 1e6)),
-		Field("cents", Uniform(1, 1e4)), Field("from", Choice("DE", "US")), Field("status", Choice("placed", "posted")),
+		Field("cents", Uniform(1, 1e4)), Field("origin", Choice("DE", "US")), Field("status", Choice("placed", "posted")),
 	), 1_000_000)
 	for name, encode := range map[string]func() []byte{
 		"bson":  func() []byte { return slices.Concat(docs...) },
 		"jsonl": func() []byte { return asJSONLines(docs) },
 		"csv": func() []byte {
-			text := []byte("_id,createdAt,customer,cents,from,status\n")
+			text := []byte("_id,createdAt,customer,cents,origin,status\n")
 			for _, doc := range docs {
 				v, _ := doc.Values()
 				text = fmt.Appendf(text, "ObjectId(%s),%s,%d,%d,%s,%s\n", v[0].ObjectID().Hex(),

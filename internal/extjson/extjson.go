@@ -52,8 +52,9 @@ func nextBatch(scanner *Scanner) (batch []Piece, err error) {
 
 func parseAll(batch []Piece) ([]bson.Raw, error) {
 	docs := make([]bson.Raw, len(batch))
+	var parser parser
 	for i, piece := range batch {
-		doc, err := piece.Parse()
+		doc, err := parser.parse(piece)
 		if err != nil {
 			return nil, err
 		}
@@ -66,17 +67,39 @@ func parseAll(batch []Piece) ([]bson.Raw, error) {
 }
 
 // Parse turns a piece into BSON. The caller checks its size and depth.
-func (p Piece) Parse() (bson.Raw, error) {
+func (p Piece) Parse() (bson.Raw, error) { return new(parser).parse(p) }
+
+// A parser keeps the driver's decoder between documents, since setting one up is dear.
+type parser struct {
+	text    bytes.Reader
+	decoder *bson.Decoder
+}
+
+func (r *parser) decode(text []byte) (doc bson.Raw, err error) {
+	r.text.Reset(text)
+	if r.decoder == nil {
+		values, err := bson.NewExtJSONValueReader(&r.text, false)
+		if err != nil {
+			return nil, err
+		}
+		r.decoder = bson.NewDecoder(values)
+	}
+	if err = r.decoder.Decode(&doc); err != nil {
+		r.decoder = nil // it stopped inside the document
+	}
+	return doc, err
+}
+
+func (r *parser) parse(p Piece) (bson.Raw, error) {
 	if offset, cause := syntaxFault(p.Text); cause != nil {
 		return nil, p.refuseSyntax(offset, cause)
 	}
 	if err := cmp.Or(p.CheckUTF8(), p.checkLossless()); err != nil {
 		return nil, err
 	}
-	var doc bson.Raw
-	err := bson.UnmarshalExtJSON(p.Text, false, &doc)
+	doc, err := r.decode(p.Text)
 	if err != nil && looseDate.Match(p.Text) {
-		err = bson.UnmarshalExtJSON(looseDate.ReplaceAllFunc(p.Text, strictDate), false, &doc)
+		doc, err = r.decode(looseDate.ReplaceAllFunc(p.Text, strictDate))
 	}
 	if err != nil {
 		return nil, input.Refuse(p.Line, "the document is not valid Extended JSON: %s; write values as mongoexport does, such as {\"$date\": \"2024-01-31T08:00:00Z\"}", input.Excerpt(err.Error()))
