@@ -26,6 +26,7 @@ type session struct {
 	size int // what the table has charged for it; under the table's lock
 
 	mu       sync.Mutex // held during a write, so that its retry waits for the answer
+	ns       string
 	number   int64
 	answered bool
 	answer   object
@@ -95,20 +96,21 @@ func retryable(write command) command {
 		if r.isRetryable = r.has("txnNumber"); !r.isRetryable {
 			return write(r)
 		}
-		number, id, act := r.integer("txnNumber"), r.sessionID(r.document("lsid")), write(r)
+		ns, number, id, act := r.namespace(), r.integer("txnNumber"), r.sessionID(r.document("lsid")), write(r)
 		return func() (object, error) {
 			s := r.sessions.use(id)
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			defer func() { r.sessions.charge(s, len(s.answer)) }()
+			defer func() { r.sessions.charge(s, len(s.ns)+len(s.answer)) }()
 			switch {
+			case ns != s.ns: // no retry; and MongoDB compares numbers only within a shard, which this may not share
 			case number < s.number:
 				return nil, mongoerr.New(mongoerr.TransactionTooOld, "txnNumber %d is below the session's latest, %d", number, s.number)
 			case number == s.number && s.answered:
 				return slices.Clone(s.answer), nil
 			}
 			reply, err := act()
-			s.number, s.answered, s.answer = number, err == nil && !r.fruitless, append(object(nil), reply...)
+			s.ns, s.number, s.answered, s.answer = ns, number, err == nil && !r.fruitless, append(object(nil), reply...)
 			return reply, err
 		}
 	}
