@@ -59,6 +59,7 @@ func TopChunkRecipient(s Snapshot, c chunk.Chunk) (chunk.ShardID, bool) {
 		return "", false
 	}
 	r := newRound(s, s.chunksOn)
+	defer r.end()
 	if to := r.recipient(s.Zones.Of(c.Range)); to != nil && to.ID != c.Shard {
 		return to.ID, true
 	}

@@ -3,6 +3,7 @@ package balancer
 import (
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"github.com/shardarium/shardarium/chunk"
 )
@@ -30,18 +31,25 @@ func (m *member) lighterThan(o *member) bool {
 
 func (m *member) mayHold(zone string) bool { return zone == "" || slices.Contains(m.Zones, zone) }
 
+// spareRounds saves a large simulation from allocating its shards anew for every migration.
+var spareRounds = sync.Pool{New: func() any { return new(round) }}
+
+// newRound returns a round, which the caller must end.
 func newRound(s Snapshot, load func(*Shard) int64) *round {
-	r := &round{Snapshot: s, everyone: make([]*member, len(s.Shards))}
+	r := spareRounds.Get().(*round)
+	r.Snapshot = s
+	r.everyone = slices.Grow(r.everyone, len(s.Shards))[:len(s.Shards)]
 	if s.Zones.Len() > 0 {
 		r.zones = map[string][]*member{}
 	}
 	var lots rand.PCG
 	lots.Seed(s.Seed, s.Seed)
-	members := make([]member, len(s.Shards))
-	for i := range members {
-		shard, m := &s.Shards[i], &members[i]
+	for i := range s.Shards {
+		if r.everyone[i] == nil {
+			r.everyone[i] = new(member)
+		}
+		shard, m := &s.Shards[i], r.everyone[i]
 		*m = member{Shard: shard, load: load(shard), lot: lots.Uint64(), free: !shard.Busy}
-		r.everyone[i] = m
 		if r.zones != nil {
 			for _, zone := range shard.Zones {
 				r.zones[zone] = append(r.zones[zone], m)
@@ -49,6 +57,11 @@ func newRound(s Snapshot, load func(*Shard) int64) *round {
 		}
 	}
 	return r
+}
+
+func (r *round) end() {
+	*r = round{everyone: r.everyone[:0]}
+	spareRounds.Put(r)
 }
 
 // plan applies the priorities that MongoDB's policies share. They differ in how
@@ -62,6 +75,7 @@ func plan(s Snapshot, load func(*Shard) int64, even func(r *round, zones []strin
 		return Plan{Splits: bounds}
 	}
 	r := newRound(s, load)
+	defer r.end()
 	r.placement = placement
 	for _, m := range r.everyone {
 		if m.Draining {

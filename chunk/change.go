@@ -209,6 +209,9 @@ func (t *Table) file(c *Chunk) {
 		t.owners++
 	}
 	h.version, t.version = newer(h.version, c.Version), newer(t.version, c.Version)
+	if c.MovedAt.After(t.movedAt) {
+		t.movedAt = c.MovedAt
+	}
 }
 
 func (t *Table) unfile(c *Chunk) {

@@ -120,6 +120,7 @@ func (m *machine) check(t *rapid.T) {
 	})
 	require.Equal(t, owners, m.table.ShardsFor([]shardkey.Span{{Min: ends[0], Max: ends[1]}}))
 	m.checkMergeable(t, m.now.Add(-2*time.Second))
+	require.Equal(t, m.now, m.table.LastMove())
 	m.checkPlacement(t)
 }
 

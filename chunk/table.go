@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
@@ -16,6 +17,7 @@ import (
 type Table struct {
 	pattern shardkey.Pattern
 	version Version
+	movedAt time.Time // of the chunk that moved last
 
 	byKey   *index
 	byShard *index  // ranked by the owner's slot in the roster
@@ -87,7 +89,7 @@ func checkTiling(p shardkey.Pattern, chunks []Chunk) error {
 // Clone returns an independent copy in constant time. The two share memory until either changes.
 func (t *Table) Clone() *Table {
 	clone := &Table{
-		pattern: t.pattern, version: t.version,
+		pattern: t.pattern, version: t.version, movedAt: t.movedAt,
 		byKey: cloneTree(t.byKey), byShard: cloneTree(t.byShard), seams: cloneTree(t.seams), flat: t.flat,
 		roster: t.roster, holdings: t.holdings, owners: t.owners, placement: t.placement,
 	}
@@ -104,6 +106,9 @@ func (t *Table) Len() int { return t.byKey.Len() }
 
 // Version returns the collection's version: that of its newest chunk.
 func (t *Table) Version() Version { return t.version }
+
+// LastMove returns when a chunk last moved, or the zero time if none has.
+func (t *Table) LastMove() time.Time { return t.movedAt }
 
 // Find returns the chunk that holds the key. The top chunk holds MaxKey.
 func (t *Table) Find(k shardkey.Key) Chunk { return *t.locate(k.Ordered()) }

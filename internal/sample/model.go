@@ -41,7 +41,7 @@ const MaxBytes = 1 << 60
 
 // The number of grains sets the cost of a run, and how finely data arrives.
 const (
-	grainBytes = 8 << 20 // well under a chunk of either version
+	grainBytes = 16 << 20 // well under a chunk of either version
 	minGrains  = 1 << 15
 	maxGrains  = 1 << 20
 )

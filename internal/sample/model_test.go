@@ -162,6 +162,26 @@ func TestScatteredKeysHaveNoHotspotInAnyWindow(t *testing.T) {
 	}
 }
 
+func TestFrequentValuesFillInProportionUnlessTheyComeLate(t *testing.T) {
+	docs := events(1000)
+	for i := 800; i < 1000; i++ {
+		docs[i] = must(bson.Marshal(bson.M{"other": i}))
+	}
+	for _, c := range []struct {
+		docs []bson.Raw
+		of   int // a document with the value
+		want float64
+	}{{docs[:800], 0, 0.02}, {docs, 999, 0}} {
+		m, p := model("{status: 1}", c.docs, 10<<30)
+		key := must(p.KeyOf(docs[c.of]))
+		value := chunk.Range{Min: key, Max: key.After()}
+		m.Arrive(10<<30/50, firstTable(p, 1), ignore)
+		early := m.SizeOf(value).Bytes
+		m.Arrive(10<<30, firstTable(p, 1), ignore)
+		assert.InDelta(t, c.want, float64(early)/float64(m.SizeOf(value).Bytes), 0.0005)
+	}
+}
+
 func TestPresplitHashedChunksGetEqualShares(t *testing.T) {
 	for _, pattern := range []string{`{serial: "hashed"}`, `{day: "hashed"}`, `{random: "hashed", day: 1}`} {
 		m, p := filled(pattern, events(1000), 10<<30)

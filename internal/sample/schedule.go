@@ -95,13 +95,17 @@ func (c *collection) widestGap(r rows) int {
 }
 
 // sweep makes the rows' grains arrive strictly in key order, or in its reverse,
-// at the pace at which the rows themselves arrived.
+// at the pace at which the rows themselves arrived, less what is only chance.
 func (c *collection) sweep(times timetable, r rows, direction int) {
 	arrivals := slices.Sorted(slices.Values(c.arrival[r.from:r.to]))
 	n := len(arrivals)
 	gap := float64(arrivals[n-1]-arrivals[0]+1) / float64(n)
+	steady := c.isSteady(arrivals)
 	// edge is the time at which i of the rows have arrived.
 	edge := func(i int) float64 {
+		if steady {
+			return float64(i) / float64(n)
+		}
 		arrival := float64(arrivals[0]) - gap
 		if i == n {
 			arrival = float64(arrivals[n-1]) + gap
@@ -124,6 +128,20 @@ func (c *collection) sweep(times timetable, r rows, direction int) {
 			times.set(grain, from+(to-from)*(float64(j)+0.5)/float64(c.grainsPerRow))
 		}
 	}
+}
+
+// isSteady reports whether sorted arrivals could well come at one rate from the
+// start of the file to its end, by Kolmogorov and Smirnov's test.
+func (c *collection) isSteady(arrivals []int32) bool {
+	const criticalValue = 1.63 // one steady run in a hundred strays further
+	n := float64(len(arrivals))
+	for i, arrival := range arrivals {
+		if math.Abs(float64(arrival)/float64(len(c.docs))-float64(i)/n) > criticalValue/math.Sqrt(n) {
+			return false
+		}
+	}
+	// The test alone is too lenient with a few rows in the middle of the file.
+	return float64(arrivals[len(arrivals)-1]-arrivals[0]) > mostOfFile*float64(len(c.docs))
 }
 
 // mingle spreads the rows' grains over the time that their neighbours span. Steps
