@@ -1,0 +1,196 @@
+package keystats
+
+import (
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/parallel"
+	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/shardkey"
+)
+
+// MongoDB's defaults.
+const (
+	commonValues = 5
+	monotonicAt  = 0.7 // the least correlation, up or down
+)
+
+// Keys are made, and kept, in blocks of so many documents.
+const blockLength = 1 << 13
+
+// A Census is some documents in the order of a key.
+type Census struct {
+	key    shardkey.Pattern
+	docs   []bson.Raw
+	blocks []block
+	sorted []entry
+}
+
+type block struct {
+	keys  []byte
+	ends  []int // of each key, after a leading 0
+	bytes int64 // of the documents
+	err   error
+}
+
+// Take sorts valid documents, which are in order of insertion. It fails if there are none,
+// or if one has an array where the key needs a value.
+func Take(key shardkey.Pattern, docs []bson.Raw) (*Census, error) {
+	switch {
+	case key.IsZero():
+		return nil, mongoerr.New(mongoerr.BadValue, "the shard key is empty; make one with shardkey.Parse")
+	case len(docs) == 0:
+		return nil, mongoerr.New(mongoerr.IllegalOperation, "there are no documents to analyze a key on")
+	}
+	c := &Census{key: key, docs: docs, blocks: make([]block, (len(docs)+blockLength-1)/blockLength), sorted: make([]entry, len(docs))}
+	parallel.Runs(len(docs), blockLength, c.fillBlock)
+	for _, b := range c.blocks {
+		if b.err != nil {
+			return nil, b.err
+		}
+	}
+	c.sort(c.sorted, make([]entry, len(docs)), 0)
+	return c, nil
+}
+
+func (c *Census) fillBlock(from, to int) {
+	const usualKey = 16
+	b := block{keys: make([]byte, 0, usualKey*(to-from)), ends: make([]int, 1, to-from+1)}
+	for i := from; i < to; i++ {
+		if b.keys, b.err = c.key.AppendKey(b.keys, c.docs[i]); b.err != nil {
+			b.err = fmt.Errorf("document %d: %w", i+1, b.err)
+			break
+		}
+		b.ends, b.bytes, c.sorted[i].doc = append(b.ends, len(b.keys)), b.bytes+int64(len(c.docs[i])), int32(i)
+	}
+	c.blocks[from/blockLength] = b
+}
+
+func (c *Census) keyOf(doc int32) []byte {
+	b, i := &c.blocks[doc/blockLength], doc%blockLength
+	return b.keys[b.ends[i]:b.ends[i+1]]
+}
+
+// values gives, in key order, the entries of each distinct value.
+func (c *Census) values() iter.Seq[[]entry] {
+	return func(yield func([]entry) bool) {
+		from := 0
+		for to := 1; to <= len(c.sorted); to++ {
+			if to == len(c.sorted) || c.sorted[to].first {
+				if !yield(c.sorted[from:to]) {
+					return
+				}
+				from = to
+			}
+		}
+	}
+}
+
+// Characteristics describes the documents as a whole collection, without a unique index.
+// Of values that are equally common, the lowest come first.
+func (c *Census) Characteristics() Characteristics {
+	n := int64(len(c.docs))
+	result := Characteristics{NumDocsTotal: n, NumDocsSampled: n, Monotonicity: c.Monotonicity()}
+	for _, b := range c.blocks {
+		result.AvgDocSizeBytes += b.bytes
+	}
+	result.AvgDocSizeBytes /= n
+
+	var commonest [][]entry
+	for value := range c.values() {
+		result.NumDistinctValues++
+		place := len(commonest)
+		for place > 0 && len(commonest[place-1]) < len(value) {
+			place--
+		}
+		if place < commonValues {
+			commonest = slices.Insert(commonest[:min(len(commonest), commonValues-1)], place, value)
+		}
+	}
+	plain := Unhashed(c.key)
+	for _, value := range commonest {
+		key, _ := plain.KeyOf(c.docs[value[0].doc]) // Take has seen that it has one
+		result.MostCommonValues = append(result.MostCommonValues, CommonValue{key.Document(), int64(len(value))})
+	}
+	return result
+}
+
+// Unhashed returns the key with every field ranged.
+func Unhashed(key shardkey.Pattern) shardkey.Pattern {
+	var fields bson.D
+	for _, f := range key.Fields() {
+		fields = append(fields, bson.E{Key: f.Path, Value: 1})
+	}
+	plain, _ := shardkey.FromDocument(fields) // the paths come from a pattern
+	return plain
+}
+
+// Monotonicity correlates the documents' places in the key's order with their places in the order of insertion.
+func (c *Census) Monotonicity() Monotonicity {
+	if hashed := c.key.HashedField(); hashed > 0 {
+		return Monotonicity{Type: Unknown}
+	} else if hashed == 0 || !slices.ContainsFunc(c.sorted[1:], func(e entry) bool { return e.first }) {
+		return Monotonicity{new(0.0), NotMonotonic}
+	}
+	// Both are the numbers 0 to n-1 in some order, so Pearson's coefficient is Spearman's.
+	var squares float64
+	for place, e := range c.sorted {
+		gap := int64(place) - int64(e.doc)
+		squares += float64(gap * gap)
+	}
+	n := float64(len(c.sorted))
+	correlation := math.Round((1-6*squares/((n-1)*n*(n+1)))*precision) / precision
+	if math.Abs(correlation) >= monotonicAt {
+		return Monotonicity{&correlation, Monotonic}
+	}
+	return Monotonicity{&correlation, NotMonotonic}
+}
+
+// MongoDB gives ten decimal places.
+const precision = 1e10
+
+// Cuts returns the keys that part the documents into so many ranges of equal count.
+// There are fewer where one value spans several of those places.
+func (c *Census) Cuts(ranges int) []shardkey.Key {
+	var cuts []shardkey.Key
+	for i := 1; i < ranges; i++ {
+		key, _ := c.key.KeyOf(c.docs[c.sorted[int64(i)*int64(len(c.sorted))/int64(ranges)].doc]) // Take has seen that it has one
+		if !key.IsMin() && !key.IsMax() {
+			cuts = append(cuts, key)
+		}
+	}
+	return slices.CompactFunc(cuts, func(a, b shardkey.Key) bool { return a.Compare(b) == 0 })
+}
+
+// Thin returns n of the documents, evenly spaced and in order, or all if there are no more.
+func Thin(docs []bson.Raw, n int) []bson.Raw {
+	if n >= len(docs) {
+		return docs
+	}
+	kept := make([]bson.Raw, n)
+	for i := range kept {
+		// A place that varies within each stretch keeps step with no cycle in the data.
+		from, to := int64(i)*int64(len(docs))/int64(n), int64(i+1)*int64(len(docs))/int64(n)
+		kept[i] = docs[from+int64((uint64(i)*0x9E3779B97F4A7C15>>32)*uint64(to-from)>>32)]
+	}
+	return kept
+}
+
+// IndexFit says whether an index's fields begin with the key's, whatever their directions and hashing,
+// and whether it has no others. That is all that analyzeShardKey asks of an index's key.
+func IndexFit(index bson.Raw, key shardkey.Pattern) (begins, exactly bool) {
+	fields, matched := key.Fields(), 0
+	for name := range rawbson.Elements(index) {
+		if matched == len(fields) || string(name) != fields[matched].Path {
+			return matched == len(fields), false
+		}
+		matched++
+	}
+	return matched == len(fields), matched == len(fields)
+}
+
