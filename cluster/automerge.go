@@ -36,11 +36,8 @@ func (autoMerge) run(c *Cluster) {
 			// A run that is migrating stays, and the migration's commit books another try.
 			_ = col.merge(r, "neighbours on one shard")
 		}
-		for ch := range col.table.All() {
-			if c.clock.now.Sub(ch.MovedAt) < mergeGrace {
-				c.scheduleMerge()
-				break
-			}
+		if c.clock.now.Sub(col.table.LastMove()) < mergeGrace {
+			c.scheduleMerge()
 		}
 	}
 }

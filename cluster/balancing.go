@@ -207,10 +207,15 @@ func (c *Cluster) noteRefusal(col *collection, err error) {
 	}
 }
 
+// snapshot is valid until the next. A large simulation takes a million, so they share one slice.
 func (c *Cluster) snapshot(col *collection, mindBusy bool, seed uint64) balancer.Snapshot {
-	s := balancer.Snapshot{Table: col.table, Zones: c.zones[col.ns], ChunkSize: col.chunkSize(), Seed: seed, Shards: make([]balancer.Shard, len(c.shards))}
+	c.snapshotShards = slices.Grow(c.snapshotShards[:0], len(c.shards))[:len(c.shards)]
+	s := balancer.Snapshot{Table: col.table, Zones: c.zones[col.ns], ChunkSize: col.chunkSize(), Seed: seed, Shards: c.snapshotShards}
 	for i, shard := range c.shards {
 		s.Shards[i] = balancer.Shard{ID: shard.name, Zones: shard.zones, Draining: shard.draining, Busy: mindBusy && shard.migration != 0}
+		if !c.rules.balancesBytes && c.options.Policy == nil {
+			continue
+		}
 		if p := col.parts[shard.name]; p != nil {
 			s.Shards[i].Bytes = p.owned().Bytes
 		}
@@ -223,7 +228,7 @@ func (c *Cluster) plan(col *collection, mindBusy bool, seed uint64) balancer.Pla
 	if c.options.Policy == nil {
 		return c.rules.policy(s)
 	}
-	s.Table, s.Zones = s.Table.Clone(), s.Zones.Clone()
+	s.Table, s.Zones, s.Shards = s.Table.Clone(), s.Zones.Clone(), slices.Clone(s.Shards)
 	for i := range s.Shards {
 		s.Shards[i].Zones = slices.Clone(s.Shards[i].Zones)
 	}

@@ -113,6 +113,9 @@ func (col *collection) owners() []ShardID {
 
 // reachable returns the error of the first owner that has no primary.
 func (col *collection) reachable() error {
+	if col.cluster.outage() == nil {
+		return nil // much quicker than listing the owners
+	}
 	for _, id := range col.owners() {
 		if err := col.cluster.shardByID[id].reachable(); err != nil {
 			return err

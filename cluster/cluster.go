@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/shardarium/shardarium/balancer"
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/router"
 )
@@ -32,6 +33,8 @@ type Cluster struct {
 	balancing  balancing
 	migrations map[int]*migration // those not yet committed or aborted
 	lastMoveID int
+
+	snapshotShards []balancer.Shard // reused by snapshot
 
 	router    *Router
 	recorders []*Recorder

@@ -44,22 +44,14 @@ func (h *Collection) Grow(bytes int64) (remaining chunk.Size, err error) {
 	if err := col.reachable(); err != nil {
 		return remaining, err
 	}
-	type landing struct {
-		chunk.Chunk
-		bytes int64
-	}
-	var landings []landing
 	col.sample.Arrive(bytes, col.table, func(ch chunk.Chunk, size chunk.Size) {
 		p := col.part(ch.Shard)
 		p.sampled = p.sampled.Add(size)
 		p.counts.Inserts += size.Documents
 		if col.autoSplits() {
-			landings = append(landings, landing{ch, size.Bytes})
+			col.wrote(ch, size.Bytes)
 		}
 	})
-	for _, l := range landings {
-		col.wrote(col.table.Find(l.Min), l.bytes)
-	}
 	c.wake(col)
 	return col.sample.Total().Sub(col.sample.Arrived()), nil
 }

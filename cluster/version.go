@@ -31,6 +31,8 @@ type release struct {
 	policy    balancer.Policy
 	router    router.Rules
 
+	// balancesBytes: the policy reads the shards' sizes.
+	balancesBytes bool
 	// movesRanges: a migration cuts about one chunk size off a chunk, and moveRange exists.
 	movesRanges bool
 	// autoSplits: chunks split as they grow, and when a filled collection is sharded.
@@ -57,6 +59,7 @@ var releases = map[Version]*release{
 	MongoDB80: {
 		chunkSize:            128 << 20,
 		policy:               balancer.BySize,
+		balancesBytes:        true,
 		movesRanges:          true,
 		autoMerges:           true,
 		hashedChunksPerShard: 1,
