@@ -13,6 +13,7 @@ const (
 	MaxIntervals      = 128 // past this, neighbours are joined
 	MaxIntervalEvents = 100
 	MaxBands          = 48
+	MaxExactChunks    = 16_384 // past this, only the last interval's table is exact
 )
 
 // A History tells what happened to one collection, interval by interval.
@@ -36,6 +37,9 @@ type Interval struct {
 	Shards     []ShardInterval
 	// Table is the routing table at End, or nil if the collection was not sharded.
 	Table *chunk.Table
+	// Thinned is set if Table had more than MaxExactChunks, and now has a sample of them, each
+	// stretched up to the next. It keeps the jumbo ones. Shards has the true counts.
+	Thinned bool
 	// Splits and Migrations count those of this interval.
 	Splits, Migrations int
 	// Writes counts the writes in each of the history's Bands, estimated from a sample if there were many.

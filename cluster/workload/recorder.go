@@ -93,9 +93,35 @@ func (r *Recorder) Mark() {
 	in.Shards = r.measureShards(d)
 	in.writes = r.takeWrites(in.pattern)
 	in.Events, in.EventsOmitted = r.takeEvents()
+	if len(r.closed) > 0 {
+		r.closed[len(r.closed)-1].thin()
+	}
 	if r.closed = append(r.closed, in.trimmed()); len(r.closed) > MaxIntervals {
 		r.joinNeighbours()
 	}
+}
+
+// thin spares the memory of a large table. Its clones share little once most chunks have changed.
+func (in *recorded) thin() {
+	const thinnedChunks = 2048
+	if in.Table == nil || in.Table.Len() <= MaxExactChunks {
+		return
+	}
+	var kept []chunk.Chunk
+	i, jumbo, odds := uint64(0), 0, uint64(in.Table.Len()/thinnedChunks)
+	for ch := range in.Table.All() {
+		// Every n-th chunk would beat against ranges that were dealt to the shards in turn.
+		picked := i == 0 || scramble(i)%odds == 0 || kept[len(kept)-1].Jumbo
+		if i++; ch.Jumbo && jumbo < thinnedChunks {
+			picked, jumbo = true, jumbo+1
+		}
+		if picked {
+			kept = append(kept, ch)
+		}
+		kept[len(kept)-1].Max = ch.Max
+	}
+	in.Table, _ = chunk.NewTable(in.pattern, kept) // they tile, as the table's chunks did
+	in.Thinned = true
 }
 
 func (r *Recorder) measureShards(d cluster.Distribution) []ShardInterval {
