@@ -146,7 +146,7 @@ func (s *statement) writeOn(leg int, docs []bson.Raw) error {
 		if s.after, err = s.update.Apply(doc); err != nil {
 			return err
 		}
-		if bytes.Equal(s.after, doc) {
+		if !s.update.Modifies(doc, s.after) {
 			continue
 		}
 		if err := s.replace(leg, doc, s.after); err != nil {

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -134,6 +135,12 @@ func (u *Update) Paths() []string { return slices.Clone(u.paths) }
 // Apply returns the updated document in new bytes, which equal doc if nothing changed.
 // It refuses to change _id.
 func (u *Update) Apply(doc bson.Raw) (bson.Raw, error) { return u.apply(doc, false) }
+
+// Modifies reports whether MongoDB counts a document as modified, given what Apply made of it.
+// It compares a replacement as it was sent, so one that leaves out _id always counts.
+func (u *Update) Modifies(before, after bson.Raw) bool {
+	return !bytes.Equal(before, after) || u.IsReplacement() && !bytes.Equal(before, u.replacement)
+}
 
 // Upsert returns the document to insert when f matches nothing: f's equalities, with the
 // update applied. A replacement keeps only the _id of those. If there is an _id, it is first.
