@@ -166,9 +166,11 @@ func findAndModify(r *request) operation {
 
 func modifyReply(result router.ModifyResult, removes bool) object {
 	last := object{}.number("n", result.Matched+result.Deleted)
+	// When a search of several shards finds nothing, mongos words the answer itself, as for an update.
+	searchedInVain := result.Deleted == 0 && len(result.Route.Shards) > 1
 	if !result.UpsertedID.IsZero() {
 		last = object{}.count("n", 1).flag("updatedExisting", false).value("upserted", result.UpsertedID)
-	} else if !removes {
+	} else if !removes || searchedInVain {
 		last = last.flag("updatedExisting", result.Matched > 0)
 	}
 	reply := object{}.object("lastErrorObject", last)
