@@ -1,0 +1,124 @@
+package wire
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/cluster"
+)
+
+const lsid = `{id: UUID("00000000-0000-4000-8000-000000000001")}`
+
+func increment(k, txnNumber int) string {
+	return fmt.Sprintf(`{findAndModify: "c", query: {k: %d}, update: {$inc: {v: 1}}, new: true, lsid: %s, txnNumber: %d}`, k, lsid, txnNumber)
+}
+
+func TestARetryGetsTheFirstAnswer(t *testing.T) {
+	r := newRig(t)
+	r.shows("1", "t", increment(1, 5), "value", "v")
+	r.ok("admin", `{moveChunk: "t.c", find: {k: 1}, to: "shard2"}`)
+	r.shows("1", "t", increment(1, 5), "value", "v")
+	r.shows("2", "t", increment(1, 6), "value", "v")
+	r.refused("t", increment(1, 5), 225)
+	r.refused("t", `{insert: "c", documents: [{}], txnNumber: 7}`, 72)
+
+	r.ok("admin", `{endSessions: [`+lsid+`]}`)
+	assert.Empty(t, r.sessions.byID)
+	assert.Zero(t, r.sessions.bytes)
+}
+
+func TestARetryOfAWriteThatFailedIsRun(t *testing.T) {
+	r := newRig(t)
+	insert := `{insert: "c", documents: [{k: 15}], txnNumber: 1, lsid: ` + lsid + `}`
+	require.NoError(t, r.cluster.Stop("shard1", 0))
+	r.shows("0", "t", insert, "n")
+	r.cluster.Advance(cluster.ElectionTime)
+	r.shows("1", "t", insert, "n")
+	r.shows("1", "t", insert, "n")
+	r.shows("21", "t", `{count: "c"}`, "n")
+}
+
+func TestTheLeastRecentSessionIsForgotten(t *testing.T) {
+	var table sessionTable
+	id := func(n int) (id sessionID) {
+		binary.BigEndian.PutUint64(id[:], uint64(n))
+		return id
+	}
+	for n := range MaxSessions + 1 {
+		table.use(id(0))
+		table.charge(table.use(id(n)), 1)
+	}
+	assert.Len(t, table.byID, MaxSessions)
+	assert.NotNil(t, table.byID[id(0)])
+	assert.Nil(t, table.byID[id(1)])
+
+	table.charge(table.use(id(2)), MaxSessionBytes-9)
+	assert.Len(t, table.byID, 10)
+}
+
+func (r rig) openCursor(options string) (getMore string) {
+	id := r.ok("t", `{find: "c", sort: {k: 1}, batchSize: 1`+options+`}`).Lookup("cursor", "id").Int64()
+	return fmt.Sprintf(`{getMore: %d, collection: "c", batchSize: 1}`, id)
+}
+
+func TestCursors(t *testing.T) {
+	r := newRig(t)
+	more := r.openCursor("")
+	r.ok("admin", `{moveChunk: "t.c", find: {k: 1}, to: "shard2"}`)
+	r.shows(`[{_id: 1, k: 1}]`, "t", more, "cursor", "nextBatch")
+	r.refused("other", more, 13)
+	r.shows("[1]", "t", `{killCursors: "c", cursors: [1, 99]}`, "cursorsKilled")
+	r.refused("t", more, 43)
+
+	r.openCursor("")
+	r.shows("0", "t", `{getMore: 2, collection: "c"}`, "cursor", "id")
+	r.shows("0", "t", `{find: "c", batchSize: 1, singleBatch: true}`, "cursor", "id")
+	assert.Empty(t, r.cursors.byID)
+	assert.Zero(t, r.cursors.bytes)
+
+	for range MaxCursors {
+		_, err := r.cursors.keep(&cursor{timeout: time.Hour})
+		require.NoError(t, err)
+	}
+	r.refused("t", `{find: "c", batchSize: 1}`, 146)
+	r.ok("t", `{find: "c"}`)
+}
+
+func TestIdleCursorsTimeOutOnTheWallClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		more, patient := r.openCursor(""), r.openCursor(", noCursorTimeout: true")
+		r.cluster.Advance(24 * time.Hour)
+		for range 2 {
+			time.Sleep(CursorTimeout - time.Second)
+			r.ok("t", more)
+		}
+		time.Sleep(CursorTimeout + time.Second)
+		r.refused("t", more, 43)
+		r.ok("t", patient)
+	})
+}
+
+func TestABatchHoldsAtMost16MB(t *testing.T) {
+	r := newRig(t)
+	big := r.client().Database("t").Collection("big")
+	for i := range 3 {
+		_, err := big.InsertOne(t.Context(), bson.M{"text": strings.Repeat(fmt.Sprint(i), 6<<20)})
+		require.NoError(t, err)
+	}
+	found, err := big.Find(t.Context(), bson.M{})
+	require.NoError(t, err)
+	assert.Equal(t, 2, found.RemainingBatchLength())
+	var docs []bson.Raw
+	require.NoError(t, found.All(t.Context(), &docs))
+	assert.Len(t, docs, 3)
+	r.refused("t", `{distinct: "big", key: "text"}`, 17217)
+}
