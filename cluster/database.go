@@ -61,6 +61,13 @@ func (c *Cluster) database(name string) Database {
 	return Database{Name: name, Primary: slices.MinFunc(c.recipients(), func(a, b ShardID) int { return cmp.Compare(held[a], held[b]) })}
 }
 
+func (c *Cluster) newPrimary(id ShardID) (*shard, error) {
+	if c.rules.vetsPrimaries {
+		return c.recipient(id)
+	}
+	return c.shard(id)
+}
+
 func (c *Cluster) keepDatabase(db Database) {
 	if _, exists := c.databases[db.Name]; !exists {
 		c.emit(Event{Kind: DatabaseCreated, Namespace: Namespace(db.Name), Shard: db.Primary, Reason: "first use"})
@@ -81,7 +88,7 @@ func (c *Cluster) EnableSharding(database string, primary ...ShardID) error {
 			if _, exists := c.databases[database]; exists {
 				return mongoerr.New(mongoerr.NamespaceExists, "database %s exists, with %s as its primary; use movePrimary", database, db.Primary)
 			}
-			if _, err := c.recipient(wanted); err != nil {
+			if _, err := c.newPrimary(wanted); err != nil {
 				return err
 			}
 			db.Primary = wanted
@@ -102,7 +109,7 @@ func (c *Cluster) MovePrimary(database string, to ShardID) error {
 		if to == db.Primary {
 			return nil
 		}
-		recipient, err := c.recipient(to)
+		recipient, err := c.newPrimary(to)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
@@ -17,7 +18,7 @@ type MoveOptions struct {
 }
 
 // MoveChunk migrates a chunk, and advances the clock until that commits or aborts.
-// It ignores zones. See [Bounds] for the ways to say which chunk.
+// On 8.0 it ignores zones. See [Bounds] for the ways to say which chunk.
 func (c *Cluster) MoveChunk(ns string, which any, to ShardID, options ...MoveOptions) error {
 	_, err := c.moveByHand(ns, to, options, true, wholeChunk(which))
 	return err
@@ -62,6 +63,9 @@ func (c *Cluster) moveByHand(ns string, to ShardID, options []MoveOptions, wait 
 			return err
 		}
 		source := col.table.Find(m.Range.Min)
+		if err := c.vetManualMove(col, source, c.shardByID[to]); err != nil {
+			return err
+		}
 		if m.Donor = source.Shard; m.Donor == to {
 			m.Phase = Done
 			return nil
@@ -79,6 +83,17 @@ func (c *Cluster) moveByHand(ns string, to ShardID, options []MoveOptions, wait 
 		return nil, err
 	}
 	return &Migration{c, m}, nil
+}
+
+func (c *Cluster) vetManualMove(col *collection, ch chunk.Chunk, to *shard) error {
+	switch zone := c.zones[col.ns].Of(ch.Range); {
+	case !c.rules.vetsManualMoves:
+	case to.draining:
+		return mongoerr.New(mongoerr.IllegalOperation, "%s is draining, so it takes no data", to.name)
+	case zone != "" && !slices.Contains(to.zones, zone):
+		return mongoerr.New(mongoerr.IllegalOperation, "%s belongs to zone %q, and %s is not in it", ch.Range, zone, to.name)
+	}
+	return nil
 }
 
 func (col *collection) rangeToMove(b Bounds) (r chunk.Range, err error) {

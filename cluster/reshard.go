@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -80,6 +81,9 @@ func (c *Cluster) ReshardCollection(ns string, key shardkey.Pattern, options ...
 		col.id = col.epoch
 		return nil
 	})
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Code == mongoerr.NamespaceNotSharded {
+		refusal.Code = c.rules.reshardUnshardedCode
+	}
 	return result, err
 }
 

@@ -160,8 +160,10 @@ func (c *Cluster) firstChunks(col *collection, key shardkey.Pattern, o ShardOpti
 	layout := chunk.Layout{
 		Pattern: key, Primary: col.primary(), Shards: c.recipients(),
 		Zones: c.zones[col.ns], ZoneShards: c.zoneShards(), PresplitHashedZones: o.PresplitHashedZones,
-		HashedChunks: c.rules.hashedChunksPerShard * len(c.shards), InRuns: c.rules.dealsInRuns,
-		Rand: rand.New(&c.random),
+		InRuns: c.rules.dealsInRuns, Rand: rand.New(&c.random),
+	}
+	if !o.PresplitHashedZones { // which counts only the zones' shards
+		layout.HashedChunks = c.rules.hashedChunksPerShard * len(c.shards)
 	}
 	if c.rules.dealsInRuns {
 		layout.HashedChunks = cmp.Or(o.InitialChunks, layout.HashedChunks)

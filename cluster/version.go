@@ -3,6 +3,7 @@ package cluster
 import (
 	"github.com/shardarium/shardarium/balancer"
 	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/router"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -48,6 +49,14 @@ type release struct {
 	needsEnabling bool
 	// guardsKeyIndex: a ranged key's last index cannot be dropped.
 	guardsKeyIndex bool
+	// vetsManualMoves: moveChunk refuses a shard that is draining or outside the chunk's zone, even the chunk's own.
+	vetsManualMoves bool
+	// vetsPrimaries: a draining shard cannot become a database's primary.
+	vetsPrimaries bool
+	// reshardUnshardedCode refuses to reshard a collection that is not sharded.
+	reshardUnshardedCode Code
+	// mergeCodes replaces the codes with which a routing table refuses a merge.
+	mergeCodes map[Code]Code
 
 	// movable is the most documents that a migration takes, given how many of average size fill a chunk.
 	movable func(perChunk int64) int64
@@ -64,6 +73,9 @@ var releases = map[Version]*release{
 		autoMerges:           true,
 		hashedChunksPerShard: 1,
 		reshardChunks:        90,
+		vetsPrimaries:        true,
+		reshardUnshardedCode: mongoerr.NamespaceNotFound,
+		mergeCodes:           map[Code]Code{mongoerr.FailedToParse: mongoerr.UnknownError},
 		guardsKeyIndex:       true,
 		movable:              func(perChunk int64) int64 { return 2 * max(perChunk, 1) },
 		splitTooBig: func(c chunk.Contents, r chunk.Range, held chunk.Size, chunkSize int64) []shardkey.Key {
@@ -76,10 +88,13 @@ var releases = map[Version]*release{
 	MongoDB50: {
 		chunkSize:            64 << 20,
 		policy:               balancer.ByCount,
-		router:               router.Rules{SingleWritesNeedKey: true, InsertsSplitChunks: true},
+		router:               router.Rules{SingleWritesNeedKey: true, FiltersAsWritten: true, InsertsSplitChunks: true},
 		autoSplits:           true,
 		hashedChunksPerShard: 2,
 		dealsInRuns:          true,
+		vetsManualMoves:      true,
+		reshardUnshardedCode: mongoerr.NamespaceNotSharded,
+		mergeCodes:           map[Code]Code{mongoerr.StaleConfig: mongoerr.IllegalOperation},
 		needsEnabling:        true,
 		movable:              func(perChunk int64) int64 { return perChunk * 130 / 100 },
 		splitTooBig:          chunk.SplitPoints,

@@ -70,10 +70,21 @@ func checkID(doc bson.Raw) error {
 	case bson.TypeArray, bson.TypeRegex, bson.TypeUndefined:
 		return mongoerr.New(mongoerr.InvalidIDField, "_id cannot be of type %s: %s", id.Type, rawbson.Format(id))
 	case bson.TypeEmbeddedDocument:
-		for name := range rawbson.Elements(id.Value) {
-			if bytes.HasPrefix(name, []byte("$")) && !isReferenceField(string(name)) {
-				return mongoerr.New(mongoerr.DollarPrefixedFieldName, "a field inside _id cannot begin with $: %s", name)
-			}
+		return checkNamesInID(id)
+	}
+	return nil
+}
+
+func checkNamesInID(v bson.RawValue) error {
+	if v.Type != bson.TypeEmbeddedDocument && v.Type != bson.TypeArray {
+		return nil
+	}
+	for name, inner := range rawbson.Elements(v.Value) {
+		if bytes.HasPrefix(name, []byte("$")) && !isReferenceField(string(name)) {
+			return mongoerr.New(mongoerr.DollarPrefixedFieldName, "a field inside _id cannot begin with $: %s", name)
+		}
+		if err := checkNamesInID(inner); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -40,7 +40,7 @@ func (c *Collection) Find(filter any, options ...FindOptions) (FindResult, error
 	if err != nil {
 		return FindResult{}, err
 	}
-	ask, err := compileQuery(filter, o.Sort, o.Hint, o.Explain)
+	ask, err := c.compileQuery(filter, o.Sort, o.Hint, o.Explain)
 	if err != nil {
 		return FindResult{}, err
 	}
@@ -83,14 +83,14 @@ func (c *Collection) FindOne(filter any, options ...FindOptions) (FindResult, er
 
 // Target returns the route that a read with this filter would take, and reads nothing.
 func (c *Collection) Target(filter any) (Route, error) {
-	f, err := query.FilterOf(filter)
+	ask, err := c.compileQuery(filter, nil, nil, false)
 	if err != nil {
 		return Route{}, err
 	}
 	c.router.cluster.Lock()
 	defer c.router.cluster.Unlock()
 	q := &request{Collection: c}
-	err = q.dispatch(false, func() error { return q.byFilter(f) })
+	err = q.dispatch(false, func() error { return q.byFilter(ask.Filter) })
 	return q.route, err
 }
 
@@ -156,10 +156,13 @@ func (q *request) askAll(ask Query) ([][]bson.Raw, error) {
 	return docs, cmp.Or(errs...)
 }
 
-func compileQuery(filter, sort, hint any, explain bool) (q Query, err error) {
+func (c *Collection) compileQuery(filter, sort, hint any, explain bool) (q Query, err error) {
 	q.Plan = explain
 	if q.Filter, err = query.FilterOf(filter); err != nil {
 		return q, err
+	}
+	if c.router.rules.FiltersAsWritten {
+		q.Filter = q.Filter.AsWritten()
 	}
 	if err := cmp.Or(rawbson.CheckOrdered(sort, "a sort"), rawbson.CheckOrdered(hint, "a hint")); err != nil {
 		return q, err

@@ -12,6 +12,8 @@ import (
 type Rules struct {
 	// SingleWritesNeedKey refuses a write of one document that cannot be sent to one shard.
 	SingleWritesNeedKey bool
+	// FiltersAsWritten routes by a filter's conditions without first looking for contradictions among them.
+	FiltersAsWritten bool
 	// InsertsSplitChunks makes a batch go in a document at a time, since each may change metadata.
 	InsertsSplitChunks bool
 }

@@ -42,7 +42,7 @@ func (c *Collection) compileStatement(w Write, sort any, m manner) (*statement, 
 	}
 	s := &statement{request: request{Collection: c}, manner: m, command: Delete, multi: w.Multi, upsert: w.Upsert}
 	var err error
-	if s.query, err = compileQuery(w.Filter, sort, w.Hint, m.explain); err != nil {
+	if s.query, err = c.compileQuery(w.Filter, sort, w.Hint, m.explain); err != nil {
 		return nil, err
 	}
 	if !w.Multi {
@@ -174,11 +174,12 @@ func (s *statement) insertUpsert() error {
 		return err
 	}
 	s.router.nextID++
+	targeted := len(s.legs) == 1
 	leg, key, err := s.reachOwner(doc)
 	if err != nil {
 		return err
 	}
-	if leg != 0 && fixesKey(s.placement.Table.Pattern(), s.query.Filter) {
+	if targeted && leg != 0 {
 		if err := s.mayChangeShard(); err != nil {
 			return err
 		}

@@ -50,7 +50,7 @@ func (c *Collection) count(filter any, mayEstimate bool, options []CountOptions)
 	if err != nil {
 		return CountResult{}, err
 	}
-	ask, err := compileQuery(filter, nil, o.Hint, o.Explain)
+	ask, err := c.compileQuery(filter, nil, o.Hint, o.Explain)
 	if err != nil {
 		return CountResult{}, err
 	}
@@ -140,7 +140,7 @@ func (c *Collection) readWith(command Command, filter any, options []ReadOptions
 	if err != nil {
 		return FindResult{}, err
 	}
-	ask, err := compileQuery(filter, nil, o.Hint, o.Explain)
+	ask, err := c.compileQuery(filter, nil, o.Hint, o.Explain)
 	if err != nil {
 		return FindResult{}, err
 	}

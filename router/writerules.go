@@ -38,11 +38,11 @@ func (s *statement) byWriteRules() error {
 		return lacks(mongoerr.ShardKeyNotFound, "findAndModify", "")
 	case strict && s.command == Delete && !fixesID(f):
 		return lacks(mongoerr.ShardKeyNotFound, "a single delete", " or on _id")
-	case s.command != Update || len(s.route.Shards) == 1:
+	case !strict || s.command != Update || len(s.route.Shards) == 1:
 		return nil
-	case s.update.IsReplacement() && (strict || fixesID(f) && !s.upsert):
+	case s.update.IsReplacement():
 		return s.byReplacement()
-	case strict && !fixesID(f):
+	case !fixesID(f):
 		return lacks(mongoerr.InvalidOptions, "a single update that reaches several shards", " or on _id")
 	}
 	return nil

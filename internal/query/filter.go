@@ -69,8 +69,8 @@ func (f *Filter) Raw() bson.Raw { return f.raw }
 // IsEmpty reports whether the filter has no condition, and so matches everything.
 func (f *Filter) IsEmpty() bool { return f.root.isAlwaysTrue() }
 
-// AlwaysFalse reports whether the filter simplifies to nothing, as an empty $in does.
-// It does not look for contradictions between values.
+// AlwaysFalse reports whether the filter simplifies to nothing, as an empty $in or a condition
+// beside its own negation does. It does not look for contradictions between values.
 func (f *Filter) AlwaysFalse() bool { return f.root.isAlwaysFalse() }
 
 // conjuncts calls visit with each condition that must hold for the node to hold.

@@ -111,6 +111,9 @@ func (p *parser) in(path, name string, list value) (node, error) {
 			args.set = append(args.set, v)
 		}
 	}
+	if p.asWritten && isEmpty(list.Value) {
+		return leaf(opIn, path, args), nil
+	}
 	return oneOf(path, args), nil
 }
 

@@ -15,6 +15,7 @@ var logicalOperators = map[string]operator{"$and": opAnd, "$or": opOr, "$nor": o
 
 // A parser turns a filter into nodes, simplifying as it goes.
 type parser struct {
+	asWritten   bool // see [Filter.AsWritten]
 	conditions  int
 	patternSize int // spent so far, of maxPatternSize
 }
@@ -90,7 +91,11 @@ func (p *parser) filter(doc []byte) (node, error) {
 		}
 		conditions = append(conditions, n)
 	}
-	return join(opAnd, conditions), nil
+	all := join(opAnd, conditions)
+	if !p.asWritten && all.contradictsItself() {
+		return node{op: opOr}, nil
+	}
+	return all, nil
 }
 
 func (p *parser) topLevel(name string, v value) (node, error) {
@@ -129,7 +134,11 @@ func (p *parser) logical(op operator, name string, clauses value) (node, error) 
 		}
 		children = append(children, child)
 	}
-	return mergeEqualities(join(op, children)), nil
+	joined := join(op, children)
+	if p.asWritten && op == opNor && joined.isAlwaysFalse() {
+		return node{op: opNor, children: children}, nil
+	}
+	return mergeEqualities(joined), nil
 }
 
 // mergeEqualities turns an $or of equalities on one path into an $in, which is searched by bisection.
