@@ -37,7 +37,7 @@ type KeyAnalysis struct {
 
 // AnalyzeOptions apply to AnalyzeShardKey.
 type AnalyzeOptions struct {
-	// SampleSize, or else SampleRate from 0 to 1, limits the documents that are looked at. The default is all.
+	// SampleSize, or else SampleRate from 0 to 1, limits the documents that the characteristics describe. The default is all.
 	SampleSize int64
 	SampleRate float64
 	// Distributions asks how Queries would fall on the key. Giving Queries implies it.
@@ -55,8 +55,6 @@ type SampledQuery struct {
 	Update        any
 	Multi, Upsert bool
 }
-
-const tooFewValuesForRanges mongoerr.Code = 4952606
 
 // AnalyzeShardKey gives MongoDB's figures for a key that the collection has or might have.
 // As on MongoDB, the characteristics need an index that begins with the key's fields, and the distributions
@@ -82,25 +80,25 @@ func (h *Collection) AnalyzeShardKey(key shardkey.Pattern, options ...AnalyzeOpt
 	if len(docs) == 0 {
 		return result, mongoerr.New(mongoerr.IllegalOperation, "%s is empty; insert documents before analyzing a key", col.ns)
 	}
-	indexed, unique := col.indexForAnalysis(key)
-	if !indexed && !o.SkipCharacteristics && !o.wantsDistributions() {
-		return result, mongoerr.New(mongoerr.IllegalOperation, "%s has no index that begins with the fields of %s and is neither sparse, partial nor over arrays; create one first", col.ns, key)
-	}
-	census, err := keystats.Take(key, keystats.Thin(docs, o.sampleOf(len(docs))))
-	if err != nil {
-		return result, mongoerr.New(mongoerr.BadValue, "%s cannot be a shard key: %v", key, err)
-	}
-	if indexed && !o.SkipCharacteristics {
-		result.KeyCharacteristics = col.characteristics(census, key, ofOneShard)
-		result.KeyCharacteristics.IsUnique = unique
-	}
-	if o.wantsDistributions() {
-		if ranges := len(census.Cuts(keystats.Ranges)) + 1; ranges < keystats.Ranges {
-			return KeyAnalysis{}, mongoerr.New(tooFewValuesForRanges, "the values of %s make only %d ranges of equal count, and the distributions need %d; add a field to the key, or ask for its characteristics alone", key, ranges, keystats.Ranges)
+	if !o.SkipCharacteristics {
+		if index, found := col.indexForAnalysis(key); found {
+			result.KeyCharacteristics = col.characteristics(key, index, keystats.Thin(docs, o.sampleOf(len(docs))), ofOneShard)
+		} else if !o.wantsDistributions() {
+			return result, mongoerr.New(mongoerr.IllegalOperation, "%s has no index that begins with the fields of %s and is neither sparse, partial nor over arrays; create one first", col.ns, key)
 		}
-		reads, writes := census.Distributions(statements)
-		result.ReadDistribution, result.WriteDistribution = &reads, &writes
 	}
+	if !o.wantsDistributions() {
+		return result, nil
+	}
+	census, err := keystats.Take(key, docs)
+	if err != nil {
+		return KeyAnalysis{}, mongoerr.New(mongoerr.BadValue, "%s cannot be a shard key: %v", key, err)
+	}
+	if ranges := len(census.Cuts(keystats.Ranges)) + 1; ranges < keystats.Ranges {
+		return KeyAnalysis{}, mongoerr.New(tooFewKeyValues, "the values of %s make only %d ranges of equal count, and the distributions need %d; add a field to the key, or ask for its characteristics alone", key, ranges, keystats.Ranges)
+	}
+	reads, writes := census.Distributions(statements)
+	result.ReadDistribution, result.WriteDistribution = &reads, &writes
 	return result, nil
 }
 
@@ -114,6 +112,8 @@ func (o AnalyzeOptions) check(key shardkey.Pattern) error {
 		return mongoerr.New(mongoerr.BadValue, "the sample's size (%d) must be above 0, and its rate (%g) above 0 and at most 1", o.SampleSize, o.SampleRate)
 	case o.SampleSize > 0 && o.SampleRate > 0:
 		return badOption("give the sample's size or its rate, not both")
+	case o.SampleSize > 0 && o.SampleSize < keystats.CommonValues:
+		return badOption("a sample of %d documents cannot show the %d most common values; take a larger one", o.SampleSize, keystats.CommonValues)
 	case o.SkipCharacteristics && !o.wantsDistributions():
 		return badOption("ask for the key's characteristics, its distributions, or both")
 	}
@@ -158,32 +158,41 @@ func (col *collection) storedDocuments() (all, fullest []bson.Raw) {
 	return all, fullest
 }
 
-func (col *collection) indexForAnalysis(key shardkey.Pattern) (found, unique bool) {
-	for i, index := range col.indexes {
-		begins, exactly := keystats.IndexFit(index.Key, key)
-		if begins && !index.Sparse && len(index.PartialFilter) == 0 &&
-			!slices.ContainsFunc(col.sortedParts(), func(p *part) bool { return p.docs.Multikey(index.Name) }) {
-			found, unique = true, unique || exactly && (index.Unique || i == 0)
+// indexForAnalysis picks the index that MongoDB would read: one that makes the key unique, or else the first that fits.
+func (col *collection) indexForAnalysis(key shardkey.Pattern) (best Index, found bool) {
+	for _, index := range col.indexes {
+		if !keystats.Covers(index, key) || slices.ContainsFunc(col.sortedParts(), func(p *part) bool { return p.docs.Multikey(index.Name) }) {
+			continue
+		}
+		if !found || keystats.MakesUnique(index, key) {
+			best, found = index, true
 		}
 	}
-	return found, unique
+	return best, found
 }
 
-func (col *collection) characteristics(census *keystats.Census, key shardkey.Pattern, ofOneShard []bson.Raw) *KeyCharacteristics {
+// characteristics describes the values as the index holds them, hashed or not. It has no arrays, so no census fails.
+func (col *collection) characteristics(key shardkey.Pattern, index Index, sample, ofOneShard []bson.Raw) *KeyCharacteristics {
 	var stored, orphans chunk.Size
 	for _, p := range col.parts {
 		stored, orphans = stored.Add(p.held()), orphans.Add(p.unowned)
 	}
+	indexed := keystats.AsIndexed(key, index.Key)
+	census, _ := keystats.Take(indexed, sample)
 	figures := census.Characteristics()
-	figures.NumDocsTotal, figures.AvgDocSizeBytes = stored.Documents, stored.Bytes/stored.Documents
+	figures.NumDocsTotal, figures.AvgDocSizeBytes, figures.IsUnique = stored.Documents, stored.Bytes/stored.Documents, keystats.MakesUnique(index, key)
 	if col.table != nil {
 		figures.NumOrphanDocs = &orphans.Documents
 	}
-	// The order of insertion is known only within a shard, so MongoDB asks one.
-	if int64(len(ofOneShard)) < stored.Documents {
-		if local, err := keystats.Take(key, ofOneShard); err == nil {
-			figures.Monotonicity = local.Monotonicity()
-		}
+	switch {
+	case key.HashedField() >= 0:
+		figures.Monotonicity = keystats.MonotonicityOfHashed(key)
+	case indexed.HashedField() >= 0:
+		figures.Monotonicity = keystats.Monotonicity{Type: keystats.Unknown}
+	case int64(len(ofOneShard)) < stored.Documents:
+		// The order of insertion is known only within a shard, so MongoDB asks one.
+		census, _ = keystats.Take(key, ofOneShard)
+		figures.Monotonicity = census.Monotonicity()
 	}
 	return &figures
 }

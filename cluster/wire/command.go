@@ -68,6 +68,7 @@ var commands = map[string]command{
 	"moveChunk":                admin(moveChunk),
 	"moveRange":                admin(moveRange),
 	"clearJumboFlag":           admin(clearJumboFlag),
+	"analyzeShardKey":          admin(analyzeShardKey),
 
 	"listShards":                   admin(listShards),
 	"addShard":                     admin(addShard),

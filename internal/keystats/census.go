@@ -10,13 +10,12 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/parallel"
-	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
 // MongoDB's defaults.
 const (
-	commonValues = 5
+	CommonValues = 5   // how many are listed
 	monotonicAt  = 0.7 // the least correlation, up or down
 )
 
@@ -108,11 +107,11 @@ func (c *Census) Characteristics() Characteristics {
 		for place > 0 && len(commonest[place-1]) < len(value) {
 			place--
 		}
-		if place < commonValues {
-			commonest = slices.Insert(commonest[:min(len(commonest), commonValues-1)], place, value)
+		if place < CommonValues {
+			commonest = slices.Insert(commonest[:min(len(commonest), CommonValues-1)], place, value)
 		}
 	}
-	plain := Unhashed(c.key)
+	plain := AsIndexed(c.key, nil)
 	for _, value := range commonest {
 		key, _ := plain.KeyOf(c.docs[value[0].doc]) // Take has seen that it has one
 		result.MostCommonValues = append(result.MostCommonValues, CommonValue{key.Document(), int64(len(value))})
@@ -120,21 +119,12 @@ func (c *Census) Characteristics() Characteristics {
 	return result
 }
 
-// Unhashed returns the key with every field ranged.
-func Unhashed(key shardkey.Pattern) shardkey.Pattern {
-	var fields bson.D
-	for _, f := range key.Fields() {
-		fields = append(fields, bson.E{Key: f.Path, Value: 1})
-	}
-	plain, _ := shardkey.FromDocument(fields) // the paths come from a pattern
-	return plain
-}
-
 // Monotonicity correlates the documents' places in the key's order with their places in the order of insertion.
 func (c *Census) Monotonicity() Monotonicity {
-	if hashed := c.key.HashedField(); hashed > 0 {
-		return Monotonicity{Type: Unknown}
-	} else if hashed == 0 || !slices.ContainsFunc(c.sorted[1:], func(e entry) bool { return e.first }) {
+	if c.key.HashedField() >= 0 {
+		return MonotonicityOfHashed(c.key)
+	}
+	if !slices.ContainsFunc(c.sorted[1:], func(e entry) bool { return e.first }) {
 		return Monotonicity{new(0.0), NotMonotonic}
 	}
 	// Both are the numbers 0 to n-1 in some order, so Pearson's coefficient is Spearman's.
@@ -149,6 +139,14 @@ func (c *Census) Monotonicity() Monotonicity {
 		return Monotonicity{&correlation, Monotonic}
 	}
 	return Monotonicity{&correlation, NotMonotonic}
+}
+
+// MonotonicityOfHashed is what MongoDB says of a key with a hashed field, without looking at documents.
+func MonotonicityOfHashed(key shardkey.Pattern) Monotonicity {
+	if key.HashedField() > 0 {
+		return Monotonicity{Type: Unknown}
+	}
+	return Monotonicity{new(0.0), NotMonotonic}
 }
 
 // MongoDB gives ten decimal places.
@@ -180,17 +178,3 @@ func Thin(docs []bson.Raw, n int) []bson.Raw {
 	}
 	return kept
 }
-
-// IndexFit says whether an index's fields begin with the key's, whatever their directions and hashing,
-// and whether it has no others. That is all that analyzeShardKey asks of an index's key.
-func IndexFit(index bson.Raw, key shardkey.Pattern) (begins, exactly bool) {
-	fields, matched := key.Fields(), 0
-	for name := range rawbson.Elements(index) {
-		if matched == len(fields) || string(name) != fields[matched].Path {
-			return matched == len(fields), false
-		}
-		matched++
-	}
-	return matched == len(fields), matched == len(fields)
-}
-
