@@ -1,0 +1,215 @@
+package store
+
+import (
+	"slices"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/shardkey"
+)
+
+type index struct {
+	spec     IndexSpec
+	fields   []field
+	holds    *query.Filter // the documents that a sparse or partial index has; nil = all
+	hidden   bool          // kept only for the shard key's order: queries do not see it
+	multikey fieldSet      // the fields in which some document has had an array
+	tree     *tree         // nil in the _id index, until a query wants it
+
+	staged, stale keyList // the keys of the document being written, and of the one being removed
+	probe         []byte
+}
+
+// A fieldSet has a bit for each of an index's fields.
+type fieldSet uint64
+
+func (s fieldSet) has(i int) bool { return s>>i&1 == 1 }
+
+func (ix *index) clone() *index {
+	clone := &index{spec: ix.spec, fields: ix.fields, holds: ix.holds, hidden: ix.hidden, multikey: ix.multikey}
+	if ix.tree != nil {
+		clone.tree = ix.tree.clone()
+	}
+	return clone
+}
+
+// collides says whether a record other than id has one of the staged keys.
+func (ix *index) collides(id RecordID) bool {
+	for i := range ix.staged.len() {
+		key := ix.staged.at(i)
+		ix.probe = append(append(ix.probe[:0], key...), 0)
+		for r := range ix.tree.ascend(key, ix.probe) {
+			if slices.ContainsFunc(r.slots(), func(s slot) bool { return s.record != id }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (ix *index) duplicate(doc bson.Raw) error {
+	parts := make([]string, len(ix.fields))
+	for i, f := range ix.fields {
+		values, _ := query.IndexValues(doc, f.path)
+		parts[i] = f.path + ": " + rawbson.Format(values[0])
+		if len(values) > 1 {
+			parts[i] += " or a later element"
+		}
+	}
+	return mongoerr.New(mongoerr.DuplicateKey, "E11000 duplicate key: the unique index %s already holds {%s}",
+		ix.spec.Name, strings.Join(parts, ", "))
+}
+
+func (ix *index) insertStaged(id RecordID) {
+	if ix.tree == nil {
+		return
+	}
+	ix.multikey |= ix.staged.multikey
+	for i := range ix.staged.len() {
+		ix.tree.insert(ix.staged.at(i), id)
+	}
+}
+
+// recall puts the keys of a stored document in ix.stale.
+func (ix *index) recall(doc bson.Raw) {
+	_ = ix.keysOf(&ix.stale, doc) // it succeeded when the document was stored
+}
+
+func (ix *index) removeStale(id RecordID) {
+	for i := range ix.stale.len() {
+		ix.tree.remove(ix.stale.at(i), id)
+	}
+}
+
+func (ix *index) remove(doc bson.Raw, id RecordID) {
+	if ix.tree != nil {
+		ix.recall(doc)
+		ix.removeStale(id)
+	}
+}
+
+func (ix *index) replaceWithStaged(old bson.Raw, id RecordID) {
+	if ix.tree == nil {
+		return
+	}
+	if ix.recall(old); !ix.stale.equal(&ix.staged) {
+		ix.removeStale(id)
+		ix.insertStaged(id)
+	}
+}
+
+// build gives the index a tree of the collection's documents.
+func (c *Collection) build(ix *index) error {
+	ix.tree = newTree()
+	for id, doc := range c.All() {
+		if err := c.stageIn(ix, doc, nil, id); err != nil {
+			return err
+		}
+		ix.insertStaged(id)
+	}
+	return nil
+}
+
+// ordered returns the tree of the _id index or of the shard key's, which it builds at first need.
+func (c *Collection) ordered(ix *index) *tree {
+	if ix.tree == nil {
+		_ = c.build(ix) // every stored document is known to have such a key
+	}
+	return ix.tree
+}
+
+func (c *Collection) indexNamed(name string) *index {
+	for _, ix := range c.indexes {
+		if !ix.hidden && ix.spec.Name == name {
+			return ix
+		}
+	}
+	return nil
+}
+
+// CreateIndex builds an index from a spec that [NewIndexSpec] returned. It does nothing if the index
+// exists, and an error changes nothing.
+func (c *Collection) CreateIndex(spec IndexSpec) error {
+	if existing := c.indexNamed(spec.Name); existing != nil {
+		if existing.spec.Equal(spec) {
+			return nil
+		}
+		return mongoerr.New(mongoerr.IndexKeySpecsConflict, "a different index is named %s: drop it or choose another name", spec.Name)
+	}
+	holds, err := spec.membership()
+	if err != nil {
+		return err
+	}
+	ix := &index{spec: spec, fields: fieldsOf(spec.Key), holds: holds}
+	if err := c.build(ix); err != nil {
+		return err
+	}
+	c.indexes = append(c.indexes, ix)
+	if c.byKey != nil && c.byKey.hidden && ix.orders(c.pattern) {
+		c.orderBy(ix)
+	}
+	return nil
+}
+
+// DropIndex removes an index, unless it is _id's or there is none of that name.
+func (c *Collection) DropIndex(name string) {
+	switch ix := c.indexNamed(name); ix {
+	case nil, c.indexes[0]:
+	case c.byKey:
+		ix.hidden, ix.spec = true, IndexSpec{Key: ix.spec.Key}
+	default:
+		c.discard(ix)
+	}
+}
+
+func (c *Collection) discard(ix *index) {
+	c.indexes = slices.DeleteFunc(c.indexes, func(other *index) bool { return other == ix })
+}
+
+// Multikey says whether the index has ever met an array.
+func (c *Collection) Multikey(name string) bool {
+	ix := c.indexNamed(name)
+	return ix != nil && ix.multikey != 0
+}
+
+// SetShardKey keeps the documents in order of p from now on: in an index on exactly that key whenever
+// there is one, and otherwise in a hidden one. It fails, changing nothing, if a document has no such key.
+func (c *Collection) SetShardKey(p shardkey.Pattern) error {
+	if p.IsZero() {
+		c.pattern = p
+		c.orderBy(nil)
+		return nil
+	}
+	var key []byte
+	for _, doc := range c.All() {
+		var err error
+		if key, err = p.AppendKey(key[:0], doc); err != nil {
+			return err
+		}
+	}
+	i := slices.IndexFunc(c.indexes, func(ix *index) bool { return ix.orders(p) })
+	if i < 0 {
+		i = len(c.indexes)
+		c.indexes = append(c.indexes, &index{spec: IndexSpec{Key: p.Document()}, fields: fieldsOf(p.Document()), hidden: true})
+	}
+	c.pattern = p
+	c.ordered(c.indexes[i])
+	c.orderBy(c.indexes[i])
+	return nil
+}
+
+// orders says whether the index's keys are exactly the shard keys of all documents.
+func (ix *index) orders(p shardkey.Pattern) bool {
+	return len(ix.fields) == len(p.Fields()) && ix.spec.Supports(p)
+}
+
+func (c *Collection) orderBy(ix *index) {
+	if c.byKey != nil && c.byKey != ix && c.byKey.hidden {
+		c.discard(c.byKey)
+	}
+	c.byKey = ix
+}

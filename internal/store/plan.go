@@ -1,0 +1,216 @@
+package store
+
+import (
+	"slices"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+// A plan is a way to reach every match of a query. With no index it is a collection scan.
+type plan struct {
+	index    *index
+	point    *query.Filter      // its equalities fix the whole key, and bounds is not worked out
+	bounds   [][]query.Interval // for each field
+	narrows  bool               // the first field is bounded
+	sorted   bool
+	backward bool
+	branches []plan // of a rooted $or; the fields above repeat the first
+}
+
+// Bounds returns the index that Find would use, with the intervals of each of its fields.
+// It returns false for a collection scan.
+func (c *Collection) Bounds(q Query) (IndexSpec, [][]query.Interval, bool) {
+	p, err := c.plan(q)
+	if err != nil || p.index == nil {
+		return IndexSpec{}, nil, false
+	}
+	if p.point != nil {
+		p = p.index.plan(Query{Filter: p.point})
+	}
+	return p.index.spec, p.bounds, true
+}
+
+func (c *Collection) plan(q Query) (plan, error) {
+	if hint, ok := q.Hint.DocumentOK(); q.Hint.Type != 0 && (!ok || len(hint) > len(emptyDocument)) {
+		return c.hinted(q)
+	}
+	return c.choose(q), nil
+}
+
+func (c *Collection) choose(q Query) plan {
+	if ix := c.obviousIndex(q); ix != nil {
+		return plan{index: ix, point: q.Filter}
+	}
+	var candidates []plan
+	for _, ix := range c.indexes {
+		if ix.hidden {
+			continue
+		}
+		if p := ix.plan(q); (p.narrows || p.sorted) && ix.holdsAllMatches(q.Filter) {
+			candidates = append(candidates, p)
+		}
+	}
+	if !slices.ContainsFunc(candidates, func(p plan) bool { return p.narrows }) {
+		if p, ok := c.union(q.Filter); ok {
+			candidates = append(candidates, p)
+		}
+	}
+	switch len(candidates) {
+	case 0:
+		return plan{}
+	case 1:
+		return candidates[0]
+	}
+	return c.race(q, candidates)
+}
+
+// obviousIndex returns an index whose whole key the filter fixes, if no other could do better.
+func (c *Collection) obviousIndex(q Query) *index {
+	visible := len(c.indexes)
+	if c.byKey != nil && c.byKey.hidden {
+		visible--
+	}
+	for i, ix := range c.indexes {
+		unrivalled := i == 0 || ix.spec.Unique || visible == 2 && q.Sort == nil
+		if unrivalled && !ix.hidden && ix.holds == nil && ix.fixedBy(q.Filter) {
+			return ix
+		}
+	}
+	return nil
+}
+
+func (ix *index) fixedBy(filter *query.Filter) bool {
+	for _, f := range ix.fields {
+		if v, ok := filter.Equality(f.path); !ok || !plain(v) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *Collection) hinted(q Query) (plan, error) {
+	name, byName := q.Hint.StringValueOK()
+	key, byKey := q.Hint.DocumentOK()
+	if !byName && !byKey {
+		return plan{}, mongoerr.New(mongoerr.FailedToParse, "a hint must be an index's name or key, not %s", rawbson.Format(q.Hint))
+	}
+	if byKey {
+		if direction := rawbson.Lookup(key, "$natural"); direction.IsNumber() {
+			return plan{backward: order.Compare(direction, zero) < 0}, nil
+		}
+	}
+	for _, ix := range c.indexes {
+		if !ix.hidden && (byName && ix.spec.Name == name || byKey && ix.spec.SameKey(key)) {
+			return ix.plan(q), nil
+		}
+	}
+	return plan{}, mongoerr.New(mongoerr.BadValue, "the hint %s names no index: create it or leave the hint out", rawbson.Format(q.Hint))
+}
+
+// union plans a rooted $or whose branches each have an index.
+func (c *Collection) union(f *query.Filter) (plan, bool) {
+	var branches []plan
+	for _, branch := range f.Branches() {
+		p := c.choose(Query{Filter: branch})
+		if p.index == nil {
+			return plan{}, false
+		}
+		branches = append(branches, p)
+	}
+	if branches == nil {
+		return plan{}, false
+	}
+	p := branches[0]
+	p.branches = branches
+	return p, true
+}
+
+// firstBatch is the number of matches that ends MongoDB's trial of a plan.
+const firstBatch = 101
+
+// race picks a plan as MongoDB does, by trying them all: the one that reads the fewest keys to finish
+// or to fill a first batch wins. A tie goes to one that needs no sort, then to the older index.
+func (c *Collection) race(q Query, candidates []plan) plan {
+	if q.Limit == 0 || q.Limit > firstBatch {
+		q.Limit = firstBatch
+	}
+	var found []Match
+	for allowed := 2 * firstBatch; ; allowed *= 4 {
+		best, fewest := -1, allowed
+		for i, p := range candidates {
+			trial := c.newSearch(q, p, min(allowed, fewest+1))
+			trial.found = found[:0]
+			trial.run(p)
+			found = trial.found
+			keys := trial.work.Keys
+			if keys < fewest || best >= 0 && keys == fewest && p.sorted && !candidates[best].sorted {
+				best, fewest = i, keys
+			}
+		}
+		if best >= 0 {
+			return candidates[best]
+		}
+	}
+}
+
+var everything = []query.Interval{{Low: bson.RawValue{Type: bson.TypeMinKey}, High: bson.RawValue{Type: bson.TypeMaxKey}}}
+
+// plan works out how the index would serve the query.
+func (ix *index) plan(q Query) plan {
+	fields := make([]query.BoundsField, len(ix.fields))
+	for i, f := range ix.fields {
+		fields[i] = query.BoundsField{Path: f.path, Hashed: f.hashed, Multikey: ix.multikey.has(i)}
+	}
+	p := plan{index: ix}
+	p.bounds, p.narrows = q.Filter.Bounds(fields)
+	// Fields in one array may match in different elements, while a key pairs those of the same element.
+	var arrays []string
+	for i, f := range fields {
+		if !f.Multikey || unbounded(p.bounds[i]) {
+			continue
+		}
+		top, _, _ := strings.Cut(f.Path, ".")
+		if slices.Contains(arrays, top) {
+			p.bounds[i] = everything
+		}
+		arrays = append(arrays, top)
+	}
+	if q.Sort != nil {
+		p.sorted, p.backward = p.gives(q.Sort.Fields())
+	}
+	return p
+}
+
+// gives says whether a scan yields the sort's order, and in which direction.
+// A field that the bounds fix to one value does not count, on either side.
+func (p plan) gives(sort []query.SortField) (sorted, backward bool) {
+	var free []query.SortField
+	sort = slices.Clone(sort)
+	for i, f := range p.index.fields {
+		sortable := !f.hashed && !p.index.multikey.has(i)
+		switch {
+		case len(p.bounds[i]) == 1 && spanOf(f, p.bounds[i][0]).isPoint():
+			sort = slices.DeleteFunc(sort, func(s query.SortField) bool { return sortable && s.Path == f.path })
+		case sortable:
+			free = append(free, query.SortField{Path: f.path, Descending: f.descending})
+		default:
+			free = append(free, query.SortField{}) // in an order that no sort asks for
+		}
+	}
+	if len(sort) > len(free) {
+		return false, false
+	}
+	backward = len(sort) > 0 && sort[0].Descending != free[0].Descending
+	for i, s := range sort {
+		if s.Path != free[i].Path || (s.Descending != free[i].Descending) != backward {
+			return false, false
+		}
+	}
+	return true, backward
+}
