@@ -162,27 +162,49 @@ func errEmpty(r Range) error {
 // replace swaps a run of chunks for pieces that cover the same keys.
 func (t *Table) replace(run []*Chunk, pieces ...*Chunk) {
 	t.unshare()
-	for _, c := range run {
+	first, last := pieces[0], pieces[len(pieces)-1]
+	for _, c := range run[1:] {
 		t.unfile(c)
 		t.seams.Delete(inKeyOrder(c.Min.Ordered(), nil))
 	}
-	lower := t.below(pieces[0].Min.Ordered())
-	for _, c := range pieces {
+	t.refile(run[0], first)
+	for i, c := range pieces[1:] {
 		t.file(c)
-		t.markSeam(lower, c)
-		lower = c
+		t.markSeam(pieces[i], c)
 	}
 	t.flatten()
-	if upper := t.locate(lower.Max.Ordered()); upper != lower {
-		t.seams.Delete(inKeyOrder(upper.Min.Ordered(), nil))
-		t.markSeam(lower, upper)
+	if !placedAlike(run[0], first) {
+		t.seams.Delete(inKeyOrder(first.Min.Ordered(), nil))
+		t.markSeam(t.below(first.Min.Ordered()), first)
 	}
+	if placedAlike(run[len(run)-1], last) {
+		return
+	}
+	if upper := t.locate(last.Max.Ordered()); upper != last {
+		t.seams.Delete(inKeyOrder(upper.Min.Ordered(), nil))
+		t.markSeam(last, upper)
+	}
+}
+
+// placedAlike reports whether the indexes and the seams treat two chunks the same.
+func placedAlike(a, b *Chunk) bool { return a.Shard == b.Shard && a.Jumbo == b.Jumbo }
+
+// refile swaps a chunk for one with the same lower bound. Filing overwrites
+// the entries that the two share, which spares a split half of its work.
+func (t *Table) refile(old, c *Chunk) {
+	if !placedAlike(old, c) {
+		t.unfile(old)
+	} else {
+		slot := t.roster.slots[old.Shard]
+		t.placement.current.supersede(slot, old, c)
+		t.release(slot)
+	}
+	t.file(c)
 }
 
 // restamp swaps a chunk for one that differs only in its version.
 func (t *Table) restamp(c *Chunk) {
-	t.unfile(c)
-	t.file(c)
+	t.refile(c, c)
 	t.flatten()
 }
 
@@ -219,6 +241,10 @@ func (t *Table) unfile(c *Chunk) {
 	t.byKey.Delete(inKeyOrder(c.Min.Ordered(), nil))
 	t.byShard.Delete(entry{rank: uint64(slot), min: c.Min.Ordered()})
 	t.placement.current.unfile(slot, c)
+	t.release(slot)
+}
+
+func (t *Table) release(slot int) {
 	if t.holdings[slot].chunks--; t.holdings[slot].chunks == 0 {
 		t.owners--
 	}

@@ -142,6 +142,15 @@ func (g *grouping) unfile(slot int, c *Chunk) {
 	}
 }
 
+// supersede is unfile, for a chunk whose entry the next one filed will overwrite unless their zones differ.
+func (g *grouping) supersede(slot int, old, next *Chunk) {
+	if g != nil && g.zones.Len() > 0 && !old.Equal(next.Range) {
+		g.unfile(slot, old)
+	} else if g != nil {
+		g.count(slot, old, -1)
+	}
+}
+
 // count adds a chunk to its group's tally, or takes it off, and returns the group's rank.
 func (g *grouping) count(slot int, c *Chunk, change int) uint64 {
 	number := 0

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"sort"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -152,21 +153,47 @@ func (c *collection) appendKeyAt(dst []byte, place int64) []byte {
 	return c.appendKey(dst, in, value)
 }
 
+// indexCells lays the cells' first keys end to end, so that a search among them stays in the cache.
+func (c *collection) indexCells() {
+	var keys []byte
+	c.firstKeyEnds = make([]int, 1, len(c.cells)+1)
+	for i := range c.cells {
+		keys = c.appendKey(keys, &c.cells[i], 0)
+		c.firstKeyEnds = append(c.firstKeyEnds, len(keys))
+	}
+	c.firstKeys = string(keys)
+}
+
+func (c *collection) firstKey(cell int) string {
+	return c.firstKeys[c.firstKeyEnds[cell]:c.firstKeyEnds[cell+1]]
+}
+
 // below returns the number of documents whose keys are below a bound.
 func (c *collection) below(bound shardkey.Key) int64 {
-	key := make([]byte, 0, 64)
-	reaches := func(in *cell, value int64) bool {
-		key = c.appendKey(key[:0], in, value)
-		return string(key) >= bound.Ordered()
-	}
-	above := sort.Search(len(c.cells), func(i int) bool { return reaches(&c.cells[i], 0) })
+	above := sort.Search(len(c.cells), func(i int) bool { return c.firstKey(i) >= bound.Ordered() })
 	if above == 0 {
 		return 0
 	}
 	in := &c.cells[above-1]
+	key, target := make([]byte, 0, 64), bound.Ordered()
+	if in.hashes == nil {
+		// The cell's values differ only in the fraction that follows its first key.
+		var within bool
+		if target, within = strings.CutPrefix(target, c.firstKey(above-1)); !within {
+			return in.end
+		}
+	}
+	reaches := func(value int64) bool {
+		if in.hashes == nil {
+			key = binary.BigEndian.AppendUint64(key[:0], in.fraction(value))
+		} else {
+			key = c.appendKey(key[:0], in, value)
+		}
+		return string(key) >= target
+	}
 	low, high := int64(1), in.values() // more than an int may hold
 	for low < high {
-		if middle := low + (high-low)/2; reaches(in, middle) {
+		if middle := low + (high-low)/2; reaches(middle) {
 			high = middle
 		} else {
 			low = middle + 1

@@ -16,9 +16,11 @@ type collection struct {
 	scaled bool
 	census census
 
-	bytesBefore []int64 // by row, at full size; the last is the total
-	cells       []cell
-	cellOf      []int32 // by row
+	bytesBefore  []int64 // by row, at full size; the last is the total
+	cells        []cell
+	cellOf       []int32 // by row
+	firstKeys    string
+	firstKeyEnds []int
 
 	grains, grainsPerRow int
 	queue                []int32 // the grain of each turn to arrive
@@ -43,6 +45,7 @@ func newCollection(s *sorted, totalBytes int64) *collection {
 	}
 	c.grains = len(s.docs) * c.grainsPerRow
 	c.layCells()
+	c.indexCells()
 	c.evenOutSizes()
 	c.schedule()
 	return c
