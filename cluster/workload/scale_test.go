@@ -1,0 +1,89 @@
+package workload_test
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/cluster/workload"
+	"github.com/shardarium/shardarium/shardkey"
+)
+
+var fullSize = flag.Bool("full-size", false, "hold the 1% sample against five million documents, which takes minutes")
+
+// sortedShares ignores the shards' names, since which of two equal shards gets a chunk is chance.
+func sortedShares(o *workload.Outcome) (shares []float64) {
+	for _, s := range o.Shards {
+		shares = append(shares, 100*float64(s.Bytes)/float64(o.Bytes))
+	}
+	slices.Sort(shares)
+	slices.Reverse(shares)
+	return shares
+}
+
+func TestOnePercentPredictsTheWhole(t *testing.T) {
+	documents, chunkSize := 100_000, int64(128<<10)
+	if *fullSize {
+		documents, chunkSize = 5_000_000, 1<<20
+	}
+	docs, err := workload.Orders().Documents(documents)
+	require.NoError(t, err)
+	var sample []bson.Raw
+	for random, i := rand.New(rand.NewPCG(1, 1)), 0; i < documents; i += 100 {
+		sample = append(sample, docs[i+random.IntN(100)])
+	}
+	for _, key := range []string{"{createdAt: 1}", "{country: 1}", "{customerId: 1, createdAt: 1}"} {
+		s := workload.Simulation{Docs: docs, Key: shardkey.MustParse(key), Cluster: cluster.Options{ChunkSize: chunkSize}}
+		whole, err := workload.Simulate(t.Context(), s)
+		require.NoError(t, err)
+		s.Docs, s.Size = sample, whole.Bytes
+		predicted := simulate(t, s)
+
+		var worst float64
+		for i, share := range sortedShares(whole) {
+			worst = max(worst, math.Abs(share-sortedShares(predicted)[i]))
+		}
+		describe := func(o *workload.Outcome) string {
+			return fmt.Sprintf("%.1f, %d jumbo, %d oversized, hotspot %t", sortedShares(o), len(o.Jumbo), len(o.Oversized), o.Hotspot)
+		}
+		t.Logf("%s: whole %s; sample %s; off by %.1f points", key, describe(whole), describe(predicted), worst)
+		assert.LessOrEqual(t, worst, 5.0, key)
+		assert.Equal(t, len(whole.Jumbo) > 0, len(predicted.Jumbo) > 0, key)
+		assert.Len(t, predicted.Oversized, len(whole.Oversized), key)
+		assert.Equal(t, whole.Hotspot, predicted.Hotspot, key)
+	}
+}
+
+func TestScalingInventsNothing(t *testing.T) {
+	// Each time repeats, and one sampled document outweighs a chunk.
+	w := workload.New(
+		workload.Field("_id", workload.ObjectID()),
+		workload.Field("airport", workload.Label("A", workload.Zipf(50, 1.1))),
+		workload.Field("at", workload.Time()),
+	)
+	w.Rate = 4000 // four documents to each millisecond
+	for _, n := range []int{200, 2000} {
+		docs, err := w.Documents(n)
+		require.NoError(t, err)
+		for key, want := range map[string]struct{ oversized, hotspot bool }{
+			"{at: 1}":             {hotspot: true},
+			"{airport: 1}":        {oversized: true},
+			"{airport: 1, at: 1}": {},
+			`{_id: "hashed"}`:     {},
+		} {
+			o := simulate(t, workload.Simulation{Docs: docs, Key: shardkey.MustParse(key), Size: 300 << 30})
+			assert.EqualValues(t, int64(300<<30), o.Bytes)
+			assert.Equal(t, want.oversized, len(o.Oversized) > 0, "%s of %d", key, n)
+			assert.Equal(t, want.hotspot, o.Hotspot, "%s of %d", key, n)
+			assert.True(t, want.oversized || len(o.Jumbo) == 0, "%s of %d", key, n)
+		}
+	}
+}
