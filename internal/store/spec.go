@@ -118,6 +118,9 @@ func checkField(path string, kind bson.RawValue) error {
 			return cannotCreate("cannot index %q: no part of a path may be empty or begin with $", path)
 		}
 	}
+	if err := query.CheckPath(path); err != nil {
+		return err
+	}
 	switch name, _ := kind.StringValueOK(); name {
 	case "hashed":
 		return nil
