@@ -1,0 +1,136 @@
+package clustertest
+
+import (
+	"slices"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/shardarium/shardarium/balancer"
+	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/query"
+)
+
+var pauses = rapid.SampledFrom([]time.Duration{
+	cluster.ElectionTime, 100 * time.Millisecond, time.Second, cluster.ElectionTime + 150*time.Millisecond, time.Minute, 16 * time.Minute, 2 * time.Hour,
+})
+
+func (s *State) advance(t *rapid.T) { s.pass(pauses.Draw(t, "pause")) }
+
+func (s *State) pass(d time.Duration) {
+	s.Logf("advance %v", d)
+	s.cluster.Advance(d)
+}
+
+func (s *State) switchBalancer(t *rapid.T) {
+	p, _, found := s.view.chooseChunk(t)
+	var err error
+	switch one := rarely.Draw(t, "for one collection") && found; {
+	case one && p.Settings.NoBalance:
+		s.Logf("sh.enableBalancing(%q)", p.ns)
+		err = s.cluster.EnableBalancing(p.ns)
+	case one:
+		s.Logf("sh.disableBalancing(%q)", p.ns)
+		err = s.cluster.DisableBalancing(p.ns)
+	case s.cluster.Settings().Balancer:
+		s.Logf("sh.stopBalancer()")
+		err = s.cluster.StopBalancer()
+	default:
+		s.Logf("sh.startBalancer()")
+		err = s.cluster.StartBalancer()
+	}
+	s.expectChange(err, nil)
+}
+
+// settle checks that the balancer comes to rest, and that zones then hold or it says why not.
+func (s *State) settle(*rapid.T) {
+	s.Logf("settle")
+	err := s.cluster.Settle()
+	s.follow()
+	balancing, outage := s.cluster.Settings().Balancer, len(s.view.down) > 0
+	theirs := slices.ContainsFunc(s.view.collections, func(p placement) bool { return s.modelOf(p.ns) == nil && s.repeatsID(p.ns) })
+	if !s.expect(err, shall(cluster.ErrNoPrimary, balancing && outage), may(cluster.ErrOperationFailed, theirs)) || outage {
+		return
+	}
+	for _, p := range s.view.collections {
+		if s.holdsOrphans(p.ns) {
+			s.failf("%s has orphans although the cluster is at rest", p.ns)
+		}
+		if balancing && p.chunks != nil && !p.Settings.NoBalance {
+			s.checkAtRest(p)
+		}
+	}
+}
+
+// repeatsID reports whether two shards hold one _id, which stops migrations between them.
+func (s *State) repeatsID(ns string) bool {
+	docs := s.visible(ns)
+	return len(must(query.Distinct(docs, "_id"))) < len(docs)
+}
+
+func (s *State) checkAtRest(p placement) {
+	plan, err := s.cluster.BalancerCollectionStatus(p.ns)
+	if err != nil || plan.Violation() != "" {
+		s.failf("the balancer rests, and its plan for %s is %+v, with error %v", p.ns, plan, err)
+	}
+	explained := func(shard cluster.ShardID) bool {
+		return slices.ContainsFunc(plan.Stays, func(stay balancer.Stay) bool {
+			return stay.Shard == shard && slices.Contains([]balancer.Cause{balancer.DrainStuck, balancer.JumboOutOfZone, balancer.NoRecipient}, stay.Cause)
+		})
+	}
+	for _, stray := range strays(s.cluster.Collection(p.ns)) {
+		if !explained(stray.Shard) {
+			s.failf("the balancer rests without saying why %v", stray)
+		}
+	}
+	for _, shard := range s.view.shards {
+		if shard.Draining && slices.Contains(s.view.owners(p.ns), shard.Name) && !explained(shard.Name) {
+			s.failf("the balancer rests without saying why %s, which is draining, has chunks of %s", shard.Name, p.ns)
+		}
+	}
+}
+
+func (s *State) fault(t *rapid.T) {
+	sets := append(s.view.shardIDs(), cluster.ConfigServer)
+	if moving := s.cluster.Migrations(); coin.Draw(t, "strike a migration") && len(moving) > 0 {
+		sets = []cluster.ShardID{moving[0].Donor, moving[0].Recipient, cluster.ConfigServer}
+	}
+	f := drawFault(t, sets, s.view.config.Members)
+	s.Logf("%v", f)
+	s.expect(s.cluster.Schedule(f))
+}
+
+// recover starts every member, so that outages do not take over a long history.
+func (s *State) recover(*rapid.T) {
+	if len(s.view.down) == 0 {
+		return
+	}
+	for _, set := range s.view.down {
+		s.Logf("start %s", set)
+		s.expect(s.cluster.Start(set))
+	}
+	s.pass(cluster.ElectionTime)
+}
+
+// fork keeps a fork beside the cluster. Each has its own model, so neither may see the other's steps.
+func (s *State) fork(*rapid.T) {
+	if s.prefix != "" {
+		return
+	}
+	s.Logf("fork")
+	f := s.cluster.Fork()
+	s.branch = &State{
+		t: s.t, cluster: f, routers: []*cluster.Router{f.NewRouter(), f.NewRouter()}, actions: s.actions,
+		lastID: s.lastID, view: s.view, history: s.history, prefix: "on the fork: ",
+	}
+	for _, m := range s.models {
+		s.branch.models = append(s.branch.models, m.clone())
+	}
+}
+
+func (s *State) stepFork(t *rapid.T) {
+	if s.branch != nil {
+		s.actions.Draw(t, "action").run(s.branch, t)
+		s.branch.check()
+	}
+}
