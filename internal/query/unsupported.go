@@ -12,7 +12,7 @@ var (
 
 	unsupportedStages = strings.Fields(`$bucket $bucketAuto $changeStream $changeStreamSplitLargeEvent
 		$collStats $currentOp $densify $documents $facet $fill $geoNear $graphLookup $indexStats
-		$listCatalog $listLocalSessions $listSampledQueries $listSearchIndexes $listSessions $lookup
+		$listCatalog $listClusterCatalog $listLocalSessions $listSampledQueries $listSearchIndexes $listSessions $lookup
 		$merge $out $planCacheStats $querySettings $queryStats $redact $replaceRoot $replaceWith $sample
 		$search $searchMeta $setWindowFields $shardedDataDistribution $unionWith $vectorSearch`)
 
