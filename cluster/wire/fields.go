@@ -128,6 +128,8 @@ func (f *fields) flag(name string) bool {
 	return ok && v.AsFloat64() != 0
 }
 
+func (f *fields) flagOrTrue(name string) bool { return f.flag(name) || !f.has(name) }
+
 // integer drops a fraction, as MongoDB does.
 func (f *fields) integer(name string) int64 {
 	v, ok := f.take(name, bson.TypeInt64, bson.TypeInt32, bson.TypeDouble)

@@ -32,7 +32,7 @@ func settingsView(s *Server, _ bson.Raw) []object {
 
 // writeConfig lets a write loose on a snapshot of a view, and then asks the cluster for what it changed.
 func (r *request) writeConfig(name string, write func(*cluster.Collection) (object, error)) (object, error) {
-	adopt := map[string]func([]edit) error{"settings": r.adoptSettings, "collections": r.adoptNoBalance}[name]
+	adopt := map[string]func([]edit) error{"settings": r.adoptSettings, "collections": r.adoptSwitches}[name]
 	if adopt == nil {
 		return nil, mongoerr.Unsupported("writing to config.%s", name)
 	}
@@ -116,7 +116,7 @@ func (r *request) readSetting(e edit, f *fields) func(*cluster.Settings) {
 		}
 		return func(s *cluster.Settings) { s.Balancer = !stopped }
 	case r.release.automatic:
-		enabled := f.flag("enabled") || !f.has("enabled")
+		enabled := f.flagOrTrue("enabled")
 		return func(s *cluster.Settings) { s.AutoSplit, s.AutoMerge = enabled, enabled } // the cluster keeps the one it has
 	case "chunksize":
 		size := r.cluster.Options().Version.ChunkSize()
@@ -131,28 +131,33 @@ func (r *request) readSetting(e edit, f *fields) func(*cluster.Settings) {
 	return nil
 }
 
-func (r *request) adoptNoBalance(changed []edit) error {
-	const field = "noBalance"
+// adoptSwitches takes the two fields of config.collections that the shell's helpers write.
+func (r *request) adoptSwitches(changed []edit) error {
+	const noBalance, autoMerge = "noBalance", "enableAutoMerge"
 	others := func(doc bson.Raw) (rest object) {
 		for name, v := range rawbson.Elements(doc) {
-			if string(name) != field {
+			if string(name) != noBalance && string(name) != autoMerge {
 				rest = rest.value(string(name), v)
 			}
 		}
 		return rest
 	}
-	paused := make([]bool, len(changed))
+	wanted := make([]cluster.CollectionSettings, len(changed))
 	for i, e := range changed {
 		if e.before == nil || e.after == nil || !bytes.Equal(others(e.before), others(e.after)) {
-			return mongoerr.Unsupported("changing anything in config.collections but the %s of a sharded collection", field)
+			return mongoerr.Unsupported("changing anything in config.collections but %s and %s", noBalance, autoMerge)
 		}
 		f := fields{owner: "config.collections", doc: e.after}
-		if paused[i] = f.flag(field); f.err != nil {
+		wanted[i] = cluster.CollectionSettings{NoBalance: f.flag(noBalance), NoAutoMerge: !f.flagOrTrue(autoMerge)}
+		if f.err != nil {
 			return f.err
 		}
 	}
 	for i, e := range changed {
-		if err := r.cluster.ConfigureCollectionBalancing(e.id, func(s *cluster.CollectionSettings) { s.NoBalance = paused[i] }); err != nil {
+		err := r.cluster.ConfigureCollectionBalancing(e.id, func(s *cluster.CollectionSettings) {
+			s.NoBalance, s.NoAutoMerge = wanted[i].NoBalance, wanted[i].NoAutoMerge
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -31,7 +31,7 @@ func (r *request) writingTo(ns string, write func(*cluster.Collection) (object, 
 // unordered reads the fields that the three batch commands share.
 func (r *request) unordered() bool {
 	r.ignore("bypassDocumentValidation", "bypassEmptyTsReplacement") // there are no validators, and values are stored as sent
-	return !r.flag("ordered") && r.has("ordered")
+	return !r.flagOrTrue("ordered")
 }
 
 func insert(r *request) action {
