@@ -133,3 +133,15 @@ func TestStatusShowsFailedRoundsAndMigrations(t *testing.T) {
 	require.NoError(t, c.Stop("shard0"))
 	assert.Contains(t, c.Status().Results, cluster.MigrationTally{Count: 1, Aborted: true, Donor: m.Status().Donor, Recipient: "shard0", Code: cluster.ErrNoPrimary})
 }
+
+func TestAKeyChangeShowsTheOwnerThatItCannotReach(t *testing.T) {
+	c, col := byHand(t, cluster.Options{})
+	load(t, col, 0, 1, 0, rising)
+	require.NoError(t, c.Stop("shard1"))
+	for _, filter := range []any{d("k", 0), d("k", 1)} { // an update, and an upsert
+		result, err := col.UpdateOne(filter, d("$set", d("k", 150)), cluster.UpdateOptions{Upsert: true})
+		require.ErrorIs(t, err, cluster.ErrNoPrimary)
+		require.Equal(t, "shard1 (unreachable)", result.Route.Work[1].String())
+	}
+	require.Zero(t, col.Distribution().Shards[1].Writes)
+}

@@ -164,7 +164,7 @@ func (s *statement) reachOwner(doc bson.Raw) (leg int, key []byte, err error) {
 	s.route.Refreshes += lookup.route.Refreshes
 	if leg = slices.Index(s.route.Shards, lookup.route.Shards[0]); leg < 0 {
 		leg = s.route.add(lookup.route.Shards[0])
-		s.legs = append(s.legs, lookup.legs[0])
+		s.legs, s.route.Work[leg] = append(s.legs, lookup.legs[0]), lookup.route.Work[0]
 	}
 	return leg, key, s.legs[leg].err
 }
