@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
@@ -21,14 +20,13 @@ import (
 // Passes over documents look for cancellation this often.
 const cancelEvery = 4096
 
-// admit checks that one collection could hold the documents under a key, and gives an _id to those
-// without, as a driver does. A sample is never inserted, so nothing later would notice these faults.
-func admit(ctx context.Context, docs []bson.Raw, key shardkey.Pattern, now time.Time) ([]bson.Raw, error) {
+// admit checks that one collection could hold the documents under a key, and gives each an _id.
+// A sample is never inserted, so nothing later would notice these faults.
+func admit(ctx context.Context, docs []bson.Raw, key shardkey.Pattern) ([]bson.Raw, error) {
 	if len(docs) == 0 {
 		return nil, mongoerr.New(mongoerr.BadValue, "there are no documents to simulate")
 	}
 	var scratch []byte
-	copied := false
 	for i, doc := range docs {
 		if i%cancelEvery == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -40,13 +38,8 @@ func admit(ctx context.Context, docs []bson.Raw, key shardkey.Pattern, now time.
 		if err != nil {
 			return nil, inDocument(i, err)
 		}
-		if idOf(doc).IsZero() {
-			if !copied {
-				docs, copied = slices.Clone(docs), true
-			}
-			docs[i] = withID(doc, now, uint64(i))
-		}
 	}
+	docs = WithIDs(docs)
 	for _, field := range key.Fields() {
 		if err := someHave(docs, field.Path); err != nil {
 			return nil, err
@@ -59,9 +52,24 @@ func inDocument(index int, err error) error { return fmt.Errorf("document %d: %w
 
 func idOf(doc bson.Raw) bson.RawValue { return rawbson.Lookup(doc, "_id") }
 
-func withID(doc bson.Raw, now time.Time, serial uint64) bson.Raw {
+// WithIDs gives rising ObjectIds to the documents without an _id, as a driver does. The documents
+// must be valid BSON. They are left as they are, and returned in the same slice if none lacks one.
+func WithIDs(docs []bson.Raw) []bson.Raw {
+	copied := false
+	for i, doc := range docs {
+		if idOf(doc).IsZero() {
+			if !copied {
+				docs, copied = slices.Clone(docs), true
+			}
+			docs[i] = withID(doc, uint64(i))
+		}
+	}
+	return docs
+}
+
+func withID(doc bson.Raw, serial uint64) bson.Raw {
 	var id bson.ObjectID
-	binary.BigEndian.PutUint32(id[:], uint32(now.Unix()))
+	binary.BigEndian.PutUint32(id[:], uint32(defaultStart.Unix()))
 	binary.BigEndian.PutUint64(id[4:], serial)
 	start, with := bsoncore.AppendDocumentStart(make([]byte, 0, len(doc)+len("\x07_id\x00")+len(id)))
 	with = bsoncore.AppendObjectIDElement(with, "_id", id)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/bytesize"
+	"github.com/shardarium/shardarium/internal/prose"
 )
 
 // Up to this many times an even share, a shard counts as having one.
@@ -36,18 +37,19 @@ func (o *Outcome) onSmallness() string {
 }
 
 func (o *Outcome) onInserts() string {
-	share, even := percent(o.BusiestShare), percent(o.evenShare())
+	share, even := prose.Percent(o.BusiestShare), prose.Percent(o.evenShare())
 	switch {
 	case o.Hotspot:
 		return fmt.Sprintf("One shard at a time takes %s of the inserts: this key makes a hotspot, and more shards would not speed up writes.", share)
-	case o.insertsUneven():
+	case o.InsertsUneven():
 		return fmt.Sprintf("Inserts are uneven: the busiest shard takes %s of them, where an even share is %s.", share, even)
 	}
 	return fmt.Sprintf("Inserts spread evenly over the %d shards.", len(o.Shards))
 }
 
-// insertsUneven allows for chance: among few documents, some shard gets three standard deviations more than its share.
-func (o *Outcome) insertsUneven() bool {
+// InsertsUneven reports whether BusiestShare is over a quarter more than an even share. It allows
+// for chance: among few documents, some shard may get three standard deviations more.
+func (o *Outcome) InsertsUneven() bool {
 	each := float64(probeSize(o.Sample/len(o.Windows))) * o.evenShare()
 	excess := (o.BusiestShare/o.evenShare() - nearlyEven) * each
 	return excess > 0 && excess*excess > 9*each
@@ -57,7 +59,7 @@ func (o *Outcome) onOversized() string {
 	const named = 3
 	var names []string
 	for _, v := range o.Oversized[:min(len(o.Oversized), named)] {
-		names = append(names, abridged(v.Value))
+		names = append(names, prose.Abridged(v.Value))
 	}
 	const cure = "so their chunks can only grow; add a field to the key that tells such documents apart."
 	switch n := len(o.Oversized); {
@@ -76,25 +78,10 @@ func (o *Outcome) onData() string {
 	switch {
 	case o.Imbalance > nearlyEven:
 		return fmt.Sprintf("The data ends uneven: %s holds %s of it, where an even share is %s.",
-			fullest.Name, percent(float64(fullest.Bytes)/float64(o.Bytes)), percent(o.evenShare()))
+			fullest.Name, prose.Percent(float64(fullest.Bytes)/float64(o.Bytes)), prose.Percent(o.evenShare()))
 	case o.Migrated.Bytes == 0:
 		return "The data ends even, and the balancer had none to move."
 	}
 	return fmt.Sprintf("The data ends even, after the balancer has moved %s, or %s of its size.",
-		bytesize.Format(o.Migrated.Bytes), percent(float64(o.Migrated.Bytes)/float64(o.Bytes)))
-}
-
-func percent(share float64) string {
-	if share < 0.095 {
-		return fmt.Sprintf("%.2g%%", 100*share)
-	}
-	return fmt.Sprintf("%.0f%%", 100*share)
-}
-
-// abridged keeps a long value from swamping a sentence.
-func abridged(text string) string {
-	if short := fmt.Sprintf("%.60s", text); len(short) < len(text) {
-		return short + "…"
-	}
-	return text
+		bytesize.Format(o.Migrated.Bytes), prose.Percent(float64(o.Migrated.Bytes)/float64(o.Bytes)))
 }

@@ -75,7 +75,7 @@ func sortIntoShapes(operations []Operation) (queries []routed, shapes []*QuerySh
 		if op.Kind == Insert {
 			continue
 		}
-		filter, err := op.compile()
+		filter, err := op.Compile()
 		if err != nil {
 			refusals = append(refusals, err)
 			continue
@@ -96,7 +96,8 @@ func sortIntoShapes(operations []Operation) (queries []routed, shapes []*QuerySh
 	return queries, shapes, doubt
 }
 
-func (o Operation) compile() (filter *query.Filter, err error) {
+// Compile returns the operation's filter in a form that routes quickly, or why it cannot be routed.
+func (o Operation) Compile() (filter *query.Filter, err error) {
 	switch {
 	case o.Collation != nil: // it decides whether a string in the filter narrows the key
 		err = mongoerr.Unsupported("a collation")

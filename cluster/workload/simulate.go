@@ -20,11 +20,11 @@ func Simulate(ctx context.Context, s Simulation) (*Outcome, error) {
 	if s.Size < 0 || !isAmount(s.Rate) {
 		return nil, mongoerr.New(mongoerr.BadValue, "the size (%d) and the rate (%g) must be finite and not negative", s.Size, s.Rate)
 	}
-	collection, err := s.layOut()
+	collection, err := s.LayOut()
 	if err != nil {
 		return nil, err
 	}
-	if s.Docs, err = admit(ctx, s.Docs, s.Key, collection.Cluster().Now()); err != nil {
+	if s.Docs, err = admit(ctx, s.Docs, s.Key); err != nil {
 		return nil, err
 	}
 	l, err := newLoad(s, collection)
@@ -37,8 +37,8 @@ func Simulate(ctx context.Context, s Simulation) (*Outcome, error) {
 	return l.outcome(ctx)
 }
 
-// layOut makes the cluster and its empty collection.
-func (s Simulation) layOut() (*cluster.Collection, error) {
+// LayOut makes the cluster and its empty collection, as Simulate does before the load. It does not read Docs.
+func (s Simulation) LayOut() (*cluster.Collection, error) {
 	// The history takes its events interval by interval, so the cluster need not keep many.
 	s.Cluster.EventLimit = cmp.Or(s.Cluster.EventLimit, 20*MaxIntervalEvents)
 	c, err := cluster.New(s.Cluster)

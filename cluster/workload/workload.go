@@ -30,6 +30,8 @@ type Workload struct {
 	Seed   uint64
 }
 
+var defaultStart = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
+
 // New returns a workload that inserts documents with these fields.
 func New(fields ...NamedValue) Workload { return Workload{Fields: fields} }
 
@@ -123,7 +125,7 @@ func (w Workload) plan() (*plan, error) {
 	p := &plan{Workload: w, root: Object(w.Fields...)}
 	p.Rate = cmp.Or(w.Rate, 100)
 	if p.Start.IsZero() {
-		p.Start = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
+		p.Start = defaultStart
 	}
 	if len(p.Mix) == 0 {
 		p.Mix = []Action{Inserts(1)}

@@ -1,0 +1,20 @@
+// Package prose fits numbers and values into sentences.
+package prose
+
+import "fmt"
+
+// Percent prints a share from 0 to 1 as a whole percentage, or to two digits if it is under a tenth.
+func Percent(share float64) string {
+	if share < 0.095 {
+		return fmt.Sprintf("%.2g%%", 100*share)
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
+}
+
+// Abridged keeps a long value from swamping a sentence.
+func Abridged(text string) string {
+	if short := fmt.Sprintf("%.60s", text); len(short) < len(text) {
+		return short + "…"
+	}
+	return text
+}
