@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 )
 
@@ -68,7 +69,7 @@ func (p *page) search(key []byte, record RecordID) int {
 		return len(p.slots)
 	}
 	head := headOf(suffix)
-	low, high := 0, len(p.slots)
+	low, high := p.bracket(head)
 	for low < high {
 		middle := int(uint(low+high) >> 1)
 		if s := p.slots[middle]; s.head < head || s.head == head && p.precedes(s, suffix, record) {
@@ -78,6 +79,21 @@ func (p *page) search(key []byte, record RecordID) int {
 		}
 	}
 	return low
+}
+
+// bracket narrows a search by sampling the heads at even steps. Unlike the reads of a binary search,
+// these do not wait for each other, so a page that is out of the cache costs one miss and not several.
+func (p *page) bracket(head uint64) (low, high int) {
+	const step = 8
+	var below, above uint64
+	samples := len(p.slots) / step
+	for i := range samples {
+		sample := p.slots[i*step+step-1].head
+		_, less := bits.Sub64(sample, head, 0)
+		_, greater := bits.Sub64(head, sample, 0)
+		below, above = below+less, above+greater
+	}
+	return int(below) * step, min(len(p.slots), (samples-int(above))*step+step-1)
 }
 
 // precedes breaks a tie between heads.

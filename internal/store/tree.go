@@ -128,10 +128,15 @@ func runOf(f fence, from, to []byte) run {
 // ascend returns the entries with from <= key < to.
 func (t *tree) ascend(from, to []byte) iter.Seq[run] {
 	return func(yield func(run) bool) {
-		t.pages.AscendGreaterOrEqual(t.locate(from, 0), func(f fence) bool {
+		visit := func(f fence) bool {
 			r := runOf(f, from, to)
-			return yield(r) && r.high == len(f.page.slots) && bytes.Compare(f.key, to) < 0
-		})
+			return yield(r) && r.high == len(f.page.slots)
+		}
+		first := t.locate(from, 0)
+		if first.page != nil && !visit(first) { // most look-ups end here, after one descent
+			return
+		}
+		t.pages.AscendGreaterOrEqual(first, func(f fence) bool { return f.page == first.page || visit(f) })
 	}
 }
 
