@@ -212,11 +212,15 @@ func BenchmarkMigration(b *testing.B) {
 	}
 }
 
+// escaped keeps a result on the heap, where a cluster would have it.
+var escaped *Collection
+
 func BenchmarkNew(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
-		New()
+		escaped = New()
 	}
+	runtime.KeepAlive(escaped)
 }
 
 func BenchmarkClone(b *testing.B) {
