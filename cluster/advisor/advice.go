@@ -33,6 +33,8 @@ type Advice struct {
 	Candidates []*Candidate `json:"candidates"`
 	// Notes are sentences on the input, and on what it cannot tell. Each candidate's Outcome has Doubts of its own.
 	Notes []string `json:"notes"`
+
+	zones []workload.Zone
 }
 
 // A Candidate is one shard key, with its figures and its verdict.
@@ -56,6 +58,8 @@ type Candidate struct {
 
 	// Outcome is nil if the key is ruled out or was not simulated. It has a History, but no Collection.
 	Outcome *workload.Outcome `json:"simulation,omitempty"`
+
+	presplits []workload.Presplit
 }
 
 // Has reports whether one of the candidate's findings is of this kind.
@@ -77,7 +81,7 @@ type Score struct {
 // A Grade says how fit a key is, or how grave a finding.
 type Grade string
 
-// The grades, best first. A key has that of its gravest finding.
+// The grades, best first. A key has that of its gravest finding, NoIndex apart: almost any new key needs an index.
 const (
 	Good      Grade = "good"
 	NeedsCare Grade = "needs care"
@@ -101,6 +105,7 @@ const (
 	HoldsArray     Kind = "holds an array"
 	UniqueConflict Kind = "conflicts with a unique index"
 	NoSuchField    Kind = "no such field"
+	ZoneConflict   Kind = "does not fit the zones"
 )
 
 // Findings that make a key poor: its faults.

@@ -16,6 +16,7 @@ import (
 // commands has a field for each command. Each has a method Run(context.Context, *console) error.
 type commands struct {
 	Simulate simulateCommand `cmd:"" help:"Load documents under one shard key, and show where they end up."`
+	Advise   adviseCommand   `cmd:"" help:"Rank shard keys for your documents and queries, by simulating each."`
 	Serve    serveCommand    `cmd:"" help:"Run a cluster that MongoDB drivers and mongosh can connect to."`
 }
 

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/shardarium/shardarium/cluster/advisor"
+	"github.com/shardarium/shardarium/internal/bytesize"
+	"github.com/shardarium/shardarium/internal/prose"
+)
+
+// Of the keys that the advisor proposed, so many are told in full. The others show only their faults.
+const keysInFull = 3
+
+// advicePage opens on the conclusion. If the keys were the user's own, it tells each in full.
+func advicePage(a *advisor.Advice, chosenKeys bool) string {
+	var p page
+	p.say(a.Conclusion)
+	p.heading("%s", adviceSetting(a))
+	p.ranking(a)
+	for i, c := range a.Candidates {
+		p.heading("%d. %s is %s: %s", i+1, c.Key, gradeWords(c.Grade), c.Verdict)
+		if chosenKeys || i < keysInFull {
+			p.candidate(c, i == 0 || chosenKeys)
+		} else {
+			p.findings(slices.DeleteFunc(slices.Clone(c.Findings), func(f advisor.Finding) bool { return f.Grade != c.Grade || f.Kind == advisor.NoIndex }))
+		}
+	}
+	p.heading("What to keep in mind")
+	p.bullets(a.Notes)
+	if best := a.Candidates[0]; best.Outcome != nil && len(best.Outcome.Doubts) > 0 {
+		p.heading("What the sample cannot tell of %s", best.Key)
+		p.bullets(best.Outcome.Doubts)
+	}
+	return p.String()
+}
+
+func gradeWords(g advisor.Grade) string {
+	if g == advisor.NeedsCare {
+		return "usable with care"
+	}
+	return string(g)
+}
+
+func adviceSetting(a *advisor.Advice) string {
+	queries := "no queries"
+	if a.Queries > 0 {
+		queries = count(a.Queries, "query")
+	}
+	setting := fmt.Sprintf("Read %s (%s) and %s.", count(a.Documents, "document"), bytesize.Format(a.Bytes), queries)
+	if a.Size == 0 {
+		return setting
+	}
+	setting += fmt.Sprintf(" Each key was simulated at %s, on %s of MongoDB %s with %s chunks.",
+		bytesize.Format(a.Size), count(a.Shards, "shard"), a.Version, bytesize.Format(a.ChunkSize))
+	if a.SizePicked {
+		setting += " That size was picked as one at which sharding matters; give yours with --size."
+	}
+	return setting
+}
+
+func (p *page) ranking(a *advisor.Advice) {
+	const keyWidth = 40
+	rows := [][]string{{"", "key", "grade", "score", "inserts", "data", "reach", "too big", "moved"}}
+	if a.Size == 0 {
+		rows = [][]string{{"", "key", "grade", "values", "commonest", "monotonicity"}}
+	}
+	for i, c := range a.Candidates {
+		row := []string{strconv.Itoa(i + 1), text.Snip(printable(c.Key.String()), keyWidth, "…"), string(c.Grade)}
+		if o, figures := c.Outcome, c.KeyCharacteristics; o != nil {
+			reach := "-"
+			if a.Queries > 0 {
+				reach = points(c.Score.Queries) + "%"
+			}
+			row = append(row, points(c.Score.Mean), points(c.Score.Inserts)+"%", points(c.Score.Data)+"%", reach,
+				humanize.Comma(int64(len(o.Oversized))), points(ratio(o.Migrated.Bytes, o.Bytes))+"%")
+		} else if a.Size == 0 && figures != nil {
+			row = append(row, humanize.Comma(figures.NumDistinctValues), humanize.Comma(figures.MostCommonValues[0].Frequency), string(figures.Monotonicity.Type))
+		}
+		rows = append(rows, row)
+	}
+	p.WriteString("\n")
+	if a.Size == 0 {
+		p.table("rllrrl", rows)
+	} else {
+		p.table("rllrrrrrr", rows)
+		p.heading("Inserts and data are the busiest shard's shares; reach is the share of shards that a query goes to; " +
+			"too big counts the values that cannot move; moved is what the balancer migrated, against the size.")
+	}
+	p.heading("%s", a.Rule)
+}
+
+func points(share float64) string { return fmt.Sprintf("%.0f", 100*share) }
+
+func (p *page) candidate(c *advisor.Candidate, withTables bool) {
+	p.findings(c.Findings)
+	figures := c.KeyCharacteristics
+	if figures == nil {
+		return
+	}
+	var commonest []string
+	for _, v := range figures.MostCommonValues {
+		if v.Frequency > 1 {
+			commonest = append(commonest, prose.Abridged(v.String())+" × "+humanize.Comma(v.Frequency))
+		}
+	}
+	lines := []string{fmt.Sprintf("analyzeShardKey: %s in %s; monotonicity: %s", count(figures.NumDistinctValues, "value"), count(figures.NumDocsSampled, "document"), figures.Monotonicity.Type)}
+	if correlation := figures.Monotonicity.Correlation; correlation != nil {
+		lines[0] += fmt.Sprintf(" (%.2f)", *correlation)
+	}
+	if len(commonest) > 0 {
+		lines = append(lines, "commonest: "+strings.Join(commonest, ", "))
+	}
+	const shares = "%s: %.0f%% on one value, %.0f%% on a range or several, %.0f%% scatter-gather"
+	if d := c.ReadDistribution; d != nil {
+		lines = append(lines, fmt.Sprintf(shares, "reads", d.SingleShard, d.MultiShard, d.ScatterGather))
+	}
+	if d := c.WriteDistribution; d != nil {
+		lines = append(lines, fmt.Sprintf(shares, "updates and deletes", d.SingleShard, d.MultiShard, d.ScatterGather))
+	}
+	if c.Outcome != nil {
+		var windows []string
+		for _, w := range c.Outcome.Windows {
+			windows = append(windows, points(w.Momentary)+"%")
+		}
+		lines = append(lines, "busiest shard's inserts, window by window: "+strings.Join(windows, " "))
+	}
+	p.bullets(lines)
+	if c.Outcome != nil && withTables {
+		p.queries(c.Outcome)
+	}
+}
+
+func (p *page) findings(findings []advisor.Finding) {
+	for _, f := range findings {
+		p.bullets([]string{strings.TrimSpace(fmt.Sprintf("%s: %s %s", f.Kind, f.Evidence, f.Cure))})
+	}
+}
+
+// bullets adds paragraphs that hang from a dash.
+func (p *page) bullets(paragraphs []string) {
+	for _, paragraph := range paragraphs {
+		var item page
+		item.wrap("    ", paragraph)
+		p.WriteString("  - " + strings.TrimPrefix(item.String(), "    "))
+	}
+}
