@@ -5,14 +5,26 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/option"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/sample"
 )
 
+// SampleOptions apply to StandFor.
+type SampleOptions struct {
+	// DrawnFrom is how many documents the sample was drawn from, evenly, if it is not all that there were.
+	// It tells the true size of a value that fills one stretch of them, as a day does.
+	DrawnFrom int64
+}
+
 // StandFor makes an empty sharded collection stand for one of totalBytes, of which docs is a
 // sample in order of arrival. Grow then lets the data arrive, and the balancer, splits and zones
 // work on it range by range. The collection holds no documents: Target routes a filter, and reads and writes are refused.
-func (h *Collection) StandFor(docs []bson.Raw, totalBytes int64) error {
+func (h *Collection) StandFor(docs []bson.Raw, totalBytes int64, options ...SampleOptions) error {
+	o, err := option.One(options)
+	if err != nil {
+		return err
+	}
 	for _, doc := range docs {
 		if err := rawbson.Validate(doc); err != nil {
 			return err
@@ -24,7 +36,7 @@ func (h *Collection) StandFor(docs []bson.Raw, totalBytes int64) error {
 				return mongoerr.New(mongoerr.IllegalOperation, "only an empty collection can stand for a sample, and %s is in use", col.ns)
 			}
 		}
-		col.sample, err = sample.New(col.table.Pattern(), docs, totalBytes)
+		col.sample, err = sample.NewThinned(col.table.Pattern(), docs, totalBytes, o.DrawnFrom)
 		return err
 	})
 }

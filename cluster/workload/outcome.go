@@ -74,36 +74,57 @@ func (l *load) jumbo() ([]JumboChunk, error) {
 	return flagged, nil
 }
 
-// oversized goes through the documents once more, to see when each value outgrew a migration.
+// oversized goes through the documents once more, to name each value and see when it outgrew a migration.
 func (l *load) oversized() []OversizedValue {
 	found := l.collection.Oversized()
-	values, place := make([]OversizedValue, len(found)), make(map[string]int, len(found))
-	for i, v := range found {
-		values[i] = OversizedValue{
-			Key: v.Key, Value: v.Key.String(), Shard: v.Shard, Documents: v.Documents, Bytes: v.Bytes, Flagged: v.Flagged,
-			TooBigAt: int64(float64(l.total.Bytes) * float64(v.Movable+1) / float64(v.Documents)),
-		}
-		place[v.Key.Ordered()] = i
-	}
 	if len(found) == 0 {
-		return values
+		return []OversizedValue{}
+	}
+	sightings := make(map[string]*sighting, len(found))
+	for _, v := range found {
+		sightings[v.Key.Base().Ordered()] = &sighting{}
 	}
 	var key []byte
 	var arrived int64
-	seen := make([]int64, len(found))
 	for _, doc := range l.Docs {
 		arrived += int64(len(doc))
 		key, _ = l.Key.AppendKey(key[:0], doc) // admit has checked it
-		if i, ok := place[string(key)]; ok {
-			if seen[i]++; seen[i] == 1 {
-				values[i].Value = unhashed(l.Key, doc)
-			}
-			if !l.scaled() && seen[i] == found[i].Movable+1 {
-				values[i].TooBigAt = arrived
-			}
+		if s := sightings[string(key)]; s != nil {
+			s.doc, s.arrivals = doc, append(s.arrivals, arrived)
 		}
 	}
+	values := make([]OversizedValue, len(found))
+	for i, v := range found {
+		s := sightings[v.Key.Base().Ordered()]
+		values[i] = OversizedValue{Key: v.Key, Value: v.Key.String(), Shard: v.Shard, Documents: v.Documents, Bytes: v.Bytes, Flagged: v.Flagged}
+		if s.doc != nil {
+			values[i].Value = unhashed(l.Key, s.doc)
+		}
+		if v.Key.Fraction() != 0 {
+			values[i].Value = "one like " + values[i].Value // the sample does not hold it, but stands for it
+		}
+		values[i].TooBigAt = l.tooBigAt(v, s.arrivals, arrived)
+	}
 	return values
+}
+
+// A sighting is a document with some key, and how many bytes of Docs had arrived with each such document.
+type sighting struct {
+	doc      bson.Raw
+	arrivals []int64
+}
+
+func (l *load) tooBigAt(v cluster.OversizedValue, arrivals []int64, sampleBytes int64) int64 {
+	if !l.scaled() && v.Movable < int64(len(arrivals)) {
+		return arrivals[v.Movable]
+	}
+	// The sample shows when that part of the value had arrived, unless the part is just a few of its documents.
+	const enough = 10
+	part := float64(v.Movable+1) / float64(v.Documents)
+	if n := int(part * float64(len(arrivals))); n >= enough {
+		part = float64(arrivals[n-1]) / float64(sampleBytes)
+	}
+	return int64(part * float64(l.total.Bytes))
 }
 
 // unhashed prints the fields of a document's key as it has them.

@@ -87,3 +87,20 @@ func TestScalingInventsNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestThinnedSampleKnowsTheSizeOfADay(t *testing.T) {
+	// Each of 40 days has 2,000 documents, of which every hundredth is kept. A migration takes about 1,200.
+	var sample []bson.Raw
+	for i := range 40 * 20 {
+		sample = append(sample, shell(t, fmt.Sprintf("{_id: %d, day: %d}", i, i/20))...)
+	}
+	s := workload.Simulation{Docs: sample, Size: int64(100 * len(sample) * len(sample[0])), Cluster: cluster.Options{ChunkSize: int64(600 * len(sample[0]))}}
+	for _, key := range []string{"{day: 1}", `{day: "hashed"}`} {
+		s.Key, s.DrawnFrom = shardkey.MustParse(key), 0
+		assert.Empty(t, simulate(t, s).Oversized, "a whole file grows by gaining days")
+		s.DrawnFrom = 40 * 2000
+		days := simulate(t, s).Oversized
+		require.Len(t, days, 40, key)
+		assert.EqualValues(t, 2000, days[0].Documents)
+	}
+}

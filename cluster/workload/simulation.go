@@ -26,6 +26,8 @@ type Simulation struct {
 	// Size makes Docs a sample that stands for a collection of so many bytes.
 	// At 0, the documents themselves are inserted.
 	Size int64
+	// DrawnFrom is how many documents Docs were drawn from, evenly, as a [Dataset]'s Documents tells. It needs a Size.
+	DrawnFrom int64
 	// Rate is in inserts a second of virtual time. At 0, it is one that the balancer keeps up with.
 	Rate float64
 	// Queries are routed once the balancer rests. Inserts among them are passed over.
@@ -91,6 +93,8 @@ type Outcome struct {
 
 	// Doubts are sentences on what the sample, or the queries, cannot tell.
 	Doubts []string `json:"doubts"`
+	// Notes are for the caller to fill in: sentences on the input, such as a [Dataset]'s.
+	Notes []string `json:"notes,omitempty"`
 
 	History *History `json:"-"`
 	// Collection is the simulated one, to ask more of. Drop it to free the documents' copies.
@@ -117,7 +121,7 @@ type OversizedValue struct {
 	// Flagged is set if the balancer has tried its chunk, and flagged it jumbo.
 	Flagged bool `json:"flagged"`
 	// TooBigAt is the collection's size, in bytes, when the value first became too big.
-	// For a sample, it supposes that the value always had the same share.
+	// For a sample it is an estimate.
 	TooBigAt int64 `json:"tooBigAt"`
 }
 

@@ -24,14 +24,14 @@ const (
 )
 
 // printOutcome ends on the conclusion, where the eye is when the command returns.
-func printOutcome(out io.Writer, o *workload.Outcome, notes []string, advice string) error {
+func printOutcome(out io.Writer, o *workload.Outcome, advice string) error {
 	var p page
 	p.say(fmt.Sprintf("%s (%s) under %s, on %s of MongoDB %s with %s chunks",
 		count(o.Documents, "document"), bytesize.Format(o.Bytes), o.Key, count(len(o.Shards), "shard"), o.Version, bytesize.Format(o.ChunkSize)))
 	if o.Scale > 1 {
 		p.say(fmt.Sprintf("Each of the %s given stands for about %s.", count(o.Sample, "document"), rounded(o.Scale)))
 	}
-	for _, note := range notes {
+	for _, note := range o.Notes {
 		p.say(note)
 	}
 	p.shards(o)
@@ -78,7 +78,7 @@ func (p *page) shards(o *workload.Outcome) {
 }
 
 func (p *page) windows(o *workload.Outcome) {
-	if len(o.Shards) == 1 || len(o.Windows) == 1 {
+	if len(o.Shards) == 1 || len(o.Windows) == 1 || o.TooSmall {
 		return
 	}
 	p.heading("The busiest shard's share of the inserts, as the collection grew (even is %s)", percent(1/float64(len(o.Shards))))
@@ -96,7 +96,11 @@ func (p *page) windows(o *workload.Outcome) {
 }
 
 func (p *page) balancing(o *workload.Outcome) {
-	p.heading("What the balancer did, at %s inserts a second for %s of virtual time", rounded(o.Rate), roughly(o.Loading))
+	if o.Loading < time.Second {
+		p.heading("What the balancer did")
+	} else {
+		p.heading("What the balancer did, at %s inserts a second for %s of virtual time", rounded(o.Rate), roughly(o.Loading))
+	}
 	lines := []string{
 		fmt.Sprintf("%s and %s left %s.", count(o.Splits, "split"), count(o.Merges, "merge"), count(o.Chunks, "chunk")),
 		fmt.Sprintf("%s moved %s.", count(o.Migrations, "migration"), bytesize.Format(o.Migrated.Bytes)),

@@ -8,6 +8,7 @@ import (
 	"math/bits"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster/workload"
@@ -44,16 +45,19 @@ func (s *simulateCommand) Run(ctx context.Context, con *console) error {
 	bar := con.progress("Simulating")
 	simulation.Progress = bar.show
 	outcome, err := interruptibly(ctx, func() (*workload.Outcome, error) { return workload.Simulate(ctx, simulation) })
-	if bar.clear(); err != nil {
+	if bar.clear(); err != nil && simulation.DrawnFrom > 0 {
+		return fmt.Errorf("in a sample of %s of the file's documents: %w", humanize.Comma(int64(len(simulation.Docs))), err)
+	} else if err != nil {
 		return err
 	}
+	outcome.Notes = notes
 	if s.JSON {
-		for _, note := range notes {
-			con.complain(note)
+		if advice := advice(outcome); advice != "" {
+			outcome.Notes = append(notes, advice)
 		}
 		return con.printJSON(outcome)
 	}
-	return printOutcome(con.out, outcome, notes, advice(outcome))
+	return printOutcome(con.out, outcome, advice(outcome))
 }
 
 // prepare returns the simulation that the flags ask for, and notes on its input for the user.
@@ -100,8 +104,8 @@ func (s *simulateCommand) readFile(ctx context.Context, con *console, sim *workl
 		return nil, err
 	}
 	sim.Docs, sim.Namespace = data.Docs, data.Namespace
-	if data.Sampled() && sim.Size == 0 {
-		sim.Size = data.Bytes
+	if data.Sampled() {
+		sim.Size, sim.DrawnFrom = cmp.Or(sim.Size, data.Bytes), data.Documents
 	}
 	return data.Notes, nil
 }

@@ -59,10 +59,18 @@ func (c *collection) layCells() {
 	}
 }
 
+// copiesOf returns how many documents have each of the values that a sampled one stands for.
+func (c *collection) copiesOf(value rows, by census) int64 {
+	if by.read(value) == confined {
+		return scale(int64(value.len()), c.drawnFrom, int64(len(c.docs)))
+	}
+	return int64(value.len())
+}
+
 // layKeys makes a cell of each key.
 func (c *collection) layKeys(r rows) {
 	for value := range c.values(r, len(c.fields)) {
-		next := c.add(value, int64(value.len()))
+		next := c.add(value, c.copiesOf(value, c.census))
 		// No key lies above MaxKey, so there is nowhere to spread that one.
 		if c.census.read(value) == frequent || value.to == len(c.docs) && c.key(value.from).IsMax() {
 			next.each, next.frequent = next.end-next.start, true
@@ -76,10 +84,11 @@ func (c *collection) layKeys(r rows) {
 func (c *collection) layHashes(group rows, hashes census) {
 	hashed := hashes.fields - 1
 	prefix := c.ordered(group.from)[:c.prefixLen(group.from, hashed)]
-	from, low, values := group.from, int64(math.MinInt64), 0
+	from, low := group.from, int64(math.MinInt64)
+	var values, copies int64
 	spread := func(to int, high int64) {
 		if to > from {
-			next := c.add(rows{from, to}, int64((to-from)/values))
+			next := c.add(rows{from, to}, copies/values)
 			next.hashes = &hashRun{prefix, low, high}
 			if next.hashes.span() < uint64(next.values()) {
 				next.each = next.end - next.start
@@ -88,13 +97,13 @@ func (c *collection) layHashes(group rows, hashes census) {
 	}
 	for value := range c.values(group, hashes.fields) {
 		if hashes.read(value) != frequent && !c.holdsFrequentKey(value) {
-			values++
+			values, copies = values+1, copies+c.copiesOf(value, hashes)
 			continue
 		}
 		hash := c.leading(value.from, hashes.fields)[hashed].Value.(bson.RawValue).Int64()
 		spread(value.from, hash-1)
 		c.layKeys(value)
-		from, low, values = value.to, hash+1, 0
+		from, low, values, copies = value.to, hash+1, 0, 0
 	}
 	spread(group.to, math.MaxInt64)
 }

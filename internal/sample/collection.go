@@ -15,6 +15,8 @@ type collection struct {
 	total  chunk.Size
 	scaled bool
 	census census
+	// drawnFrom is how many documents the sample was thinned out of: its own number, if it was not.
+	drawnFrom int64
 
 	bytesBefore  []int64 // by row, at full size; the last is the total
 	cells        []cell
@@ -27,7 +29,7 @@ type collection struct {
 	turns                []int32 // the turn of each grain
 }
 
-func newCollection(s *sorted, totalBytes int64) *collection {
+func newCollection(s *sorted, totalBytes, drawnFrom int64) *collection {
 	n := int64(len(s.docs))
 	c := &collection{sorted: s, census: takeCensus(s, len(s.fields)), bytesBefore: make([]int64, n+1), grainsPerRow: 1}
 	for row := range s.docs {
@@ -43,6 +45,7 @@ func newCollection(s *sorted, totalBytes int64) *collection {
 		wanted := min(max(totalBytes/grainBytes, minGrains), maxGrains, c.total.Documents)
 		c.grainsPerRow = int(max(1, wanted/n))
 	}
+	c.drawnFrom = min(max(drawnFrom, n), c.total.Documents)
 	c.grains = len(s.docs) * c.grainsPerRow
 	c.layCells()
 	c.indexCells()

@@ -59,6 +59,12 @@ type Model struct {
 // New returns a model of totalBytes, or of the documents' own size if that is more.
 // The documents are in order of arrival and must not change afterwards. Nothing has arrived yet.
 func New(p shardkey.Pattern, docs []bson.Raw, totalBytes int64) (*Model, error) {
+	return NewThinned(p, docs, totalBytes, int64(len(docs)))
+}
+
+// NewThinned is [New] for documents that were drawn evenly from so many. A
+// confined value is then known to be that many times larger than it looks.
+func NewThinned(p shardkey.Pattern, docs []bson.Raw, totalBytes, drawnFrom int64) (*Model, error) {
 	switch {
 	case p.IsZero():
 		return nil, mongoerr.New(mongoerr.BadValue, "a sample needs a shard key")
@@ -71,7 +77,7 @@ func New(p shardkey.Pattern, docs []bson.Raw, totalBytes int64) (*Model, error) 
 	if err != nil {
 		return nil, err
 	}
-	c := newCollection(s, totalBytes)
+	c := newCollection(s, totalBytes, drawnFrom)
 	return &Model{collection: c, arrived: make(fenwick, c.grains)}, nil
 }
 
