@@ -183,7 +183,8 @@ func (c *Cluster) balance(col *collection) {
 			return
 		}
 	}
-	plan := c.plan(col, true, c.random.Uint64())
+	col.tieSeed = c.random.Uint64()
+	plan := c.plan(col, true, col.tieSeed)
 	for _, key := range plan.Splits {
 		c.noteAttempt(col, key)
 		c.balancing.eager = true
@@ -294,7 +295,7 @@ func (c *Cluster) BalancerCollectionStatus(ns string) (plan balancer.Plan, err e
 	err = c.change(func() error {
 		col, err := c.sharded(Namespace(ns))
 		if err = cmp.Or(err, c.outage()); err == nil {
-			plan = c.plan(col, false, c.options.Seed)
+			plan = c.plan(col, false, col.tieSeed)
 		}
 		return err
 	})

@@ -46,7 +46,7 @@ func TestAPolicyCannotBreakTheCluster(t *testing.T) {
 
 func TestARepeatedIDStopsTheBalancerUntilItIsMended(t *testing.T) {
 	c, col := byHand(t, cluster.Options{})
-	_, err := col.InsertMany([]bson.D{d("_id", 1, "k", 1), d("_id", 1, "k", 101), d("_id", 1, "k", 201)})
+	_, err := col.InsertMany([]bson.D{d("_id", 1, "k", 1), d("_id", 1, "k", 101), d("_id", 2, "k", 200), d("_id", 1, "k", 201)})
 	require.NoError(t, err)
 	_, err = c.RemoveShard("shard2")
 	require.NoError(t, err)
@@ -55,7 +55,7 @@ func TestARepeatedIDStopsTheBalancerUntilItIsMended(t *testing.T) {
 	failed := col.Distribution().FailedMigrations
 	c.Advance(365 * 24 * time.Hour)
 	assert.Equal(t, failed, col.Distribution().FailedMigrations)
-	assert.EqualValues(t, 3, count(t, col, nil))
+	assert.EqualValues(t, 4, count(t, col, nil))
 
 	_, err = col.DeleteOne(d("k", 201))
 	require.NoError(t, err)
@@ -144,4 +144,20 @@ func TestEventsAreBounded(t *testing.T) {
 	assert.EqualValues(t, 102, events[9].Serial)
 	assert.Equal(t, events[7:], c.EventsAfter(99))
 	assert.Empty(t, c.EventsAfter(1000))
+}
+
+// On 5.0 a tie between recipients can decide whether anything moves at all.
+func TestAtRestTheStatusProposesNothing(t *testing.T) {
+	for seed := range uint64(20) {
+		c, _ := sharded(t, cluster.Options{Version: cluster.MongoDB50, Shards: 3, Seed: seed}, `{k: 1}`)
+		require.NoError(t, c.AddShardToZone("shard2", "z"))
+		require.NoError(t, c.UpdateZoneKeyRange(ns, d("k", 0), d("k", 1), "z"))
+		for k := 2; k < 12; k++ {
+			require.NoError(t, c.SplitAt(ns, d("k", k)))
+			require.NoError(t, c.Settle())
+			plan, err := c.BalancerCollectionStatus(ns)
+			require.NoError(t, err)
+			require.Empty(t, plan.Moves, "seed %d", seed)
+		}
+	}
 }

@@ -30,6 +30,7 @@ type collection struct {
 	totals   Totals
 
 	awake     bool             // the balancer has yet to look at its latest change
+	tieSeed   uint64           // broke the ties of the last round, so that the status agrees with it
 	failures  int              // the balancer's migrations that have failed in a row
 	lastError error            // why the last of them failed
 	written   map[string]int64 // bytes since the last check for a split, by each chunk's lower bound

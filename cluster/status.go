@@ -147,7 +147,7 @@ func (c *Cluster) explainBalancing(col *collection) (sentences []string) {
 	case col.failures >= maxFailures:
 		return []string{"the balancer keeps failing: " + col.lastError.Error()}
 	}
-	plan := c.plan(col, false, c.options.Seed)
+	plan := c.plan(col, false, col.tieSeed)
 	if len(plan.Splits) > 0 {
 		sentences = append(sentences, "next: split at the zone bound "+plan.Splits[0].String())
 	}
