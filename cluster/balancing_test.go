@@ -161,3 +161,19 @@ func TestAtRestTheStatusProposesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestTheBalancerTriesAgainOnceTheOrphanInItsWayIsGone(t *testing.T) {
+	c, col := sharded(t, cluster.Options{Shards: 2}, `{k: 1}`)
+	load(t, col, 1, 2, 0, rising)
+	require.NoError(t, c.SplitAt(ns, d("k", 50)))
+	require.NoError(t, c.MoveChunk(ns, d("k", 50), "shard1", cluster.MoveOptions{WaitForDelete: true}))
+	require.NoError(t, c.MoveChunk(ns, d("k", 1), "shard1")) // leaves an orphan with _id 1 on shard0
+	_, err := col.UpdateOne(d("k", 1), d("$set", d("k", 50)))
+	require.NoError(t, err)
+
+	require.NoError(t, c.AddShardToZone("shard0", "z"))
+	require.NoError(t, c.UpdateZoneKeyRange(ns, d("k", 50), d("k", bson.MaxKey{}), "z"))
+	require.NoError(t, c.Settle())
+	assert.Positive(t, col.Distribution().FailedMigrations)
+	assert.Equal(t, []int64{1, 0}, perShard(col))
+}

@@ -66,6 +66,9 @@ func (p *part) deleteDueOrphans() {
 		p.unowned = p.unowned.Sub(gone)
 		p.col.discarded += gone.Bytes
 		o.cause.cleanedUp()
+		if p.col.failures > 0 && o.cause.Phase == Done {
+			c.wake(p.col) // the donor's orphans may have held an _id that a migration brought
+		}
 		c.emit(Event{Kind: RangeDeleted, Namespace: p.col.ns, Range: o.Range, Shard: p.shard.name, Size: gone, Reason: "the shard does not own it"})
 		return true
 	})
