@@ -20,12 +20,13 @@ const keyChangeNeedsKey cluster.Code = 31025
 type effect struct {
 	old, doc bson.Raw // an upsert has no old one, and a delete no new one
 	refusals []excuse
+	modifies bool // MongoDB counts it as modified, as it does a replacement that only lacks the _id
 }
 
 func (e effect) changes() bool { return !bytes.Equal(e.old, e.doc) }
 
 func refusedWith(old bson.Raw, code cluster.Code) effect {
-	return effect{old, old, []excuse{shall(code, true)}}
+	return effect{old: old, doc: old, refusals: []excuse{shall(code, true)}}
 }
 
 // noteWrite checks the outcome of a statement, and makes the same change in the model.
@@ -88,7 +89,7 @@ func (s *State) effectOn(on target, w statement, update *query.Update, old bson.
 	if on.arrayInKey(doc) {
 		return refusedWith(old, mongoerr.NotSingleValueField)
 	}
-	e := effect{old, doc, []excuse{shall(cluster.ErrDuplicateKey, on.clashes(old, doc))}}
+	e := effect{old, doc, []excuse{shall(cluster.ErrDuplicateKey, on.clashes(old, doc))}, update.Modifies(old, doc)}
 	if on.changesKey(old, doc) {
 		moves := s.view.owner(on.model, old) != s.view.owner(on.model, doc)
 		e.refusals = append(e.refusals,
@@ -117,7 +118,7 @@ func upserted(on target, w statement, update *query.Update, id bson.RawValue) ef
 	}
 	doc = raw(stored)
 	leavesItsFilter := !must(query.FilterOf(w.filter)).Matches(doc)
-	return effect{nil, doc, []excuse{
+	return effect{doc: doc, refusals: []excuse{
 		shall(cluster.ErrDuplicateKey, on.clashes(nil, doc)),
 		may(cluster.ErrIllegalOperation, !w.retryable && leavesItsFilter),
 	}}
@@ -213,7 +214,7 @@ func (s *State) checkCounts(got router.WriteResult, effects []effect) {
 			upserts = true
 		case e.doc == nil:
 			want.Deleted++
-		case e.changes():
+		case e.modifies:
 			want.Modified++
 			fallthrough
 		default:
