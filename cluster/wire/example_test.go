@@ -32,7 +32,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer client.Disconnect(ctx)
+	defer func() { _ = client.Disconnect(ctx) }()
 	if _, err := client.Database("shop").Collection("orders").InsertOne(ctx, bson.M{"user": 7}); err != nil {
 		log.Fatal(err)
 	}

@@ -29,6 +29,8 @@ const (
 	headerSize   = 16
 	checksumSize = 4
 	maxSequences = 2 // no command has more
+	// Drivers still open each connection with OP_QUERY, though their library has deprecated its name.
+	opcodeQuery wiremessage.OpCode = 2004
 	// A receiver must understand each of the low sixteen flags that is set.
 	unknownRequiredFlags = 0xffff &^ (wiremessage.ChecksumPresent | wiremessage.MoreToCome)
 )
@@ -59,14 +61,14 @@ func readMessage(in *bufio.Reader) (*message, error) {
 		return nil, err
 	}
 	length, id, _, opcode, _, _ := wiremessage.ReadHeader(header)
-	if length < headerSize || length > MaxMessageSize || opcode != wiremessage.OpMsg && opcode != wiremessage.OpQuery {
+	if length < headerSize || length > MaxMessageSize || opcode != wiremessage.OpMsg && opcode != opcodeQuery {
 		return nil, fmt.Errorf("%w: %d bytes with opcode %d", errMalformed, length, opcode)
 	}
 	whole, err := readGradually(in, int(length))
 	if err != nil {
 		return nil, err
 	}
-	m := &message{id: id, legacy: opcode == wiremessage.OpQuery}
+	m := &message{id: id, legacy: opcode == opcodeQuery}
 	if m.legacy {
 		return m, m.parseQuery(whole[headerSize:])
 	}
@@ -171,8 +173,8 @@ func batchSizeError(field string) error {
 
 func (m *message) parseQuery(data []byte) error {
 	const skipAndLimit = 8
-	_, data, hasFlags := wiremessage.ReadQueryFlags(data)
-	ns, data, hasName := wiremessage.ReadQueryFullCollectionName(data)
+	_, data, hasFlags := bsoncore.ReadInt32(data)
+	ns, data, hasName := bsoncore.ReadKey(data)
 	if !hasFlags || !hasName || len(data) < skipAndLimit {
 		return fmt.Errorf("%w: a query is cut short", errMalformed)
 	}

@@ -39,7 +39,7 @@ func opMsg(flags wiremessage.MsgFlag, sections ...[]byte) []byte {
 
 func opQuery(doc bson.Raw) []byte {
 	rest := slices.Concat(make([]byte, 4), []byte("admin.$cmd\x00"), make([]byte, 8), doc)
-	return append(header(headerSize+len(rest), wiremessage.OpQuery), rest...)
+	return append(header(headerSize+len(rest), opcodeQuery), rest...)
 }
 
 func bodySection(doc bson.Raw) []byte { return append([]byte{0}, doc...) }
@@ -57,7 +57,7 @@ func (r rig) dial() net.Conn {
 
 // exchange returns the reply's document, or nil if the server closes the connection.
 func (r rig) exchange(conn net.Conn, request []byte) bson.Raw {
-	go conn.Write(request)
+	go func() { _, _ = conn.Write(request) }() // the server may hang up before it has read all
 	head := make([]byte, headerSize)
 	if _, err := io.ReadFull(conn, head); err != nil {
 		return nil
@@ -102,7 +102,7 @@ func malformedMessages(t testing.TB) map[string][]byte {
 		"negative length":     header(-1, wiremessage.OpMsg),
 		"compressed":          header(headerSize, wiremessage.OpCompressed),
 		"no flags":            header(headerSize, wiremessage.OpMsg),
-		"short query":         header(headerSize, wiremessage.OpQuery),
+		"short query":         header(headerSize, opcodeQuery),
 		"HTTP":                []byte("GET / HTTP/1.1\r\n\r\n"),
 		"unknown flag":        opMsg(1<<2, ping),
 		"wrong checksum":      wrongSum,
