@@ -1,0 +1,124 @@
+package report
+
+import (
+	"encoding/xml"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/shardarium/shardarium/internal/prose"
+)
+
+// A drawing is SVG shapes that fit any width. Across, it measures in shares of the width, and down, in pixels;
+// so on a phone the shapes narrow and the text keeps its size. Row labels hang in a gutter to the left of 0.
+type drawing struct {
+	height  int
+	shapes  string
+	details string // labels that there is room for only at plotWidth or more
+}
+
+// In pixels.
+const (
+	gutter      = 68
+	narrowWidth = 250 // of a plot on a small phone
+	lineHeight  = 18
+	letterWidth = 7 // a generous mean, since the font is the reader's
+)
+
+// Attributes of text.
+const (
+	plain   = ""
+	muted   = ` opacity=".72"`
+	bold    = ` font-weight="600"`
+	toEnd   = ` text-anchor="end"`
+	centred = ` text-anchor="middle"`
+	haloed  = ` class="halo" stroke="#fff" stroke-width="3" stroke-linejoin="round" paint-order="stroke"`
+)
+
+// Colours other than the shards'.
+const (
+	hot  = "#d9480f"
+	cool = "#1c7ed6"
+)
+
+// A length is an SVG attribute's value.
+type length string
+
+func pixels(n int) length         { return length(strconv.Itoa(n)) }
+func across(share float64) length { return length(decimal(100*share) + "%") }
+
+func decimal(x float64) string { return strconv.FormatFloat(math.Round(100*x)/100, 'f', -1, 64) }
+
+// A canvas gathers a drawing. Text reaches the markup only through escape.
+type canvas struct {
+	strings.Builder
+	details *canvas
+}
+
+func (c *canvas) printf(format string, args ...any) { fmt.Fprintf(c, format, args...) }
+
+// ifWide returns the layer that is left out where the drawing is narrow.
+func (c *canvas) ifWide() *canvas {
+	if c.details == nil {
+		c.details = &canvas{}
+	}
+	return c.details
+}
+
+func (c *canvas) finish(height int) drawing { return drawing{height, c.String(), c.ifWide().String()} }
+
+func (c *canvas) text(x length, baseline int, attributes, text string) {
+	c.printf(`<text x="%s" y="%d"%s>%s</text>`+"\n", x, baseline, attributes, escape(text))
+}
+
+// label writes in the gutter, level with y.
+func (c *canvas) label(y int, attributes, text string) {
+	c.text(pixels(-8), y+4, toEnd+attributes, fit(text, gutter-4))
+}
+
+func (c *canvas) rect(from, width float64, y, height int, attributes string) {
+	c.printf(`<rect x="%s" y="%d" width="%s" height="%d"%s/>`+"\n", across(from), y, across(width), height, attributes)
+}
+
+// track is the faint ground of a lane.
+func (c *canvas) track(y, height int) { c.rect(0, 1, y, height, ` opacity=".06"`) }
+
+func (c *canvas) tick(at float64, y, height int) {
+	c.printf(`<line x1="%s" x2="%[1]s" y1="%d" y2="%d" stroke="currentColor" opacity=".5"/>`+"\n", across(at), y, y+height)
+}
+
+// stretched lets draw work on a grid of columns and rows that is stretched over the whole width.
+func (c *canvas) stretched(y, height, columns, rows int, draw func()) {
+	c.printf(`<svg y="%d" width="100%%" height="%d" viewBox="0 0 %d %d" preserveAspectRatio="none">`+"\n", y, height, columns, rows)
+	draw()
+	c.WriteString("</svg>\n")
+}
+
+// ends writes a label at each end of a line.
+func (c *canvas) ends(baseline int, left, right string) {
+	c.text(across(0), baseline, muted, left)
+	c.text(across(1), baseline, muted+toEnd, right)
+}
+
+func fill(colour string) string { return ` fill="` + colour + `"` }
+
+// escape makes any bytes safe as XML or HTML text, or as an attribute's value.
+func escape(text string) string {
+	var safe strings.Builder
+	_ = xml.EscapeText(&safe, []byte(prose.Printable(text))) // a strings.Builder cannot fail
+	return safe.String()
+}
+
+// fit cuts the middle out of text that is wider than so many pixels. Names and keys often differ only at the end.
+func fit(text string, width int) string {
+	letters, room := []rune(prose.Printable(text)), width/letterWidth
+	if len(letters) <= room {
+		return string(letters)
+	}
+	if room < 2 {
+		return ""
+	}
+	tail := room / 3
+	return string(letters[:room-tail-1]) + "…" + string(letters[len(letters)-tail:])
+}

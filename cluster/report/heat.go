@@ -1,0 +1,163 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shardarium/shardarium/cluster/workload"
+	"github.com/shardarium/shardarium/internal/prose"
+)
+
+// HeatMap draws where in the key space the writes fell, as time went on. Each row is a range of keys that took
+// about as many writes as any other in the end. So a good key gives an even wash, and a rising key a diagonal line.
+func HeatMap(h *workload.History) Picture { return heatMap(h, 192) }
+
+func heatMap(h *workload.History, height int) Picture {
+	const title = "Writes by key range and time"
+	steps := stepsOf(h)
+	if len(h.Bands) == 0 || len(steps) == 0 {
+		return notice(title, "No write to a sharded collection was recorded.")
+	}
+	shares := make([][]float64, len(h.Bands)) // of each step's writes, highest band first
+	for _, in := range steps {
+		var total int64
+		for _, n := range in.Writes {
+			total += n
+		}
+		for band, n := range in.Writes {
+			row := len(shares) - 1 - band
+			shares[row] = append(shares[row], prose.Ratio(n, total))
+		}
+	}
+	var c canvas
+	c.track(0, height)
+	drawShades(&c, 0, height, hot, shares, shadeOfShare)
+	c.label(6, muted, "high keys")
+	c.label(height-6, muted, "low keys")
+	for _, band := range slices.Compact([]int{len(h.Bands) / 4, len(h.Bands) / 2, 3 * len(h.Bands) / 4}) {
+		if y := height - height*band/len(h.Bands); band > 0 {
+			// The labels keep clear of a rising key's diagonal.
+			x, side := across(0.01), plain
+			if 2*band < len(h.Bands) {
+				x, side = across(0.99), toEnd
+			}
+			c.ifWide().rect(0, 1, y, 1, ` opacity=".2"`)
+			c.ifWide().text(x, y-4, side+haloed, fit(keyLabel(h.Bands[band].Min), plotWidth/3))
+		}
+	}
+	bottom := drawLegend(&c, drawTimeAxis(&c, height, h), hot, "few", "most of a step's writes")
+	return Picture{title, c.finish(bottom), heatText(h, shares)}
+}
+
+// stepsOf leaves out the opening interval, in which nothing happens.
+func stepsOf(h *workload.History) []workload.Interval { return h.Intervals[min(1, len(h.Intervals)):] }
+
+// shades is how many there are above none.
+const shades = 6
+
+// shadeOfShare darkens with each doubling from a thirty-second up. The scale is fixed, so heat maps can be compared.
+func shadeOfShare(share float64) int {
+	if share <= 0 {
+		return 0
+	}
+	return min(max(shades+1+int(math.Floor(math.Log2(share))), 1), shades)
+}
+
+func shadeOfPeak(share float64) int { return int(math.Ceil(min(share, 1) * shades)) }
+
+func opacity(shade int) string { return decimal(float64(shade) / shades) }
+
+// drawShades draws rows of cells as one path for each shade, joining neighbours that are alike.
+func drawShades(c *canvas, y, height int, colour string, rows [][]float64, shadeOf func(float64) int) {
+	var paths [shades + 1]strings.Builder
+	for r, row := range rows {
+		for from, to := 0, 0; from < len(row); from = to {
+			shade := shadeOf(row[from])
+			for to < len(row) && shadeOf(row[to]) == shade {
+				to++
+			}
+			fmt.Fprintf(&paths[shade], "M%d %dh%d", from, r, to-from)
+		}
+	}
+	c.stretched(y, height, len(rows[0]), len(rows), func() {
+		for shade := 1; shade <= shades; shade++ {
+			if paths[shade].Len() > 0 {
+				c.printf(`<path transform="translate(0 .5)" shape-rendering="crispEdges" stroke="%s" opacity="%s" d="%s"/>`+"\n", colour, opacity(shade), &paths[shade])
+			}
+		}
+	})
+}
+
+func drawLegend(c *canvas, y int, colour, least, most string) (bottom int) {
+	const swatch = 12
+	c.label(y+10, muted, least)
+	for shade := 1; shade <= shades; shade++ {
+		c.printf(`<rect x="%d" y="%d" width="%d" height="10" fill="%s" opacity="%s"/>`+"\n", (shade-1)*swatch, y+5, swatch, colour, opacity(shade))
+	}
+	c.text(pixels(shades*swatch+8), y+14, muted, most)
+	return y + lineHeight
+}
+
+// drawTimeAxis gives each step the same width, and so labels the times at which some end.
+func drawTimeAxis(c *canvas, y int, h *workload.History) (bottom int) {
+	steps := len(h.Intervals) - 1
+	c.ends(y+lineHeight, "start", timeLabel(h, steps))
+	for quarter := 1; quarter < 4 && steps >= 4; quarter++ {
+		layer, step := c.ifWide(), quarter*steps/4
+		if quarter == 2 {
+			layer = c
+		}
+		at := float64(step) / float64(steps)
+		layer.tick(at, y, 5)
+		layer.text(across(at), y+lineHeight, muted+centred, timeLabel(h, step))
+	}
+	// The page's script moves this line with the slider.
+	c.printf(`<line class="now" y1="0" y2="%d"/>`+"\n", y)
+	return y + lineHeight + 4
+}
+
+func elapsed(h *workload.History, step int) time.Duration {
+	return h.Intervals[step].End.Sub(h.Intervals[0].Start)
+}
+
+// timeLabel counts steps if the clock never moved.
+func timeLabel(h *workload.History, step int) string {
+	if elapsed(h, len(h.Intervals)-1) == 0 {
+		return fmt.Sprint("step ", step)
+	}
+	return prose.Roughly(elapsed(h, step))
+}
+
+func heatText(h *workload.History, shares [][]float64) string {
+	const lines = 8
+	var rows [][]string
+	for group := range slices.Chunk(shares, (len(shares)+lines-1)/lines) {
+		sums := make([]float64, len(group[0]))
+		for _, row := range group {
+			for step, share := range row {
+				sums[step] += share
+			}
+		}
+		rows = append(rows, []string{"", sparkline(sums, []rune("·░▒▓█"))})
+	}
+	rows[len(rows)-1][0], rows[0][0] = "low keys", "high keys"
+	return columns(append(rows, timeText(h)))
+}
+
+// sparkline draws shares from 0 to 1 in stripWidth characters. The first mark is for none.
+func sparkline(shares []float64, marks []rune) string {
+	line := make([]rune, stripWidth)
+	for i := range line {
+		from := i * len(shares) / stripWidth
+		group := shares[from:max((i+1)*len(shares)/stripWidth, from+1)]
+		line[i] = marks[int(math.Ceil(min(highest(group), 1)*float64(len(marks)-1)))]
+	}
+	return string(line)
+}
+
+func timeText(h *workload.History) []string {
+	return []string{"", textEnds("start", timeLabel(h, len(h.Intervals)-1), stripWidth)}
+}

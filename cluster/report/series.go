@@ -1,0 +1,111 @@
+package report
+
+import (
+	"github.com/dustin/go-humanize"
+
+	"github.com/shardarium/shardarium/cluster/workload"
+	"github.com/shardarium/shardarium/internal/bytesize"
+)
+
+// A Metric is something that a history measures of each shard, step by step.
+type Metric string
+
+// The metrics. The first two are what a shard held at a step's end; the others, what it did during the step.
+const (
+	Data       Metric = "Data"
+	Chunks     Metric = "Chunks"
+	Inserts    Metric = "Inserts"
+	Operations Metric = "Operations" // inserts, reads, updates and deletes
+	Donated    Metric = "Data migrated away"
+	Received   Metric = "Data migrated in"
+)
+
+type gauge struct {
+	read   func(workload.ShardInterval) int64
+	format func(int64) string
+	unit   string
+}
+
+var gauges = map[Metric]gauge{
+	Data:       {func(s workload.ShardInterval) int64 { return s.Bytes }, bytesize.Format, ""},
+	Chunks:     {func(s workload.ShardInterval) int64 { return int64(s.Chunks) }, humanize.Comma, ""},
+	Inserts:    {func(s workload.ShardInterval) int64 { return s.Inserts }, humanize.Comma, " a step"},
+	Operations: {func(s workload.ShardInterval) int64 { return s.Inserts + s.Reads + s.Writes }, humanize.Comma, " a step"},
+	Donated:    {func(s workload.ShardInterval) int64 { return s.Donated }, bytesize.Format, " a step"},
+	Received:   {func(s workload.ShardInterval) int64 { return s.Received }, bytesize.Format, " a step"},
+}
+
+// Series draws a metric over time, with a lane for each shard and one scale for all.
+// Where the lanes are too many to have a height, they are shaded instead.
+func Series(h *workload.History, metric Metric) Picture {
+	return series(h, metric, newLanes(h.Shards), 0)
+}
+
+// series scales the lanes to their peak, or to atLeast if that is more.
+func series(h *workload.History, metric Metric, l lanes, atLeast int64) Picture {
+	title := string(metric) + ", by shard and time"
+	g, known := gauges[metric]
+	if !known {
+		return notice(title, "There is no such metric; use one of the package's constants.")
+	}
+	peak := g.peak(h)
+	if peak == 0 {
+		return notice(title, "None, on any shard.")
+	}
+	peak = max(peak, atLeast)
+	shares := make([][]float64, l.count)
+	for _, in := range stepsOf(h) {
+		for lane, value := range l.peaks(func(i int) float64 { return float64(g.read(in.Shards[i])) }) {
+			shares[lane] = append(shares[lane], value/float64(peak))
+		}
+	}
+	var c canvas
+	l.draw(&c, 0)
+	scale := g.format(peak) + g.unit
+	var bottom int
+	if l.named() {
+		drawAreas(&c, l, shares)
+		bottom = drawTimeAxis(&c, l.height(), h) + lineHeight
+		c.text(across(0), bottom-4, muted, "A full lane is "+scale+".")
+	} else {
+		drawShades(&c, 0, l.height(), cool, shares, shadeOfPeak)
+		bottom = drawLegend(&c, drawTimeAxis(&c, l.height(), h), cool, "little", scale)
+	}
+	var rows [][]string
+	for lane, row := range shares {
+		rows = append(rows, []string{l.name(lane), sparkline(row, []rune("·▁▂▃▄▅▆▇█"))})
+	}
+	return Picture{title, c.finish(bottom), columns(append(rows, timeText(h), []string{"", "█ is " + scale}))}
+}
+
+func (g gauge) peak(h *workload.History) (peak int64) {
+	for _, in := range stepsOf(h) {
+		for _, s := range in.Shards {
+			peak = max(peak, g.read(s))
+		}
+	}
+	return peak
+}
+
+// drawAreas fills each lane to a height for each step. Anything above none shows.
+func drawAreas(c *canvas, l lanes, shares [][]float64) {
+	const fine = 2 // heights to a pixel
+	c.stretched(0, l.height(), len(shares[0]), fine*l.height(), func() {
+		for lane, row := range shares {
+			floor := fine * (lane*l.pitch + l.thickness())
+			c.printf(`<path fill="%s" d="M0 %d`, laneColour(lane), floor)
+			level := 0
+			for step, share := range row {
+				next := int(share*float64(fine*l.thickness()) + 0.5)
+				if share > 0 {
+					next = max(next, fine)
+				}
+				if next != level {
+					c.printf("H%dV%d", step, floor-next)
+				}
+				level = next
+			}
+			c.printf(`H%dV%dz"/>`+"\n", len(row), floor)
+		}
+	})
+}
