@@ -1,0 +1,69 @@
+// Command advice holds the advisor to real MongoDB. docs/advisor.md has its results.
+//
+//	advice flights FILE    repeat recorded runs on the flights data; needs no MongoDB
+//	advice shares URI      run exported scripts and a load, and compare the shards' shares
+//	advice scripts URI     run scripts with awkward names and values, on empty and filled collections
+//	advice speed URI       time analyzeShardKey on a million documents
+//
+// URI is a mongos of a scratch cluster with four shards. The checks turn its balancer on, and drop the
+// database "advice". Scripts run in $MONGOSH, or else in mongosh.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"slices"
+	"strings"
+)
+
+// tolerance is how many points a predicted share may be from the real one.
+const tolerance = 5
+
+var errTooFar = errors.New("the prediction is not what MongoDB did")
+
+func main() {
+	log.SetFlags(0)
+	checks := map[string]func(context.Context, string) error{
+		"flights": checkFlights, "shares": onServer(checkShares), "scripts": onServer(checkScripts), "speed": onServer(checkSpeed),
+	}
+	if len(os.Args) != 3 || checks[os.Args[1]] == nil {
+		log.Fatal("usage: advice flights FILE | shares URI | scripts URI | speed URI")
+	}
+	if err := checks[os.Args[1]](context.Background(), os.Args[2]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// shares turns counts into percentages, largest first: MongoDB picks among equal shards at random, so their names say nothing.
+func shares(counts []int64) []float64 {
+	var total int64
+	for _, n := range counts {
+		total += n
+	}
+	var percents []float64
+	for _, n := range counts {
+		percents = append(percents, 100*float64(n)/float64(total))
+	}
+	slices.Sort(percents)
+	slices.Reverse(percents)
+	return percents
+}
+
+func widestGap(a, b []float64) (gap float64) {
+	for i := range a {
+		gap = max(gap, math.Abs(a[i]-b[i]))
+	}
+	return gap
+}
+
+func listed(percents []float64) string {
+	var parts []string
+	for _, p := range percents {
+		parts = append(parts, fmt.Sprintf("%.1f", p))
+	}
+	return strings.Join(parts, ", ")
+}

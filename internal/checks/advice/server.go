@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/cluster/advisor"
+)
+
+const database = "advice"
+
+// A server is a real cluster.
+type server struct {
+	*mongo.Client
+	uri     string
+	version cluster.Version // the one that it behaves as
+	scratch string          // a folder
+}
+
+func onServer(check func(context.Context, *server) error) func(context.Context, string) error {
+	return func(ctx context.Context, uri string) (err error) {
+		s := &server{uri: uri, version: cluster.MongoDB80}
+		if s.Client, err = mongo.Connect(options.Client().ApplyURI(uri)); err != nil {
+			return err
+		}
+		if s.scratch, err = os.MkdirTemp("", "advice"); err != nil {
+			return err
+		}
+		defer func() {
+			err = errors.Join(err, s.Database(database).Drop(ctx), s.Disconnect(ctx), os.RemoveAll(s.scratch))
+		}()
+		info, err := s.admin(ctx, "buildInfo", 1)
+		if err != nil {
+			return err
+		}
+		release := info.Lookup("version").StringValue()
+		if fmt.Printf("MongoDB %s\n\n", release); release[0] == '5' {
+			s.version = cluster.MongoDB50
+		}
+		return check(ctx, s)
+	}
+}
+
+func (s *server) admin(ctx context.Context, command string, subject any, fields ...bson.E) (bson.Raw, error) {
+	return s.Database("admin").RunCommand(ctx, append(bson.D{{Key: command, Value: subject}}, fields...)).Raw()
+}
+
+// carryOut runs a plan's script in mongosh.
+func (s *server) carryOut(ctx context.Context, plan advisor.Plan) error {
+	script, err := plan.Script()
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(s.scratch, "shard.js")
+	if err := os.WriteFile(path, []byte(script), 0o600); err != nil {
+		return err
+	}
+	if out, err := exec.CommandContext(ctx, cmp.Or(os.Getenv("MONGOSH"), "mongosh"), s.uri, "--quiet", "--file", path).CombinedOutput(); err != nil {
+		return fmt.Errorf("mongosh: %w\n%s\n%s", err, out, script)
+	}
+	return nil
+}
+
+// rest waits until the balancer has nothing to do with a collection. Starting it again cuts short its idle pause.
+func (s *server) rest(ctx context.Context, ns string) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	for ; ; time.Sleep(100 * time.Millisecond) {
+		status, err := s.admin(ctx, "balancerCollectionStatus", ns)
+		if err != nil || status.Lookup("balancerCompliant").Boolean() {
+			return err
+		}
+		if _, err := s.admin(ctx, "balancerStart", 1); err != nil {
+			return err
+		}
+	}
+}
+
+type realChunk struct {
+	Min, Max bson.Raw
+	Shard    string
+	Jumbo    bool
+}
+
+func (s *server) chunks(ctx context.Context, ns string) (chunks []realChunk, err error) {
+	config := s.Database("config")
+	entry, err := config.Collection("collections").FindOne(ctx, bson.M{"_id": ns}).Raw()
+	if err != nil {
+		return nil, err
+	}
+	cursor, err := config.Collection("chunks").Find(ctx, bson.M{"uuid": entry.Lookup("uuid")}, options.Find().SetSort(bson.M{"min": 1}))
+	if err != nil {
+		return nil, err
+	}
+	err = cursor.All(ctx, &chunks)
+	return chunks, err
+}
+
+// owned counts each shard's documents, without orphans.
+func (s *server) owned(ctx context.Context, ns string) ([]int64, error) {
+	cursor, err := s.Database("admin").Aggregate(ctx, bson.A{bson.M{"$shardedDataDistribution": bson.M{}}, bson.M{"$match": bson.M{"ns": ns}}, bson.M{"$unwind": "$shards"}})
+	if err != nil {
+		return nil, err
+	}
+	counts := make([]int64, 0, shardCount)
+	for cursor.Next(ctx) {
+		counts = append(counts, cursor.Current.Lookup("shards", "numOwnedDocuments").AsInt64())
+	}
+	if len(counts) > shardCount {
+		return nil, fmt.Errorf("the cluster must have %d shards", shardCount)
+	}
+	return counts[:shardCount], cursor.Err()
+}
