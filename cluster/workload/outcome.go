@@ -29,6 +29,9 @@ func (l *load) outcome(ctx context.Context) (*Outcome, error) {
 	if o.Jumbo, err = l.jumbo(); err != nil {
 		return nil, err
 	}
+	if l.scaled() && l.tooFewToProbe() {
+		o.Doubts = append(o.Doubts, "So few documents say little of the order in which keys arrive. A larger sample would show whether inserts make a hotspot.")
+	}
 	o.Imbalance = o.Spread().Imbalance
 	later := o.Windows[len(o.Windows)/2:]
 	for _, w := range later {

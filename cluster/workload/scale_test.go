@@ -104,3 +104,18 @@ func TestThinnedSampleKnowsTheSizeOfADay(t *testing.T) {
 		assert.EqualValues(t, 2000, days[0].Documents)
 	}
 }
+
+func TestTinySampleInventsNoHotspot(t *testing.T) {
+	docs, err := workload.Orders().Documents(99)
+	require.NoError(t, err)
+	for _, n := range []int{1, 10, 40, 99} {
+		for _, key := range []string{`{_id: "hashed"}`, "{customerId: 1}"} {
+			o := simulate(t, workload.Simulation{Docs: docs[:n], Key: shardkey.MustParse(key), Size: 20 << 30})
+			if n == 1 && key == "{customerId: 1}" {
+				assert.Contains(t, o.Doubts[len(o.Doubts)-1], "So few documents")
+			} else {
+				assert.False(t, o.Hotspot, "%s of %d", key, n)
+			}
+		}
+	}
+}

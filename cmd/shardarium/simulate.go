@@ -143,13 +143,16 @@ func fieldNames(doc bson.Raw) string {
 
 // advice names the flags that would make a run that was too small tell more.
 func advice(o *workload.Outcome) string {
-	if !o.TooSmall {
+	var reason string
+	if len(o.Shards) == 1 || !o.TooSmall && (o.Migrations > 0 || o.Bytes >= workload.EnoughToBalance(len(o.Shards), o.ChunkSize)) {
 		return ""
+	} else if !o.TooSmall { // a hashed key spread it from the start
+		reason = "With so little data, the balancer would hardly act under any key. "
 	}
 	flag := func(bytes int64) string { return strings.ReplaceAll(bytesize.Format(bytes), " ", "") }
 	size := "--size " + flag(1<<bits.Len64(uint64(o.ChunkSize*chunksPerShard*int64(len(o.Shards)))))
 	if smaller := chunkSizeFor(o.Bytes, len(o.Shards)); o.Bytes >= workload.EnoughToBalance(len(o.Shards), smaller) {
-		return fmt.Sprintf("Try --chunk-size %s, or let the documents stand for more with %s.", flag(smaller), size)
+		return reason + fmt.Sprintf("Try --chunk-size %s, or let the documents stand for more with %s.", flag(smaller), size)
 	}
-	return fmt.Sprintf("Let the documents stand for more with %s, or lower --chunk-size.", size)
+	return reason + fmt.Sprintf("Let the documents stand for more with %s, or lower --chunk-size.", size)
 }
