@@ -84,7 +84,7 @@ func timeShape(s shape) []target {
 		}
 	}), ready(plainTree, func() { tree.read(keys) }))
 
-	targets := []target{{insertJob(s), plainTree, s.insert}, {insertJob(s), memDB, 0}, {insertJob(s), real, 15}, {findJob(s), plainTree, s.find}, {findJob(s), real, 300}}
+	targets := []target{{insertJob(s), plainTree, s.insert}, {insertJob(s), memDB, 0}, {insertJob(s), realCluster, 15}, {findJob(s), plainTree, s.find}, {findJob(s), realCluster, 300}}
 	if !first {
 		return targets
 	}
@@ -94,7 +94,7 @@ func timeShape(s shape) []target {
 	}), ready(plainTree, tree.scan))
 	weigh(weighed, memDB, n, func() any { return loadMemDB(data.docs) })
 	runtime.KeepAlive(data)
-	return append(targets, target{scanJob, plainTree, 2}, target{scanJob, real, 5}, target{weighed, plainTree, 0}, target{weighed, memDB, 0})
+	return append(targets, target{scanJob, plainTree, 2}, target{scanJob, realCluster, 5}, target{weighed, plainTree, 0}, target{weighed, memDB, 0})
 }
 
 func timeClusters() []target {
@@ -121,5 +121,5 @@ func timeClusters() []target {
 			}
 		}
 	}}, ready(ourOwnLoad, func() { load(newCollection(options, ranged), docs) }))
-	return []target{{startJob, real, 50_000}, {idleJob, "the limit", 1}, {settleJob, ourOwnLoad, 1}}
+	return []target{{startJob, realCluster, 50_000}, {idleJob, "the limit", 1}, {settleJob, ourOwnLoad, 1}}
 }

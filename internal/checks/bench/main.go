@@ -28,10 +28,10 @@ type figure struct{ job, who string }
 var figures = map[figure]float64{}
 
 const (
-	us        = "Shardarium"
-	plainTree = "plain B-tree"
-	memDB     = "go-memdb"
-	real      = "MongoDB"
+	us          = "Shardarium"
+	plainTree   = "plain B-tree"
+	memDB       = "go-memdb"
+	realCluster = "MongoDB"
 )
 
 // A target is how many times faster than a peer a job should be.
