@@ -11,6 +11,7 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -25,8 +26,44 @@ type keyAxis struct {
 	columns []int          // of each cut
 }
 
-// newKeyAxis makes room for the zones and the chunks of tables. Without a collection, all ranges are equally wide.
-func newKeyAxis(collection *cluster.Collection, zones []chunk.Zone, tables ...*chunk.Table) keyAxis {
+// A scale weighs the ranges between cuts, in any unit.
+type scale func(cuts []shardkey.Key) []float64
+
+func byBytes(collection *cluster.Collection) scale {
+	return func(cuts []shardkey.Key) []float64 {
+		weights := make([]float64, len(cuts)-1)
+		for i := range weights {
+			size, _ := collection.DataSize(cluster.Bounds{Min: cuts[i], Max: cuts[i+1]}) // a shard that is down shows as empty
+			weights[i] = float64(size.Bytes)
+		}
+		return weights
+	}
+}
+
+// byWrites does without the collection: it shares each band's writes among the ranges that overlap it.
+func byWrites(h *workload.History) scale {
+	return func(cuts []shardkey.Key) []float64 {
+		weights := make([]float64, len(cuts)-1)
+		for band, r := range h.Bands {
+			var writes int64
+			for _, in := range h.Intervals {
+				writes += in.Writes[band]
+			}
+			first, starts := slices.BinarySearchFunc(cuts, r.Min, shardkey.Key.Compare)
+			if !starts {
+				first--
+			}
+			end, _ := slices.BinarySearchFunc(cuts, r.Max, shardkey.Key.Compare)
+			for i := first; i < end; i++ {
+				weights[i] += float64(writes) / float64(end-first)
+			}
+		}
+		return weights
+	}
+}
+
+// newKeyAxis makes room for the zones and the chunks of tables.
+func newKeyAxis(weigh scale, zones []chunk.Zone, tables ...*chunk.Table) keyAxis {
 	var a keyAxis
 	seen := map[string]bool{}
 	cutAround := func(r chunk.Range) {
@@ -46,10 +83,9 @@ func newKeyAxis(collection *cluster.Collection, zones []chunk.Zone, tables ...*c
 	}
 	slices.SortFunc(a.cuts, shardkey.Key.Compare)
 
-	below := make([]float64, len(a.cuts)) // bytes under each cut
-	for i := 1; i < len(a.cuts) && collection != nil; i++ {
-		size, _ := collection.DataSize(cluster.Bounds{Min: a.cuts[i-1], Max: a.cuts[i]}) // a shard that is down shows as empty
-		below[i] = below[i-1] + float64(size.Bytes)
+	below := []float64{0} // the weight under each cut
+	for i, weight := range weigh(a.cuts) {
+		below = append(below, below[i]+weight)
 	}
 	last := len(a.cuts) - 1
 	spare := max(below[last]/8, 1)

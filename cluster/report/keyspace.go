@@ -17,7 +17,7 @@ func KeySpace(collection *cluster.Collection) Picture {
 	if table == nil {
 		return notice("Chunks of "+string(collection.Namespace()), "It is not sharded, so it has none.")
 	}
-	k := newKeySpace(collection, shardNames(collection.Distribution().Shards), collection.Zones(), table)
+	k := newKeySpace(byBytes(collection), shardNames(collection.Distribution().Shards), collection.Zones(), table)
 	title := fmt.Sprintf("%s of %s, by %s", prose.Count(table.Len(), "chunk"), collection.Namespace(), table.Pattern())
 	return Picture{title, k.draw(table), k.text(table)}
 }
@@ -41,8 +41,8 @@ const (
 	describedChunks = 200
 )
 
-func newKeySpace(collection *cluster.Collection, shards []cluster.ShardID, zones []chunk.Zone, tables ...*chunk.Table) keySpace {
-	k := keySpace{axis: newKeyAxis(collection, zones, tables...), lanes: newLanes(shards), laneOf: map[cluster.ShardID]int{}, zones: zones}
+func newKeySpace(weigh scale, shards []cluster.ShardID, zones []chunk.Zone, tables ...*chunk.Table) keySpace {
+	k := keySpace{axis: newKeyAxis(weigh, zones, tables...), lanes: newLanes(shards), laneOf: map[cluster.ShardID]int{}, zones: zones}
 	for i, name := range shards {
 		k.laneOf[name] = k.lanes.of(i)
 	}

@@ -31,6 +31,14 @@ func newLanes(shards []cluster.ShardID) lanes {
 	return l
 }
 
+// compact makes the lanes as low as they can be and still be read.
+func (l lanes) compact() lanes {
+	if l.pitch = max(200/max(l.count, 1), 2); l.named() {
+		l.pitch = 18
+	}
+	return l
+}
+
 func shardNames(shards []cluster.ShardShare) []cluster.ShardID {
 	names := make([]cluster.ShardID, len(shards))
 	for i, s := range shards {
@@ -57,7 +65,7 @@ func (l lanes) peaks(value func(shard int) float64) []float64 {
 	return peaks
 }
 
-// draw adds the lanes' names and grounds. Thin lanes are named and striped in fives or tens.
+// draw adds the lanes' names and grounds. Thin lanes are named and striped in groups.
 func (l lanes) draw(c *canvas, top int) {
 	if l.named() {
 		for lane := range l.count {
@@ -67,8 +75,8 @@ func (l lanes) draw(c *canvas, top int) {
 		return
 	}
 	step := 5
-	if l.count > 50 {
-		step = 10
+	for step*l.pitch < 36 {
+		step *= 2
 	}
 	for lane := 0; lane < l.count; lane += step {
 		if lane/step%2 == 0 {

@@ -16,7 +16,7 @@ func Shards(collection *cluster.Collection) Picture {
 	for _, s := range d.Shards {
 		rows = append(rows, []string{string(s.Name), prose.Bar(prose.Ratio(s.Bytes, most), barWidth), holding(s.Bytes, s.Chunks)})
 	}
-	return Picture{"Data of " + string(collection.Namespace()) + " on each shard", drawHoldings(d.Shards, most, 0), columns(rows)}
+	return Picture{"Data of " + string(collection.Namespace()) + " on each shard", drawHoldings(newLanes(shardNames(d.Shards)), d.Shards, most, 0), columns(rows)}
 }
 
 func fullest(shards []cluster.ShardShare) (bytes int64) {
@@ -42,9 +42,8 @@ func (l lanes) barSpan() float64 {
 }
 
 // drawHoldings draws bars on which most bytes are the longest, from top down.
-func drawHoldings(shards []cluster.ShardShare, most int64, top int) drawing {
+func drawHoldings(l lanes, shards []cluster.ShardShare, most int64, top int) drawing {
 	var c canvas
-	l := newLanes(shardNames(shards))
 	l.draw(&c, top)
 	for lane, share := range l.peaks(func(i int) float64 { return prose.Ratio(shards[i].Bytes, most) }) {
 		y := top + lane*l.pitch

@@ -10,7 +10,6 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 
 	"github.com/shardarium/shardarium/cluster/advisor"
-	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/prose"
 )
 
@@ -21,7 +20,7 @@ const keysInFull = 3
 func advicePage(a *advisor.Advice, chosenKeys bool) string {
 	var p page
 	p.say(a.Conclusion)
-	p.heading("%s", adviceSetting(a))
+	p.heading("%s", a.Setting())
 	p.ranking(a)
 	for i, c := range a.Candidates {
 		p.heading("%d. %s is %s: %s", i+1, c.Key, gradeWords(c.Grade), c.Verdict)
@@ -37,6 +36,9 @@ func advicePage(a *advisor.Advice, chosenKeys bool) string {
 		p.heading("What the sample cannot tell of %s", best.Key)
 		p.bullets(best.Outcome.Doubts)
 	}
+	if len(a.Candidates) > keysInFull { // the top has scrolled away
+		p.heading("%s", a.Conclusion)
+	}
 	return p.String()
 }
 
@@ -47,23 +49,6 @@ func gradeWords(g advisor.Grade) string {
 	return string(g)
 }
 
-func adviceSetting(a *advisor.Advice) string {
-	queries := "no queries"
-	if a.Queries > 0 {
-		queries = count(a.Queries, "query")
-	}
-	setting := fmt.Sprintf("Read %s (%s) and %s.", count(a.Documents, "document"), bytesize.Format(a.Bytes), queries)
-	if a.Size == 0 {
-		return setting
-	}
-	setting += fmt.Sprintf(" Each key was simulated at %s, on %s of MongoDB %s with %s chunks.",
-		bytesize.Format(a.Size), count(a.Shards, "shard"), a.Version, bytesize.Format(a.ChunkSize))
-	if a.SizePicked {
-		setting += " That size was picked as one at which sharding matters; give yours with --size."
-	}
-	return setting
-}
-
 func (p *page) ranking(a *advisor.Advice) {
 	const keyWidth = 40
 	rows := [][]string{{"", "key", "grade", "score", "inserts", "data", "reach", "too big", "moved"}}
@@ -71,14 +56,14 @@ func (p *page) ranking(a *advisor.Advice) {
 		rows = [][]string{{"", "key", "grade", "values", "commonest", "monotonicity"}}
 	}
 	for i, c := range a.Candidates {
-		row := []string{strconv.Itoa(i + 1), text.Snip(printable(c.Key.String()), keyWidth, "…"), string(c.Grade)}
+		row := []string{strconv.Itoa(i + 1), text.Snip(prose.Printable(c.Key.String()), keyWidth, "…"), string(c.Grade)}
 		if o, figures := c.Outcome, c.KeyCharacteristics; o != nil {
 			reach := "-"
 			if a.Queries > 0 {
 				reach = points(c.Score.Queries) + "%"
 			}
-			row = append(row, points(c.Score.Mean), points(c.Score.Inserts)+"%", points(c.Score.Data)+"%", reach,
-				humanize.Comma(int64(len(o.Oversized))), points(ratio(o.Migrated.Bytes, o.Bytes))+"%")
+			row = append(row, fmt.Sprintf("%.1f", 100*c.Score.Mean), points(c.Score.Inserts)+"%", points(c.Score.Data)+"%", reach,
+				humanize.Comma(int64(len(o.Oversized))), points(prose.Ratio(o.Migrated.Bytes, o.Bytes))+"%")
 		} else if a.Size == 0 && figures != nil {
 			row = append(row, humanize.Comma(figures.NumDistinctValues), humanize.Comma(figures.MostCommonValues[0].Frequency), string(figures.Monotonicity.Type))
 		}
@@ -109,7 +94,7 @@ func (p *page) candidate(c *advisor.Candidate, withTables bool) {
 			commonest = append(commonest, prose.Abridged(v.String())+" × "+humanize.Comma(v.Frequency))
 		}
 	}
-	lines := []string{fmt.Sprintf("analyzeShardKey: %s in %s; monotonicity: %s", count(figures.NumDistinctValues, "value"), count(figures.NumDocsSampled, "document"), figures.Monotonicity.Type)}
+	lines := []string{fmt.Sprintf("analyzeShardKey: %s in %s; monotonicity: %s", prose.Count(figures.NumDistinctValues, "value"), prose.Count(figures.NumDocsSampled, "document"), figures.Monotonicity.Type)}
 	if correlation := figures.Monotonicity.Correlation; correlation != nil {
 		lines[0] += fmt.Sprintf(" (%.2f)", *correlation)
 	}

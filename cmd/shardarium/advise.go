@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/advisor"
+	"github.com/shardarium/shardarium/cluster/report"
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -28,9 +30,16 @@ type adviseCommand struct {
 	inputFlags
 	Script string `placeholder:"OUT" help:"Write a mongosh script that shards the collection on the first key of the ranking."`
 	JSON   bool   `name:"json" help:"Print one JSON object."`
+	HTML   string `name:"html" placeholder:"OUT" help:"Write a report with pictures, as one HTML page."`
 }
 
 func (a *adviseCommand) Run(ctx context.Context, con *console) error {
+	if a.HTML != "" && filepath.Clean(a.HTML) == filepath.Clean(a.Script) {
+		return usagef("--html and --script name the same file")
+	}
+	if err := cmp.Or(con.checkOutput("--html", a.HTML, a.File, a.Queries), con.checkOutput("--script", a.Script, a.File, a.Queries)); err != nil {
+		return err
+	}
 	request, err := a.prepare(ctx, con)
 	if err != nil {
 		return err
@@ -39,6 +48,9 @@ func (a *adviseCommand) Run(ctx context.Context, con *console) error {
 	request.Progress = bar.show
 	advice, err := interruptibly(ctx, func() (*advisor.Advice, error) { return advisor.Advise(ctx, request) })
 	if bar.clear(); err != nil {
+		return err
+	}
+	if err := writeHTML(a.HTML, report.WriteAdvice, advice); err != nil {
 		return err
 	}
 	if a.Script != "" {

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/shardarium/shardarium/internal/prose"
 )
 
 func TestSizesAreBinary(t *testing.T) {
@@ -23,7 +25,7 @@ func TestSizesAreBinary(t *testing.T) {
 }
 
 func TestPrintableSpellsOutControls(t *testing.T) {
-	assert.Equal(t, `é\x1b[2J\n\u009b\u202e�`, printable("é\x1b[2J\n\u009b\u202e\xff"))
+	assert.Equal(t, `é\x1b[2J\n\u009b\u202e�`, prose.Printable("é\x1b[2J\n\u009b\u202e\xff"))
 }
 
 // stalled is a pipe that the user interrupts while it is silent.

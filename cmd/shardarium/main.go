@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/shardarium/shardarium/internal/prose"
 )
 
 // commands has a field for each command. Each has a method Run(context.Context, *console) error.
@@ -74,5 +76,5 @@ func run(ctx context.Context, args []string, con *console) (status int) {
 }
 
 func (con *console) complain(message string) {
-	fmt.Fprintln(con.err, "shardarium:", printable(message))
+	fmt.Fprintln(con.err, "shardarium:", prose.Printable(message))
 }

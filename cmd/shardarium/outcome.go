@@ -5,15 +5,14 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/bytesize"
+	"github.com/shardarium/shardarium/internal/prose"
 )
 
 // How many rows a list gets. --json has them all.
@@ -26,12 +25,7 @@ const (
 // printOutcome ends on the conclusion, where the eye is when the command returns.
 func printOutcome(out io.Writer, o *workload.Outcome, advice string) error {
 	var p page
-	p.say(fmt.Sprintf("%s (%s) under %s, on %s of MongoDB %s with %s chunks",
-		count(o.Documents, "document"), bytesize.Format(o.Bytes), o.Key, count(len(o.Shards), "shard"), o.Version, bytesize.Format(o.ChunkSize)))
-	if o.Scale > 1 {
-		p.say(fmt.Sprintf("Each of the %s given stands for about %s.", count(o.Sample, "document"), rounded(o.Scale)))
-	}
-	for _, note := range o.Notes {
+	for _, note := range append(o.Setting(), o.Notes...) {
 		p.say(note)
 	}
 	p.shards(o)
@@ -60,18 +54,18 @@ func (p *page) shards(o *workload.Outcome) {
 	}
 	var most int64 // both bars have one scale, and the longest fills the width
 	for _, s := range shards {
-		most = max(most, s.Inserts, int64(ratio(s.Bytes, o.Bytes)*float64(o.Documents)))
+		most = max(most, s.Inserts, int64(prose.Ratio(s.Bytes, o.Bytes)*float64(o.Documents)))
 	}
-	stretch := ratio(o.Documents, most)
+	stretch := prose.Ratio(o.Documents, most)
 	rows := [][]string{{"shard", "chunks", "documents", "size", "data", "", "inserts", ""}}
 	for i, s := range shards {
 		if hidden := len(o.Shards) - len(shards); hidden > 0 && i == listedShards/2 {
 			rows = append(rows, []string{fmt.Sprintf("… %d more", hidden)})
 		}
-		data, inserts := ratio(s.Bytes, o.Bytes), ratio(s.Inserts, o.Documents)
+		data, inserts := prose.Ratio(s.Bytes, o.Bytes), prose.Ratio(s.Inserts, o.Documents)
 		rows = append(rows, []string{
 			string(s.Name), humanize.Comma(int64(s.Chunks)), humanize.Comma(s.Documents), bytesize.Format(s.Bytes),
-			percent(data), bar(data*stretch, barWidth), percent(inserts), bar(inserts*stretch, barWidth),
+			percent(data), prose.Bar(data*stretch, barWidth), percent(inserts), prose.Bar(inserts*stretch, barWidth),
 		})
 	}
 	p.table("lrrrrlrl", rows)
@@ -84,7 +78,7 @@ func (p *page) windows(o *workload.Outcome) {
 	p.heading("The busiest shard's share of the inserts, as the collection grew (even is %s)", percent(1/float64(len(o.Shards))))
 	rows := [][]string{{"up to", "shard", "share", "", "at a time"}}
 	for _, w := range o.Windows {
-		rows = append(rows, []string{bytesize.Format(w.Bytes), string(w.Shard), percent(w.Share), bar(w.Share, barWidth), percent(w.Momentary)})
+		rows = append(rows, []string{bytesize.Format(w.Bytes), string(w.Shard), percent(w.Share), prose.Bar(w.Share, barWidth), percent(w.Momentary)})
 	}
 	// Only a hotspot that moves within the windows needs the last column.
 	if last := o.Windows[len(o.Windows)-1]; !o.Hotspot || last.Momentary < last.Share+0.1 {
@@ -99,15 +93,15 @@ func (p *page) balancing(o *workload.Outcome) {
 	if o.Loading < time.Second {
 		p.heading("What the balancer did")
 	} else {
-		p.heading("What the balancer did, at %s inserts a second for %s of virtual time", rounded(o.Rate), roughly(o.Loading))
+		p.heading("What the balancer did, at %s inserts a second for %s of virtual time", prose.Rounded(o.Rate), prose.Roughly(o.Loading))
 	}
 	lines := []string{
-		fmt.Sprintf("%s and %s left %s.", count(o.Splits, "split"), count(o.Merges, "merge"), count(o.Chunks, "chunk")),
-		fmt.Sprintf("%s moved %s.", count(o.Migrations, "migration"), bytesize.Format(o.Migrated.Bytes)),
-		fmt.Sprintf("It flagged %s as jumbo.", count(len(o.Jumbo), "chunk")),
+		fmt.Sprintf("%s and %s left %s.", prose.Count(o.Splits, "split"), prose.Count(o.Merges, "merge"), prose.Count(o.Chunks, "chunk")),
+		fmt.Sprintf("%s moved %s.", prose.Count(o.Migrations, "migration"), bytesize.Format(o.Migrated.Bytes)),
+		fmt.Sprintf("It flagged %s as jumbo.", prose.Count(len(o.Jumbo), "chunk")),
 	}
 	if o.Settling > time.Hour {
-		lines = append(lines, fmt.Sprintf("It fell behind, and went on for %s after the last insert.", roughly(o.Settling)))
+		lines = append(lines, fmt.Sprintf("It fell behind, and went on for %s after the last insert.", prose.Roughly(o.Settling)))
 	}
 	for _, stay := range o.Stays[:min(len(o.Stays), listedRows)] {
 		lines = append(lines, fmt.Sprintf("It rests: %s.", stay))
@@ -151,31 +145,4 @@ func (p *page) longTable(align string, rows [][]string, most int) {
 	}
 }
 
-func count[N int | int64](n N, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(min(n, 2)), noun, "")
-}
-
-func ratio(part, whole int64) float64 { return float64(part) / float64(max(whole, 1)) }
-
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
-
-// rounded prints a positive number whole, or to two digits if it is small.
-func rounded(x float64) string {
-	if x < 10 || x > 1e15 {
-		return strconv.FormatFloat(x, 'g', 2, 64)
-	}
-	return humanize.Comma(int64(x + 0.5))
-}
-
-func roughly(d time.Duration) string {
-	const day = 24 * time.Hour
-	switch {
-	case d >= 2*day:
-		return count(int64(d.Round(day)/day), "day")
-	case d >= 2*time.Hour:
-		return count(int64(d.Round(time.Hour)/time.Hour), "hour")
-	case d >= 2*time.Minute:
-		return count(int64(d.Round(time.Minute)/time.Minute), "minute")
-	}
-	return rounded(d.Seconds()) + " seconds"
-}

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/cluster/report"
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -25,7 +26,8 @@ type simulateCommand struct {
 	Rate    *float64 `placeholder:"N" help:"Inserts a second of virtual time (default: as many as the balancer keeps up with)."`
 	Queries string   `placeholder:"FILE" help:"Queries to route at the end: a server log, a profiler export or a list of filters."`
 	inputFlags
-	JSON bool `name:"json" help:"Print one JSON object."`
+	JSON bool   `name:"json" help:"Print one JSON object."`
+	HTML string `name:"html" placeholder:"OUT" help:"Write a report with pictures, as one HTML page."`
 }
 
 const (
@@ -38,6 +40,9 @@ const (
 var defaultKey = shardkey.MustParse("{_id: 1}")
 
 func (s *simulateCommand) Run(ctx context.Context, con *console) error {
+	if err := con.checkOutput("--html", s.HTML, s.File, s.Queries); err != nil {
+		return err
+	}
 	simulation, notes, err := s.prepare(ctx, con)
 	if err != nil {
 		return err
@@ -51,6 +56,9 @@ func (s *simulateCommand) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	outcome.Notes = notes
+	if err := writeHTML(s.HTML, report.WriteSimulation, outcome); err != nil {
+		return err
+	}
 	if s.JSON {
 		if advice := advice(outcome); advice != "" {
 			outcome.Notes = append(notes, advice)

@@ -4,33 +4,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 	"golang.org/x/term"
 
 	"github.com/shardarium/shardarium/internal/bytesize"
+	"github.com/shardarium/shardarium/internal/prose"
 )
-
-// printable spells out the characters that could steer a terminal or reorder a line. All text from a file passes through it.
-func printable(raw string) string {
-	var safe strings.Builder
-	for _, r := range raw {
-		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			safe.WriteRune(r)
-		}
-	}
-	return safe.String()
-}
 
 // A page gathers text for standard output.
 type page struct{ strings.Builder }
@@ -48,7 +33,7 @@ func (p *page) items(paragraphs []string) {
 }
 
 func (p *page) wrap(indent, paragraph string) {
-	for line := range strings.Lines(text.WrapSoft(printable(paragraph), pageWidth-len(indent))) {
+	for line := range strings.Lines(text.WrapSoft(prose.Printable(paragraph), pageWidth-len(indent))) {
 		p.WriteString(indent + strings.TrimRight(line, " \n") + "\n")
 	}
 }
@@ -76,7 +61,7 @@ func (p *page) table(align string, rows [][]string) {
 	for _, cells := range rows {
 		var row table.Row
 		for _, cell := range cells {
-			row = append(row, text.Snip(printable(cell), widestCell, "…"))
+			row = append(row, text.Snip(prose.Printable(cell), widestCell, "…"))
 		}
 		t.AppendRow(row)
 	}
@@ -89,13 +74,6 @@ func (con *console) printJSON(value any) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
-}
-
-// bar draws a share from 0 to 1, in eighths of a character, padded to a width.
-func bar(share float64, width int) string {
-	eighths := int(math.Ceil(min(max(share, 0), 1) * float64(8*width)))
-	drawn := strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
-	return fmt.Sprintf("%-*s", width, drawn)
 }
 
 // A progress is one line on standard error that redraws itself. It shows only on a terminal, and only for work that takes a while.
@@ -126,7 +104,7 @@ func (p *progress) show(done, total int64) {
 	p.next = time.Now().Add(redrawEvery)
 	state := bytesize.Format(done)
 	if share := float64(done) / float64(total); total > 0 {
-		state = fmt.Sprintf("%s %3.0f%%", bar(share, 20), 100*share)
+		state = fmt.Sprintf("%s %3.0f%%", prose.Bar(share, 20), 100*share)
 	}
 	p.draw(p.label + " " + state)
 }

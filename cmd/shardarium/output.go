@@ -1,0 +1,73 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// checkOutput refuses, before any long work, a path that cannot be written or that is one of the inputs.
+// It leaves the path as it was. An empty one asks for no file.
+func (con *console) checkOutput(flag, path string, inputs ...string) error {
+	if path == "" {
+		return nil
+	}
+	if path == "-" {
+		return usagef("%s needs a file's name, since standard output has the results", flag)
+	}
+	existing, err := os.Stat(path)
+	mode := os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	if err == nil {
+		if existing.Mode()&fs.ModeNamedPipe != 0 {
+			return nil // to open and close it would end its reader's input
+		}
+		for _, input := range inputs {
+			if con.reads(input, existing) {
+				return usagef("%s would overwrite %s, which is an input; choose another path", flag, path)
+			}
+		}
+		mode = os.O_WRONLY
+	}
+	file, err := os.OpenFile(path, mode, 0o666)
+	if err != nil {
+		return fmt.Errorf("%s cannot be written: %w", flag, err)
+	}
+	if err = file.Close(); err == nil && existing == nil {
+		err = os.Remove(path)
+	}
+	return err
+}
+
+// reads reports whether a file is an input, under any name, or a part of the dump in an input folder.
+func (con *console) reads(input string, file fs.FileInfo) (found bool) {
+	same := func(info fs.FileInfo, err error) bool { return err == nil && os.SameFile(info, file) }
+	if stdin, ok := con.in.(*os.File); input == "-" {
+		return ok && file.Mode().IsRegular() && same(stdin.Stat())
+	}
+	if input == "" {
+		return false
+	}
+	_ = fs.WalkDir(os.DirFS(input), ".", func(name string, _ fs.DirEntry, _ error) error { // what cannot be listed is not read either
+		found = found || !isOutput(name) && same(os.Stat(filepath.Join(input, name)))
+		return nil
+	})
+	return found
+}
+
+// isOutput tells what an earlier run may have left in a dump's folder.
+func isOutput(name string) bool { return filepath.Ext(name) == ".html" || filepath.Ext(name) == ".js" }
+
+// writeHTML writes a page to a path, unless that is empty. An earlier page stays until the new one is complete.
+func writeHTML[T any](path string, write func(io.Writer, T) error, result T) error {
+	if path == "" {
+		return nil
+	}
+	var page bytes.Buffer
+	if err := write(&page, result); err != nil {
+		return err
+	}
+	return os.WriteFile(path, page.Bytes(), 0o666)
+}
