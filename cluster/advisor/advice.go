@@ -33,8 +33,6 @@ type Advice struct {
 	Candidates []*Candidate `json:"candidates"`
 	// Notes are sentences on the input, and on what it cannot tell. Each candidate's Outcome has Doubts of its own.
 	Notes []string `json:"notes"`
-
-	zones []workload.Zone
 }
 
 // A Candidate is one shard key, with its figures and its verdict.
@@ -59,6 +57,7 @@ type Candidate struct {
 	// Outcome is nil if the key is ruled out or was not simulated. It has a History, but no Collection.
 	Outcome *workload.Outcome `json:"simulation,omitempty"`
 
+	zones     []workload.Zone
 	presplits []workload.Presplit
 }
 
@@ -74,7 +73,7 @@ type Score struct {
 	Data    float64 `json:"data"`
 	// Queries is the share of the shards that a query reaches on average, or 0 without queries.
 	Queries float64 `json:"queries,omitempty"`
-	// Mean is of the three, or of two without queries.
+	// Mean is of the three, or of two without queries. If the key spreads evenly, it takes the first two as perfect.
 	Mean float64 `json:"mean"`
 }
 

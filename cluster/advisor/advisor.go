@@ -106,15 +106,16 @@ func (s *study) try(ctx context.Context, c *Candidate, progress func(done, total
 	if arrayErr == nil {
 		s.measure(c, census)
 	}
-	if c.Findings = s.obstacles(c.Key, arrayErr); len(c.Findings) == 0 {
+	if c.Findings = s.obstacles(c.Key, s.located(arrayErr)); len(c.Findings) == 0 {
 		c.presplits = s.presplits(c.Key, census)
+		c.zones, _ = zonesUnder(c.Key, s.Zones) // they were no obstacle
 		if !s.FiguresOnly {
 			outcome, err := workload.Simulate(ctx, workload.Simulation{
-				Docs: s.docs, Key: c.Key, Namespace: s.fullNamespace(), Cluster: s.Cluster, Size: s.size,
-				Zones: s.Zones, Presplits: c.presplits, Queries: s.queries, Progress: progress,
+				Docs: s.docs, Key: c.Key, Namespace: s.fullNamespace(), Cluster: s.Cluster, Size: s.size, DrawnFrom: s.drawnFrom,
+				Zones: c.zones, Presplits: c.presplits, Queries: s.queries, Progress: progress,
 			})
 			if err != nil {
-				return fmt.Errorf("simulating %s: %w", c.Key, err)
+				return fmt.Errorf("simulating %s: %w", c.Key, s.located(err))
 			}
 			outcome.Collection = nil
 			c.Outcome, c.Score = outcome, score(outcome)

@@ -14,18 +14,22 @@ import (
 )
 
 const (
-	ruleOfSimulation = "Keys with fewer faults (insert hotspot, jumbo-prone, scatters the main queries) come first. " +
-		"Then the lower score wins: the mean of the busiest shard's share of inserts, the fullest shard's share of data, " +
-		"and the share of shards that a query reaches, to the nearest point. Then fewer cautions, then less data migrated."
-	ruleOfFigures = "Nothing was simulated. Keys with fewer faults that the figures show (a monotonic key is an insert hotspot; " +
-		"scatters the main queries) come first, then those with fewer cautions."
+	ruleOfSimulation = "Keys with fewer faults (insert hotspot, jumbo-prone, scatters the main queries) come first, and then those without few values. " +
+		"Then the lower score wins: the mean of the busiest shard's share of inserts, the fullest shard's share of data, and the share of shards " +
+		"that a query reaches, where a nearly even spread counts as even. Ties go to fewer cautions, then to less data migrated."
+	ruleOfFigures = "Nothing was simulated. Keys with fewer faults that the figures show (insert hotspot, scatters the main queries) " +
+		"come first, then those without few values, then those with fewer cautions."
 )
 
 func score(o *workload.Outcome) *Score {
 	shards := float64(len(o.Shards))
 	s := &Score{Inserts: o.BusiestShare, Data: o.Imbalance / shards, Queries: o.Routes.MeanShards / shards}
-	if s.Mean = (s.Inserts + s.Data) / 2; s.Queries > 0 {
-		s.Mean = (s.Inserts + s.Data + s.Queries) / 3
+	spread := s.Inserts + s.Data
+	if !o.Hotspot && !isUneven(o) { // or chance would rank the good keys
+		spread = 2 / shards
+	}
+	if s.Mean = spread / 2; s.Queries > 0 {
+		s.Mean = (spread + s.Queries) / 3
 	}
 	return s
 }
@@ -34,11 +38,14 @@ func score(o *workload.Outcome) *Score {
 func compare(a, b *Candidate) int { return slices.Compare(a.standing(), b.standing()) }
 
 func (c *Candidate) standing() []int64 {
-	var points, migrated int64
-	if c.Outcome != nil {
-		points, migrated = int64(math.Round(100*c.Score.Mean)), c.Outcome.Migrated.Bytes
+	var fewValues, tenthsOfPoints, migrated int64
+	if c.Has(FewValues) {
+		fewValues = 1
 	}
-	return []int64{int64(len(c.kinds(RuledOut))), int64(len(c.kinds(Poor))), points, int64(len(c.kinds(NeedsCare))), migrated}
+	if c.Outcome != nil {
+		tenthsOfPoints, migrated = int64(math.Round(1000*c.Score.Mean)), c.Outcome.Migrated.Bytes
+	}
+	return []int64{int64(len(c.kinds(RuledOut))), int64(len(c.kinds(Poor))), fewValues, tenthsOfPoints, int64(len(c.kinds(NeedsCare))), migrated}
 }
 
 // kinds names the findings of one grade that count towards the verdict.

@@ -32,7 +32,7 @@ type Plan struct {
 // Plan returns the layout that one of the advice's candidates was simulated with.
 func (a *Advice) Plan(c *Candidate) Plan {
 	return Plan{
-		Namespace: a.Namespace, Key: c.Key, Zones: slices.Clone(a.zones), Presplits: slices.Clone(c.presplits),
+		Namespace: a.Namespace, Key: c.Key, Zones: slices.Clone(c.zones), Presplits: slices.Clone(c.presplits),
 		Cluster: cluster.Options{Shards: a.Shards, ChunkSize: a.ChunkSize, Version: a.Version},
 	}
 }
@@ -70,7 +70,11 @@ func (p Plan) Script() (string, error) {
 	if !strings.Contains(p.Namespace, ".") {
 		return "", mongoerr.New(mongoerr.InvalidNamespace, "a script needs the database and the collection, as in shop.orders, and %q is not both", p.Namespace)
 	}
-	layout := workload.Simulation{Namespace: p.Namespace, Key: p.Key, Cluster: p.Cluster, Zones: p.Zones}
+	zones, err := zonesUnder(p.Key, p.Zones)
+	if err != nil {
+		return "", err
+	}
+	layout := workload.Simulation{Namespace: p.Namespace, Key: p.Key, Cluster: p.Cluster, Zones: zones}
 	unsplit, err := layout.LayOut()
 	if err != nil {
 		return "", err

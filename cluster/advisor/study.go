@@ -30,9 +30,10 @@ type study struct {
 	shards  []cluster.Shard
 	size    int64
 
-	docs    []bson.Raw // each with an _id
-	whole   chunk.Size // of the file
-	indexes []cluster.Index
+	docs      []bson.Raw // each with an _id
+	whole     chunk.Size // of the file
+	drawnFrom int64      // the file's documents, if docs is a sample of them
+	indexes   []cluster.Index
 
 	queries       []workload.Operation
 	statements    []keystats.Statement // the same, compiled
@@ -93,7 +94,8 @@ func (s *study) admitDocuments() error {
 	s.whole.Bytes = after
 	if s.Data.Sampled() {
 		s.whole.Bytes = max(s.Data.Bytes, before) + (after-before)*s.whole.Documents/int64(len(given))
-		s.notef("The counts of distinct and of most common values are those of the sample of %s documents, not of all %s.",
+		s.drawnFrom = s.whole.Documents
+		s.notef("The counts of distinct and of most common values are those of the sample of %s documents, not of all %s. An array in any of the others would be missed.",
 			humanize.Comma(int64(len(given))), humanize.Comma(s.whole.Documents))
 	}
 	if after > before {
@@ -186,6 +188,14 @@ func (s *study) settleSize() error {
 	return nil
 }
 
+// located warns that an error counts documents within the sample, if there is one.
+func (s *study) located(err error) error {
+	if err == nil || s.drawnFrom == 0 {
+		return err
+	}
+	return fmt.Errorf("in the sample, %w", err)
+}
+
 func (s *study) notef(format string, args ...any) {
 	s.notes = append(s.notes, fmt.Sprintf(format, args...))
 }
@@ -202,7 +212,7 @@ func (s *study) advice(ranked []*Candidate) *Advice {
 	a := &Advice{
 		Namespace: s.Namespace, Documents: s.whole.Documents, Bytes: s.whole.Bytes, Sampled: len(s.docs), Queries: len(s.queries),
 		Shards: len(s.shards), Version: s.options.Version, ChunkSize: s.options.ChunkSize,
-		Rule: ruleOfFigures, Candidates: ranked, zones: s.Zones,
+		Rule: ruleOfFigures, Candidates: ranked,
 		Notes: append(s.notes, "The documents' order is taken as their order of insertion. If they were exported sorted, the field that they were sorted on looks like a hotspot, and a real one may not."),
 	}
 	if !s.FiguresOnly {

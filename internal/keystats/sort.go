@@ -42,8 +42,9 @@ func (c *Census) sort(entries, spare []entry, depth int) {
 	default:
 		sortWords(entries, spare, differing)
 	}
-	for from, to := 0, 0; from < len(entries); from = to {
-		for to = from + 1; to < len(entries) && entries[to].word == entries[from].word; {
+	for from := 0; from < len(entries); {
+		to := from + 1
+		for to < len(entries) && entries[to].word == entries[from].word {
 			to++
 		}
 		// No key begins with another, so if one of these ends within the word, all are equal.
@@ -52,6 +53,7 @@ func (c *Census) sort(entries, spare []entry, depth int) {
 		} else {
 			entries[from].first = true
 		}
+		from = to
 	}
 }
 

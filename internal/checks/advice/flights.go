@@ -31,7 +31,7 @@ var recordedRuns = []struct {
 
 const flights, flightsBeforeSharding = 100_000, 90_000
 
-// checkFlights takes the flights file, with queries/sent.jsonl in its folder.
+// checkFlights takes the flights file, with analyze-shard-key.json and queries/ in its folder.
 func checkFlights(ctx context.Context, path string) (verdict error) {
 	data, err := workload.ReadFile(ctx, path)
 	if err != nil {
@@ -40,12 +40,15 @@ func checkFlights(ctx context.Context, path string) (verdict error) {
 	if len(data.Docs) != flights {
 		return fmt.Errorf("%s has %d documents, and the runs were on %d flights", path, len(data.Docs), flights)
 	}
+	if err := compareFigures(ctx, data, filepath.Dir(path)); err != nil {
+		return err
+	}
 	sent, err := workload.ReadQueryFile(ctx, filepath.Join(filepath.Dir(path), "queries", "sent.jsonl"))
 	if err != nil {
 		return err
 	}
 	reads := slices.DeleteFunc(sent.Operations, func(op workload.Operation) bool { return op.Kind != workload.Find })
-	fmt.Println("| Key | | Shards' shares, % | Busiest shard's share of the last 10,000 | Reads on one shard | Widest gap |\n|---|---|---|---|---|---|")
+	fmt.Println("\n| Key | | Shards' shares, % | Busiest shard's share of the last 10,000 | Reads on one shard | Widest gap |\n|---|---|---|---|---|---|")
 	for _, want := range recordedRuns {
 		got, err := repeatRun(shardkey.MustParse(want.key), data.Docs, reads)
 		if err != nil {

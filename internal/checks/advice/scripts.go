@@ -35,7 +35,8 @@ func plans(version cluster.Version) []advisor.Plan {
 	}
 	hashed := advisor.Plan{Key: shardkey.MustParse(`{region: 1, "user.id": "hashed"}`), Presplits: []workload.Presplit{
 		{At: bson.M{"region": "US", "user.id": int64(math.MinInt64 + 1)}}, {At: bson.M{"region": "US", "user.id": int64(7)}, To: "shard3"},
-	}, Zones: []workload.Zone{{Name: awkward, Shards: []cluster.ShardID{"shard1"}, Min: bson.M{"region": "EU"}, Max: bson.M{"region": "EV"}}}}
+	}, Zones: []workload.Zone{{Name: awkward, Shards: []cluster.ShardID{"shard1"},
+		Min: bson.M{"region": "EU", "user.id": bson.MinKey{}}, Max: bson.M{"region": "EV", "user.id": bson.MinKey{}}}}}
 	named, _ := shardkey.FromDocument(bson.D{{Key: awkward, Value: "hashed"}})
 	all := []advisor.Plan{typed, hashed, {Key: named}, {Key: shardkey.MustParse(`{_id: 1}`)}}
 	for i := range all {

@@ -62,7 +62,7 @@ func (s *server) carryOut(ctx context.Context, plan advisor.Plan) error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(s.scratch, "shard.js")
+	path := filepath.Join(s.scratch, fmt.Sprintf("%x.js", plan.Namespace))
 	if err := os.WriteFile(path, []byte(script), 0o600); err != nil {
 		return err
 	}
@@ -72,16 +72,13 @@ func (s *server) carryOut(ctx context.Context, plan advisor.Plan) error {
 	return nil
 }
 
-// rest waits until the balancer has nothing to do with a collection. Starting it again cuts short its idle pause.
+// rest waits until the balancer has nothing to do with a collection.
 func (s *server) rest(ctx context.Context, ns string) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
-	for ; ; time.Sleep(100 * time.Millisecond) {
+	for ; ; time.Sleep(time.Second) {
 		status, err := s.admin(ctx, "balancerCollectionStatus", ns)
 		if err != nil || status.Lookup("balancerCompliant").Boolean() {
-			return err
-		}
-		if _, err := s.admin(ctx, "balancerStart", 1); err != nil {
 			return err
 		}
 	}

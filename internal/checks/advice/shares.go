@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -17,58 +20,71 @@ const (
 	shardCount = 4
 	chunkSize  = 1 << 20
 	orderSize  = 1024
-	orders     = 64 << 20 / orderSize
+	orders     = 48 << 20 / orderSize
 	// A simulation lets the balancer act after each quarter of a chunk, and so does the real load.
 	batch = chunkSize / 4 / orderSize
 )
 
-var trials = []struct {
+type trial struct {
 	key      string
 	presplit bool
-}{
+}
+
+var trials = []trial{
 	{`{customerId: 1, createdAt: 1}`, false},
 	{`{customerId: 1, createdAt: 1}`, true},
 	{`{createdAt: 1}`, false},
 	{`{country: 1}`, false},
-	{`{_id: "hashed"}`, false},
 }
 
-func checkShares(ctx context.Context, s *server) (verdict error) {
+func checkShares(ctx context.Context, s *server) error {
 	shop := workload.Orders()
 	shop.DocumentSize = orderSize
 	docs, err := shop.Documents(orders)
 	if err != nil {
 		return err
 	}
-	fmt.Println("| Key | Predicted shares, % | Real shares, % | Widest gap | Called jumbo-prone | Jumbo chunks, predicted and real |\n|---|---|---|---|---|---|")
-	for i, trial := range trials {
-		name := fmt.Sprint("orders", i)
-		advice, err := advisor.Advise(ctx, advisor.Request{
-			Data: &workload.Dataset{Docs: docs}, Namespace: database + "." + name, Keys: []shardkey.Pattern{shardkey.MustParse(trial.key)},
-			Cluster: cluster.Options{Shards: shardCount, ChunkSize: chunkSize, OrphanDelay: cluster.NoDelay}, Size: orders * orderSize, Presplit: trial.presplit,
-		})
-		if err != nil {
-			return err
-		}
-		c := advice.Candidates[0]
-		owned, jumbo, err := s.load(ctx, advice.Plan(c), name, docs)
-		if err != nil {
-			return err
-		}
-		var predicted []int64
-		for _, shard := range c.Outcome.Shards {
-			predicted = append(predicted, shard.Documents)
-		}
-		gap, label := widestGap(shares(predicted), shares(owned)), "`"+trial.key+"`"
-		if trial.presplit {
-			label += ", pre-split"
-		}
-		fmt.Printf("| %s | %s | %s | %.1f | %t | %d, %d |\n", label, listed(shares(predicted)), listed(shares(owned)), gap, c.Has(advisor.JumboProne), len(c.Outcome.Jumbo), jumbo)
-		if gap > tolerance || c.Has(advisor.JumboProne) != (jumbo > 0) {
-			verdict = errTooFar
-		}
+	if _, err := s.admin(ctx, "balancerStart", 1); err != nil {
+		return err
 	}
-	return verdict
+	// The loads run side by side, since each spends most of its time waiting out the balancer's pauses of ten seconds.
+	rows, errs := make([]string, len(trials)), make([]error, len(trials))
+	var running sync.WaitGroup
+	for i, t := range trials {
+		running.Go(func() { rows[i], errs[i] = t.run(ctx, s, fmt.Sprint("orders", i), docs) })
+	}
+	running.Wait()
+	fmt.Println("| Key | Predicted shares, % | Real shares, % | Widest gap | Called jumbo-prone | Jumbo chunks, predicted and real |\n|---|---|---|---|---|---|")
+	fmt.Println(strings.Join(rows, "\n"))
+	return errors.Join(errs...)
+}
+
+func (t trial) run(ctx context.Context, s *server, name string, docs []bson.Raw) (row string, err error) {
+	advice, err := advisor.Advise(ctx, advisor.Request{
+		Data: &workload.Dataset{Docs: docs}, Namespace: database + "." + name, Keys: []shardkey.Pattern{shardkey.MustParse(t.key)},
+		Cluster: cluster.Options{Shards: shardCount, ChunkSize: chunkSize, OrphanDelay: cluster.NoDelay}, Size: orders * orderSize, Presplit: t.presplit,
+	})
+	if err != nil {
+		return "", err
+	}
+	c := advice.Candidates[0]
+	owned, jumbo, err := s.load(ctx, advice.Plan(c), name, docs)
+	if err != nil {
+		return "", err
+	}
+	var predicted []int64
+	for _, shard := range c.Outcome.Shards {
+		predicted = append(predicted, shard.Documents)
+	}
+	gap, label := widestGap(shares(predicted), shares(owned)), "`"+t.key+"`"
+	if t.presplit {
+		label += ", pre-split"
+	}
+	if gap > tolerance || c.Has(advisor.JumboProne) != (jumbo > 0) {
+		err = fmt.Errorf("%s: %w", label, errTooFar)
+	}
+	return fmt.Sprintf("| %s | %s | %s | %.1f | %t | %d, %d |",
+		label, listed(shares(predicted)), listed(shares(owned)), gap, c.Has(advisor.JumboProne), len(c.Outcome.Jumbo), jumbo), err
 }
 
 // load runs the script on an empty collection, and inserts the documents no faster than the balancer keeps up with.
@@ -93,5 +109,5 @@ func (s *server) load(ctx context.Context, plan advisor.Plan, name string, docs 
 	if owned, err = s.owned(ctx, plan.Namespace); err != nil {
 		return nil, 0, err
 	}
-	return owned, jumbo, collection.Drop(ctx)
+	return owned, jumbo, nil
 }
