@@ -42,7 +42,10 @@ var (
 	drafts = rapid.Custom(func(t *rapid.T) draft {
 		return draft{documents.Draw(t, "document"), flaws.Draw(t, "flaw"), picks.Draw(t, "pick")}
 	})
-	batches = rapid.SliceOfN(drafts, 1, 12)
+	mixed = rapid.SliceOfN(drafts, 1, 12)
+	// A crowd shares one key, and so makes a jumbo chunk.
+	crowds  = rapid.Map(documents, func(doc bson.D) []draft { return slices.Repeat([]draft{{fields: doc}}, 14) })
+	batches = rapid.OneOf(mixed, mixed, mixed, mixed, mixed, crowds)
 	loads   = rapid.SliceOfN(batches, 0, 6)
 )
 
@@ -123,7 +126,7 @@ func refusalAt(err error, index int) error {
 }
 
 func (s *State) noteInsert(on target, doc bson.Raw, route router.Route, err error, outage excuse) {
-	s.unread = true
+	on.unread = true
 	if on.arrayInKey(doc) {
 		s.expect(err, outage, shall(cluster.ErrShardKeyNotFound, true))
 		return

@@ -14,9 +14,8 @@ import (
 // check tests the invariants that the last step may have broken.
 func (s *State) check() {
 	s.follow()
-	if s.unread {
-		s.unread = false
-		for _, m := range s.models {
+	for _, m := range s.models {
+		if m.unread {
 			s.readBack(m)
 		}
 	}
@@ -34,15 +33,14 @@ func (s *State) follow() {
 	if len(events) == 0 {
 		return
 	}
-	complete := events[0].Serial == s.view.serial+1
-	if !complete {
+	if events[0].Serial != s.view.serial+1 {
 		s.failf("one step made more events than Options.EventLimit keeps; raise it")
 	}
 	for i := range events {
 		s.checkEvent(&events[i])
 	}
 	old := s.view
-	s.view, s.unread = s.look(), true
+	s.view = s.look()
 	for _, p := range s.view.collections {
 		s.checkTiling(p)
 		if was := old.placement(p.ns); was.Epoch == p.Epoch {
@@ -54,6 +52,10 @@ func (s *State) follow() {
 func (s *State) checkEvent(e *cluster.Event) {
 	v := &s.view
 	v.serial = e.Serial
+	for _, m := range s.models {
+		// An event of no collection, such as an election, may bear on all.
+		m.unread = m.unread || string(e.Namespace) == m.ns || e.Namespace.Collection() == ""
+	}
 	switch e.Kind {
 	case cluster.PrimaryLost:
 		v.down = append(slices.Clip(v.down), e.Shard)
@@ -151,6 +153,7 @@ func (s *State) visible(ns string) []bson.Raw {
 
 // readBack checks that each acknowledged write is there exactly once, as far as shards are up.
 func (s *State) readBack(m *model) {
+	m.unread = false
 	if key := s.view.placement(m.ns).Key; !key.Equal(m.key) {
 		s.failf("the key of %s is %v, and should be %v", m.ns, key, m.key)
 	}

@@ -75,26 +75,22 @@ func Zones(key shardkey.Pattern) *rapid.Generator[[]cluster.ZoneRange] {
 	})
 }
 
-// A point is a place in the key space, drawn without knowing the key.
-type point struct {
-	values [3]any
-	hash   int64
-}
+// A point is a place in the key space, drawn without knowing the key. One number shrinks sooner than a document.
+type point int
 
-var points = rapid.Custom(func(t *rapid.T) (p point) {
-	for i := range p.values {
-		p.values[i] = values.Draw(t, "value")
-	}
-	p.hash = int64(picks.Draw(t, "hash")) * (math.MaxInt64/8*5 + 1) // wraps around, and so spreads
-	return p
-})
+var points = rapid.Map(rapid.IntRange(0, 1023), func(n int) point { return point(n) })
 
 func (p point) under(key shardkey.Pattern) shardkey.Key {
 	var bound bson.D
 	for i, f := range key.Fields() {
-		if bound = append(bound, bson.E{Key: f.Path, Value: p.values[i%len(p.values)]}); f.Hashed {
-			bound[i].Value = p.hash
+		n := int(p) + i*int(p/7)
+		var value any = int32(n / 2 % smallIntegers)
+		if f.Hashed {
+			value = int64(n) * (math.MaxInt64/8*5 + 1) // wraps around, and so spreads
+		} else if n%2 == 1 {
+			value = awkward[n/2%len(awkward)]
 		}
+		bound = append(bound, bson.E{Key: f.Path, Value: value})
 	}
 	return must(key.Bound(bound))
 }

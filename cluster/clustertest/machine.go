@@ -74,7 +74,6 @@ type State struct {
 	lastID    int32
 	view      view
 	migration *cluster.Migration // the latest that was started by hand
-	unread    bool               // data may have changed since it was last read back
 	branch    *State             // the fork, if there is one
 
 	history *history

@@ -2,10 +2,10 @@ package clustertest_test
 
 import (
 	"flag"
-	"fmt"
+	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/require"
+	"github.com/stretchr/testify/assert"
 	"pgregory.net/rapid"
 
 	"github.com/shardarium/shardarium/cluster/clustertest"
@@ -14,24 +14,25 @@ import (
 
 func TestMain(m *testing.M) { proptest.Main(m) }
 
-var steps = flag.Int("steps", 30_000, "TestMachine goes on until it has taken this many steps")
+var steps = flag.Int("steps", 40_000, "TestMachine goes on until it has taken this many steps")
 
 func TestMachine(t *testing.T) {
 	taken, histories := 0, 0
 	var state *clustertest.State
 	machine := clustertest.Machine{Setup: func(_ *rapid.T, s *clustertest.State) { state = s }}
-	seed := flag.Lookup("rapid.seed").Value
-	first := seed.(flag.Getter).Get().(uint64)
-	defer func() { require.NoError(t, seed.Set(fmt.Sprint(first))) }()
+	first := flag.Lookup("rapid.seed").Value.(flag.Getter).Get().(uint64)
 	for round := uint64(0); taken < *steps; round++ {
 		// Rapid derives its histories' seeds by small additions, so the rounds' seeds lie far apart.
-		require.NoError(t, seed.Set(fmt.Sprint(first+round<<32)))
+		setFlag(t, "rapid.seed", first+round<<32)
+		before := taken
 		rapid.Check(quiet{t}, func(t *rapid.T) {
 			machine.Run(t)
 			taken, histories = taken+state.Steps(), histories+1
 		})
+		if taken/1e6 > before/1e6 || taken >= *steps {
+			t.Logf("%d steps in %d histories", taken, histories)
+		}
 	}
-	t.Logf("%d steps in %d histories", taken, histories)
 }
 
 // quiet drops the line that rapid logs for each round that passes.
@@ -40,5 +41,29 @@ type quiet struct{ *testing.T }
 func (q quiet) Logf(format string, args ...any) {
 	if q.Failed() {
 		q.T.Logf(format, args...)
+	}
+}
+
+// A machine whose actions seldom apply would pass whatever the cluster did.
+func TestTheMachineReachesEveryCorner(t *testing.T) {
+	setFlag(t, "rapid.steps", 150)
+	setFlag(t, "rapid.checks", 200)
+	var text strings.Builder
+	var state *clustertest.State
+	rapid.Check(t, func(t *rapid.T) {
+		clustertest.Machine{Setup: func(_ *rapid.T, s *clustertest.State) { state = s }}.Run(t)
+		text.WriteString(strings.Join(state.History(), "\n"))
+		for _, e := range state.Cluster().Events() {
+			text.WriteString("\n" + string(e.Kind) + ": " + e.Reason)
+		}
+	})
+	for _, sign := range []string{
+		"on the fork: ", "router 3: ", ".allowPartialResults()", ".hint(", ".bulkWrite(", "moveRange(", `past "committing"`,
+		"code 133", "code 11000", "code 61", "code 54", "code 117", "code 153", "code 96", "code 31025",
+		"split: it has grown", "split: a zone begins", "merged: asked for", "merged: neighbours", "flagged jumbo", "jumbo flag cleared",
+		"committed: the donor is draining", "committed: the chunk is outside its zone", "committed: the donor holds more", "migration aborted",
+		"range deleted", "shard removed", "primary moved", "key refined", "resharded", "collection dropped", "primary elected",
+	} {
+		assert.True(t, strings.Contains(text.String(), sign), "never saw %q", sign)
 	}
 }

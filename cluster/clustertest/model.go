@@ -19,6 +19,7 @@ type model struct {
 	ns     string
 	docs   []bson.Raw
 	key    shardkey.Pattern    // only to know which writes MongoDB refuses
+	unread bool                // the collection may have changed since it was last read back
 	unique map[string][]string // the paths of each unique index, by its name
 }
 

@@ -72,7 +72,7 @@ func (s *State) buildIndex(m *model, index bson.Raw, o cluster.IndexOptions) boo
 	) {
 		return false
 	}
-	if s.unread = true; o.Unique {
+	if m.unread = true; o.Unique {
 		m.unique[name] = paths
 	}
 	return true
@@ -89,7 +89,7 @@ func (s *State) dropIndex(t *rapid.T) {
 	s.Logf("%s.dropIndex(%q)", m.ns, index.Name)
 	guarded := !m.key.IsZero() && index.Supports(m.key)
 	if s.expect(h.DropIndex(index.Name), may(cluster.ErrNoPrimary, s.wasDown(s.view.owners(m.ns)...)), may(mongoerr.CannotDropShardKeyIndex, guarded)) {
-		s.unread = true
+		m.unread = true
 		delete(m.unique, index.Name)
 	}
 }

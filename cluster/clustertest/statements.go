@@ -55,8 +55,8 @@ func (s *State) drawStatement(t *rapid.T, m *model) (w statement) {
 	case 1:
 		w.update, w.upsert = nil, false
 	case 2:
-		// Without the key in its filter, MongoDB routes a replacement by its own key, and may miss.
-		if w.update, w.replaces = fields, true; aim == byID || aim == byAnything {
+		// Without the key in its filter, 5.0 routes a replacement by its own key, and may miss.
+		if w.update, w.replaces = fields, true; s.classic() && (aim == byID || aim == byAnything) {
 			aim = byKey
 		}
 	case 3:

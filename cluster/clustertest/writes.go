@@ -31,7 +31,7 @@ func refusedWith(old bson.Raw, code cluster.Code) effect {
 
 // noteWrite checks the outcome of a statement, and makes the same change in the model.
 func (s *State) noteWrite(on target, w statement, result router.ModifyResult, err error) {
-	s.unread = true
+	on.unread = true
 	s.noteRefusal(err)
 	outage := s.outage(on, result.Route, w.upsert)
 	s.follow()
@@ -58,7 +58,7 @@ func (s *State) noteWrite(on target, w statement, result router.ModifyResult, er
 	}
 	switch {
 	case len(matches) == 0 && w.upsert:
-		s.noteSingle(on, w, []effect{upserted(on, w, update, result.UpsertedID)}, result, err, outage)
+		s.noteSingle(on, w, []effect{s.upserted(on, w, update, result.UpsertedID)}, result, err, outage)
 	case w.multi || len(matches) == 0:
 		s.noteMulti(on, effects, result.WriteResult, err, outage)
 	default:
@@ -101,8 +101,12 @@ func (s *State) effectOn(on target, w statement, update *query.Update, old bson.
 	return e
 }
 
-func upserted(on target, w statement, update *query.Update, id bson.RawValue) effect {
-	doc, err := update.Upsert(must(query.FilterOf(w.filter)))
+func (s *State) upserted(on target, w statement, update *query.Update, id bson.RawValue) effect {
+	filter := must(query.FilterOf(w.filter))
+	if s.classic() {
+		filter = filter.AsWritten()
+	}
+	doc, err := update.Upsert(filter)
 	if err != nil {
 		return refusedWith(nil, mongoerr.CodeOf(err))
 	}
@@ -117,7 +121,7 @@ func upserted(on target, w statement, update *query.Update, id bson.RawValue) ef
 		stored = with(stored, string(name), value)
 	}
 	doc = raw(stored)
-	leavesItsFilter := !must(query.FilterOf(w.filter)).Matches(doc)
+	leavesItsFilter := !filter.Matches(doc)
 	return effect{doc: doc, refusals: []excuse{
 		shall(cluster.ErrDuplicateKey, on.clashes(nil, doc)),
 		may(cluster.ErrIllegalOperation, !w.retryable && leavesItsFilter),
