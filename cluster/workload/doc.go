@@ -10,4 +10,8 @@
 // reads server logs, profiler exports and plain lists of filters. Both stream,
 // keep a uniform sample of a file that is too large, and refuse what they cannot
 // read for certain, naming the place.
+//
+// [Simulate] loads documents under one shard key, at their own size or at one that
+// they stand for, and tells what came of it. [Run] plays a workload on a collection
+// of yours, and [Record] watches your own calls. Each keeps a [History].
 package workload

@@ -8,6 +8,7 @@ import (
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/shardkey"
 )
 
 // MaxRanges is the most chunk sizes that a simulation's Size may amount to: 128 TB at MongoDB's 128 MB.
@@ -51,7 +52,7 @@ func (s Simulation) LayOut() (*cluster.Collection, error) {
 	}
 	ns := cmp.Or(s.Namespace, "test.documents")
 	for _, zone := range s.Zones {
-		if err := zone.addTo(c, ns); err != nil {
+		if err := zone.addTo(c, ns, s.Key); err != nil {
 			return nil, fmt.Errorf("zone %q: %w", zone.Name, err)
 		}
 	}
@@ -72,13 +73,19 @@ func (s Simulation) LayOut() (*cluster.Collection, error) {
 	return collection, nil
 }
 
-func (z Zone) addTo(c *cluster.Cluster, ns string) error {
+// addTo pads the bounds itself, since the cluster does not know the key yet.
+func (z Zone) addTo(c *cluster.Cluster, ns string, key shardkey.Pattern) error {
 	for _, shard := range z.Shards {
 		if err := c.AddShardToZone(shard, z.Name); err != nil {
 			return err
 		}
 	}
-	return c.UpdateZoneKeyRange(ns, z.Min, z.Max, z.Name)
+	low, lowErr := key.PrefixBound(z.Min)
+	high, highErr := key.PrefixBound(z.Max)
+	if err := cmp.Or(lowErr, highErr); err != nil {
+		return err
+	}
+	return c.UpdateZoneKeyRange(ns, low, high, z.Name)
 }
 
 // cut leaves alone a place where a zone or a hashed key has made a bound already.

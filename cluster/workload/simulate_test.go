@@ -147,6 +147,12 @@ func TestZonesAndPresplitsLayOutTheCollection(t *testing.T) {
 	assert.Equal(t, []int64{0, 70, 80, 50}, inserts)
 }
 
+func TestZoneMayNameOnlyTheLeadingFields(t *testing.T) {
+	s := under(`{region: 1, _id: "hashed"}`, numbered(t, 200))
+	s.Zones = []workload.Zone{{Name: "US", Shards: []cluster.ShardID{"shard3"}, Min: bson.M{"region": "US"}, Max: bson.M{"region": "UT"}}}
+	assert.EqualValues(t, 50+75, simulate(t, s).Shards[3].Documents)
+}
+
 func TestQueriesAreRoutedByShape(t *testing.T) {
 	s := under("{_id: 1}", numbered(t, 100))
 	s.Presplits = []workload.Presplit{{At: bson.M{"_id": 30}, To: "shard1"}, {At: bson.M{"_id": 60}, To: "shard2"}}
