@@ -175,6 +175,11 @@ func (s *statement) insertUpsert() error {
 	}
 	s.router.nextID++
 	targeted := len(s.legs) == 1
+	if !targeted { // the router places the document itself, as it does an insert
+		if _, err := s.placement.Table.Pattern().AppendKey(nil, doc); err != nil {
+			return err
+		}
+	}
 	leg, key, err := s.reachOwner(doc)
 	if err != nil {
 		return err

@@ -124,15 +124,10 @@ func (p Pattern) equalities(values []bson.RawValue, f *query.Filter) ([]bson.Raw
 	for i := range p.fields {
 		path := p.fields[i].Path
 		v, ok := f.Equality(path)
-		if !ok || v.Type == bson.TypeArray || (f.RepeatsEquality(path) && contradicts(f, path)) {
+		if !ok || v.Type == bson.TypeArray || f.RepeatsEquality(path) {
 			return nil, false
 		}
 		values = append(values, v)
 	}
 	return values, true
-}
-
-func contradicts(f *query.Filter, path string) bool {
-	perField, _ := f.Bounds([]query.BoundsField{{Path: path}})
-	return len(perField[0]) == 0
 }

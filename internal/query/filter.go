@@ -27,10 +27,11 @@ func Compile(filter bson.Raw) (*Filter, error) {
 		return f, nil
 	}
 	var p parser
-	var err error
-	if f.root, err = p.filter(filter); err != nil {
+	root, err := p.filter(filter)
+	if err != nil {
 		return nil, err
 	}
+	f.root = simplified(root)
 	return f, nil
 }
 

@@ -91,11 +91,7 @@ func (p *parser) filter(doc []byte) (node, error) {
 		}
 		conditions = append(conditions, n)
 	}
-	all := join(opAnd, conditions)
-	if !p.asWritten && all.contradictsItself() {
-		return node{op: opOr}, nil
-	}
-	return all, nil
+	return join(opAnd, conditions), nil
 }
 
 func (p *parser) topLevel(name string, v value) (node, error) {
