@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -16,7 +17,12 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"shardarium":
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
-		Dir:           "testdata",
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			dump, err := filepath.Abs("../../cluster/workload/testdata/several")
+			env.Setenv("DUMP", dump)
+			return err
+		},
 		UpdateScripts: *update,
 		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 	})

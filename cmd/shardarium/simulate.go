@@ -15,6 +15,7 @@ import (
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -82,13 +83,16 @@ func (s *simulateCommand) prepare(ctx context.Context, con *console) (sim worklo
 	if s.File == "-" && s.Queries == "-" {
 		return sim, nil, usagef("only one of FILE and --queries can be standard input")
 	}
+	if sim.Key.IsZero() {
+		sim.Key = defaultKey
+	}
 	if s.File == "" {
 		notes, err = makeUpOrders(&sim)
 	} else {
 		notes, err = s.readFile(ctx, con, &sim)
 	}
-	if sim.Key.IsZero() {
-		sim.Key, notes = defaultKey, append(notes, fmt.Sprintf("No --key was given, so the key is %s.", defaultKey))
+	if s.Key.IsZero() {
+		notes = append(notes, fmt.Sprintf("No --key was given, so the key is %s.", defaultKey))
 	}
 	if err != nil || s.Queries == "" {
 		return sim, notes, err
@@ -114,6 +118,11 @@ func (s *simulateCommand) readFile(ctx context.Context, con *console, sim *workl
 	sim.Docs, sim.Namespace = data.Docs, data.Namespace
 	if data.Sampled() {
 		sim.Size, sim.DrawnFrom = cmp.Or(sim.Size, data.Bytes), data.Documents
+	}
+	for _, index := range data.Indexes {
+		if !(store.IndexSpec{Key: index.Key, Unique: index.Unique}).UniqueAllows(sim.Key) {
+			data.Notes = append(data.Notes, fmt.Sprintf("MongoDB would refuse this key while the collection has its unique index %s. The simulation goes without it.", index.Name))
+		}
 	}
 	return data.Notes, nil
 }
