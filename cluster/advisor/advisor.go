@@ -143,13 +143,13 @@ func (s *study) measure(c *Candidate, census *keystats.Census) {
 	}
 }
 
-// presplits deals equal ranges of the key to the shards in turn. The first range stays on the primary shard.
+// presplits deals equal ranges of the key to the shards in turn. Even the first is placed, since a real cluster's primary shard may be any.
 func (s *study) presplits(key shardkey.Pattern, census *keystats.Census) (cuts []workload.Presplit) {
 	if !s.Presplit || key.HashedField() == 0 || len(s.Zones) > 0 {
 		return nil
 	}
-	for i, cut := range census.Cuts(len(s.shards)) {
-		cuts = append(cuts, workload.Presplit{At: cut, To: s.shards[i+1].Name})
+	for i, cut := range append([]shardkey.Key{key.Min()}, census.Cuts(len(s.shards))...) {
+		cuts = append(cuts, workload.Presplit{At: cut, To: s.shards[i].Name})
 	}
 	return cuts
 }

@@ -60,6 +60,7 @@ func TestPlanIsWhatWasSimulated(t *testing.T) {
 	assert.Len(t, ranged.Outcome.History.Intervals[0].Table.Shards(), 4)
 	script := scriptOf(t, advice.Plan(ranged))
 	assert.Equal(t, 3, strings.Count(script, "split: ns"))
+	assert.Contains(t, script, `bounds: [{ "k": MinKey() }, { "k": 100 }], to: shards[0]`)
 	assert.Contains(t, script, `bounds: [{ "k": 100 }, { "k": 200 }], to: shards[1]`)
 	assert.Contains(t, script, `bounds: [{ "k": 300 }, { "k": MaxKey() }], to: shards[3]`)
 	assert.Empty(t, advice.Plan(candidate(t, advice, `{k: "hashed"}`)).Presplits)

@@ -5,7 +5,7 @@
 //	advice scripts URI     run scripts with awkward names and values, on empty and filled collections
 //	advice speed URI       time analyzeShardKey on a million documents
 //
-// URI is a mongos of a scratch cluster with four shards. The checks turn its balancer on, and drop the
+// URI is a mongos of a scratch cluster with four shards. The checks start and stop its balancer, and drop the
 // database "advice". Scripts run in $MONGOSH, or else in mongosh.
 package main
 

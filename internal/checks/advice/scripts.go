@@ -26,6 +26,7 @@ func plans(version cluster.Version) []advisor.Plan {
 		bson.DateTime(-1 << 46), bson.DateTime(-6e13), bson.DateTime(1e12 + 1), bson.Timestamp{T: 1<<32 - 1, I: 2},
 	}
 	typed := advisor.Plan{Key: shardkey.MustParse(`{b: 1, "10": 1, "2": 1, "__proto__": 1}`)}
+	typed.Presplits = []workload.Presplit{{At: typed.Key.Min(), To: "shard0"}}
 	for i, v := range values {
 		cut := workload.Presplit{At: bson.M{"b": v, "10": 1, "2": bson.MinKey{}, "__proto__": "x"}}
 		if i%7 == 0 {
@@ -47,6 +48,9 @@ func plans(version cluster.Version) []advisor.Plan {
 
 // checkScripts runs each script twice on an empty collection, and once on a filled one.
 func checkScripts(ctx context.Context, s *server) error {
+	if _, err := s.admin(ctx, "balancerStop", 1); err != nil { // or it would merge the chunks before they are compared
+		return err
+	}
 	for i, plan := range plans(s.version) {
 		plan.Namespace = fmt.Sprint(database, ".empty", i, awkward)
 		for range 2 {
