@@ -1,6 +1,7 @@
 package clustertest_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
 	"pgregory.net/rapid"
 
 	"github.com/shardarium/shardarium/balancer"
@@ -68,6 +70,22 @@ func TestAUsersPolicyIsHeldToItsPromises(t *testing.T) {
 		machine := clustertest.Machine{Topology: twoShards, Policy: policy, Without: clustertest.Membership | clustertest.Outages}
 		assert.Contains(t, reportOf(t, machine), want)
 	}
+}
+
+func TestAUsersAwkwardCollectionIsNoFaultOfTheCluster(t *testing.T) {
+	rapid.Check(t, clustertest.Machine{Setup: func(t *rapid.T, s *clustertest.State) {
+		orders, err := s.Cluster().ShardCollection(ns, clustertest.Keys().Draw(t, "key"))
+		require.NoError(t, err)
+		s.AddAction(func(t *rapid.T) {
+			doc := append(clustertest.Documents().Draw(t, "fields"),
+				bson.E{Key: "_id", Value: rapid.IntRange(0, 100).Draw(t, "_id")},
+				bson.E{Key: "text", Value: strings.Repeat("x", rapid.SampledFrom([]int{0, 0, 0, 4000}).Draw(t, "size"))})
+			s.Logf("insert %v", doc[:len(doc)-1])
+			if _, err := orders.InsertOne(doc); err != nil && !errors.Is(err, cluster.ErrNoPrimary) {
+				require.ErrorIs(t, err, cluster.ErrDuplicateKey)
+			}
+		})
+	}}.Run)
 }
 
 func TestWithoutLeavesActionsOut(t *testing.T) {

@@ -153,6 +153,15 @@ func (s *State) checkOrder(want, got []bson.Raw) {
 	}
 }
 
+// simplified is a filter as the cluster's version reads it.
+func (s *State) simplified(filter bson.D) *query.Filter {
+	f := must(query.FilterOf(filter))
+	if s.classic() {
+		return f.AsWritten()
+	}
+	return f
+}
+
 // summarize counts, lists distinct values or aggregates.
 func (s *State) summarize(t *rapid.T) {
 	on, filter := s.chooseTarget(t), filters.Draw(t, "filter")
@@ -162,7 +171,7 @@ func (s *State) summarize(t *rapid.T) {
 		s.Logf("%s.count(%v)", on.name, filter)
 		counted, err := on.handle.Count(filter)
 		least, most := int64(len(matches)), int64(len(matches))
-		if len(filter) == 0 {
+		if s.simplified(filter).IsEmpty() {
 			most += s.orphans(on.ns)
 		}
 		if s.expectRead(on, counted.Route, err, matches, false) && (counted.N < least || counted.N > most) {

@@ -1,9 +1,11 @@
 package clustertest
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
 	"pgregory.net/rapid"
 
 	"github.com/shardarium/shardarium/balancer"
@@ -48,7 +50,7 @@ func (s *State) settle(*rapid.T) {
 	err := s.cluster.Settle()
 	s.follow()
 	balancing, outage := s.cluster.Settings().Balancer, len(s.view.down) > 0
-	theirs := slices.ContainsFunc(s.view.collections, func(p placement) bool { return s.modelOf(p.ns) == nil && s.repeatsID(p.ns) })
+	theirs := slices.ContainsFunc(s.view.collections, func(p placement) bool { return s.modelOf(p.ns) == nil && s.defeatsBalancer(p) })
 	if !s.expect(err, shall(cluster.ErrNoPrimary, balancing && outage), may(cluster.ErrOperationFailed, theirs)) || outage {
 		return
 	}
@@ -62,10 +64,16 @@ func (s *State) settle(*rapid.T) {
 	}
 }
 
-// repeatsID reports whether two shards hold one _id, which stops migrations between them.
-func (s *State) repeatsID(ns string) bool {
-	docs := s.visible(ns)
-	return len(must(query.Distinct(docs, "_id"))) < len(docs)
+// defeatsBalancer reports whether a user's collection holds what keeps MongoDB's balancer from
+// resting too: a repeated _id, which fails migrations, or a document larger than a chunk.
+func (s *State) defeatsBalancer(p placement) bool {
+	docs := s.visible(p.ns)
+	return len(must(query.Distinct(docs, "_id"))) < len(docs) ||
+		slices.ContainsFunc(docs, func(doc bson.Raw) bool { return int64(len(doc)) > s.chunkSize(p) })
+}
+
+func (s *State) chunkSize(p placement) int64 {
+	return cmp.Or(p.Settings.ChunkSize, s.cluster.Settings().ChunkSize)
 }
 
 func (s *State) checkAtRest(p placement) {

@@ -102,10 +102,7 @@ func (s *State) effectOn(on target, w statement, update *query.Update, old bson.
 }
 
 func (s *State) upserted(on target, w statement, update *query.Update, id bson.RawValue) effect {
-	filter := must(query.FilterOf(w.filter))
-	if s.classic() {
-		filter = filter.AsWritten()
-	}
+	filter := s.simplified(w.filter)
 	doc, err := update.Upsert(filter)
 	if err != nil {
 		return refusedWith(nil, mongoerr.CodeOf(err))
