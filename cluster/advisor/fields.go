@@ -26,12 +26,12 @@ const longestKeyValue = 128
 // A field is what the survey found at one path.
 type field struct {
 	path    string
-	present int // documents with a single value there that is not null
+	present int // documents with a value there that is not null
 	bytes   int
 	dates   int
 	numbers int
-	floats  int // numbers with a fraction
-	array   bool
+	floats  int  // numbers with a fraction
+	unfit   bool // some value is an array, or a regular expression, which no filter can equal plainly
 
 	distinct  int64
 	monotonic bool
@@ -82,10 +82,8 @@ func (s *survey) visit(doc bson.Raw, prefix []byte, depth int) {
 }
 
 func (f *field) count(v bson.RawValue) {
-	switch {
-	case v.Type == bson.TypeArray:
-		f.array = true
-	case !isNull(v):
+	f.unfit = f.unfit || v.Type == bson.TypeArray || v.Type == bson.TypeRegex
+	if !isNull(v) {
 		f.present, f.bytes = f.present+1, f.bytes+len(v.Value)
 	}
 	if v.Type == bson.TypeDateTime || v.Type == bson.TypeTimestamp {
@@ -102,7 +100,7 @@ func (f *field) count(v bson.RawValue) {
 // measure reports whether a field could be part of a key.
 func (s *survey) measure(f *field) bool {
 	key, err := shardkey.FromDocument(bson.D{{Key: f.path, Value: 1}})
-	if err != nil || f.array || 2*f.present < len(s.docs) || f.bytes > longestKeyValue*f.present {
+	if err != nil || f.unfit || 2*f.present < len(s.docs) || f.bytes > longestKeyValue*f.present {
 		return false
 	}
 	census, err := keystats.Take(key, s.docs)

@@ -87,7 +87,7 @@ func (a *Advice) conclude() string {
 	case o == nil:
 		return fmt.Sprintf("The figures show no fault in %s; only a simulation shows its jumbo chunks and its spread.%s", best.Key, care)
 	case !showsSpread(o):
-		return fmt.Sprintf("No fault shows in %s, but %s on %s is too little for its spread to show.%s",
+		return fmt.Sprintf("No fault shows in %s, but %s on %s is too little to show its spread; try a larger size, on several shards.%s",
 			best.Key, bytesize.Format(a.Size), english.Plural(a.Shards, "shard", ""), care)
 	}
 	queries := "No queries were given, so this says nothing of reads."

@@ -50,7 +50,7 @@ func gradeWords(g advisor.Grade) string {
 }
 
 func (p *page) ranking(a *advisor.Advice) {
-	const keyWidth = 40
+	const keyWidth = 36
 	rows := [][]string{{"", "key", "grade", "score", "inserts", "data", "reach", "too big", "moved"}}
 	if a.Size == 0 {
 		rows = [][]string{{"", "key", "grade", "values", "commonest", "monotonicity"}}
