@@ -107,8 +107,7 @@ func (s *study) try(ctx context.Context, c *Candidate, progress func(done, total
 		s.measure(c, census)
 	}
 	if c.Findings = s.obstacles(c.Key, s.located(arrayErr)); len(c.Findings) == 0 {
-		c.presplits = s.presplits(c.Key, census)
-		c.zones, _ = zonesUnder(c.Key, s.Zones) // they were no obstacle
+		c.zones, c.presplits = s.Zones, s.presplits(c.Key, census)
 		if !s.FiguresOnly {
 			outcome, err := workload.Simulate(ctx, workload.Simulation{
 				Docs: s.docs, Key: c.Key, Namespace: s.fullNamespace(), Cluster: s.Cluster, Size: s.size, DrawnFrom: s.drawnFrom,

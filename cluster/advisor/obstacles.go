@@ -8,7 +8,6 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -37,22 +36,13 @@ func (s *study) obstacles(key shardkey.Pattern, arrayErr error) (found []Finding
 				"Shard on the index's leading fields, or drop it and keep the values unique in a collection of their own."})
 		}
 	}
-	if _, err := zonesUnder(key, s.Zones); err != nil {
-		found = append(found, Finding{ZoneConflict, RuledOut, fmt.Sprintf("The %v.", err), "Begin the key with the fields of the zones' bounds."})
+	for _, zone := range s.Zones {
+		_, minErr := key.PrefixBound(zone.Min)
+		_, maxErr := key.PrefixBound(zone.Max)
+		if err := cmp.Or(minErr, maxErr); err != nil {
+			return append(found, Finding{ZoneConflict, RuledOut,
+				fmt.Sprintf("The zone %q is no range of this key: %v.", zone.Name, err), "Begin the key with the fields of the zones' bounds."})
+		}
 	}
 	return found
-}
-
-// zonesUnder pads the zones' bounds to whole keys, which MongoDB wants of a collection that is not sharded yet.
-func zonesUnder(key shardkey.Pattern, zones []workload.Zone) ([]workload.Zone, error) {
-	padded := slices.Clone(zones)
-	for i, zone := range zones {
-		low, lowErr := key.PrefixBound(zone.Min)
-		high, highErr := key.PrefixBound(zone.Max)
-		if err := cmp.Or(lowErr, highErr); err != nil {
-			return nil, fmt.Errorf("zone %q is no range of the key: %w", zone.Name, err)
-		}
-		padded[i].Min, padded[i].Max = low, high
-	}
-	return padded, nil
 }

@@ -70,11 +70,7 @@ func (p Plan) Script() (string, error) {
 	if !strings.Contains(p.Namespace, ".") {
 		return "", mongoerr.New(mongoerr.InvalidNamespace, "a script needs the database and the collection, as in shop.orders, and %q is not both", p.Namespace)
 	}
-	zones, err := zonesUnder(p.Key, p.Zones)
-	if err != nil {
-		return "", err
-	}
-	layout := workload.Simulation{Namespace: p.Namespace, Key: p.Key, Cluster: p.Cluster, Zones: zones}
+	layout := workload.Simulation{Namespace: p.Namespace, Key: p.Key, Cluster: p.Cluster, Zones: p.Zones}
 	unsplit, err := layout.LayOut()
 	if err != nil {
 		return "", err
