@@ -44,7 +44,7 @@ var (
 	})
 	mixed = rapid.SliceOfN(drafts, 1, 12)
 	// A crowd shares one key, and so makes a jumbo chunk.
-	crowds  = rapid.Map(documents, func(doc bson.D) []draft { return slices.Repeat([]draft{{fields: doc}}, 14) })
+	crowds  = rapid.Map(documents, func(doc bson.D) []draft { return slices.Repeat([]draft{{fields: doc}}, 20) })
 	batches = rapid.OneOf(mixed, mixed, mixed, mixed, mixed, crowds)
 	loads   = rapid.SliceOfN(batches, 0, 6)
 )

@@ -48,18 +48,19 @@ type action struct {
 	run  func(*State, *rapid.T)
 }
 
-// builtIn lists the actions, those that rapid is to draw most often first.
+// builtIn lists the actions, some twice. Rapid draws the first ones most often.
 func builtIn() []action {
 	return []action{
-		{Writes, (*State).write}, {Reads, (*State).find}, {Chunks, (*State).move}, {Chunks, (*State).split},
-		{Writes, (*State).insertMany}, {Chunks, (*State).stepMigration}, {Time, (*State).advance}, {Writes, (*State).insertOne},
-		{Outages, (*State).recover}, {Outages, (*State).fault}, {Time, (*State).settle}, {Writes, (*State).write},
+		{Writes, (*State).write}, {Reads, (*State).find}, {Outages, (*State).recover}, {Chunks, (*State).move},
+		{Chunks, (*State).split}, {Writes, (*State).insertMany}, {Time, (*State).settle}, {Outages, (*State).recover},
+		{Chunks, (*State).stepMigration}, {Time, (*State).advance}, {Writes, (*State).insertOne}, {Outages, (*State).fault},
+		{Chunks, (*State).moveInPhases}, {Chunks, (*State).moveInPhases}, {Writes, (*State).write},
 		{Reads, (*State).summarize}, {Forks, (*State).stepFork}, {Zoning, (*State).addZoneRange}, {Writes, (*State).bulkWrite},
 		{Chunks, (*State).merge}, {Chunks, (*State).splitAtMedian}, {Chunks, (*State).clearJumbo}, {Time, (*State).switchBalancer},
 		{Zoning, (*State).changeZoneShards}, {Zoning, (*State).removeZoneRange},
 		{Membership, (*State).addShard}, {Membership, (*State).removeShard}, {Membership, (*State).movePrimary},
 		{Schema, (*State).createIndex}, {Schema, (*State).dropIndex}, {Schema, (*State).refine}, {Schema, (*State).changeKey},
-		{Schema, (*State).drop}, {Forks, (*State).fork}, {Outages, (*State).fault},
+		{Schema, (*State).drop}, {Forks, (*State).fork}, {Outages, (*State).fault}, {Chunks, (*State).clearJumbo},
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/router"
 )
 
@@ -79,6 +80,25 @@ var (
 	windows   = rapid.SampledFrom([]int64{0, 0, 1, 2, 5})
 )
 
+// drawFilter draws any filter, or one that ends on a chunk's bound, where an error of one key shows.
+func (s *State) drawFilter(t *rapid.T, m *model) bson.D {
+	if !coin.Draw(t, "on a bound") {
+		return filters.Draw(t, "filter")
+	}
+	ch, operator := choose(t, s.view.placement(m.ns).chunks), choose(t, []string{"$lte", "$gte", "$lt", "$gt"})
+	if ch.Min.IsZero() {
+		return bson.D{}
+	}
+	// Equalities on all fields but the last. A hashed field holds a hash, which is just another value to ask for.
+	filter := bson.D{}
+	for name, value := range rawbson.Elements(ch.Min.Document()) {
+		filter = append(filter, bson.E{Key: string(name), Value: value})
+	}
+	last := &filter[len(filter)-1]
+	last.Value = field(operator, last.Value)
+	return filter
+}
+
 // drawSort returns nil, or an order that _id makes total.
 func drawSort(t *rapid.T) bson.D {
 	path, direction := sortPaths.Draw(t, "sort"), 1
@@ -99,7 +119,8 @@ func window(docs []bson.Raw, skip, limit int64) []bson.Raw {
 }
 
 func (s *State) find(t *rapid.T) {
-	on, filter, by := s.chooseTarget(t), filters.Draw(t, "filter"), drawSort(t)
+	on := s.chooseTarget(t)
+	filter, by := s.drawFilter(t, on.model), drawSort(t)
 	o := cluster.FindOptions{Skip: windows.Draw(t, "skip"), Limit: windows.Draw(t, "limit"), AllowPartialResults: rarely.Draw(t, "partial")}
 	doc, byKey := choose(t, on.docs), rarely.Draw(t, "by key")
 	if byKey = byKey && doc != nil && !on.key.IsZero(); byKey {
@@ -164,7 +185,8 @@ func (s *State) simplified(filter bson.D) *query.Filter {
 
 // summarize counts, lists distinct values or aggregates.
 func (s *State) summarize(t *rapid.T) {
-	on, filter := s.chooseTarget(t), filters.Draw(t, "filter")
+	on := s.chooseTarget(t)
+	filter := s.drawFilter(t, on.model)
 	matches := on.matching(filter)
 	switch picks.Draw(t, "command") % 3 {
 	case 0:

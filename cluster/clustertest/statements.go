@@ -75,7 +75,7 @@ func (s *State) drawStatement(t *rapid.T, m *model) (w statement) {
 	case aim == byAnything && w.upsert:
 		w.filter = upsertFilters.Draw(t, "filter")
 	case aim == byAnything:
-		w.filter = filters.Draw(t, "filter")
+		w.filter = s.drawFilter(t, m)
 	case aim == byNewKey || doc == nil:
 		w.filter, w.hasKey = m.exactFilter(raw(s.numbered(fields))), true
 	case aim == byID:

@@ -25,7 +25,7 @@ func TestTheMistakeIsFoundAndShrunk(t *testing.T) {
 
 	t.Log(report.history)
 	steps := strings.Split(report.history, "\n")[1:]
-	require.LessOrEqual(t, len(steps), 4, "a split, a move and two sign-ups are enough")
+	require.LessOrEqual(t, len(steps), 5, "a split, a move and a few sign-ups are enough")
 }
 
 // A recorder takes rapid's report in place of the test.
