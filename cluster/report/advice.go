@@ -90,7 +90,7 @@ func (p *advicePage) illustrate(cards []*card) {
 	}
 	for i, c := range cards {
 		h := c.Outcome.History
-		l := newLanes(h.Shards).compact()
+		l := compactLanes(h.Shards)
 		figures := []figure{figureOf(heatMap(h, 96)), figureOf(series(h, Inserts, l, inserts)), {"Data at the end", drawHoldings(l, c.Outcome.Shards, bytes, 0)}}
 		for _, f := range figures {
 			room -= f.Drawing.bytes()
@@ -114,7 +114,7 @@ func (p *advicePage) illustrate(cards []*card) {
 // compareQueries relies on each candidate having routed the same queries, and so listing the same shapes in the same order.
 func (p *advicePage) compareQueries(cards []*card) {
 	p.Compared = cards
-	for i, q := range listOf(cards[0].Outcome.Queries, 2*drawnShapes).Rows {
+	for i, q := range listOf(cards[0].Outcome.Queries, listedShapes).Rows {
 		row := shapeRow{Shape: shapeText(q), Share: q.Share}
 		for _, c := range cards {
 			reached := c.Outcome.Queries[i].MeanShards

@@ -106,26 +106,26 @@ func (a keyAxis) share(k shardkey.Key) float64 { return float64(a.column(k)) / k
 // draw labels as many of the table's bounds as fit: first for a phone, and then more for a wide screen.
 func (a keyAxis) draw(c *canvas, y int, table *chunk.Table) {
 	c.ends(y+lineHeight, "MinKey", "MaxKey")
-	type mark struct {
+	type label struct {
 		at   float64
 		text string
 	}
-	placed := []mark{{0, "MinKey MinKey"}, {1, "MaxKey MaxKey"}} // doubled, as they are not centred
-	var bounds []mark
+	placed := []label{{0, "MinKey MinKey"}, {1, "MaxKey MaxKey"}} // doubled, as they are not centred
+	var bounds []label
 	column := 0
 	for ch := range table.All() {
 		if at := a.column(ch.Min); at > column {
-			column, bounds = at, append(bounds, mark{a.share(ch.Min), fit(keyLabel(ch.Min), 24*letterWidth)})
+			column, bounds = at, append(bounds, label{a.share(ch.Min), fit(keyLabel(ch.Min), 24*letterWidth)})
 		}
 	}
 	// Halves come before quarters, and so on, so that the labels spread out.
-	slices.SortStableFunc(bounds, func(p, q mark) int { return cmp.Compare(fineness(p.at), fineness(q.at)) })
+	slices.SortStableFunc(bounds, func(p, q label) int { return cmp.Compare(fineness(p.at), fineness(q.at)) })
 	for _, pass := range []struct {
 		layer *canvas
 		width float64
 	}{{c, narrowWidth}, {c.ifWide(), plotWidth}} {
 		for _, b := range bounds {
-			if !slices.ContainsFunc(placed, func(p mark) bool {
+			if !slices.ContainsFunc(placed, func(p label) bool {
 				return math.Abs(p.at-b.at)*pass.width < float64((len([]rune(p.text+b.text))+4)*letterWidth)/2
 			}) {
 				placed = append(placed, b)

@@ -82,7 +82,9 @@ func (c *canvas) rect(from, width float64, y, height int, attributes string) {
 }
 
 // track is the faint ground of a lane.
-func (c *canvas) track(y, height int) { c.rect(0, 1, y, height, ` opacity=".06"`) }
+func (c *canvas) track(y, height int) { c.rect(0, 1, y, height, ` opacity=".05"`) }
+
+func (c *canvas) rule(y int) { c.rect(0, 1, y, 1, ` opacity=".2"`) }
 
 func (c *canvas) tick(at float64, y, height int) {
 	c.printf(`<line x1="%s" x2="%[1]s" y1="%d" y2="%d" stroke="currentColor" opacity=".5"/>`+"\n", across(at), y, y+height)

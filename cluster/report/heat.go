@@ -11,8 +11,8 @@ import (
 	"github.com/shardarium/shardarium/internal/prose"
 )
 
-// HeatMap draws where in the key space the writes fell, as time went on. Each row is a range of keys that took
-// about as many writes as any other in the end. So a good key gives an even wash, and a rising key a diagonal line.
+// HeatMap draws where in the key space the writes fell, as time went on. Each row is a range of keys, and
+// busy ranges are cut finer. So a good key gives an even wash, and a rising key a diagonal line.
 func HeatMap(h *workload.History) Picture { return heatMap(h, 192) }
 
 func heatMap(h *workload.History, height int) Picture {
@@ -44,7 +44,7 @@ func heatMap(h *workload.History, height int) Picture {
 			if 2*band < len(h.Bands) {
 				x, side = across(0.99), toEnd
 			}
-			c.ifWide().rect(0, 1, y, 1, ` opacity=".2"`)
+			c.ifWide().rule(y)
 			c.ifWide().text(x, y-4, side+haloed, fit(keyLabel(h.Bands[band].Min), plotWidth/3))
 		}
 	}
@@ -104,7 +104,7 @@ func drawLegend(c *canvas, y int, colour, least, most string) (bottom int) {
 // drawTimeAxis gives each step the same width, and so labels the times at which some end.
 func drawTimeAxis(c *canvas, y int, h *workload.History) (bottom int) {
 	steps := len(h.Intervals) - 1
-	c.ends(y+lineHeight, "start", timeLabel(h, steps))
+	c.ends(y+lineHeight, "start", endLabel(h))
 	for quarter := 1; quarter < 4 && steps >= 4; quarter++ {
 		layer, step := c.ifWide(), quarter*steps/4
 		if quarter == 2 {
@@ -129,6 +129,15 @@ func timeLabel(h *workload.History, step int) string {
 		return fmt.Sprint("step ", step)
 	}
 	return prose.Roughly(elapsed(h, step))
+}
+
+// endLabel keeps an axis even where the last step is a long wait for the balancer to rest.
+func endLabel(h *workload.History) string {
+	last := len(h.Intervals) - 1
+	if last > 4 && elapsed(h, last)-elapsed(h, last-1) > 2*elapsed(h, last-1)/time.Duration(last-1) {
+		return timeLabel(h, last-1) + "+"
+	}
+	return timeLabel(h, last)
 }
 
 func heatText(h *workload.History, shares [][]float64) string {
@@ -159,5 +168,5 @@ func sparkline(shares []float64, marks []rune) string {
 }
 
 func timeText(h *workload.History) []string {
-	return []string{"", textEnds("start", timeLabel(h, len(h.Intervals)-1), stripWidth)}
+	return []string{"", textEnds("start", endLabel(h), stripWidth)}
 }

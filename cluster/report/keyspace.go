@@ -2,22 +2,28 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/prose"
+	"github.com/shardarium/shardarium/shardkey"
 )
 
 // KeySpace draws a collection's chunks from MinKey to MaxKey: as one strip, and again in a lane for each shard.
-// A chunk is about as wide as the data that it holds. Zones and jumbo chunks have rows of their own.
+// A chunk is about as wide as the data that it holds. Zones have a row of their own, and so do jumbo chunks,
+// and chunks with a value that is too big to move, whether the balancer has flagged them or not.
 func KeySpace(collection *cluster.Collection) Picture {
 	table := collection.Table()
 	if table == nil {
 		return notice("Chunks of "+string(collection.Namespace()), "It is not sharded, so it has none.")
 	}
 	k := newKeySpace(byBytes(collection), shardNames(collection.Distribution().Shards), collection.Zones(), table)
+	for _, value := range collection.Oversized() {
+		k.addOversized(value.Key, 0)
+	}
 	title := fmt.Sprintf("%s of %s, by %s", prose.Count(table.Len(), "chunk"), collection.Namespace(), table.Pattern())
 	return Picture{title, k.draw(table), k.text(table)}
 }
@@ -29,14 +35,32 @@ type keySpace struct {
 	laneOf map[cluster.ShardID]int
 	zones  []chunk.Zone
 
-	stripTop, jumboTop, lanesTop int // jumboTop is 0 if no table has a jumbo chunk
+	// oversized is in key order.
+	oversized []oversizedValue
+
+	stripTop, lanesTop int
+	markTops           [len(markNames)]int // 0 for a row that no chunk needs
 }
+
+// An oversizedValue is too big to move once the collection has so many bytes.
+type oversizedValue struct {
+	key   shardkey.Key
+	since int64
+}
+
+// A mark is a warning on a chunk, drawn in a row under the strip.
+type mark int
+
+const (
+	jumbo mark = iota
+	tooBig
+)
+
+var markNames = [...]string{jumbo: "jumbo", tooBig: "too big"}
 
 const (
 	stripHeight = 24
-	jumboHeight = 10
-	// A chunk in a lane gets at least this many columns, so that it shows on a phone.
-	thinnestChunk = 3
+	markHeight  = 10
 	// Up to this many chunks have their ranges as tooltips.
 	describedChunks = 200
 )
@@ -51,10 +75,21 @@ func newKeySpace(weigh scale, shards []cluster.ShardID, zones []chunk.Zone, tabl
 	}
 	k.lanesTop = k.stripTop + stripHeight + 14
 	if slices.ContainsFunc(tables, hasJumbo) {
-		k.jumboTop = k.stripTop + stripHeight + 6
-		k.lanesTop += jumboHeight + 6
+		k.makeRoomFor(jumbo)
 	}
 	return k
+}
+
+func (k *keySpace) makeRoomFor(m mark) {
+	if k.markTops[m] == 0 {
+		k.markTops[m], k.lanesTop = k.lanesTop-8, k.lanesTop+markHeight+6
+	}
+}
+
+func (k *keySpace) addOversized(key shardkey.Key, since int64) {
+	k.makeRoomFor(tooBig)
+	i, _ := slices.BinarySearchFunc(k.oversized, key, func(v oversizedValue, key shardkey.Key) int { return v.key.Compare(key) })
+	k.oversized = slices.Insert(k.oversized, i, oversizedValue{key, since})
 }
 
 func hasJumbo(table *chunk.Table) bool {
@@ -70,24 +105,31 @@ func hasJumbo(table *chunk.Table) bool {
 type block struct {
 	chunk.Chunk
 	column, width, lane int
+	marks               [len(markNames)]bool
 }
 
+func (b block) marked() bool { return b.marks[jumbo] || b.marks[tooBig] }
+
 // blocks returns about keyColumns blocks at most. Where chunks outnumber the columns, a column shows
-// the chunk at its middle, or a jumbo one.
-func (k keySpace) blocks(table *chunk.Table) (blocks []block) {
-	from := 0
+// the chunk at its middle, or a marked one. The collection had so many bytes when it had this table.
+func (k keySpace) blocks(table *chunk.Table, bytes int64) (blocks []block) {
+	from, oversized := 0, k.oversized
 	for ch := range table.All() {
 		to := k.axis.column(ch.Max)
 		width := to - from
 		gap := min(width/3, 2) // shows the bound between two chunks of one shard
-		b := block{ch, min(from, keyColumns-1), max(width-gap, 1), k.laneOf[ch.Shard]}
+		b := block{Chunk: ch, column: min(from, keyColumns-1), width: max(width-gap, 1), lane: k.laneOf[ch.Shard]}
+		b.marks[jumbo] = ch.Jumbo
+		for ; len(oversized) > 0 && ch.Contains(oversized[0].key); oversized = oversized[1:] {
+			b.marks[tooBig] = b.marks[tooBig] || oversized[0].since <= bytes
+		}
 		switch last := len(blocks) - 1; {
 		case table.Len() <= keyColumns:
 			blocks = append(blocks, b)
-		case width == 0 && !ch.Jumbo:
+		case width == 0 && !b.marked():
 		case last < 0 || blocks[last].column < b.column || width > 1:
 			blocks = append(blocks, b)
-		case !blocks[last].Jumbo:
+		case !blocks[last].marked():
 			blocks[last] = b
 		}
 		from = to
@@ -99,14 +141,16 @@ func (k keySpace) draw(table *chunk.Table) drawing {
 	var c canvas
 	k.drawZones(&c)
 	c.label(k.stripTop+stripHeight/2, muted, "chunks")
-	if k.jumboTop > 0 {
-		c.label(k.jumboTop+jumboHeight/2, bold, "jumbo")
+	for m, top := range k.markTops {
+		if top > 0 {
+			c.label(top+markHeight/2, bold, markNames[m])
+		}
 	}
 	k.lanes.draw(&c, k.lanesTop)
 	bottom := k.lanesTop + k.lanes.height()
 	c.stretched(0, bottom, keyColumns, bottom, func() {
 		c.WriteString(`<g class="chunks">` + "\n")
-		for _, b := range k.blocks(table) {
+		for _, b := range k.blocks(table, math.MaxInt64) {
 			k.drawBlock(&c, b, table.Len() <= describedChunks)
 		}
 		c.WriteString("</g>\n")
@@ -119,14 +163,16 @@ func (k keySpace) drawBlock(c *canvas, b block, described bool) {
 	box := func(y, width, height int) string {
 		return fmt.Sprintf("M%d %dh%dv%dh-%[3]dz", min(b.column, keyColumns-width), y, width, height)
 	}
-	wide := max(b.width, thinnestChunk)
+	wide := max(b.width, k.lanes.thinnest())
 	c.printf(`<path fill="%s" d="%s%s">`, laneColour(b.lane), box(k.stripTop, b.width, stripHeight), box(k.lanesTop+b.lane*k.lanes.pitch, wide, k.lanes.thickness()))
 	if described {
 		c.printf("<title>%s</title>", escape(rangeText(b.Range)+" on "+prose.Abridged(string(b.Shard))))
 	}
 	c.WriteString("</path>\n")
-	if b.Jumbo {
-		c.printf(`<path class="jumbo" d="%s"/>`+"\n", box(k.jumboTop, wide, jumboHeight))
+	for m, top := range k.markTops {
+		if b.marks[m] {
+			c.printf(`<path class="mark" d="%s"/>`+"\n", box(top, wide, markHeight))
+		}
 	}
 }
 
@@ -140,7 +186,7 @@ func (k keySpace) drawZones(c *canvas) {
 		if k.axis.column(zone.Max) < drawnTo {
 			continue // too close to the last to tell apart
 		}
-		drawnTo = k.axis.column(zone.Max) + thinnestChunk
+		drawnTo = k.axis.column(zone.Max) + k.lanes.thinnest()
 		from, to := k.axis.share(zone.Min), k.axis.share(zone.Max)
 		c.rect(from, to-from, 2, 17, ` opacity=".12"`)
 		c.tick(from, 2, 20)
@@ -160,11 +206,11 @@ func rangeText(r chunk.Range) string {
 // text draws the lanes in characters. A half block begins a chunk that follows one of the same shard.
 func (k keySpace) text(table *chunk.Table) string {
 	blank := func() []rune { return []rune(strings.Repeat("·", stripWidth)) }
-	paint := func(row []rune, r chunk.Range, mark rune) (from, to int) {
+	paint := func(row []rune, r chunk.Range, with rune) (from, to int) {
 		from = min(k.axis.column(r.Min)*stripWidth/keyColumns, stripWidth-1)
 		to = max(k.axis.column(r.Max)*stripWidth/keyColumns, from+1)
 		for i := from; i < to; i++ {
-			row[i] = mark
+			row[i] = with
 		}
 		return from, to
 	}
@@ -176,23 +222,28 @@ func (k keySpace) text(table *chunk.Table) string {
 		}
 		rows = append(rows, []string{"zones", string(zones)})
 	}
-	jumbo, strips, previous := blank(), make([][]rune, k.lanes.count), -1
+	marks, strips, previous := [...][]rune{jumbo: blank(), tooBig: blank()}, make([][]rune, k.lanes.count), -1
 	for lane := range strips {
 		strips[lane] = blank()
 	}
-	for _, b := range k.blocks(table) {
+	for _, b := range k.blocks(table, math.MaxInt64) {
 		if from, to := paint(strips[b.lane], b.Range, '█'); b.lane == previous && to-from > 1 {
 			strips[b.lane][from] = '▐'
 		}
-		if previous = b.lane; b.Jumbo {
-			paint(jumbo, b.Range, '▲')
+		previous = b.lane
+		for m, row := range marks {
+			if b.marks[m] {
+				paint(row, b.Range, '▲')
+			}
 		}
 	}
 	for lane, strip := range strips {
 		rows = append(rows, []string{k.lanes.name(lane), string(strip)})
 	}
-	if k.jumboTop > 0 {
-		rows = append(rows, []string{"jumbo", string(jumbo)})
+	for m, row := range marks {
+		if k.markTops[m] > 0 {
+			rows = append(rows, []string{markNames[m], string(row)})
+		}
 	}
 	return columns(append(rows, []string{"", textEnds("MinKey", "MaxKey", stripWidth)}))
 }

@@ -22,18 +22,23 @@ type lanes struct {
 	pitch   int // pixels from one lane to the next
 }
 
+func atMostLanes(most int, shards []cluster.ShardID) lanes {
+	sharing := max((len(shards)+most-1)/most, 1)
+	return lanes{shards: shards, sharing: sharing, count: (len(shards) + sharing - 1) / sharing}
+}
+
 func newLanes(shards []cluster.ShardID) lanes {
-	l := lanes{shards: shards, sharing: max((len(shards)+maxLanes-1)/maxLanes, 1)}
-	l.count = (len(shards) + l.sharing - 1) / l.sharing
+	l := atMostLanes(maxLanes, shards)
 	if l.pitch = max(400/max(l.count, 1), 4); l.named() {
-		l.pitch = min(l.pitch, 30)
+		l.pitch = min(l.pitch, 36)
 	}
 	return l
 }
 
-// compact makes the lanes as low as they can be and still be read.
-func (l lanes) compact() lanes {
-	if l.pitch = max(200/max(l.count, 1), 2); l.named() {
+// compactLanes are as low as they can be and still be read.
+func compactLanes(shards []cluster.ShardID) lanes {
+	l := atMostLanes(50, shards)
+	if l.pitch = max(100/max(l.count, 1), 2); l.named() {
 		l.pitch = 18
 	}
 	return l
@@ -51,8 +56,16 @@ func (l lanes) named() bool      { return l.count <= namedLanes }
 func (l lanes) height() int      { return l.count * l.pitch }
 func (l lanes) of(shard int) int { return shard / l.sharing }
 
+// thinnest is the fewest columns that a chunk gets in a lane, so that it shows on a phone.
+func (l lanes) thinnest() int {
+	if l.named() {
+		return 3
+	}
+	return 5
+}
+
 // thickness leaves a gap between lanes that have room for one.
-func (l lanes) thickness() int { return l.pitch - l.pitch/5 }
+func (l lanes) thickness() int { return l.pitch - (l.pitch+1)/5 }
 
 func (l lanes) name(lane int) string { return string(l.shards[lane*l.sharing]) }
 
@@ -65,7 +78,7 @@ func (l lanes) peaks(value func(shard int) float64) []float64 {
 	return peaks
 }
 
-// draw adds the lanes' names and grounds. Thin lanes are named and striped in groups.
+// draw adds the lanes' names and grounds. Thin lanes are named and ruled off in groups.
 func (l lanes) draw(c *canvas, top int) {
 	if l.named() {
 		for lane := range l.count {
@@ -74,14 +87,13 @@ func (l lanes) draw(c *canvas, top int) {
 		}
 		return
 	}
-	step := 5
-	for step*l.pitch < 36 {
+	c.track(top, l.height())
+	step := 10
+	for step*l.pitch < 20 {
 		step *= 2
 	}
 	for lane := 0; lane < l.count; lane += step {
-		if lane/step%2 == 0 {
-			c.track(top+lane*l.pitch, min(step, l.count-lane)*l.pitch)
-		}
+		c.rule(top + lane*l.pitch - 1)
 		c.label(top+lane*l.pitch+l.pitch/2, plain, l.name(lane))
 	}
 }

@@ -96,8 +96,11 @@ type figure struct {
 
 func figureOf(p Picture) figure { return figure{p.Title, p.drawing} }
 
-// listedRows is the most rows of a table that has one for each value or chunk.
-const listedRows = 50
+// The most rows that a page gives to these.
+const (
+	listedValues = 30
+	listedShapes = 20
+)
 
 // A list is the first few of some things.
 type list[T any] struct {

@@ -29,8 +29,8 @@ type film struct {
 	Thinnest      int      `json:"thinnest"`
 	StripTop      int      `json:"stripTop"`
 	StripHeight   int      `json:"stripHeight"`
-	JumboTop      int      `json:"jumboTop"`
-	JumboHeight   int      `json:"jumboHeight"`
+	MarkTops      []int    `json:"markTops"`
+	MarkHeight    int      `json:"markHeight"`
 	LanesTop      int      `json:"lanesTop"`
 	LanePitch     int      `json:"lanePitch"`
 	LaneThickness int      `json:"laneThickness"`
@@ -43,7 +43,8 @@ type frame struct {
 	Changes string `json:"changes"`
 	// Blocks has three numbers for each: the columns since the last one's start, its width, and its lane.
 	Blocks []int `json:"blocks"`
-	Jumbo  []int `json:"jumbo,omitempty"` // which blocks are
+	// Marks has a digit for each block, in which a bit stands for each mark. Zeros at the end are left out.
+	Marks string `json:"marks,omitempty"`
 	// Thinned blocks are a sample that differs from frame to frame, so a change of lane there is no migration.
 	Thinned bool `json:"thinned,omitempty"`
 	// Bars are in thousandths of the width.
@@ -60,7 +61,7 @@ type entry struct {
 }
 
 // eventBytes is the room for all of a film's events.
-const eventBytes = 500 << 10
+const eventBytes = 400 << 10
 
 func newPlayer(o *workload.Outcome) *player {
 	h := o.History
@@ -73,11 +74,14 @@ func newPlayer(o *workload.Outcome) *player {
 		weigh = byBytes(o.Collection)
 	}
 	k, most := newKeySpace(weigh, h.Shards, h.Zones, tables...), gauges[Data].peak(h)
+	for _, value := range o.Oversized {
+		k.addOversized(value.Key, min(value.TooBigAt, o.Bytes))
+	}
 	p := &player{
 		KeySpace: k.draw(tables[len(tables)-1]), Holdings: drawHoldings(k.lanes, o.Shards, most, k.lanesTop),
 		Film: film{
-			Palette: palette, Columns: keyColumns, Thinnest: thinnestChunk,
-			StripTop: k.stripTop, StripHeight: stripHeight, JumboTop: k.jumboTop, JumboHeight: jumboHeight,
+			Palette: palette, Columns: keyColumns, Thinnest: k.lanes.thinnest(),
+			StripTop: k.stripTop, StripHeight: stripHeight, MarkTops: k.markTops[:], MarkHeight: markHeight,
 			LanesTop: k.lanesTop, LanePitch: k.lanes.pitch, LaneThickness: k.lanes.thickness(),
 		},
 	}
@@ -102,11 +106,17 @@ func encodedSize[T film | entry](value T) int {
 
 func newFrame(k keySpace, in workload.Interval, mostBytes int64) frame {
 	f, column := frame{Thinned: in.Thinned}, 0
-	for i, b := range k.blocks(in.Table) {
-		if f.Blocks, column = append(f.Blocks, b.column-column, b.width, b.lane), b.column; b.Jumbo {
-			f.Jumbo = append(f.Jumbo, i)
+	var marks []byte
+	for _, b := range k.blocks(in.Table, in.Size().Bytes) {
+		digit := byte('0')
+		for m, set := range b.marks {
+			if set {
+				digit += 1 << m
+			}
 		}
+		f.Blocks, marks, column = append(f.Blocks, b.column-column, b.width, b.lane), append(marks, digit), b.column
 	}
+	f.Marks = strings.TrimRight(string(marks), "0")
 	for lane, share := range k.lanes.peaks(func(i int) float64 { return prose.Ratio(in.Shards[i].Bytes, mostBytes) }) {
 		if f.Bars = append(f.Bars, int(1000*share*k.lanes.barSpan()+0.5)); k.lanes.named() {
 			f.Holdings = append(f.Holdings, holding(in.Shards[lane].Bytes, in.Shards[lane].Chunks))
@@ -160,8 +170,11 @@ func tell(in workload.Interval, room int) (summary string, entries []entry) {
 		return "No split or migration in this step.", entries
 	}
 	summary = fmt.Sprintf("%s and %s in this step.", prose.Count(in.Splits, "split"), prose.Count(in.Migrations, "migration"))
-	if partial {
+	switch {
+	case partial:
 		summary += " Some of them:"
+	case splits < in.Splits:
+		summary += " A migration splits its range off the donor's chunk."
 	}
 	return summary, entries
 }

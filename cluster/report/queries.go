@@ -25,7 +25,7 @@ func Queries(o *workload.Outcome) Picture {
 		c.label(y+26, bold, prose.Percent(q.Share))
 		c.text(across(0), y+12, plain, fit(shapeText(q), plotWidth-len(reach)*letterWidth))
 		c.ifWide().text(across(1), y+12, muted+toEnd, reach)
-		drawReach(&c, y+17, l, q.Reach)
+		drawReach(&c, y+17, l, q.Routes)
 		rows = append(rows, []string{shapeText(q), prose.Percent(q.Share), prose.Bar(q.MeanShards/float64(len(o.Shards)), barWidth/2), reach})
 	}
 	bottom := len(shapes)*pitch + 4
@@ -47,20 +47,20 @@ func reachText(r workload.Routes, shards int) string {
 const reachHeight = 18
 
 // drawReach draws a cell for each shard, filled to the share of the queries that reach it.
-func drawReach(c *canvas, y int, l lanes, reach []float64) {
+func drawReach(c *canvas, y int, l lanes, r workload.Routes) {
 	cell := 5 // with a gap of 1
 	if l.named() {
 		cell = 160 / l.count
 	}
 	c.stretched(y, reachHeight, l.count*cell-1, reachHeight, func() {
 		var ground, filled canvas
-		for lane, share := range l.peaks(func(i int) float64 { return reach[i] }) {
+		for lane, share := range l.peaks(func(i int) float64 { return r.Reach[i] }) {
 			ground.printf("M%d 0h%dv%dh-%[2]dz", lane*cell, cell-1, reachHeight)
 			if share > 0 {
 				filled.printf("M%d %dh%dv-%dh-%[3]dz", lane*cell, reachHeight, cell-1, max(int(share*reachHeight+0.5), 1))
 			}
 		}
-		c.printf(`<path opacity=".08" d="%s"/><path fill="%s" d="%s"/>`+"\n", ground.String(), cool, filled.String())
+		c.printf(`<path opacity=".08" d="%s"/><path fill="%s" d="%s"/>`+"\n", ground.String(), loadColour(r.MeanShards/float64(len(l.shards)), len(l.shards)), filled.String())
 	})
 }
 

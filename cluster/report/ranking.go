@@ -20,9 +20,9 @@ func loadsOf(a *advisor.Advice, c *advisor.Candidate) []load {
 	if c.Score == nil {
 		return nil
 	}
-	loads := []load{{"busiest shard's inserts", c.Score.Inserts}, {"fullest shard's data", c.Score.Data}}
+	loads := []load{{"of inserts on one shard", c.Score.Inserts}, {"of data on one shard", c.Score.Data}}
 	if a.Queries > 0 {
-		loads = append(loads, load{"shards a query reaches", c.Score.Queries})
+		loads = append(loads, load{"of shards for a query", c.Score.Queries})
 	}
 	return loads
 }
@@ -53,13 +53,17 @@ func Ranking(a *advisor.Advice) Picture {
 	return Picture{"Shard keys, best first (shorter bars are better)", c.finish(max(y-10, 0)), columns(rows)}
 }
 
-// drawLoad draws a share as a bar, with a tick at an even one. It turns hot when it is nearer to everything than to that.
+// drawLoad draws a share as a bar, with a tick at an even one.
 func drawLoad(c *canvas, from, width float64, y int, share float64, shards int) {
-	even, colour := 1/float64(shards), cool
-	if share > (1+even)/2 {
-		colour = hot
-	}
 	c.rect(from, width, y, 9, ` opacity=".08"`)
-	c.rect(from, width*share, y, 9, fill(colour))
-	c.tick(from+width*even, y-2, 13)
+	c.rect(from, width*share, y, 9, fill(loadColour(share, shards)))
+	c.tick(from+width/float64(shards), y-2, 13)
+}
+
+// loadColour is hot for a share that is nearer to everything than to an even one.
+func loadColour(share float64, shards int) string {
+	if share > (1+1/float64(shards))/2 {
+		return hot
+	}
+	return cool
 }

@@ -23,16 +23,17 @@ const (
 type gauge struct {
 	read   func(workload.ShardInterval) int64
 	format func(int64) string
-	unit   string
+	// flows is set for what happens during a step. It comes in bursts, so its shades go by doublings.
+	flows bool
 }
 
 var gauges = map[Metric]gauge{
-	Data:       {func(s workload.ShardInterval) int64 { return s.Bytes }, bytesize.Format, ""},
-	Chunks:     {func(s workload.ShardInterval) int64 { return int64(s.Chunks) }, humanize.Comma, ""},
-	Inserts:    {func(s workload.ShardInterval) int64 { return s.Inserts }, humanize.Comma, " a step"},
-	Operations: {func(s workload.ShardInterval) int64 { return s.Inserts + s.Reads + s.Writes }, humanize.Comma, " a step"},
-	Donated:    {func(s workload.ShardInterval) int64 { return s.Donated }, bytesize.Format, " a step"},
-	Received:   {func(s workload.ShardInterval) int64 { return s.Received }, bytesize.Format, " a step"},
+	Data:       {func(s workload.ShardInterval) int64 { return s.Bytes }, bytesize.Format, false},
+	Chunks:     {func(s workload.ShardInterval) int64 { return int64(s.Chunks) }, humanize.Comma, false},
+	Inserts:    {func(s workload.ShardInterval) int64 { return s.Inserts }, humanize.Comma, true},
+	Operations: {func(s workload.ShardInterval) int64 { return s.Inserts + s.Reads + s.Writes }, humanize.Comma, true},
+	Donated:    {func(s workload.ShardInterval) int64 { return s.Donated }, bytesize.Format, true},
+	Received:   {func(s workload.ShardInterval) int64 { return s.Received }, bytesize.Format, true},
 }
 
 // Series draws a metric over time, with a lane for each shard and one scale for all.
@@ -61,14 +62,17 @@ func series(h *workload.History, metric Metric, l lanes, atLeast int64) Picture 
 	}
 	var c canvas
 	l.draw(&c, 0)
-	scale := g.format(peak) + g.unit
+	scale, shadeOf := g.format(peak), shadeOfPeak
+	if g.flows {
+		scale, shadeOf = scale+" a step", shadeOfShare
+	}
 	var bottom int
 	if l.named() {
 		drawAreas(&c, l, shares)
 		bottom = drawTimeAxis(&c, l.height(), h) + lineHeight
 		c.text(across(0), bottom-4, muted, "A full lane is "+scale+".")
 	} else {
-		drawShades(&c, 0, l.height(), cool, shares, shadeOfPeak)
+		drawShades(&c, 0, l.height(), cool, shares, shadeOf)
 		bottom = drawLegend(&c, drawTimeAxis(&c, l.height(), h), cool, "little", scale)
 	}
 	var rows [][]string

@@ -36,21 +36,25 @@ func holding(bytes int64, chunks int) string {
 // barSpan is how much of the width the longest bar takes. The rest is for its label.
 func (l lanes) barSpan() float64 {
 	if l.named() {
-		return 0.45
+		return 0.4
 	}
 	return 1
 }
 
-// drawHoldings draws bars on which most bytes are the longest, from top down.
+// drawHoldings draws bars on which most bytes are the longest, from top down. Any room above gets a caption.
 func drawHoldings(l lanes, shards []cluster.ShardShare, most int64, top int) drawing {
 	var c canvas
+	if top > 0 {
+		c.text(across(0), top-10, muted, "data on each shard")
+	}
 	l.draw(&c, top)
 	for lane, share := range l.peaks(func(i int) float64 { return prose.Ratio(shards[i].Bytes, most) }) {
-		y := top + lane*l.pitch
-		c.rect(0, share*l.barSpan(), y, l.thickness(), ` class="bar"`+fill(laneColour(lane)))
+		y, colour := top+lane*l.pitch, cool
 		if l.named() {
+			colour = laneColour(lane)
 			c.text(across(0.99), y+l.thickness()/2+4, ` class="holding"`+toEnd, holding(shards[lane].Bytes, shards[lane].Chunks))
 		}
+		c.rect(0, share*l.barSpan(), y, l.thickness(), ` class="bar"`+fill(colour))
 	}
 	if l.named() {
 		return c.finish(top + l.height())

@@ -14,12 +14,14 @@ import (
 )
 
 type simulationPage struct {
-	Opening   opening
-	Outcome   *workload.Outcome
-	Tiles     []tile
-	Player    *player
-	HeatMap   figure
-	Series    []figure
+	Opening opening
+	Outcome *workload.Outcome
+	Tiles   []tile
+	Player  *player
+	HeatMap figure
+	Series  []figure
+	// Roaming is set for a hotspot that visits many shards within a step.
+	Roaming   bool
 	Queries   list[queryRow]
 	ShardAxis drawing
 	Oversized list[workload.OversizedValue]
@@ -47,17 +49,19 @@ type chunkRow struct {
 
 // WriteSimulation writes one self-contained HTML page on what [workload.Simulate] returned.
 func WriteSimulation(w io.Writer, o *workload.Outcome) error {
-	if o == nil || o.History == nil {
+	if o == nil || o.History == nil || len(o.Windows) == 0 {
 		return mongoerr.New(mongoerr.BadValue, "the outcome has no history; pass one that workload.Simulate returned")
 	}
 	page := simulationPage{
 		Opening: newOpening(fmt.Sprintf("%s sharded on %s", o.Namespace, o.Key), o.Conclusion, o.Setting()...),
 		Outcome: o, Tiles: tilesOf(o), Player: newPlayer(o), HeatMap: figureOf(heatMap(o.History, 288)),
-		Oversized: listOf(o.Oversized, listedRows), Notes: slices.Concat(o.Notes, o.Doubts),
+		Oversized: listOf(o.Oversized, listedValues), Notes: slices.Concat(o.Notes, o.Doubts),
 	}
 	for _, metric := range []Metric{Data, Operations, Donated, Received} {
 		page.Series = append(page.Series, figureOf(Series(o.History, metric)))
 	}
+	last := o.Windows[len(o.Windows)-1]
+	page.Roaming = o.Hotspot && last.Momentary > 2*last.Share
 	page.addQueries(o)
 	page.addChunks(o)
 	return writePage(w, "simulation.html", page)
@@ -70,7 +74,7 @@ func tilesOf(o *workload.Outcome) []tile {
 		{prose.Percent(prose.Ratio(fullest(o.Shards), o.Bytes)), "of data on the fullest shard", even, false},
 		{bytesize.Format(o.Migrated.Bytes), "moved by the balancer", "in " + prose.Count(o.Migrations, "migration"), false},
 		{humanize.Comma(int64(o.Chunks)), "chunks at the end", "after " + prose.Count(o.Splits, "split"), false},
-		{humanize.Comma(int64(len(o.Oversized))), "key values too big to move", prose.Count(len(o.Jumbo), "chunk") + " flagged jumbo", len(o.Oversized) > 0},
+		{humanize.Comma(int64(len(o.Oversized))), "key values too big to move", humanize.Comma(int64(len(o.Jumbo))) + " flagged jumbo", len(o.Oversized) > 0},
 	}
 	if len(o.Queries) > 0 {
 		tiles = append(tiles, tile{prose.Percent(o.Routes.SingleShard), "of queries go to one shard", prose.Percent(o.Routes.ScatterGather) + " scatter-gather", false})
@@ -79,10 +83,10 @@ func tilesOf(o *workload.Outcome) []tile {
 }
 
 func (p *simulationPage) addQueries(o *workload.Outcome) {
-	l, shapes := newLanes(shardNames(o.Shards)), listOf(o.Queries, listedRows)
+	l, shapes := newLanes(shardNames(o.Shards)), listOf(o.Queries, listedShapes)
 	for _, q := range shapes.Rows {
 		var c canvas
-		drawReach(&c, 0, l, q.Reach)
+		drawReach(&c, 0, l, q.Routes)
 		p.Queries.Rows = append(p.Queries.Rows, queryRow{shapeText(q), reachText(q.Routes, len(o.Shards)), q.Share, c.finish(reachHeight)})
 	}
 	var c canvas

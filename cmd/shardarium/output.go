@@ -47,8 +47,8 @@ func (con *console) reads(input string, file fs.FileInfo) (found bool) {
 	if stdin, ok := con.in.(*os.File); input == "-" {
 		return ok && file.Mode().IsRegular() && same(stdin.Stat())
 	}
-	if input == "" {
-		return false
+	if found = same(os.Stat(input)); found || input == "" {
+		return found
 	}
 	_ = fs.WalkDir(os.DirFS(input), ".", func(name string, _ fs.DirEntry, _ error) error { // what cannot be listed is not read either
 		found = found || !isOutput(name) && same(os.Stat(filepath.Join(input, name)))

@@ -20,9 +20,8 @@ function blocksOf(frame) {
   const blocks = [];
   for (let i = 0, column = 0; i < frame.blocks.length; i += 3) {
     column += frame.blocks[i];
-    blocks.push({ column, width: frame.blocks[i + 1], lane: frame.blocks[i + 2] });
+    blocks.push({ column, width: frame.blocks[i + 1], lane: frame.blocks[i + 2], marks: Number(frame.marks?.[i / 3] ?? 0) });
   }
-  for (const i of frame.jumbo ?? []) blocks[i].jumbo = true;
   return blocks;
 }
 
@@ -48,7 +47,9 @@ function drawBlock(film, block, animated) {
   const wide = Math.max(block.width, film.thinnest);
   const inLane = box(film.lanesTop + block.lane * film.lanePitch, wide, film.laneThickness, { fill, "data-lane": block.lane });
   const shapes = [box(film.stripTop, block.width, film.stripHeight, { fill }), inLane];
-  if (block.jumbo) shapes.push(box(film.jumboTop, wide, film.jumboHeight, { class: "jumbo" }));
+  film.markTops.forEach((top, mark) => {
+    if (block.marks & (1 << mark)) shapes.push(box(top, wide, film.markHeight, { class: "mark" }));
+  });
   if (block.split) shapes.push(shape("path", { class: "split", d: `M${block.column - 5} ${film.lanesTop - 9}h8l-4 7z` }));
   if (block.cameFrom !== undefined) {
     inLane.classList.add("moved");
@@ -62,7 +63,7 @@ function drawBlock(film, block, animated) {
 
 function describe(event) {
   const item = document.createElement("li");
-  item.append(phrase("b", event.what), `: ${event.why}`, phrase("code", event.where ?? ""));
+  item.append(phrase("b", event.what), `: ${event.why} `, phrase("code", event.where ?? ""));
   return item;
 }
 
@@ -90,10 +91,7 @@ function setUp(player) {
       cursor.classList.toggle("shown", step < last);
     }
     slider.value = shown = step;
-    tell(frame);
-  }
-
-  function tell(frame) {
+    find(".log").classList.add("in-use");
     find(".state").textContent = frame.state;
     find(".changes").textContent = frame.changes;
     find(".log ol").replaceChildren(...(frame.events ?? []).map(describe));
@@ -120,7 +118,7 @@ function setUp(player) {
     pause();
     show(slider.valueAsNumber);
   });
-  tell(film.frames[last]);
+  slider.setAttribute("aria-valuetext", film.frames[last].state);
   for (const part of player.querySelectorAll("[hidden]")) part.hidden = false;
 }
 
