@@ -90,7 +90,7 @@ func byBalancer() {
 	}
 }
 
-// Each chunk that it moved holds about 700 people: 14 years of children, or two years of students.
+// Each chunk that it moved holds about 700 people: 15 years of children, or two years of students.
 // The last one is much larger, because MongoDB 8.0 cuts a chunk only in order to move a piece of it.
 
 const exercise = "In newPeople, cut at 10, 20 and 30 instead. Which shard gets most of the people, " +

@@ -43,7 +43,7 @@ func rising() {
 // The `data` column looks healthy. The `inserts` column does not: one shard took all 18,000.
 // A new number is above all the others, so it always falls in the last chunk, the one that runs to
 // `MaxKey`. In the heat map that is the diagonal: at any moment, one narrow range takes every write.
-// This is a *hotspot*.
+// This is a *hotspot*. (The `orphans` are copies that migrations left behind; lesson 10 has those.)
 //
 // ## More shards do not help
 
@@ -74,7 +74,7 @@ func hashed() {
 // Each shard takes about a quarter of the inserts, all the time, and nothing has to be moved.
 // Lesson 3 showed the price: a query for a range of numbers now asks every shard.
 
-const exercise = "In issueInvoices, add Version: cluster.MongoDB50 to the options. The totals of inserts even out. " +
+const exercise = "In issueInvoices, add Version: cluster.MongoDB50 to the options. Now every shard gets inserts. " +
 	"Look at the pictures: is the hotspot gone, or does it only move?"
 
 func main() {

@@ -85,6 +85,7 @@ func withZones() {
 
 // Setting a zone moves nothing by itself. The balancer does that afterwards, and then each region
 // is on its own two shards. If the data must never be abroad, set the zones before you load it.
+// The slivers at the picture's ends are empty chunks that lie outside both zones.
 //
 // ## What no zone covers
 //

@@ -29,6 +29,12 @@ func newOrders(version cluster.Version) (*cluster.Cluster, *cluster.Collection) 
 	return c, orders
 }
 
+func printWhyItRests(c *cluster.Cluster) {
+	for _, reason := range must(c.BalancerCollectionStatus("shop.orders")).Stays {
+		fmt.Println("  it rests because", reason)
+	}
+}
+
 func versions() {
 	var pictures []report.Picture
 	for _, version := range []cluster.Version{cluster.MongoDB50, cluster.MongoDB80} {
@@ -36,9 +42,7 @@ func versions() {
 		fmt.Printf("MongoDB %s\n  chunks before the balancer runs: %d\n", version, len(orders.Chunks()))
 		check(c.Settle())
 		fmt.Printf("  chunks after %d migrations: %d\n", orders.Distribution().Migrations, len(orders.Chunks()))
-		for _, reason := range must(c.BalancerCollectionStatus("shop.orders")).Stays {
-			fmt.Println("  it stops because", reason)
-		}
+		printWhyItRests(c)
 		pictures = append(pictures, report.Shards(orders).Titled("MongoDB "+string(version)))
 	}
 	check(report.Show(pictures...))
@@ -67,6 +71,7 @@ func adding() {
 		c.Advance(time.Second)
 		recorder.Mark()
 	}
+	printWhyItRests(c)
 	check(report.Show(report.Series(recorder.History(), report.Data)))
 }
 

@@ -116,7 +116,7 @@ func failure() {
 // The migration aborts. The donor never stopped owning the chunk, so all 1,000 orders are there.
 // Once the recipient is back, the move can be made again.
 
-const exercise = `In failure, stop the donor, "shard0", in place of the recipient. What becomes of the migration, and of the query?`
+const exercise = `In failure, stop the donor, "shard0", in place of the recipient. This time the query fails too. Why?`
 
 func main() {
 	fmt.Println(question)

@@ -1,7 +1,7 @@
 // Lesson 12: testing your own application
 //
 // A query that leaves out the shard key gives the right answer, so ordinary tests pass. It hurts
-// only in production. Package clustertest gives your tests a client of MongoDB's official driver
+// only in production. Package `clustertest` gives your tests a client of MongoDB's official driver
 // with a simulated cluster behind it, and assertions about what your code did to that cluster.
 package main
 
@@ -49,9 +49,12 @@ type test struct {
 	cleanups []func()
 }
 
-func (t *test) Helper()                           {}
-func (t *test) Cleanup(f func())                  { t.cleanups = append(t.cleanups, f) }
+func (t *test) Helper() {}
+
+func (t *test) Cleanup(f func()) { t.cleanups = append(t.cleanups, f) }
+
 func (t *test) Fatalf(format string, args ...any) { log.Fatalf(format, args...) }
+
 func (t *test) Errorf(format string, args ...any) {
 	t.failed = true
 	fmt.Printf(format+"\n", args...)
@@ -86,7 +89,7 @@ func ordinary() {
 // `AssertTargeted` runs a block, and fails if any operation in it was scatter-gather.
 
 func scatters() {
-	run("the look-up is targeted", func(t *test) {
+	run("the look-up is targeted (meant to fail)", func(t *test) {
 		orders, c := newShop(t)
 		clustertest.AssertTargeted(t, c, func() { must(orderTotal(orders, 7)) })
 	})
