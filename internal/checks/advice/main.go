@@ -12,16 +12,18 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"math"
-	"os"
 	"slices"
 	"strings"
 )
 
 // tolerance is how many points a predicted share may be from the real one.
 const tolerance = 5
+
+var only = flag.String("only", "", "compare the shares of just the keys that contain this text")
 
 var errTooFar = errors.New("the prediction is not what MongoDB did")
 
@@ -30,10 +32,10 @@ func main() {
 	checks := map[string]func(context.Context, string) error{
 		"flights": checkFlights, "shares": onServer(checkShares), "scripts": onServer(checkScripts), "speed": onServer(checkSpeed),
 	}
-	if len(os.Args) != 3 || checks[os.Args[1]] == nil {
-		log.Fatal("usage: advice flights FILE | shares URI | scripts URI | speed URI")
+	if flag.Parse(); flag.NArg() != 2 || checks[flag.Arg(0)] == nil {
+		log.Fatal("usage: advice flights FILE | [-only TEXT] shares URI | scripts URI | speed URI")
 	}
-	if err := checks[os.Args[1]](context.Background(), os.Args[2]); err != nil {
+	if err := checks[flag.Arg(0)](context.Background(), flag.Arg(1)); err != nil {
 		log.Fatal(err)
 	}
 }

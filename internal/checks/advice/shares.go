@@ -28,13 +28,16 @@ const (
 type trial struct {
 	key      string
 	presplit bool
+	// A shard that has only a jumbo chunk holds up the others' migrations, except in a round where it is
+	// busy with another collection. The advisor simulates one collection, so that trial runs alone, and last.
+	alone bool
 }
 
 var trials = []trial{
-	{`{customerId: 1, createdAt: 1}`, false},
-	{`{customerId: 1, createdAt: 1}`, true},
-	{`{createdAt: 1}`, false},
-	{`{country: 1}`, false},
+	{key: `{customerId: 1, createdAt: 1}`},
+	{key: `{customerId: 1, createdAt: 1}`, presplit: true},
+	{key: `{createdAt: 1}`},
+	{key: `{country: 1}`, alone: true},
 }
 
 func checkShares(ctx context.Context, s *server) error {
@@ -47,15 +50,20 @@ func checkShares(ctx context.Context, s *server) error {
 	if _, err := s.admin(ctx, "balancerStart", 1); err != nil {
 		return err
 	}
-	// The loads run side by side, since each spends most of its time waiting out the balancer's pauses of ten seconds.
+	// Loads run side by side, since each spends most of its time waiting out the balancer's pauses of ten seconds.
 	rows, errs := make([]string, len(trials)), make([]error, len(trials))
 	var running sync.WaitGroup
 	for i, t := range trials {
-		running.Go(func() { rows[i], errs[i] = t.run(ctx, s, fmt.Sprint("orders", i), docs) })
+		if t.alone {
+			running.Wait()
+		}
+		if strings.Contains(t.key, *only) {
+			running.Go(func() { rows[i], errs[i] = t.run(ctx, s, fmt.Sprint("orders", i), docs) })
+		}
 	}
 	running.Wait()
 	fmt.Println("| Key | Predicted shares, % | Real shares, % | Widest gap | Called jumbo-prone | Jumbo chunks, predicted and real |\n|---|---|---|---|---|---|")
-	fmt.Println(strings.Join(rows, "\n"))
+	fmt.Print(strings.Join(rows, ""))
 	return errors.Join(errs...)
 }
 
@@ -83,7 +91,7 @@ func (t trial) run(ctx context.Context, s *server, name string, docs []bson.Raw)
 	if gap > tolerance || c.Has(advisor.JumboProne) != (jumbo > 0) {
 		err = fmt.Errorf("%s: %w", label, errTooFar)
 	}
-	return fmt.Sprintf("| %s | %s | %s | %.1f | %t | %d, %d |",
+	return fmt.Sprintf("| %s | %s | %s | %.1f | %t | %d, %d |\n",
 		label, listed(shares(predicted)), listed(shares(owned)), gap, c.Has(advisor.JumboProne), len(c.Outcome.Jumbo), jumbo), err
 }
 
