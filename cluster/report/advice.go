@@ -91,7 +91,7 @@ func (p *advicePage) illustrate(cards []*card) {
 	for i, c := range cards {
 		h := c.Outcome.History
 		l := compactLanes(h.Shards)
-		figures := []figure{figureOf(heatMap(h, 96)), figureOf(series(h, Inserts, l, inserts)), {"Data at the end", drawHoldings(l, c.Outcome.Shards, bytes, 0)}}
+		figures := []figure{figureOf(heatMap(h, 96)), figureOf(series(h, Inserts, l, inserts)), {"Data at the end", drawHoldings(l, c.Outcome.Shards, bytes, 0, narrowWidth)}}
 		for _, f := range figures {
 			room -= f.Drawing.bytes()
 		}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -110,12 +111,12 @@ func (a keyAxis) draw(c *canvas, y int, table *chunk.Table) {
 		at   float64
 		text string
 	}
-	placed := []label{{0, "MinKey MinKey"}, {1, "MaxKey MaxKey"}} // doubled, as they are not centred
+	placed := []label{{0, "MinKeyMinKey"}, {1, "MaxKeyMaxKey"}} // doubled, as they are not centred
 	var bounds []label
 	column := 0
 	for ch := range table.All() {
 		if at := a.column(ch.Min); at > column {
-			column, bounds = at, append(bounds, label{a.share(ch.Min), fit(keyLabel(ch.Min), 24*letterWidth)})
+			column, bounds = at, append(bounds, label{a.share(ch.Min), fit(keyLabel(table.Pattern(), ch.Min), 24*letterWidth)})
 		}
 	}
 	// Halves come before quarters, and so on, so that the labels spread out.
@@ -126,7 +127,7 @@ func (a keyAxis) draw(c *canvas, y int, table *chunk.Table) {
 	}{{c, narrowWidth}, {c.ifWide(), plotWidth}} {
 		for _, b := range bounds {
 			if !slices.ContainsFunc(placed, func(p label) bool {
-				return math.Abs(p.at-b.at)*pass.width < float64((len([]rune(p.text+b.text))+4)*letterWidth)/2
+				return math.Abs(p.at-b.at)*pass.width < float64((len([]rune(p.text+b.text))+2)*letterWidth)/2
 			}) {
 				placed = append(placed, b)
 				pass.layer.tick(b.at, y, 5)
@@ -145,11 +146,12 @@ func fineness(at float64) (halvings int) {
 }
 
 // keyLabel prints a key's values as briefly as an axis needs.
-func keyLabel(k shardkey.Key) string {
+func keyLabel(pattern shardkey.Pattern, k shardkey.Key) string {
 	var values []string
 	for _, v := range rawbson.Elements(k.Document()) {
 		switch {
-		case v.Type == bson.TypeMinKey && len(values) > 0:
+		case v.Type == bson.TypeInt64 && len(values) == pattern.HashedField():
+			values = append(values, strings.Replace(fmt.Sprintf("hash %.2g", float64(v.Int64())), "e+", "e", 1))
 		case v.Type == bson.TypeDateTime:
 			values = append(values, v.Time().UTC().Format(time.DateTime[:16]))
 		case v.Type == bson.TypeObjectID:
@@ -157,6 +159,9 @@ func keyLabel(k shardkey.Key) string {
 		default:
 			values = append(values, rawbson.Format(v))
 		}
+	}
+	for len(values) > 1 && values[len(values)-1] == "MinKey" { // padding, as in a zone's bounds
+		values = values[:len(values)-1]
 	}
 	return strings.Join(values, ", ")
 }

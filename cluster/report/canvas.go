@@ -21,7 +21,7 @@ type drawing struct {
 // In pixels.
 const (
 	gutter      = 68
-	narrowWidth = 250 // of a plot on a small phone
+	narrowWidth = 220 // of a plot on a small phone
 	lineHeight  = 18
 	letterWidth = 7 // a generous mean, since the font is the reader's
 )
@@ -82,7 +82,7 @@ func (c *canvas) rect(from, width float64, y, height int, attributes string) {
 }
 
 // track is the faint ground of a lane.
-func (c *canvas) track(y, height int) { c.rect(0, 1, y, height, ` opacity=".05"`) }
+func (c *canvas) track(span float64, y, height int) { c.rect(0, span, y, height, ` opacity=".05"`) }
 
 func (c *canvas) rule(y int) { c.rect(0, 1, y, 1, ` opacity=".2"`) }
 
@@ -124,3 +124,6 @@ func fit(text string, width int) string {
 	tail := room / 3
 	return string(letters[:room-tail-1]) + "…" + string(letters[len(letters)-tail:])
 }
+
+// brief keeps a long value or name to a line or two.
+func brief(text string) string { return fit(text, 120*letterWidth) }

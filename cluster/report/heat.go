@@ -33,23 +33,30 @@ func heatMap(h *workload.History, height int) Picture {
 		}
 	}
 	var c canvas
-	c.track(0, height)
+	c.track(1, 0, height)
 	drawShades(&c, 0, height, hot, shares, shadeOfShare)
 	c.label(6, muted, "high keys")
 	c.label(height-6, muted, "low keys")
-	for _, band := range slices.Compact([]int{len(h.Bands) / 4, len(h.Bands) / 2, 3 * len(h.Bands) / 4}) {
-		if y := height - height*band/len(h.Bands); band > 0 {
-			// The labels keep clear of a rising key's diagonal.
-			x, side := across(0.01), plain
-			if 2*band < len(h.Bands) {
-				x, side = across(0.99), toEnd
-			}
-			c.ifWide().rule(y)
-			c.ifWide().text(x, y-4, side+haloed, fit(keyLabel(h.Bands[band].Min), plotWidth/3))
-		}
-	}
-	bottom := drawLegend(&c, drawTimeAxis(&c, height, h), hot, "few", "most of a step's writes")
+	drawBandNames(c.ifWide(), h, height)
+	bottom := drawLegend(&c, drawTimeAxis(&c, height, h), hot, "few", "most writes")
 	return Picture{title, c.finish(bottom), heatText(h, shares)}
+}
+
+// drawBandNames writes the lowest key of each band if there is room, or else of those at the quarters.
+func drawBandNames(c *canvas, h *workload.History, height int) {
+	bands, every := h.Bands, 1
+	if len(bands)*(lineHeight-2) > height {
+		every = (len(bands) + 3) / 4
+	}
+	for band := every; band < len(bands); band += every {
+		x, side := across(0.01), plain
+		if 2*band < len(bands) { // clear of a rising key's diagonal
+			x, side = across(0.99), toEnd
+		}
+		y := height - height*band/len(bands)
+		c.rule(y)
+		c.text(x, y-4, side+haloed, fit(keyLabel(h.Key, bands[band].Min), plotWidth/3))
+	}
 }
 
 // stepsOf leaves out the opening interval, in which nothing happens.
@@ -128,7 +135,11 @@ func timeLabel(h *workload.History, step int) string {
 	if elapsed(h, len(h.Intervals)-1) == 0 {
 		return fmt.Sprint("step ", step)
 	}
-	return prose.Roughly(elapsed(h, step))
+	return briefly(elapsed(h, step))
+}
+
+func briefly(d time.Duration) string {
+	return strings.NewReplacer(" seconds", " s", " minutes", " min").Replace(prose.Roughly(d))
 }
 
 // endLabel keeps an axis even where the last step is a long wait for the balancer to rest.

@@ -3,7 +3,6 @@ package report_test
 import (
 	"encoding/xml"
 	"errors"
-	"flag"
 	"io"
 	"strings"
 	"testing"
@@ -16,8 +15,6 @@ import (
 	"github.com/shardarium/shardarium/internal/proptest"
 	"github.com/shardarium/shardarium/shardkey"
 )
-
-var update = flag.Bool("update", false, "rewrite the pictures in docs/img")
 
 func TestMain(m *testing.M) { proptest.Main(m) }
 

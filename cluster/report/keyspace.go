@@ -13,17 +13,21 @@ import (
 )
 
 // KeySpace draws a collection's chunks from MinKey to MaxKey: as one strip, and again in a lane for each shard.
-// A chunk is about as wide as the data that it holds. Zones have a row of their own, and so do jumbo chunks,
-// and chunks with a value that is too big to move, whether the balancer has flagged them or not.
+// A chunk is about as wide as the data that it holds. Zones have a row of their own, and so do jumbo chunks.
+// The row "too big" marks those that hold a value too big to move, but that the balancer has not flagged yet.
 func KeySpace(collection *cluster.Collection) Picture {
 	table := collection.Table()
 	if table == nil {
 		return notice("Chunks of "+string(collection.Namespace()), "It is not sharded, so it has none.")
 	}
 	k := newKeySpace(byBytes(collection), shardNames(collection.Distribution().Shards), collection.Zones(), table)
+	var unflagged []oversizedValue
 	for _, value := range collection.Oversized() {
-		k.addOversized(value.Key, 0)
+		if !value.Flagged {
+			unflagged = append(unflagged, oversizedValue{key: value.Key})
+		}
 	}
+	k.markOversized(unflagged)
 	title := fmt.Sprintf("%s of %s, by %s", prose.Count(table.Len(), "chunk"), collection.Namespace(), table.Pattern())
 	return Picture{title, k.draw(table), k.text(table)}
 }
@@ -86,10 +90,11 @@ func (k *keySpace) makeRoomFor(m mark) {
 	}
 }
 
-func (k *keySpace) addOversized(key shardkey.Key, since int64) {
-	k.makeRoomFor(tooBig)
-	i, _ := slices.BinarySearchFunc(k.oversized, key, func(v oversizedValue, key shardkey.Key) int { return v.key.Compare(key) })
-	k.oversized = slices.Insert(k.oversized, i, oversizedValue{key, since})
+func (k *keySpace) markOversized(values []oversizedValue) {
+	if len(values) > 0 {
+		k.makeRoomFor(tooBig)
+	}
+	k.oversized = slices.SortedFunc(slices.Values(values), func(a, b oversizedValue) int { return a.key.Compare(b.key) })
 }
 
 func hasJumbo(table *chunk.Table) bool {
@@ -121,7 +126,7 @@ func (k keySpace) blocks(table *chunk.Table, bytes int64) (blocks []block) {
 		b := block{Chunk: ch, column: min(from, keyColumns-1), width: max(width-gap, 1), lane: k.laneOf[ch.Shard]}
 		b.marks[jumbo] = ch.Jumbo
 		for ; len(oversized) > 0 && ch.Contains(oversized[0].key); oversized = oversized[1:] {
-			b.marks[tooBig] = b.marks[tooBig] || oversized[0].since <= bytes
+			b.marks[tooBig] = b.marks[tooBig] || !ch.Jumbo && oversized[0].since <= bytes
 		}
 		switch last := len(blocks) - 1; {
 		case table.Len() <= keyColumns:
@@ -146,7 +151,7 @@ func (k keySpace) draw(table *chunk.Table) drawing {
 			c.label(top+markHeight/2, bold, markNames[m])
 		}
 	}
-	k.lanes.draw(&c, k.lanesTop)
+	k.lanes.draw(&c, k.lanesTop, 1)
 	bottom := k.lanesTop + k.lanes.height()
 	c.stretched(0, bottom, keyColumns, bottom, func() {
 		c.WriteString(`<g class="chunks">` + "\n")
@@ -164,7 +169,7 @@ func (k keySpace) drawBlock(c *canvas, b block, described bool) {
 		return fmt.Sprintf("M%d %dh%dv%dh-%[3]dz", min(b.column, keyColumns-width), y, width, height)
 	}
 	wide := max(b.width, k.lanes.thinnest())
-	c.printf(`<path fill="%s" d="%s%s">`, laneColour(b.lane), box(k.stripTop, b.width, stripHeight), box(k.lanesTop+b.lane*k.lanes.pitch, wide, k.lanes.thickness()))
+	c.printf(`<path fill="%s" d="%s%s">`, k.lanes.colour(b.lane), box(k.stripTop, b.width, stripHeight), box(k.lanesTop+b.lane*k.lanes.pitch, wide, k.lanes.thickness()))
 	if described {
 		c.printf("<title>%s</title>", escape(rangeText(b.Range)+" on "+prose.Abridged(string(b.Shard))))
 	}
@@ -200,7 +205,7 @@ func (k keySpace) drawZones(c *canvas) {
 }
 
 func rangeText(r chunk.Range) string {
-	return fmt.Sprintf("[%s, %s)", prose.Abridged(r.Min.String()), prose.Abridged(r.Max.String()))
+	return fmt.Sprintf("[%s, %s)", brief(r.Min.String()), brief(r.Max.String()))
 }
 
 // text draws the lanes in characters. A half block begins a chunk that follows one of the same shard.

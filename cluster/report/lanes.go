@@ -1,13 +1,14 @@
 package report
 
 import (
+	"strconv"
+	"strings"
+
 	"github.com/shardarium/shardarium/cluster"
 )
 
-// palette is after Okabe and Ito's, for readers without full colour vision. Lanes take its colours in turn.
+// palette is after Okabe and Ito's, for readers without full colour vision.
 var palette = []string{"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a6fd1", "#8c8c3a"}
-
-func laneColour(lane int) string { return palette[lane%len(palette)] }
 
 const (
 	maxLanes   = 128 // past this, neighbouring shards share a lane
@@ -69,6 +70,14 @@ func (l lanes) thickness() int { return l.pitch - (l.pitch+1)/5 }
 
 func (l lanes) name(lane int) string { return string(l.shards[lane*l.sharing]) }
 
+// colour goes by the number in a name such as shard3, so that a shard keeps its colour when another is removed.
+func (l lanes) colour(lane int) string {
+	if n, err := strconv.ParseUint(strings.TrimPrefix(l.name(lane), "shard"), 10, 16); err == nil && l.sharing == 1 {
+		lane = int(n)
+	}
+	return palette[lane%len(palette)]
+}
+
 // peaks returns each lane's highest value, of those of its shards.
 func (l lanes) peaks(value func(shard int) float64) []float64 {
 	peaks := make([]float64, l.count)
@@ -78,16 +87,17 @@ func (l lanes) peaks(value func(shard int) float64) []float64 {
 	return peaks
 }
 
-// draw adds the lanes' names and grounds. Thin lanes are named and ruled off in groups.
-func (l lanes) draw(c *canvas, top int) {
+// draw adds the lanes' names and grounds. The grounds span a share of the width.
+// Thin lanes are named and ruled off in groups.
+func (l lanes) draw(c *canvas, top int, span float64) {
 	if l.named() {
 		for lane := range l.count {
-			c.track(top+lane*l.pitch, l.thickness())
+			c.track(span, top+lane*l.pitch, l.thickness())
 			c.label(top+lane*l.pitch+l.thickness()/2, plain, l.name(lane))
 		}
 		return
 	}
-	c.track(top, l.height())
+	c.track(span, top, l.height())
 	step := 10
 	for step*l.pitch < 20 {
 		step *= 2

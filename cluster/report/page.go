@@ -33,7 +33,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"policy":  securityPolicy,
 		"plot":    inline,
 		"text":    func(value any) string { return pageText(fmt.Sprint(value)) },
-		"brief":   func(value any) string { return fit(fmt.Sprint(value), 120*letterWidth) },
+		"brief":   func(value any) string { return brief(fmt.Sprint(value)) },
 		"bytes":   bytesize.Format,
 		"comma":   humanize.Comma,
 		"percent": prose.Percent,

@@ -33,11 +33,10 @@ const (
 
 // SVG returns the picture as an SVG document with no script, style sheet or link.
 // It has its own light background, so it reads on a dark page too.
-func (p Picture) SVG() string { return Grid(1, p) }
+func (p Picture) SVG() string { return grid(1, p) }
 
-// Grid returns one SVG document with the pictures in rows of one or two columns.
-func Grid(columns int, pictures ...Picture) string {
-	columns = min(max(columns, 1), 2)
+// grid returns one SVG document with the pictures in rows of one or two columns.
+func grid(columns int, pictures ...Picture) string {
 	var body strings.Builder
 	var titles []string
 	width, top, bottom := (cardWidth-cardMargin)/columns-cardMargin, 0, 0

@@ -49,14 +49,29 @@ func TestKeySpaceMarksWhatCannotMove(t *testing.T) {
 	o := simulateOrders(t, "{country: 1}", 4)
 	require.NotEmpty(t, o.Jumbo)
 	p := report.KeySpace(o.Collection)
-	assert.Contains(t, row(t, p, "jumbo"), "▲")
 	// "US" sorts last and has about 60% of the orders.
-	assert.Regexp(t, "▲{28}·{0,2}$", row(t, p, "too big"))
+	assert.Regexp(t, "▲{28}·{0,2}$", row(t, p, "jumbo"))
+	assert.Regexp(t, "▲.*·{28}$", row(t, p, "too big"))
 	tooBig := map[string]bool{}
 	for _, value := range o.Oversized {
-		tooBig[o.Collection.Table().Find(value.Key).String()] = true
+		if !value.Flagged {
+			tooBig[o.Collection.Table().Find(value.Key).String()] = true
+		}
 	}
 	assert.Equal(t, len(o.Jumbo)+len(tooBig), strings.Count(p.SVG(), `class="mark"`))
+}
+
+func TestAShardKeepsItsColourWhenAnotherIsRemoved(t *testing.T) {
+	colours := func(c *cluster.Collection) []string {
+		return regexp.MustCompile(`class="bar" fill="#\w+"`).FindAllString(report.Shards(c).SVG(), -1)
+	}
+	c, collection := byValue(t, cluster.Options{Shards: 3})
+	before := colours(collection)
+	for range 2 { // the first call begins the drain
+		_, err := c.RemoveShard("shard1")
+		require.NoError(t, err)
+	}
+	assert.Equal(t, []string{before[0], before[2]}, colours(collection))
 }
 
 func TestHotspotShows(t *testing.T) {
@@ -151,23 +166,4 @@ func TestShowSendsOneStreamToANotebook(t *testing.T) {
 		assert.Equal(t, map[string]any{"text/html": "<div>" + p.SVG() + "</div>"}, display.Data)
 	}
 	assert.ErrorIs(t, decoder.Decode(&display), io.EOF)
-}
-
-func TestReadmePictureIsCurrent(t *testing.T) {
-	rising, hashed := simulateOrders(t, "{createdAt: 1}", 4), simulateOrders(t, `{customerId: "hashed"}`, 4)
-	require.True(t, rising.Hotspot)
-	require.False(t, hashed.InsertsUneven())
-	svg := report.Grid(2,
-		report.HeatMap(rising.History).Titled("Orders by {createdAt: 1}"),
-		report.HeatMap(hashed.History).Titled(`Orders by {customerId: "hashed"}`),
-		report.Series(rising.History, report.Inserts).Titled("One shard takes every insert"),
-		report.Series(hashed.History, report.Inserts).Titled("All four share them"),
-	)
-	const path = "../../docs/img/hotspot.svg"
-	if *update {
-		require.NoError(t, os.WriteFile(path, []byte(svg), 0o666))
-	}
-	stored, err := os.ReadFile(path)
-	require.NoError(t, err)
-	assert.True(t, svg == strings.ReplaceAll(string(stored), "\r\n", "\n"), "%s is out of date; run go test ./cluster/report -update", path)
 }

@@ -19,12 +19,14 @@ type player struct {
 	KeySpace, Holdings drawing
 	// Sampled is set if some frame has more chunks than it can draw.
 	Sampled bool
-	Film    film
+	// Oversized is set if there is a row for values too big to move, and Scaled if bounds may lie between keys.
+	Oversized, Scaled bool
+	Film              film
 }
 
 // A film is what player.js needs to redraw a player at any step. Its measures are those of a keySpace.
 type film struct {
-	Palette       []string `json:"palette"`
+	Colours       []string `json:"colours"` // of each lane
 	Columns       int      `json:"columns"`
 	Thinnest      int      `json:"thinnest"`
 	StripTop      int      `json:"stripTop"`
@@ -74,16 +76,22 @@ func newPlayer(o *workload.Outcome) *player {
 		weigh = byBytes(o.Collection)
 	}
 	k, most := newKeySpace(weigh, h.Shards, h.Zones, tables...), gauges[Data].peak(h)
+	var oversized []oversizedValue
 	for _, value := range o.Oversized {
-		k.addOversized(value.Key, min(value.TooBigAt, o.Bytes))
+		oversized = append(oversized, oversizedValue{value.Key, min(value.TooBigAt, o.Bytes)})
 	}
+	k.markOversized(oversized)
 	p := &player{
-		KeySpace: k.draw(tables[len(tables)-1]), Holdings: drawHoldings(k.lanes, o.Shards, most, k.lanesTop),
+		KeySpace: k.draw(tables[len(tables)-1]), Holdings: drawHoldings(k.lanes, o.Shards, most, k.lanesTop, narrowWidth),
+		Oversized: len(o.Oversized) > 0, Scaled: o.Scale > 1,
 		Film: film{
-			Palette: palette, Columns: keyColumns, Thinnest: k.lanes.thinnest(),
+			Columns: keyColumns, Thinnest: k.lanes.thinnest(),
 			StripTop: k.stripTop, StripHeight: stripHeight, MarkTops: k.markTops[:], MarkHeight: markHeight,
 			LanesTop: k.lanesTop, LanePitch: k.lanes.pitch, LaneThickness: k.lanes.thickness(),
 		},
+	}
+	for lane := range k.lanes.count {
+		p.Film.Colours = append(p.Film.Colours, k.lanes.colour(lane))
 	}
 	for step, in := range h.Intervals {
 		f := newFrame(k, in, most)
@@ -118,7 +126,7 @@ func newFrame(k keySpace, in workload.Interval, mostBytes int64) frame {
 	}
 	f.Marks = strings.TrimRight(string(marks), "0")
 	for lane, share := range k.lanes.peaks(func(i int) float64 { return prose.Ratio(in.Shards[i].Bytes, mostBytes) }) {
-		if f.Bars = append(f.Bars, int(1000*share*k.lanes.barSpan()+0.5)); k.lanes.named() {
+		if f.Bars = append(f.Bars, int(1000*share*k.lanes.barSpan(narrowWidth)+0.5)); k.lanes.named() {
 			f.Holdings = append(f.Holdings, holding(in.Shards[lane].Bytes, in.Shards[lane].Chunks))
 		}
 	}

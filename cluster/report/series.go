@@ -1,10 +1,13 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/dustin/go-humanize"
 
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/bytesize"
+	"github.com/shardarium/shardarium/internal/prose"
 )
 
 // A Metric is something that a history measures of each shard, step by step.
@@ -29,11 +32,20 @@ type gauge struct {
 
 var gauges = map[Metric]gauge{
 	Data:       {func(s workload.ShardInterval) int64 { return s.Bytes }, bytesize.Format, false},
-	Chunks:     {func(s workload.ShardInterval) int64 { return int64(s.Chunks) }, humanize.Comma, false},
-	Inserts:    {func(s workload.ShardInterval) int64 { return s.Inserts }, humanize.Comma, true},
-	Operations: {func(s workload.ShardInterval) int64 { return s.Inserts + s.Reads + s.Writes }, humanize.Comma, true},
+	Chunks:     {func(s workload.ShardInterval) int64 { return int64(s.Chunks) }, counted("chunk"), false},
+	Inserts:    {func(s workload.ShardInterval) int64 { return s.Inserts }, counted("insert"), true},
+	Operations: {func(s workload.ShardInterval) int64 { return s.Inserts + s.Reads + s.Writes }, counted("operation"), true},
 	Donated:    {func(s workload.ShardInterval) int64 { return s.Donated }, bytesize.Format, true},
 	Received:   {func(s workload.ShardInterval) int64 { return s.Received }, bytesize.Format, true},
+}
+
+func counted(noun string) func(int64) string {
+	return func(n int64) string {
+		if n < 1e6 {
+			return prose.Count(n, noun)
+		}
+		return humanize.Comma((n+5e5)/1e6) + "M " + noun + "s"
+	}
 }
 
 // Series draws a metric over time, with a lane for each shard and one scale for all.
@@ -61,16 +73,17 @@ func series(h *workload.History, metric Metric, l lanes, atLeast int64) Picture 
 		}
 	}
 	var c canvas
-	l.draw(&c, 0)
+	l.draw(&c, 0, 1)
 	scale, shadeOf := g.format(peak), shadeOfPeak
 	if g.flows {
-		scale, shadeOf = scale+" a step", shadeOfShare
+		scale, shadeOf = scale+" in "+g.busiestStep(h), shadeOfShare
 	}
 	var bottom int
 	if l.named() {
 		drawAreas(&c, l, shares)
 		bottom = drawTimeAxis(&c, l.height(), h) + lineHeight
-		c.text(across(0), bottom-4, muted, "A full lane is "+scale+".")
+		c.label(bottom-8, muted, "full lane")
+		c.text(across(0), bottom-4, muted, scale)
 	} else {
 		drawShades(&c, 0, l.height(), cool, shares, shadeOf)
 		bottom = drawLegend(&c, drawTimeAxis(&c, l.height(), h), cool, "little", scale)
@@ -91,13 +104,24 @@ func (g gauge) peak(h *workload.History) (peak int64) {
 	return peak
 }
 
+// busiestStep says how long the step with the peak took.
+func (g gauge) busiestStep(h *workload.History) string {
+	peak := g.peak(h)
+	for _, in := range stepsOf(h) {
+		if in.End.After(in.Start) && slices.ContainsFunc(in.Shards, func(s workload.ShardInterval) bool { return g.read(s) == peak }) {
+			return briefly(in.End.Sub(in.Start))
+		}
+	}
+	return "one step"
+}
+
 // drawAreas fills each lane to a height for each step. Anything above none shows.
 func drawAreas(c *canvas, l lanes, shares [][]float64) {
 	const fine = 2 // heights to a pixel
 	c.stretched(0, l.height(), len(shares[0]), fine*l.height(), func() {
 		for lane, row := range shares {
 			floor := fine * (lane*l.pitch + l.thickness())
-			c.printf(`<path fill="%s" d="M0 %d`, laneColour(lane), floor)
+			c.printf(`<path fill="%s" d="M0 %d`, l.colour(lane), floor)
 			level := 0
 			for step, share := range row {
 				next := int(share*float64(fine*l.thickness()) + 0.5)

@@ -16,7 +16,7 @@ func Shards(collection *cluster.Collection) Picture {
 	for _, s := range d.Shards {
 		rows = append(rows, []string{string(s.Name), prose.Bar(prose.Ratio(s.Bytes, most), barWidth), holding(s.Bytes, s.Chunks)})
 	}
-	return Picture{"Data of " + string(collection.Namespace()) + " on each shard", drawHoldings(newLanes(shardNames(d.Shards)), d.Shards, most, 0), columns(rows)}
+	return Picture{"Data of " + string(collection.Namespace()) + " on each shard", drawHoldings(newLanes(shardNames(d.Shards)), d.Shards, most, 0, plotWidth), columns(rows)}
 }
 
 func fullest(shards []cluster.ShardShare) (bytes int64) {
@@ -33,28 +33,29 @@ func holding(bytes int64, chunks int) string {
 	return bytesize.Format(bytes) + " in " + prose.Count(chunks, "chunk")
 }
 
-// barSpan is how much of the width the longest bar takes. The rest is for its label.
-func (l lanes) barSpan() float64 {
+// barSpan is how much of a plot so many pixels wide the longest bar takes. The rest is for its label.
+func (l lanes) barSpan(width int) float64 {
+	const labelWidth = 140
 	if l.named() {
-		return 0.4
+		return 1 - labelWidth/float64(width)
 	}
 	return 1
 }
 
 // drawHoldings draws bars on which most bytes are the longest, from top down. Any room above gets a caption.
-func drawHoldings(l lanes, shards []cluster.ShardShare, most int64, top int) drawing {
+func drawHoldings(l lanes, shards []cluster.ShardShare, most int64, top, width int) drawing {
 	var c canvas
 	if top > 0 {
 		c.text(across(0), top-10, muted, "data on each shard")
 	}
-	l.draw(&c, top)
+	l.draw(&c, top, l.barSpan(width))
 	for lane, share := range l.peaks(func(i int) float64 { return prose.Ratio(shards[i].Bytes, most) }) {
 		y, colour := top+lane*l.pitch, cool
 		if l.named() {
-			colour = laneColour(lane)
-			c.text(across(0.99), y+l.thickness()/2+4, ` class="holding"`+toEnd, holding(shards[lane].Bytes, shards[lane].Chunks))
+			colour = l.colour(lane)
+			c.text(across(1), y+l.thickness()/2+4, ` class="holding"`+toEnd, holding(shards[lane].Bytes, shards[lane].Chunks))
 		}
-		c.rect(0, share*l.barSpan(), y, l.thickness(), ` class="bar"`+fill(colour))
+		c.rect(0, share*l.barSpan(width), y, l.thickness(), ` class="bar"`+fill(colour))
 	}
 	if l.named() {
 		return c.finish(top + l.height())

@@ -40,17 +40,20 @@ function changedBlocks(frames, step) {
   return blocks;
 }
 
-function drawBlock(film, block, animated) {
+function drawBlock(film, block, animated, columnsPerPixel) {
   const box = (y, width, height, attributes) =>
     shape("rect", { x: Math.min(block.column, film.columns - width), y, width, height, ...attributes });
-  const fill = film.palette[block.lane % film.palette.length];
+  const fill = film.colours[block.lane];
   const wide = Math.max(block.width, film.thinnest);
   const inLane = box(film.lanesTop + block.lane * film.lanePitch, wide, film.laneThickness, { fill, "data-lane": block.lane });
   const shapes = [box(film.stripTop, block.width, film.stripHeight, { fill }), inLane];
   film.markTops.forEach((top, mark) => {
     if (block.marks & (1 << mark)) shapes.push(box(top, wide, film.markHeight, { class: "mark" }));
   });
-  if (block.split) shapes.push(shape("path", { class: "split", d: `M${block.column - 5} ${film.lanesTop - 9}h8l-4 7z` }));
+  if (block.split) {
+    const transform = `translate(${block.column - 1} ${film.lanesTop - 2}) scale(${columnsPerPixel} 1)`;
+    shapes.push(shape("path", { class: "split", transform, d: "M0 0l-4-6h8z" }));
+  }
   if (block.cameFrom !== undefined) {
     inLane.classList.add("moved");
     if (animated) {
@@ -81,8 +84,9 @@ function setUp(player) {
     const frame = film.frames[step];
     const blocks = changedBlocks(film.frames, step);
     const animated = step === shown + 1 && !stillness.matches;
+    const columnsPerPixel = film.columns / (find(".keys svg").clientWidth || film.columns);
     const atRest = step === last && blocks.every((block) => block.cameFrom === undefined && !block.split);
-    chunks.replaceChildren(...(atRest ? finalChunks : blocks.flatMap((block) => drawBlock(film, block, animated))));
+    chunks.replaceChildren(...(atRest ? finalChunks : blocks.flatMap((block) => drawBlock(film, block, animated, columnsPerPixel))));
     chunks.classList.toggle("crowded", blocks.length > film.columns / 8);
     player.querySelectorAll(".bar").forEach((bar, lane) => bar.setAttribute("width", `${frame.bars[lane] / 10}%`));
     player.querySelectorAll(".holding").forEach((label, lane) => (label.textContent = frame.holdings[lane]));
