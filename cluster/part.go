@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
@@ -88,14 +90,12 @@ func (p *part) Find(dst []bson.Raw, q router.Query) ([]bson.Raw, router.Work, er
 	if err := p.col.holdsDocuments(); err != nil {
 		return nil, router.Work{}, err
 	}
-	ask := store.Query{Filter: q.Filter, Sort: q.Sort, Hint: q.Hint, Limit: q.Limit}
+	ask := store.Query{Filter: q.Filter, Sort: q.Sort, Hint: q.Hint, Limit: q.Limit, Key: q.Key}
 	if p.unowned.Documents > 0 {
 		ask.Owns = func(key []byte) bool { return p.col.table.Owner(key) == p.shard.name }
 	}
 	matches, did, err := p.docs.Find(p.matches[:0], ask)
-	if dst == nil && len(matches) > 0 {
-		dst = make([]bson.Raw, 0, len(matches))
-	}
+	dst = slices.Grow(dst, len(matches))
 	for _, m := range matches {
 		dst = append(dst, m.Doc)
 	}

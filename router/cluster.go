@@ -80,6 +80,7 @@ type Query struct {
 	Sort   *Sort         // the router sorts; a shard may use it to choose an index
 	Hint   bson.RawValue // an index's name or key
 	Limit  int           // the router needs no more than the first so many; 0 means all
+	Key    []byte        // the shard key as ordered bytes, if the filter fixes it; valid during the call
 	Plan   bool          // fill in Work.Plan
 }
 

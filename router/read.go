@@ -87,19 +87,16 @@ func (c *Collection) Target(filter any) (Route, error) {
 	if err != nil {
 		return Route{}, err
 	}
-	c.router.cluster.Lock()
-	defer c.router.cluster.Unlock()
-	q := &request{Collection: c}
-	err = q.dispatch(false, func() error { return q.byFilter(ask.Filter) })
+	defer c.router.endRead()
+	q, err := c.startRead(ask.Filter)
 	return q.route, err
 }
 
 // read returns the shards' own bytes. Stored bytes never change, so they can be used after the lock is gone.
 func (c *Collection) read(command Command, ask Query, allowPartial bool) (FindResult, error) {
-	c.router.cluster.Lock()
-	defer c.router.cluster.Unlock()
-	q := &request{Collection: c}
-	if err := q.dispatch(false, func() error { return q.byFilter(ask.Filter) }); err != nil {
+	defer c.router.endRead()
+	q, err := c.startRead(ask.Filter)
+	if err != nil {
 		return FindResult{}, err
 	}
 	missing := q.unreachable()
@@ -107,9 +104,8 @@ func (c *Collection) read(command Command, ask Query, allowPartial bool) (FindRe
 		return FindResult{Route: q.route}, missing
 	}
 	found := FindResult{Route: q.route, Partial: missing != nil}
-	var err error
 	if len(q.legs) == 1 {
-		found.Docs, err = q.ask(0, ask)
+		found.Docs, err = q.ask(0, ask, q.room.docs[:0])
 	} else {
 		var each [][]bson.Raw
 		each, err = q.askAll(ask)
@@ -122,11 +118,12 @@ func (c *Collection) read(command Command, ask Query, allowPartial bool) (FindRe
 }
 
 // ask puts the query to one shard, unless that is out of reach.
-func (q *request) ask(i int, ask Query) ([]bson.Raw, error) {
+func (q *request) ask(i int, ask Query, dst []bson.Raw) ([]bson.Raw, error) {
 	if q.legs[i].err != nil {
 		return nil, nil
 	}
-	docs, work, err := q.legs[i].shard.Find(nil, ask)
+	ask.Key = q.key
+	docs, work, err := q.legs[i].shard.Find(dst, ask)
 	work.Shard = q.route.Shards[i]
 	q.route.Work[i] = work
 	return docs, err
@@ -150,7 +147,7 @@ func (q *request) askAll(ask Query) ([][]bson.Raw, error) {
 	}
 	parallel.Runs(len(q.legs), run, func(from, to int) {
 		for i := from; i < to; i++ {
-			docs[i], errs[i] = q.ask(i, ask)
+			docs[i], errs[i] = q.ask(i, ask, nil)
 		}
 	})
 	return docs, cmp.Or(errs...)

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"maps"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 )
@@ -24,7 +26,10 @@ type Router struct {
 	rules   Rules
 	cache   map[Namespace]Placement
 	nextID  uint64 // the last eight bytes of the next generated ObjectId
+
+	// The lock lets operations share these.
 	scratch [128]byte
+	reading request
 }
 
 // New returns a router with an empty cache. Its identity goes into the ObjectIds that it generates.
@@ -83,12 +88,31 @@ type request struct {
 	*Collection
 	placement Placement
 	route     Route
-	legs      []leg // one for each of route.Shards
+	key       []byte // the shard key that the filter fixes, if it does
+	legs      []leg  // one for each of route.Shards
+	oneLeg    [1]leg
+	room      *resultRoom
+}
 
-	// Room for a single-shard route, which then costs no further allocation.
-	oneShard [1]chunk.ShardID
-	oneWork  [1]Work
-	oneLeg   [1]leg
+// A resultRoom holds a result of one shard and one document in one allocation.
+type resultRoom struct {
+	shards [1]chunk.ShardID
+	work   [1]Work
+	docs   [1]bson.Raw
+}
+
+// startRead locks the cluster and routes a read. Even if it fails, endRead must follow.
+func (c *Collection) startRead(f *Filter) (*request, error) {
+	c.router.cluster.Lock()
+	q := &c.router.reading
+	q.Collection = c
+	return q, q.dispatch(false, func() error { return q.byFilter(f) })
+}
+
+// endRead unlocks, and lets go of the shards, which may be dropped before the next read.
+func (r *Router) endRead() {
+	r.reading = request{}
+	r.cluster.Unlock()
 }
 
 // A leg is a shard that accepted the router's version, or the reason that it is out of reach.
@@ -108,8 +132,8 @@ func (q *request) dispatch(create bool, choose func() error) error {
 				return err
 			}
 		}
-		q.placement, q.legs = placement, q.oneLeg[:0]
-		q.route = Route{Shards: q.oneShard[:0], Work: q.oneWork[:0], Refreshes: refreshes}
+		q.placement, q.key, q.legs, q.room = placement, nil, q.oneLeg[:0], new(resultRoom)
+		q.route = Route{Shards: q.room.shards[:0], Work: q.room.work[:0], Refreshes: refreshes}
 		if err = choose(); err == nil {
 			err = q.connect()
 		} else if cached && q.outdated() {
@@ -148,12 +172,13 @@ func (q *request) connect() error {
 }
 
 // byFilter routes to the shards that may hold a match.
-func (q *request) byFilter(f *Filter) error {
+func (q *request) byFilter(f *Filter) (err error) {
 	if q.placement.Table == nil {
 		q.route.add(q.placement.Primary)
 		return nil
 	}
-	return q.route.target(q.placement.Table, f, q.router.scratch[:])
+	q.key, err = q.route.target(q.placement.Table, f, q.router.scratch[:])
+	return err
 }
 
 // unreachable returns the error of the first shard that is out of reach.

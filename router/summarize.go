@@ -71,10 +71,9 @@ func (c *Collection) count(filter any, mayEstimate bool, options []CountOptions)
 }
 
 func (c *Collection) estimate(ask Query) (CountResult, error) {
-	c.router.cluster.Lock()
-	defer c.router.cluster.Unlock()
-	q := &request{Collection: c}
-	if err := q.dispatch(false, func() error { return q.byFilter(ask.Filter) }); err != nil {
+	defer c.router.endRead()
+	q, err := c.startRead(ask.Filter)
+	if err != nil {
 		return CountResult{}, err
 	}
 	result := CountResult{Route: q.route}

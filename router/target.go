@@ -15,25 +15,25 @@ func Target(table *chunk.Table, filter any) (Route, error) {
 		return Route{}, err
 	}
 	var route Route
-	err = route.target(table, f, nil)
+	_, err = route.target(table, f, nil)
 	return route, err
 }
 
-// target adds the shards that own a key which the filter allows. Scratch is room for one key.
-func (r *Route) target(table *chunk.Table, f *Filter, scratch []byte) error {
+// target adds the shards that own a key which the filter allows. If that is one key, it is returned, in scratch.
+func (r *Route) target(table *chunk.Table, f *Filter, scratch []byte) (exact []byte, err error) {
 	pattern := table.Pattern()
-	if key, exact := pattern.AppendExactKey(scratch[:0], f); exact {
+	if key, ok := pattern.AppendExactKey(scratch[:0], f); ok {
 		r.add(table.Owner(key))
-		return nil
+		return key, nil
 	}
 	spans, err := pattern.Ranges(f)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if len(spans) == 0 {
 		// Nothing can match, but MongoDB still asks one shard, for the shape of an empty answer.
 		r.add(table.Find(pattern.Min()).Shard)
-		return nil
+		return nil, nil
 	}
 	shards := table.ShardsFor(spans)
 	r.Untargeted = leadingType(spans[0].Min) == bson.TypeMinKey && leadingType(spans[len(spans)-1].Max) == bson.TypeMaxKey &&
@@ -41,7 +41,7 @@ func (r *Route) target(table *chunk.Table, f *Filter, scratch []byte) error {
 	for _, shard := range shards {
 		r.add(shard)
 	}
-	return nil
+	return nil, nil
 }
 
 func leadingType(k shardkey.Key) bson.Type { return k.Document().Index(0).Value().Type }

@@ -14,6 +14,8 @@ type Query struct {
 	Sort   *query.Sort   // only guides the choice of an index: see Work.Sorted
 	Hint   bson.RawValue // an index's name or key, or {$natural: ±1}; optional
 	Limit  int           // stop after so many matches, unless they still need sorting; 0 = all
+	// Key is the shard key that the filter fixes, as ordered bytes, if the caller has worked it out.
+	Key []byte
 	// Owns hides orphans; nil owns everything. It must not keep the bytes or use the Collection.
 	Owns func(shardKey []byte) bool
 }
@@ -49,6 +51,7 @@ func (c *Collection) Find(dst []Match, q Query) ([]Match, Work, error) {
 type search struct {
 	c       *Collection
 	filter  *query.Filter
+	key     []byte
 	owns    func([]byte) bool
 	limit   int
 	maxKeys int
@@ -58,7 +61,7 @@ type search struct {
 }
 
 func (c *Collection) newSearch(q Query, p plan, maxKeys int) search {
-	s := search{c: c, filter: q.Filter, limit: math.MaxInt, maxKeys: maxKeys, work: Work{Sorted: p.sorted}}
+	s := search{c: c, filter: q.Filter, key: q.Key, limit: math.MaxInt, maxKeys: maxKeys, work: Work{Sorted: p.sorted}}
 	if c.byKey != nil {
 		s.owns = q.Owns
 	}
@@ -124,9 +127,13 @@ func (s *search) lookUp(ix *index, f *query.Filter) {
 		return
 	}
 	key := c.scratch.point[:0]
-	for _, part := range ix.fields {
-		value, _ := f.Equality(part.path)
-		key = part.appendValue(key, value)
+	if ix == c.byKey && f == s.filter && s.key != nil {
+		key = append(key, s.key...) // spares hashing it again
+	} else {
+		for _, part := range ix.fields {
+			value, _ := f.Equality(part.path)
+			key = part.appendValue(key, value)
+		}
 	}
 	key = append(key, aboveAll...)
 	c.scratch.point = key

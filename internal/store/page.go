@@ -16,13 +16,27 @@ const (
 
 // A page is a sorted run of an index's entries. It holds the prefix that their keys share once, so that
 // the next eight bytes, compared as one integer, nearly always tell two entries apart.
+//
+// Its slots, and a prefix of usual length, lie in the page itself: a search then waits for memory once.
 type page struct {
 	owner   *owner // the one tree that may change the page
-	prefix  []byte // never changed in place
+	prefix  []byte
 	slots   []slot
 	tails   []byte // what follows the heads of long keys, each behind its length
 	garbage int    // bytes in tails that belong to removed entries
+
+	prefixRoom [72]byte
+	slotRoom   [pageEntries]slot
 }
+
+func newPage(o *owner, prefix []byte, slots []slot, tails []byte) *page {
+	p := &page{owner: o, tails: tails}
+	p.setPrefix(prefix)
+	p.slots = append(p.slotRoom[:0], slots...)
+	return p
+}
+
+func (p *page) setPrefix(prefix []byte) { p.prefix = append(p.prefixRoom[:0], prefix...) }
 
 // A slot is an entry without its page's prefix. Entries sort by key, then by record.
 type slot struct {
@@ -88,7 +102,7 @@ func (p *page) bracket(head uint64) (low, high int) {
 	var below, above uint64
 	samples := len(p.slots) / step
 	for i := range samples {
-		sample := p.slots[i*step+step-1].head
+		sample := p.slotRoom[i*step+step-1].head
 		_, less := bits.Sub64(sample, head, 0)
 		_, greater := bits.Sub64(head, sample, 0)
 		below, above = below+less, above+greater
@@ -122,7 +136,7 @@ func (p *page) slotFor(key []byte, record RecordID) slot {
 func (p *page) insert(i int, key []byte, record RecordID) {
 	switch {
 	case len(p.slots) == 0:
-		p.prefix = bytes.Clone(key)
+		p.setPrefix(key)
 	case !bytes.HasPrefix(key, p.prefix):
 		p.recode(commonPrefix(p.prefix, key))
 	case p.garbage > len(p.tails)/2:
@@ -146,8 +160,7 @@ func (p *page) full() bool {
 
 // split moves the entries from i on to a new page, and returns it with its lowest key.
 func (p *page) split(i int) (*page, []byte) {
-	next := &page{owner: p.owner, prefix: p.prefix, tails: p.tails}
-	next.slots = append(make([]slot, 0, pageEntries), p.slots[i:]...)
+	next := newPage(p.owner, p.prefix, p.slots[i:], p.tails)
 	p.slots = p.slots[:i]
 	p.tighten()
 	return next, next.tighten()
@@ -161,10 +174,11 @@ func (p *page) tighten() []byte {
 	return first
 }
 
-// recode rewrites the entries under another prefix, with fresh tails.
+// recode rewrites the entries under a longer or a shorter prefix, with fresh tails.
 func (p *page) recode(prefix []byte) {
 	old := *p
-	p.prefix, p.tails, p.garbage = prefix, nil, 0
+	p.setPrefix(prefix) // which leaves the bytes of old.prefix as they are
+	p.tails, p.garbage = nil, 0
 	var buffer [128]byte
 	key := buffer[:0]
 	for i, s := range old.slots {
@@ -177,11 +191,9 @@ func (p *page) recode(prefix []byte) {
 }
 
 func (p *page) copyFor(o *owner) *page {
-	copied := *p
-	copied.owner = o
-	copied.slots = append(make([]slot, 0, cap(p.slots)), p.slots...)
-	copied.tails = slices.Clip(p.tails)
-	return &copied
+	copied := newPage(o, p.prefix, p.slots, slices.Clip(p.tails))
+	copied.garbage = p.garbage
+	return copied
 }
 
 // commonPrefix returns the part of a that b begins with.

@@ -62,7 +62,7 @@ func (t *tree) locate(key []byte, record RecordID) (found fence) {
 func (t *tree) writable(f fence) *page {
 	switch {
 	case f.page == nil:
-		f.page = &page{owner: t.owner}
+		f.page = newPage(t.owner, nil, nil, nil)
 	case f.page.owner != t.owner:
 		f.page = f.page.copyFor(t.owner)
 	default:

@@ -1,0 +1,81 @@
+package cluster_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/shardkey"
+)
+
+// These are for profiling. internal/checks/bench times the same jobs beside the peers.
+
+const million = 1_000_000
+
+func scattered(i int) bson.D { return d("k", int64(uint64(i)*0x9e3779b97f4a7c15)) }
+
+func loadHashed(b *testing.B, docs []bson.Raw) *cluster.Collection {
+	c, err := cluster.New(cluster.Options{})
+	require.NoError(b, err)
+	col, err := c.ShardCollection(ns, shardkey.MustParse(`{k: "hashed"}`))
+	require.NoError(b, err)
+	for batch := range slices.Chunk(docs, 10_000) {
+		_, err := col.InsertMany(batch)
+		require.NoError(b, err)
+	}
+	return col
+}
+
+func BenchmarkInsertMany(b *testing.B) {
+	docs := documents(b, 0, million, 100, scattered)
+	for b.Loop() {
+		loadHashed(b, docs)
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/million, "ns/document")
+}
+
+func BenchmarkInsertOne(b *testing.B) {
+	col := loadHashed(b, nil)
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		if _, err := col.InsertOne(bson.M{"k": i}); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+func BenchmarkTargeted(b *testing.B) {
+	col, filters := loadHashed(b, documents(b, 0, million, 100, scattered)), make([]any, million)
+	for i := range filters {
+		filter, err := bson.Marshal(scattered(i * 7919 % million))
+		require.NoError(b, err)
+		filters[i] = bson.Raw(filter)
+	}
+	b.Run("Find", func(b *testing.B) {
+		b.ReportAllocs()
+		for i := 0; b.Loop(); i++ {
+			if found, err := col.Find(filters[i%million]); err != nil || len(found.Docs) != 1 {
+				b.Fatal(found, err)
+			}
+		}
+	})
+	b.Run("UpdateOne", func(b *testing.B) {
+		update := d("$inc", d("n", 1))
+		b.ReportAllocs()
+		for i := 0; b.Loop(); i++ {
+			if result, err := col.UpdateOne(filters[i%million], update); err != nil || result.Modified != 1 {
+				b.Fatal(result, err)
+			}
+		}
+	})
+}
+
+func BenchmarkNew(b *testing.B) {
+	b.ReportAllocs()
+	for b.Loop() {
+		loadHashed(b, nil)
+	}
+}
