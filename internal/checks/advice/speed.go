@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -29,26 +30,35 @@ func checkSpeed(ctx context.Context, s *server) (verdict error) {
 	if err := os.WriteFile(dump, slices.Concat(docs...), 0o600); err != nil {
 		return err
 	}
+	// Ours come first, while MongoDB has no checkpoint to write on the same cores.
+	keys := []shardkey.Pattern{shardkey.MustParse(`{customerId: 1, createdAt: 1}`), shardkey.MustParse(`{orderNumber: "hashed"}`), shardkey.MustParse(`{sku: 1}`)}
+	ourTimes, ourFigures := make([]time.Duration, len(keys)), make([]*cluster.KeyCharacteristics, len(keys))
+	for i, key := range keys {
+		ourTimes[i], err = fastest(func() (err error) {
+			ourFigures[i], err = figuresOf(ctx, dump, key)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
 	if _, err := collection.InsertMany(ctx, docs); err != nil {
 		return err
 	}
 	fmt.Println("| Key | Values | MongoDB | Shardarium | Ratio |\n|---|---|---|---|---|")
-	for _, text := range []string{`{customerId: 1, createdAt: 1}`, `{orderNumber: "hashed"}`, `{sku: 1}`} {
-		key := shardkey.MustParse(text)
+	for i, key := range keys {
 		if _, err := collection.Indexes().CreateOne(ctx, mongo.IndexModel{Keys: key.Document()}); err != nil {
 			return err
 		}
-		began := time.Now()
-		reply, err := s.admin(ctx, "analyzeShardKey", database+".orders", bson.E{Key: "key", Value: key.Document()}, bson.E{Key: "readWriteDistribution", Value: false})
+		var reply bson.Raw
+		theirs, err := fastest(func() (err error) {
+			reply, err = s.admin(ctx, "analyzeShardKey", database+".orders", bson.E{Key: "key", Value: key.Document()}, bson.E{Key: "readWriteDistribution", Value: false})
+			return err
+		})
 		if err != nil {
 			return err
 		}
-		theirs, began := time.Since(began), time.Now()
-		figures, err := figuresOf(ctx, dump, key)
-		if err != nil {
-			return err
-		}
-		ours := time.Since(began)
+		ours, figures := ourTimes[i], ourFigures[i]
 		fmt.Printf("| `%s` | %d | %.1f s | %.2f s | %.0f |\n", key, figures.NumDistinctValues, theirs.Seconds(), ours.Seconds(), float64(theirs)/float64(ours))
 		if values := reply.Lookup("keyCharacteristics", "numDistinctValues").AsInt64(); values != figures.NumDistinctValues {
 			return fmt.Errorf("MongoDB counts %d values", values)
@@ -70,4 +80,18 @@ func figuresOf(ctx context.Context, dump string, key shardkey.Pattern) (*cluster
 		return nil, err
 	}
 	return advice.Candidates[0].KeyCharacteristics, nil
+}
+
+// fastest returns the better of two runs, which other work on the machine disturbs least.
+func fastest(job func() error) (time.Duration, error) {
+	var times []time.Duration
+	for range 2 {
+		runtime.GC()
+		began := time.Now()
+		if err := job(); err != nil {
+			return 0, err
+		}
+		times = append(times, time.Since(began))
+	}
+	return slices.Min(times), nil
 }
