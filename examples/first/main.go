@@ -3,12 +3,10 @@ package main
 
 import (
 	"fmt"
-	"log"
-
-	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/shardkey"
+	"go.mongodb.org/mongo-driver/v2/bson"
 )
 
 func main() {
@@ -17,16 +15,15 @@ func main() {
 	for i := range 10_000 {
 		must(orders.InsertOne(bson.M{"invoice": i}))
 	}
-	if err := c.Settle(); err != nil { // lets the balancer run, in virtual time
-		log.Fatal(err)
-	}
+	fmt.Println("settled:", c.Settle() == nil) // the balancer runs, in virtual time
 	fmt.Println(orders.Distribution())
-	fmt.Println(must(orders.Find(bson.M{"invoice": 9000})).Route)
+	route := must(orders.Find(bson.M{"invoice": 9000})).Route
+	fmt.Println(route.Kind, route.Shards)
 }
 
 func must[T any](value T, err error) T {
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return value
 }
