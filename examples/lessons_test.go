@@ -48,7 +48,9 @@ func build(t *testing.T, dir string, packages ...string) string {
 	}))
 
 	bin := t.TempDir()
-	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", bin}, packages...)...)
+	// Building is most of the test's time, so the programs get no optimisation or debugging data. The library's packages are unaffected.
+	arguments := []string{"build", "-buildvcs=false", "-gcflags=-N -l -dwarf=false", "-ldflags=-s -w", "-o", bin}
+	cmd := exec.Command("go", append(arguments, packages...)...)
 	cmd.Dir = dir
 	run(t, cmd)
 	return bin
