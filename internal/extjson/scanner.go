@@ -14,6 +14,8 @@ const blockSize = 256 << 10
 // maxNesting allows for the levels that wrappers such as {"$date": {"$numberLong": …}} add.
 const maxNesting = rawbson.MaxCommandDepth + 3
 
+const tooDeep = "the document is nested deeper than MongoDB allows"
+
 // A Piece is one outermost {…} of a text, or a word that stands between two.
 type Piece struct {
 	Text []byte // stays valid
@@ -149,7 +151,7 @@ func (s *Scanner) measureDocument(text []byte) (n int, fault string) {
 		switch c := text[i]; c {
 		case '{', '[':
 			if depth++; depth > maxNesting {
-				return i, "the document is nested deeper than MongoDB allows"
+				return i, tooDeep
 			}
 		case '}', ']':
 			if depth--; depth == 0 {
