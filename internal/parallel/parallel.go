@@ -8,6 +8,7 @@ import (
 )
 
 // Each calls job(0) to job(n-1), in no fixed order, and returns when all have.
+// If a job panics, so does Each, on the caller's goroutine and once the others have ended.
 func Each(n int, job func(i int)) {
 	workers := min(n, runtime.GOMAXPROCS(0))
 	if workers <= 1 {
@@ -17,7 +18,13 @@ func Each(n int, job func(i int)) {
 		return
 	}
 	var next atomic.Int64
+	var fault atomic.Pointer[any]
 	work := func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				fault.CompareAndSwap(nil, new(cause))
+			}
+		}()
 		for i := next.Add(1) - 1; i < int64(n); i = next.Add(1) - 1 {
 			job(int(i))
 		}
@@ -28,6 +35,9 @@ func Each(n int, job func(i int)) {
 	}
 	work()
 	helpers.Wait()
+	if cause := fault.Load(); cause != nil {
+		panic(*cause)
+	}
 }
 
 // Runs cuts 0 to n into runs of the given length, and calls job for each as [Each] does.
