@@ -141,16 +141,16 @@ func listDatabases(r *request) action {
 // databaseSizes lists, as MongoDB does, the databases that have a collection.
 func (r *request) databaseSizes() (docs []bson.Raw, err error) {
 	held := map[string]map[cluster.ShardID]int64{"admin": {}, configDatabase: {}}
-	for _, info := range r.cluster.Collections() {
-		holdings, err := r.cluster.Collection(string(info.Namespace)).Holdings()
-		if err != nil {
-			return nil, err
-		}
-		database := info.Namespace.Database()
+	all, err := r.measure(r.cluster.Collections())
+	if err != nil {
+		return nil, err
+	}
+	for _, col := range all {
+		database := col.ns.Database()
 		if held[database] == nil {
 			held[database] = map[cluster.ShardID]int64{}
 		}
-		for _, h := range holdings {
+		for _, h := range col.holdings {
 			held[database][h.Name] += stored(h).Bytes
 		}
 	}

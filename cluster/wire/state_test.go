@@ -1,9 +1,11 @@
 package wire
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/shardkey"
 )
 
 const lsid = `{id: UUID("00000000-0000-4000-8000-000000000001")}`
@@ -121,4 +124,25 @@ func TestABatchHoldsAtMost16MB(t *testing.T) {
 	require.NoError(t, found.All(t.Context(), &docs))
 	assert.Len(t, docs, 3)
 	r.refused("t", `{distinct: "big", key: "text"}`, 17217)
+}
+
+func TestListingsSurviveAConcurrentDrop(t *testing.T) {
+	r := newRig(t)
+	var churn sync.WaitGroup
+	defer churn.Wait()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	churn.Go(func() {
+		for ctx.Err() == nil {
+			col, err := r.cluster.ShardCollection("t.passing", shardkey.MustParse(`{k: 1}`))
+			if assert.NoError(t, err) {
+				assert.NoError(t, col.Drop())
+			}
+		}
+	})
+	for range 500 {
+		r.ok("admin", `{listDatabases: 1}`)
+		r.ok("t", `{dbStats: 1}`)
+		r.ok("admin", `{aggregate: 1, pipeline: [{$shardedDataDistribution: {}}], cursor: {}}`)
+	}
 }

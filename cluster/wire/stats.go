@@ -2,6 +2,8 @@ package wire
 
 import (
 	"cmp"
+	"errors"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -45,6 +47,25 @@ func holdingsAndIndexes(col *cluster.Collection) ([]cluster.ShardShare, []cluste
 	return holdings, indexes, err
 }
 
+type measurement struct {
+	ns       cluster.Namespace
+	holdings []cluster.ShardShare
+	indexes  []cluster.Index
+}
+
+// measure leaves out a collection that another client has dropped since it was listed.
+func (r *request) measure(listed []cluster.CollectionInfo) (all []measurement, err error) {
+	for _, info := range listed {
+		switch holdings, indexes, err := holdingsAndIndexes(r.router.Collection(string(info.Namespace))); {
+		case err == nil:
+			all = append(all, measurement{info.Namespace, holdings, indexes})
+		case !errors.Is(err, mongoerr.NamespaceNotFound):
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
 func collStats(r *request) action {
 	col, scale := r.collection(), r.scale()
 	return func() (object, error) {
@@ -83,38 +104,33 @@ func (r *request) collStatsStage(ns string, options bson.Raw) source {
 }
 
 func (r *request) shardedDataDistribution() (docs []bson.Raw, err error) {
-	for _, info := range r.shardedCollections() {
-		holdings, err := r.cluster.Collection(string(info.Namespace)).Holdings()
-		if err != nil {
-			return nil, err
-		}
+	all, err := r.measure(r.shardedCollections())
+	for _, col := range all {
 		var shards []object
-		for _, h := range holdings {
+		for _, h := range col.holdings {
 			shards = append(shards, object{}.text("shardName", string(h.Name)).number("numOrphanedDocs", h.Orphans.Documents).
 				number("numOwnedDocuments", h.Documents).number("ownedSizeBytes", h.Bytes).number("orphanedSizeBytes", h.Orphans.Bytes))
 		}
-		docs = append(docs, object{}.text("ns", string(info.Namespace)).objects("shards", shards).raw())
+		docs = append(docs, object{}.text("ns", string(col.ns)).objects("shards", shards).raw())
 	}
-	return docs, nil
+	return docs, err
 }
 
 func dbStats(r *request) action {
 	scale := r.scale()
 	r.refuseIfSet("freeStorage")
 	return func() (object, error) {
-		var size chunk.Size
-		var collections, indexCount int
-		for _, info := range r.cluster.Collections() {
-			if info.Namespace.Database() != r.database {
-				continue
-			}
-			holdings, indexes, err := holdingsAndIndexes(r.cluster.Collection(string(info.Namespace)))
-			if err != nil {
-				return nil, err
-			}
-			size, collections, indexCount = size.Add(stored(holdings...)), collections+1, indexCount+len(indexes)
+		elsewhere := func(info cluster.CollectionInfo) bool { return info.Namespace.Database() != r.database }
+		all, err := r.measure(slices.DeleteFunc(r.cluster.Collections(), elsewhere))
+		if err != nil {
+			return nil, err
 		}
-		return object{}.text("db", r.database).count("collections", collections).count("views", 0).number("objects", size.Documents).
+		var size chunk.Size
+		var indexCount int
+		for _, col := range all {
+			size, indexCount = size.Add(stored(col.holdings...)), indexCount+len(col.indexes)
+		}
+		return object{}.text("db", r.database).count("collections", len(all)).count("views", 0).number("objects", size.Documents).
 			number("avgObjSize", size.Bytes/max(size.Documents, 1)).number("dataSize", size.Bytes/scale).number("storageSize", size.Bytes/scale).
 			count("indexes", indexCount).count("indexSize", 0).number("totalSize", size.Bytes/scale).number("scaleFactor", scale), nil
 	}
