@@ -36,7 +36,10 @@ func cutNumber(id ShardID) (stem, number string) {
 }
 
 // A Version says when a chunk last changed. Moves raise Major; splits and merges raise Minor.
-type Version struct{ Major, Minor uint32 }
+type Version struct {
+	Major uint32 `json:"major"`
+	Minor uint32 `json:"minor"`
+}
 
 // String prints the version as MongoDB does: "2|1".
 func (v Version) String() string { return fmt.Sprintf("%d|%d", v.Major, v.Minor) }
@@ -57,7 +60,10 @@ func newer(v, w Version) Version {
 }
 
 // A Range holds the keys from Min up to, but not including, Max.
-type Range struct{ Min, Max shardkey.Key }
+type Range struct {
+	Min shardkey.Key `json:"min"`
+	Max shardkey.Key `json:"max"`
+}
 
 func (r Range) String() string { return fmt.Sprintf("[%s, %s)", r.Min, r.Max) }
 
@@ -79,7 +85,10 @@ func (r Range) Covers(o Range) bool { return r.Min.Compare(o.Min) <= 0 && o.Max.
 func (r Range) refine(p shardkey.Pattern) Range { return Range{p.Extend(r.Min), p.Extend(r.Max)} }
 
 // A Size is an amount of data.
-type Size struct{ Documents, Bytes int64 }
+type Size struct {
+	Documents int64 `json:"documents"`
+	Bytes     int64 `json:"bytes"`
+}
 
 // Add returns s plus o.
 func (s Size) Add(o Size) Size { return Size{s.Documents + o.Documents, s.Bytes + o.Bytes} }
@@ -90,10 +99,10 @@ func (s Size) Sub(o Size) Size { return Size{s.Documents - o.Documents, s.Bytes 
 // A Chunk is a range of keys and the shard that owns it.
 type Chunk struct {
 	Range
-	Shard   ShardID
-	Version Version
-	Jumbo   bool      // the balancer found it too big to move and could not split it
-	MovedAt time.Time // when it came to Shard; zero if it never moved
+	Shard   ShardID   `json:"shard"`
+	Version Version   `json:"version"`
+	Jumbo   bool      `json:"jumbo,omitempty"`  // the balancer found it too big to move and could not split it
+	MovedAt time.Time `json:"movedAt,omitzero"` // when it came to Shard; zero if it never moved
 }
 
 func (c Chunk) String() string {

@@ -13,14 +13,14 @@ import (
 
 // A Table is a collection's routing table: chunks that tile the key space.
 // Look-ups and changes take O(log n). Any number of goroutines may read or
-// clone a table at once, but none while it is being changed.
+// clone a table at once, but none while it is being changed. Make one with [NewTable].
 type Table struct {
 	pattern shardkey.Pattern
 	version Version
 	movedAt time.Time // of the chunk that moved last
 
 	byKey   *index
-	byShard *index  // ranked by the owner's slot in the roster
+	byShard *marks  // grouped by the owner's slot in the roster
 	seams   *index  // chunks that could merge with the one below them
 	flat    []entry // byKey as a slice while it has at most flatLimit chunks, else nil
 
@@ -50,7 +50,7 @@ func NewTable(p shardkey.Pattern, chunks []Chunk) (*Table, error) {
 func build(p shardkey.Pattern, chunks []Chunk) *Table {
 	t := &Table{
 		pattern: p, roster: newRoster(chunks), placement: &placementCache{},
-		byKey: newIndex(), byShard: newIndex(), seams: newIndex(),
+		byKey: newIndex(), byShard: newMarks(), seams: newIndex(),
 	}
 	t.holdings = make([]holding, len(t.roster.ids))
 	next := Version{Major: 1}
@@ -128,11 +128,11 @@ func (t *Table) locate(ordered string) (found *Chunk) {
 		// Counting has no branch to mispredict on hashed keys.
 		at := 0
 		for _, e := range t.flat[1:] {
-			if e.rank <= key.rank {
+			if e.head <= key.head {
 				at++
 			}
 		}
-		for at > 0 && t.flat[at].rank == key.rank && t.flat[at].min > ordered {
+		for at > 0 && t.flat[at].head == key.head && t.flat[at].min > ordered {
 			at--
 		}
 		return t.flat[at].chunk
@@ -174,7 +174,7 @@ func (t *Table) Overlapping(r Range) iter.Seq[Chunk] {
 func (t *Table) On(shard ShardID) iter.Seq[Chunk] {
 	return func(yield func(Chunk) bool) {
 		if slot, known := t.roster.slots[shard]; known {
-			t.byShard.AscendRange(entry{rank: uint64(slot)}, entry{rank: uint64(slot) + 1}, func(e entry) bool { return yield(*e.chunk) })
+			t.byShard.AscendRange(mark{group: uint64(slot)}, mark{group: uint64(slot) + 1}, func(m mark) bool { return yield(*t.locate(m.min)) })
 		}
 	}
 }
@@ -229,12 +229,9 @@ func (t *Table) ShardsFor(spans []shardkey.Span) []ShardID {
 	return t.roster.list(n, func(slot int) bool { return wanted[slot] })
 }
 
-func (t *Table) startsChunkIn(slot int, span shardkey.Span) (found bool) {
-	t.byShard.AscendGreaterOrEqual(entry{rank: uint64(slot), min: span.Min.Ordered()}, func(e entry) bool {
-		found = e.rank == uint64(slot) && e.min <= span.Max.Ordered()
-		return false
-	})
-	return found
+func (t *Table) startsChunkIn(slot int, span shardkey.Span) bool {
+	bound, found := firstFrom(t.byShard, inGroup(uint64(slot), span.Min))
+	return found && bound <= span.Max.Ordered()
 }
 
 // Check reports every way in which the table is inconsistent, or nil.

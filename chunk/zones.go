@@ -13,7 +13,7 @@ import (
 // A Zone ties a range of keys to the shards that carry its name.
 type Zone struct {
 	Range
-	Name string
+	Name string `json:"name"`
 }
 
 func (z Zone) String() string { return fmt.Sprintf("%s in zone %s", z.Range, z.Name) }
