@@ -94,6 +94,7 @@ func (c *Cluster) drop(col *collection) {
 	}
 	delete(c.collections, col.ns)
 	delete(c.zones, col.ns)
+	c.balancing.awake = slices.DeleteFunc(c.balancing.awake, func(ns Namespace) bool { return ns == col.ns })
 	c.emit(Event{Kind: CollectionDropped, Namespace: col.ns, Reason: byHand})
 	c.router.learn(col.ns)
 }

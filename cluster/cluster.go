@@ -10,7 +10,7 @@ import (
 	"github.com/shardarium/shardarium/router"
 )
 
-// A Cluster is a config server, its shards and a first router.
+// A Cluster is a config server, its shards and a first router. Make one with [New].
 type Cluster struct {
 	mu      sync.Mutex
 	options Options

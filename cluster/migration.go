@@ -220,7 +220,7 @@ func (c *Cluster) finish(col *collection, m *migration) {
 
 func (c *Cluster) abortMigrationsOf(col *collection, reason string) {
 	for _, id := range slices.Sorted(maps.Keys(c.migrations)) {
-		if m := c.migrations[id]; m.Namespace == col.ns {
+		if m := c.migrations[id]; c.collections[m.Namespace] == col { // a draft of the same name has none
 			c.abort(m, mongoerr.New(mongoerr.ConflictingOperationInProgress, "%s", reason))
 		}
 	}

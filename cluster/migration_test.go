@@ -10,6 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/shardkey"
 )
 
 func step(t *testing.T, m *cluster.Migration, want cluster.Phase) {
@@ -213,4 +214,15 @@ func TestAStaleRouterRefreshesAndIsRight(t *testing.T) {
 			assert.Equal(t, want, refreshes, name)
 		}
 	}
+}
+
+func TestARefusedReshardingLeavesAMigrationAlone(t *testing.T) {
+	c, col := byHand(t, cluster.Options{})
+	load(t, col, 0, 300, 0, rising)
+	m, err := c.StartMoveChunk(ns, d("k", 0), "shard1")
+	require.NoError(t, err)
+
+	_, err = c.ReshardCollection(ns, shardkey.MustParse(`{pad: 1}`))
+	require.ErrorContains(t, err, "too few")
+	step(t, m, cluster.CatchingUp)
 }

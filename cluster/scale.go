@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
@@ -31,10 +33,8 @@ func (h *Collection) StandFor(docs []bson.Raw, totalBytes int64, options ...Samp
 		}
 	}
 	return h.cluster.changeSharded(string(h.Namespace()), func(col *collection) (err error) {
-		for _, p := range col.parts {
-			if p.held().Documents > 0 || col.sample != nil {
-				return mongoerr.New(mongoerr.IllegalOperation, "only an empty collection can stand for a sample, and %s is in use", col.ns)
-			}
+		if col.sample != nil || slices.ContainsFunc(col.sortedParts(), func(p *part) bool { return p.held().Documents > 0 }) {
+			return mongoerr.New(mongoerr.IllegalOperation, "only an empty collection can stand for a sample, and %s is in use", col.ns)
 		}
 		col.sample, err = sample.NewThinned(col.table.Pattern(), docs, totalBytes, o.DrawnFrom)
 		return err

@@ -21,6 +21,8 @@ type CollectionSettings struct {
 	NoBalance, NoAutoMerge bool
 }
 
+var errNoAlteration = badOption("give a function that changes the settings, not nil")
+
 // Settings returns the cluster's settings.
 func (c *Cluster) Settings() Settings {
 	defer c.lock()()
@@ -29,6 +31,9 @@ func (c *Cluster) Settings() Settings {
 
 // Configure changes the cluster's settings. The function must not call the cluster.
 func (c *Cluster) Configure(alter func(*Settings)) error {
+	if alter == nil {
+		return errNoAlteration
+	}
 	return c.change(func() error {
 		s := c.settings
 		alter(&s)
@@ -60,6 +65,9 @@ func (c *Cluster) StopBalancer() error {
 
 // ConfigureCollectionBalancing changes one collection's settings. The function must not call the cluster.
 func (c *Cluster) ConfigureCollectionBalancing(ns string, alter func(*CollectionSettings)) error {
+	if alter == nil {
+		return errNoAlteration
+	}
 	return c.changeSharded(ns, func(col *collection) error {
 		s := col.settings
 		alter(&s)

@@ -104,7 +104,7 @@ func (c *Cluster) checkShardOptions(ns Namespace, key shardkey.Pattern, o ShardO
 }
 
 func (c *Cluster) checkInitialChunks(n int) error {
-	if most := min(maxInitialChunksPerShard*len(c.shards), 1_000_000); n < 0 || n > most {
+	if most := min(maxInitialChunksPerShard*len(c.shards), chunk.MaxHashedChunks); n < 0 || n > most {
 		return badOption("a collection starts with at most %d chunks here, and cannot have %d", most, n)
 	}
 	return nil

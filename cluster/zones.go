@@ -78,7 +78,8 @@ func (c *Cluster) zoneShards() map[string][]ShardID {
 }
 
 // UpdateZoneKeyRange assigns the keys from min up to, but not including, max to a zone. The bounds
-// may give only the key's leading fields. The collection need not be sharded yet. The balancer moves the data.
+// may give only the key's leading fields. The collection need not be sharded yet, but then they must give
+// every field of its future key, in order. The balancer moves the data.
 func (c *Cluster) UpdateZoneKeyRange(ns string, min, max any, zone string) error {
 	return c.changeZones(Namespace(ns), min, max, func(zones *chunk.Zones, r chunk.Range) error {
 		if err := c.zoneExists(zone); err != nil {

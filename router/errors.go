@@ -18,6 +18,9 @@ type Failure struct {
 }
 
 func (e *BatchError) Error() string {
+	if len(e.Failures) == 0 {
+		return "the batch has no refusal"
+	}
 	first := e.Failures[0]
 	if more := len(e.Failures) - 1; more > 0 {
 		return fmt.Sprintf("batch index %d: %v; and %d more", first.Index, first.Err, more)

@@ -4,12 +4,16 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
 // Target returns the route that a read with this filter takes through a routing table.
 func Target(table *chunk.Table, filter any) (Route, error) {
+	if table == nil {
+		return Route{}, mongoerr.New(mongoerr.NamespaceNotSharded, "there is no routing table; only a sharded collection has one")
+	}
 	f, err := query.FilterOf(filter)
 	if err != nil {
 		return Route{}, err

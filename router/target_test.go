@@ -62,3 +62,8 @@ func TestKindTellsAWideRangeFromNoRange(t *testing.T) {
 		assert.Equal(t, want == router.ScatterGather, route.Untargeted, text)
 	}
 }
+
+func TestTargetNeedsATable(t *testing.T) {
+	_, err := router.Target(nil, bson.D{})
+	require.ErrorContains(t, err, "only a sharded collection")
+}
