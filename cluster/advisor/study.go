@@ -17,7 +17,7 @@ import (
 	"github.com/shardarium/shardarium/internal/dump"
 	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/parallel"
+	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/router"
@@ -72,33 +72,18 @@ func newStudy(r Request) (*study, error) {
 }
 
 func (s *study) admitDocuments() error {
-	const run = 1 << 13
 	given := s.Data.Docs
-	errs := make([]error, len(given)/run+1)
-	parallel.Runs(len(given), run, func(from, to int) {
-		for i := from; i < to && errs[from/run] == nil; i++ {
-			if err := rawbson.Validate(given[i]); err != nil {
-				errs[from/run] = fmt.Errorf("document %d: %w", i+1, err)
-			}
-		}
-	})
-	if err := cmp.Or(errs...); err != nil {
+	if err := s.Data.Validate(); err != nil {
 		return err
 	}
-	s.docs = workload.WithIDs(given)
-	s.whole.Documents = max(s.Data.Documents, int64(len(given)))
-	var before, after int64
-	for i := range given {
-		before, after = before+int64(len(given[i])), after+int64(len(s.docs[i]))
-	}
-	s.whole.Bytes = after
+	whole := s.Data.WithIDs()
+	s.docs, s.whole = whole.Docs, chunk.Size{Documents: whole.Documents, Bytes: whole.Bytes}
 	if s.Data.Sampled() {
-		s.whole.Bytes = max(s.Data.Bytes, before) + (after-before)*s.whole.Documents/int64(len(given))
 		s.drawnFrom = s.whole.Documents
 		s.notef("The counts of distinct and of most common values are those of the sample of %s documents, not of all %s. An array in any of the others would be missed.",
 			humanize.Comma(int64(len(given))), humanize.Comma(s.whole.Documents))
 	}
-	if after > before {
+	if &s.docs[0] != &given[0] {
 		s.notef("Documents without an _id were given a rising ObjectId, as a driver would.")
 	}
 	return nil
@@ -183,7 +168,7 @@ func (s *study) settleSize() error {
 			bytesize.Format(s.whole.Bytes), bytesize.Format(s.size))
 	case s.FiguresOnly:
 	case len(s.docs) < smallSample:
-		s.notef("With only %s documents, the shares are rough and rarer values are missed. Tens of thousands tell more.", humanize.Comma(int64(len(s.docs))))
+		s.notef("With only %s, the shares are rough and rarer values are missed. Tens of thousands tell more.", prose.Count(len(s.docs), "document"))
 	}
 	return nil
 }

@@ -2,17 +2,20 @@ package workload
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/parallel"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -26,20 +29,23 @@ func admit(ctx context.Context, docs []bson.Raw, key shardkey.Pattern) ([]bson.R
 	if len(docs) == 0 {
 		return nil, mongoerr.New(mongoerr.BadValue, "there are no documents to simulate")
 	}
-	var scratch []byte
-	for i, doc := range docs {
-		if i%cancelEvery == 0 && ctx.Err() != nil {
-			return nil, ctx.Err()
+	err := checkEach(ctx, docs, func(run []bson.Raw) (int, error) {
+		var scratch []byte
+		for i, doc := range run {
+			err := rawbson.Validate(doc)
+			if err == nil {
+				scratch, err = key.AppendKey(scratch[:0], doc)
+			}
+			if err != nil {
+				return i, err
+			}
 		}
-		err := rawbson.Validate(doc)
-		if err == nil {
-			scratch, err = key.AppendKey(scratch[:0], doc)
-		}
-		if err != nil {
-			return nil, inDocument(i, err)
-		}
+		return 0, nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	docs = WithIDs(docs)
+	docs = withIDs(docs)
 	for _, field := range key.Fields() {
 		if err := someHave(docs, field.Path); err != nil {
 			return nil, err
@@ -48,23 +54,61 @@ func admit(ctx context.Context, docs []bson.Raw, key shardkey.Pattern) ([]bson.R
 	return docs, distinctIDs(ctx, docs)
 }
 
+// checkEach spreads runs of the documents over the cores, and returns the first fault that check finds and places in its run.
+func checkEach(ctx context.Context, docs []bson.Raw, check func(run []bson.Raw) (int, error)) error {
+	errs := make([]error, len(docs)/cancelEvery+1)
+	parallel.Runs(len(docs), cancelEvery, func(from, to int) {
+		if ctx.Err() != nil {
+			return
+		}
+		if i, err := check(docs[from:to]); err != nil {
+			errs[from/cancelEvery] = inDocument(from+i, err)
+		}
+	})
+	return cmp.Or(ctx.Err(), cmp.Or(errs...))
+}
+
 func inDocument(index int, err error) error { return fmt.Errorf("document %d: %w", index+1, err) }
 
 func idOf(doc bson.Raw) bson.RawValue { return rawbson.Lookup(doc, "_id") }
 
-// WithIDs gives rising ObjectIds to the documents without an _id, as a driver does. The documents
-// must be valid BSON. They are left as they are, and returned in the same slice if none lacks one.
-func WithIDs(docs []bson.Raw) []bson.Raw {
-	copied := false
+// WithIDs returns the dataset as a driver would insert it, with a rising ObjectId in each document that
+// has no _id. Bytes grows for the whole file as it does for the sample. The receiver is left as it is.
+func (d *Dataset) WithIDs() *Dataset {
+	with := *d
+	before := sizeOf(with.Docs)
+	if !with.Sampled() {
+		with.Documents, with.Bytes = before.Documents, before.Bytes
+	}
+	with.Docs = withIDs(with.Docs)
+	added := sizeOf(with.Docs).Bytes - before.Bytes
+	with.Bytes = max(with.Bytes, before.Bytes) + added*with.Documents/max(before.Documents, 1)
+	return &with
+}
+
+// withIDs returns the same slice if no document lacks an _id.
+func withIDs(docs []bson.Raw) []bson.Raw {
+	var some atomic.Bool
+	parallel.Runs(len(docs), cancelEvery, func(from, to int) {
+		if slices.ContainsFunc(docs[from:to], lacksID) {
+			some.Store(true)
+		}
+	})
+	if !some.Load() {
+		return docs
+	}
+	docs = slices.Clone(docs)
 	for i, doc := range docs {
-		if idOf(doc).IsZero() {
-			if !copied {
-				docs, copied = slices.Clone(docs), true
-			}
+		if lacksID(doc) {
 			docs[i] = withID(doc, uint64(i))
 		}
 	}
 	return docs
+}
+
+func lacksID(doc bson.Raw) bool {
+	t, _ := rawbson.Find(doc, "_id")
+	return t == 0
 }
 
 func withID(doc bson.Raw, serial uint64) bson.Raw {
@@ -79,7 +123,7 @@ func withID(doc bson.Raw, serial uint64) bson.Raw {
 // someHave refuses a field that no document has. MongoDB would take it as null throughout, but it is surely a slip.
 func someHave(docs []bson.Raw, path string) error {
 	steps := strings.Split(path, ".")
-	if slices.ContainsFunc(docs, func(doc bson.Raw) bool { return !valueAt(doc, steps).IsZero() }) {
+	if slices.ContainsFunc(docs, func(doc bson.Raw) bool { return !rawbson.Follow(doc, steps).IsZero() }) {
 		return nil
 	}
 	var names []string
@@ -91,16 +135,6 @@ func someHave(docs []bson.Raw, path string) error {
 		names = append(names, string(name))
 	}
 	return mongoerr.New(mongoerr.ShardKeyNotFound, "no document has the key's field %q; the first has %s", path, strings.Join(names, ", "))
-}
-
-// valueAt follows a path through embedded documents. It returns the zero value if that leads nowhere.
-func valueAt(doc bson.Raw, steps []string) bson.RawValue {
-	for _, step := range steps[:len(steps)-1] {
-		if doc = documentField(doc, step); doc == nil {
-			return bson.RawValue{}
-		}
-	}
-	return rawbson.Lookup(doc, steps[len(steps)-1])
 }
 
 // distinctIDs refuses a repeated _id. Shards would each accept one, and then fail to migrate them.

@@ -117,7 +117,8 @@ func (s *simulateCommand) readFile(ctx context.Context, con *console, sim *workl
 	}
 	sim.Docs, sim.Namespace = data.Docs, data.Namespace
 	if data.Sampled() {
-		sim.Size, sim.DrawnFrom = cmp.Or(sim.Size, data.Bytes), data.Documents
+		data = data.WithIDs() // they count towards the file's size
+		sim.Docs, sim.Size, sim.DrawnFrom = data.Docs, cmp.Or(sim.Size, data.Bytes), data.Documents
 	}
 	for _, index := range data.Indexes {
 		if !(store.IndexSpec{Key: index.Key, Unique: index.Unique}).UniqueAllows(sim.Key) {
