@@ -31,6 +31,9 @@ type Plan struct {
 
 // Plan returns the layout that one of the advice's candidates was simulated with.
 func (a *Advice) Plan(c *Candidate) Plan {
+	if c == nil {
+		return Plan{} // which Script refuses
+	}
 	return Plan{
 		Namespace: a.Namespace, Key: c.Key, Zones: slices.Clone(c.zones), Presplits: slices.Clone(c.presplits),
 		Cluster: cluster.Options{Shards: a.Shards, ChunkSize: a.ChunkSize, Version: a.Version},

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -13,7 +14,7 @@ import (
 
 // HeatMap draws where in the key space the writes fell, as time went on. Each row is a range of keys, and
 // busy ranges are cut finer. So a good key gives an even wash, and a rising key a diagonal line.
-func HeatMap(h *workload.History) Picture { return heatMap(h, 192) }
+func HeatMap(h *workload.History) Picture { return heatMap(cmp.Or(h, &workload.History{}), 192) }
 
 func heatMap(h *workload.History, height int) Picture {
 	const title = "Writes by key range and time"

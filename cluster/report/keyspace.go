@@ -16,6 +16,9 @@ import (
 // A chunk is about as wide as the data that it holds. Zones have a row of their own, and so do jumbo chunks.
 // The row "too big" marks those that hold a value too big to move, but that the balancer has not flagged yet.
 func KeySpace(collection *cluster.Collection) Picture {
+	if collection == nil {
+		return notice("Chunks", "There is no collection to draw.")
+	}
 	table := collection.Table()
 	if table == nil {
 		return notice("Chunks of "+string(collection.Namespace()), "It is not sharded, so it has none.")

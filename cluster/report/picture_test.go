@@ -167,3 +167,13 @@ func TestShowSendsOneStreamToANotebook(t *testing.T) {
 	}
 	assert.ErrorIs(t, decoder.Decode(&display), io.EOF)
 }
+
+// A candidate that is ruled out has no outcome, and a refused run no history.
+func TestAPictureOfNothingSaysSo(t *testing.T) {
+	for _, p := range []report.Picture{
+		report.KeySpace(nil), report.Shards(nil), report.HeatMap(nil), report.Series(nil, report.Data), report.Queries(nil), report.Ranking(nil),
+	} {
+		assert.Regexp(t, `\n  (No|There is no)`, p.String())
+		parseSVG(t, p.SVG())
+	}
+}

@@ -14,6 +14,9 @@ const drawnShapes = 10
 // A scatter-gather query fills its row. A targeted one adds up to one shard's worth.
 func Queries(o *workload.Outcome) Picture {
 	const title, pitch = "The shards that each query shape reaches", 46
+	if o == nil {
+		return notice(title, "Nothing was simulated.")
+	}
 	if len(o.Queries) == 0 {
 		return notice(title, "The simulation had no queries.")
 	}

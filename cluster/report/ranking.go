@@ -30,6 +30,9 @@ func loadsOf(a *advisor.Advice, c *advisor.Candidate) []load {
 // Ranking draws the advisor's candidates, best first, each with its verdict and the shares that it was scored by.
 // Shorter bars are better, and a tick marks an even share.
 func Ranking(a *advisor.Advice) Picture {
+	if a == nil {
+		return notice("Shard keys", "There is no advice to draw.")
+	}
 	var c canvas
 	var rows [][]string
 	y := 0

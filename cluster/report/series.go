@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -51,6 +52,7 @@ func counted(noun string) func(int64) string {
 // Series draws a metric over time, with a lane for each shard and one scale for all.
 // Where the lanes are too many to have a height, they are shaded instead.
 func Series(h *workload.History, metric Metric) Picture {
+	h = cmp.Or(h, &workload.History{})
 	return series(h, metric, newLanes(h.Shards), 0)
 }
 

@@ -10,6 +10,9 @@ import (
 
 // Shards draws each shard's bytes of a collection as a bar, with its number of chunks.
 func Shards(collection *cluster.Collection) Picture {
+	if collection == nil {
+		return notice("Data on each shard", "There is no collection to draw.")
+	}
 	d := collection.Distribution()
 	var rows [][]string
 	most := fullest(d.Shards)

@@ -50,7 +50,7 @@ func (o *Outcome) onInserts() string {
 // InsertsUneven reports whether BusiestShare is over a quarter more than an even share. It allows
 // for chance: among few documents, some shard may get three standard deviations more.
 func (o *Outcome) InsertsUneven() bool {
-	each := float64(probeSize(o.Sample/len(o.Windows))) * o.evenShare()
+	each := float64(probeSize(o.Sample/max(len(o.Windows), 1))) * o.evenShare()
 	excess := (o.BusiestShare/o.evenShare() - nearlyEven) * each
 	return excess > 0 && excess*excess > 9*each
 }

@@ -17,6 +17,9 @@ const runIntervals = 60
 // Run sends a workload's operations to a collection for a span of virtual time, each when it is due,
 // while the balancer does its work. If one is refused, Run stops and returns the history so far with the error.
 func Run(ctx context.Context, collection *cluster.Collection, w Workload, span time.Duration) (*History, error) {
+	if collection == nil {
+		return nil, mongoerr.New(mongoerr.BadValue, "a run needs a collection; get one from ShardCollection")
+	}
 	if span <= 0 {
 		return nil, mongoerr.New(mongoerr.BadValue, "a run lasts for more than 0, and %v does not", span)
 	}
