@@ -1,6 +1,7 @@
 package keystats
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
 	"math"
@@ -31,10 +32,11 @@ type Census struct {
 }
 
 type block struct {
-	keys  []byte
-	ends  []int // of each key, after a leading 0
-	bytes int64 // of the documents
-	err   error
+	keys   []byte // with room for a word after the last
+	ends   []int  // of each key, after a leading 0
+	bytes  int64  // of the documents
+	common int    // how many leading bytes they all share with the first document's key
+	err    error
 }
 
 // Take sorts valid documents, which are in order of insertion. It fails if there are none,
@@ -47,27 +49,42 @@ func Take(key shardkey.Pattern, docs []bson.Raw) (*Census, error) {
 		return nil, mongoerr.New(mongoerr.IllegalOperation, "there are no documents to analyze a key on")
 	}
 	c := &Census{key: key, docs: docs, blocks: make([]block, (len(docs)+blockLength-1)/blockLength), sorted: make([]entry, len(docs))}
-	parallel.Runs(len(docs), blockLength, c.fillBlock)
+	first, _ := key.AppendKey(nil, docs[0]) // its block reports a failure
+	parallel.Runs(len(docs), blockLength, func(from, to int) { c.blocks[from/blockLength] = c.makeBlock(from, to, first) })
+	common := len(first)
 	for _, b := range c.blocks {
 		if b.err != nil {
 			return nil, b.err
 		}
+		common = min(common, b.common)
 	}
-	c.sort(c.sorted, make([]entry, len(docs)), 0)
+	parallel.Runs(len(docs), blockLength, func(from, to int) {
+		for doc := int32(from); doc < int32(to); doc++ {
+			c.sorted[doc] = entry{word: wordAt(c.keyOf(doc), common), doc: doc}
+		}
+	})
+	c.sort(c.sorted, make([]entry, len(docs)), common)
 	return c, nil
 }
 
-func (c *Census) fillBlock(from, to int) {
+func (c *Census) makeBlock(from, to int, first []byte) block {
 	const usualKey = 16
-	b := block{keys: make([]byte, 0, usualKey*(to-from)), ends: make([]int, 1, to-from+1)}
+	b := block{keys: make([]byte, 0, usualKey*(to-from)), ends: make([]int, 1, to-from+1), common: len(first)}
 	for i := from; i < to; i++ {
+		start := len(b.keys)
 		if b.keys, b.err = c.key.AppendKey(b.keys, c.docs[i]); b.err != nil {
-			b.err = fmt.Errorf("document %d: %w", i+1, b.err)
-			break
+			return block{err: fmt.Errorf("document %d: %w", i+1, b.err)}
 		}
-		b.ends, b.bytes, c.sorted[i].doc = append(b.ends, len(b.keys)), b.bytes+int64(len(c.docs[i])), int32(i)
+		if key := b.keys[start:]; !bytes.HasPrefix(key, first[:b.common]) {
+			b.common = 0
+			for key[b.common] == first[b.common] { // no key begins with another
+				b.common++
+			}
+		}
+		b.ends, b.bytes = append(b.ends, len(b.keys)), b.bytes+int64(len(c.docs[i]))
 	}
-	c.blocks[from/blockLength] = b
+	b.keys = slices.Grow(b.keys, wordSize)
+	return b
 }
 
 func (c *Census) keyOf(doc int32) []byte {

@@ -4,7 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"math"
+	"math/bits"
 	"slices"
+
+	"github.com/shardarium/shardarium/internal/parallel"
 )
 
 // An entry stands for one document while keys are sorted.
@@ -16,81 +20,101 @@ type entry struct {
 
 const (
 	wordSize = 8
+	buckets  = 256
 	// Fewer entries than this, or keys that agree for longer, are sorted by comparison.
-	fewEntries = 96
+	fewEntries = 32
 	deepest    = 8 * wordSize
+	// So many entries are worth sharing among the cores.
+	manyEntries = 1 << 15
 )
 
-// sort orders entries whose keys agree up to depth, keeping equal keys in the documents' order.
-// Spare is scratch space of the same length.
+// sort orders entries whose keys agree up to depth, and whose words are from there. It keeps
+// equal keys in the documents' order. Spare is scratch space of the same length.
 func (c *Census) sort(entries, spare []entry, depth int) {
-	if depth >= deepest {
-		c.sortByComparison(entries)
-		return
-	}
-	var differing uint64
-	ascending := true
-	for i := range entries {
-		entries[i].word = wordAt(c.keyOf(entries[i].doc), depth)
-		differing |= entries[i].word ^ entries[0].word
-		ascending = ascending && (i == 0 || entries[i-1].word <= entries[i].word)
+	var differing, falls uint64
+	for i := 1; i < len(entries); i++ {
+		_, fall := bits.Sub64(entries[i].word, entries[i-1].word, 0)
+		differing, falls = differing|(entries[i].word^entries[i-1].word), falls|fall
 	}
 	switch {
-	case ascending:
+	case falls == 0:
 	case len(entries) < fewEntries:
-		slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.word, b.word), cmp.Compare(a.doc, b.doc)) })
+		insertionSort(entries)
 	default:
-		sortWords(entries, spare, differing)
+		bounds := distribute(entries, spare, max(bits.Len64(differing)-8, 0))
+		if len(entries) >= manyEntries {
+			shared := bounds // or every call's would be on the heap
+			parallel.Each(buckets, func(b int) { c.sortBucket(entries, spare, shared[b], shared[b+1], depth) })
+			return
+		}
+		for b := range buckets {
+			c.sortBucket(entries, spare, bounds[b], bounds[b+1], depth)
+		}
+		return
 	}
-	for from := 0; from < len(entries); {
-		to := from + 1
+	for from, to := 0, 1; from < len(entries); from, to = to, to+1 {
 		for to < len(entries) && entries[to].word == entries[from].word {
 			to++
 		}
 		// No key begins with another, so if one of these ends within the word, all are equal.
 		if to-from > 1 && len(c.keyOf(entries[from].doc)) > depth+wordSize {
-			c.sort(entries[from:to], spare[from:to], depth+wordSize)
+			c.sortFrom(entries[from:to], spare[from:to], depth+wordSize)
 		} else {
 			entries[from].first = true
 		}
-		from = to
 	}
 }
 
+// sortBucket takes one bucket back from spare, and sorts it.
+func (c *Census) sortBucket(entries, spare []entry, from, to int32, depth int) {
+	if from < to {
+		copy(entries[from:to], spare[from:to])
+		c.sort(entries[from:to], spare[from:to], depth)
+	}
+}
+
+// sortFrom is sort for entries whose words are yet to be fetched.
+func (c *Census) sortFrom(entries, spare []entry, depth int) {
+	if depth >= deepest {
+		c.sortByComparison(entries)
+		return
+	}
+	for i := range entries {
+		entries[i].word = wordAt(c.keyOf(entries[i].doc), depth)
+	}
+	c.sort(entries, spare, depth)
+}
+
+// wordAt pads a key with zeros. It may look at the eight bytes that follow the key.
 func wordAt(key []byte, depth int) uint64 {
-	if len(key) >= depth+wordSize {
-		return binary.BigEndian.Uint64(key[depth:])
-	}
-	var padded [wordSize]byte
-	copy(padded[:], key[depth:])
-	return binary.BigEndian.Uint64(padded[:])
+	return binary.BigEndian.Uint64(key[depth:depth+wordSize]) &^ (math.MaxUint64 >> (8 * uint(len(key)-depth)))
 }
 
-// sortWords is a stable radix sort that skips the bytes in which no words differ.
-func sortWords(entries, spare []entry, differing uint64) {
-	from, to := entries, spare
-	for shift := 0; shift < 64; shift += 8 {
-		if byte(differing>>shift) == 0 {
-			continue
+func insertionSort(entries []entry) {
+	for i := 1; i < len(entries); i++ {
+		e, j := entries[i], i
+		for ; j > 0 && entries[j-1].word > e.word; j-- {
+			entries[j] = entries[j-1]
 		}
-		var places [256]int
-		for _, e := range from {
-			places[byte(e.word>>shift)]++
-		}
-		next := 0
-		for b, count := range places {
-			places[b], next = next, next+count
-		}
-		for _, e := range from {
-			b := byte(e.word >> shift)
-			to[places[b]] = e
-			places[b]++
-		}
-		from, to = to, from
+		entries[j] = e
 	}
-	if &from[0] != &entries[0] {
-		copy(entries, from)
+}
+
+// distribute copies entries in the order of eight bits of their words, and returns where each bucket starts.
+func distribute(from, to []entry, shift int) (bounds [buckets + 1]int32) {
+	var places [buckets]int32
+	for i := range from {
+		places[byte(from[i].word>>shift)]++
 	}
+	for b, count := range places {
+		places[b], bounds[b+1] = bounds[b], bounds[b]+count
+	}
+	for i := range from {
+		b := byte(from[i].word >> shift)
+		to[places[b]] = from[i]
+		places[b]++
+	}
+	return bounds
 }
 
 func (c *Census) sortByComparison(entries []entry) {
