@@ -94,7 +94,7 @@ func (r *round) evenCounts(zones []string) {
 			if to = r.recipient(zone); to == nil {
 				return nil, nil, noRecipient(nil)
 			}
-			most, least := extremes(shares[zone], to)
+			most, least := r.extremes(shares[zone], to)
 			stay = Stay{Shard: most.ID, Other: to.ID, Gap: most.chunks - least.chunks, Threshold: mean}
 			if most.chunks <= mean || least.chunks >= mean {
 				stay.Cause = CountsEven
@@ -105,9 +105,9 @@ func (r *round) evenCounts(zones []string) {
 }
 
 // extremes returns the largest share of a free shard, and the recipient's share.
-func extremes(shares []share, to *member) (most, least share) {
+func (r *round) extremes(shares []share, to *member) (most, least share) {
 	most, least = share{member: to}, share{member: to}
-	for _, s := range shares {
+	weigh := func(s share) {
 		if s.member == to {
 			least = s
 		}
@@ -115,16 +115,21 @@ func extremes(shares []share, to *member) (most, least share) {
 			most = s
 		}
 	}
+	for _, s := range shares {
+		weigh(s)
+	}
+	if r.zones == nil {
+		for _, m := range r.everyone {
+			weigh(share{m, m.load})
+		}
+	}
 	return most, least
 }
 
+// shares lists who has how much of each zone. It is nil if there are no zones.
 func (r *round) shares() map[string][]share {
 	if r.zones == nil {
-		all := make([]share, len(r.everyone))
-		for i, m := range r.everyone {
-			all[i] = share{m, m.load}
-		}
-		return map[string][]share{"": all}
+		return nil
 	}
 	shares := map[string][]share{}
 	for _, m := range r.everyone {

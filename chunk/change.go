@@ -165,6 +165,7 @@ func (t *Table) replace(run []*Chunk, pieces ...*Chunk) {
 	first, last := pieces[0], pieces[len(pieces)-1]
 	for _, c := range run[1:] {
 		t.unfile(c)
+		t.byKey.Delete(inKeyOrder(c.Min.Ordered(), nil))
 		t.seams.Delete(inKeyOrder(c.Min.Ordered(), nil))
 	}
 	t.refile(run[0], first)
@@ -189,17 +190,16 @@ func (t *Table) replace(run []*Chunk, pieces ...*Chunk) {
 // placedAlike reports whether the indexes and the seams treat two chunks the same.
 func placedAlike(a, b *Chunk) bool { return a.Shard == b.Shard && a.Jumbo == b.Jumbo }
 
-// refile swaps a chunk for one with the same lower bound. Filing overwrites
-// the entries that the two share, which spares a split half of its work.
+// refile swaps a chunk for one with the same lower bound. Marks that the two share stay in place.
 func (t *Table) refile(old, c *Chunk) {
 	if !placedAlike(old, c) {
 		t.unfile(old)
-	} else {
-		slot := t.roster.slots[old.Shard]
-		t.placement.current.supersede(slot, old, c)
-		t.release(slot)
+		t.file(c)
+		return
 	}
-	t.file(c)
+	slot := t.roster.slots[c.Shard]
+	t.placement.current.supersede(slot, old, c)
+	t.enter(slot, c)
 }
 
 // restamp swaps a chunk for one that differs only in its version.
@@ -221,30 +221,30 @@ func (t *Table) file(c *Chunk) {
 	if !known {
 		slot, t.roster, t.holdings = len(t.holdings), t.roster.with(c.Shard), append(t.holdings, holding{})
 	}
-	t.byKey.ReplaceOrInsert(inKeyOrder(c.Min.Ordered(), c))
-	t.byShard.ReplaceOrInsert(entry{uint64(slot), c.Min.Ordered(), c})
+	t.byShard.ReplaceOrInsert(inGroup(uint64(slot), c.Min))
 	t.placement.current.file(slot, c)
-
-	// Whenever a shard loses its newest chunk and keeps others, it gets a newer one.
-	h := &t.holdings[slot]
-	if h.chunks++; h.chunks == 1 {
+	if t.holdings[slot].chunks++; t.holdings[slot].chunks == 1 {
 		t.owners++
 	}
+	t.enter(slot, c)
+}
+
+// enter puts a chunk in place of any other with its lower bound.
+func (t *Table) enter(slot int, c *Chunk) {
+	t.byKey.ReplaceOrInsert(inKeyOrder(c.Min.Ordered(), c))
+	// Whenever a shard loses its newest chunk and keeps others, it gets a newer one.
+	h := &t.holdings[slot]
 	h.version, t.version = newer(h.version, c.Version), newer(t.version, c.Version)
 	if c.MovedAt.After(t.movedAt) {
 		t.movedAt = c.MovedAt
 	}
 }
 
+// unfile leaves the chunk in byKey, where another often takes its place.
 func (t *Table) unfile(c *Chunk) {
 	slot := t.roster.slots[c.Shard]
-	t.byKey.Delete(inKeyOrder(c.Min.Ordered(), nil))
-	t.byShard.Delete(entry{rank: uint64(slot), min: c.Min.Ordered()})
+	t.byShard.Delete(inGroup(uint64(slot), c.Min))
 	t.placement.current.unfile(slot, c)
-	t.release(slot)
-}
-
-func (t *Table) release(slot int) {
 	if t.holdings[slot].chunks--; t.holdings[slot].chunks == 0 {
 		t.owners--
 	}

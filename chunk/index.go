@@ -5,17 +5,27 @@ import (
 	"sync"
 
 	"github.com/google/btree"
+
+	"github.com/shardarium/shardarium/shardkey"
 )
 
-// An entry files a chunk under a rank and then under its lower bound. Each of a
-// table's indexes is a tree of entries, and differs only in what the rank means.
+// An entry files a chunk under its lower bound.
 type entry struct {
-	rank  uint64
+	head  uint64 // the first eight bytes of min, which settle most comparisons
 	min   string
 	chunk *Chunk // never changed once filed, so that clones can share it
 }
 
 type index = btree.BTreeG[entry]
+
+// A mark lists a chunk's lower bound in a group, such as the chunks of one shard.
+// It stays as it is while the chunk shrinks or takes new versions.
+type mark struct {
+	group, head uint64
+	min         string
+}
+
+type marks = btree.BTreeG[mark]
 
 // degree is small because the first write after a clone copies a node on each level.
 const degree = 8
@@ -25,25 +35,34 @@ func newTree[T any](less btree.LessFunc[T]) *btree.BTreeG[T] {
 }
 
 func newIndex() *index {
-	return newTree(func(a, b entry) bool { return a.rank < b.rank || a.rank == b.rank && a.min < b.min })
+	return newTree(func(a, b entry) bool { return a.head < b.head || a.head == b.head && a.min < b.min })
 }
 
-// inKeyOrder ranks a key by its first eight bytes, which settle most comparisons.
-func inKeyOrder(ordered string, c *Chunk) entry {
+func newMarks() *marks {
+	return newTree(func(a, b mark) bool {
+		return a.group < b.group || a.group == b.group && (a.head < b.head || a.head == b.head && a.min < b.min)
+	})
+}
+
+func headOf(ordered string) uint64 {
 	var head [8]byte
 	copy(head[:], ordered)
-	return entry{binary.BigEndian.Uint64(head[:]), ordered, c}
+	return binary.BigEndian.Uint64(head[:])
 }
 
-// lowestOfRank returns the lowest chunk filed under rank, or nil.
-func lowestOfRank(tree *index, rank uint64) (lowest *Chunk) {
-	tree.AscendGreaterOrEqual(entry{rank: rank}, func(e entry) bool {
-		if e.rank == rank {
-			lowest = e.chunk
-		}
+func inKeyOrder(ordered string, c *Chunk) entry { return entry{headOf(ordered), ordered, c} }
+
+func inGroup(group uint64, bound shardkey.Key) mark {
+	return mark{group, headOf(bound.Ordered()), bound.Ordered()}
+}
+
+// firstFrom returns the lowest bound of a group that is not below from.
+func firstFrom(tree *marks, from mark) (bound string, found bool) {
+	tree.AscendGreaterOrEqual(from, func(m mark) bool {
+		bound, found = m.min, m.group == from.group
 		return false
 	})
-	return lowest
+	return bound, found
 }
 
 // cloning lets readers clone side by side: a B-tree's Clone writes to the original.

@@ -70,8 +70,8 @@ func (p Placement) Lowest(shard ShardID, zone string) (Chunk, bool) {
 	slot, knownShard := p.table.roster.slots[shard]
 	number, knownZone := slices.BinarySearch(p.groups.names, zone)
 	if knownShard && knownZone {
-		if c := lowestOfRank(p.groups.unflagged, groupRank(slot, number)); c != nil {
-			return *c, true
+		if bound, found := firstFrom(p.groups.unflagged, mark{group: groupRank(slot, number)}); found {
+			return *p.table.locate(bound), true
 		}
 	}
 	return Chunk{}, false
@@ -98,7 +98,7 @@ func (c *placementCache) clone() *placementCache {
 type grouping struct {
 	zones      *Zones
 	names      []string // sorted; the first is ""
-	unflagged  *index   // ranked by groupRank
+	unflagged  *marks   // grouped by groupRank
 	tallies    *btree.BTreeG[tally]
 	straddlers int // chunks with a zone bound inside them; they count as outside every zone
 }
@@ -118,10 +118,10 @@ func newGrouping(t *Table, zones *Zones) *grouping {
 	slices.Sort(names)
 	g := &grouping{
 		zones: zones.Clone(), names: slices.Compact(names),
-		unflagged: newIndex(), tallies: newTree(func(a, b tally) bool { return a.rank < b.rank }),
+		unflagged: newMarks(), tallies: newTree(func(a, b tally) bool { return a.rank < b.rank }),
 	}
-	t.byShard.Ascend(func(e entry) bool {
-		g.file(int(e.rank), e.chunk)
+	t.byKey.Ascend(func(e entry) bool {
+		g.file(t.roster.slots[e.chunk.Shard], e.chunk)
 		return true
 	})
 	return g
@@ -132,22 +132,21 @@ func (g *grouping) file(slot int, c *Chunk) {
 		return
 	}
 	if rank := g.count(slot, c, +1); !c.Jumbo {
-		g.unflagged.ReplaceOrInsert(entry{rank, c.Min.Ordered(), c})
+		g.unflagged.ReplaceOrInsert(inGroup(rank, c.Min))
 	}
 }
 
 func (g *grouping) unfile(slot int, c *Chunk) {
 	if g != nil {
-		g.unflagged.Delete(entry{rank: g.count(slot, c, -1), min: c.Min.Ordered()})
+		g.unflagged.Delete(inGroup(g.count(slot, c, -1), c.Min))
 	}
 }
 
-// supersede is unfile, for a chunk whose entry the next one filed will overwrite unless their zones differ.
+// supersede swaps a chunk for one that is placed alike, which matters only if their zones may differ.
 func (g *grouping) supersede(slot int, old, next *Chunk) {
 	if g != nil && g.zones.Len() > 0 && !old.Equal(next.Range) {
 		g.unfile(slot, old)
-	} else if g != nil {
-		g.count(slot, old, -1)
+		g.file(slot, next)
 	}
 }
 

@@ -126,16 +126,17 @@ func walkDown(c Contents, r Range) walk {
 // cut counts n more documents, and then passes over any that share the key of
 // the last cut or of the first document: equal keys cannot be parted.
 func (w walk) cut(n int64) (walk, bool) {
-	previous := w.key
-	if previous.IsZero() {
-		first, _, ok := w.peek(1)
-		if !ok {
-			return walk{}, false
-		}
-		previous = first
-	}
 	key, earlier, ok := w.peek(n)
-	repeated := ok && key.Compare(previous) == 0
+	if !ok {
+		return walk{}, false
+	}
+	repeated := key.Compare(w.key) == 0
+	if w.key.IsZero() && w.down {
+		first, _, _ := w.peek(1)
+		repeated = key.Compare(first) == 0
+	} else if w.key.IsZero() {
+		repeated = earlier == n-1
+	}
 	switch {
 	case w.down && repeated:
 		w.at -= n + earlier

@@ -33,7 +33,7 @@ type balancing struct {
 	eager     bool        // the last round had work, so the next follows soon
 	lastRound time.Time   // when the last round ended
 	rounds    int64
-	recent    []Round // the last five; never changed in place
+	recent    [keptRounds]Round // the last rounds, oldest first, after any that have not run
 
 	deletions      int // range deletions on the timeline
 	topChunkMoves  int // such moves on the timeline
@@ -88,7 +88,7 @@ func (c *Cluster) scheduleRound() {
 }
 
 func (b *balancing) lastFailed() bool {
-	return len(b.recent) > 0 && b.recent[len(b.recent)-1].Err != nil
+	return b.recent[keptRounds-1].Err != nil
 }
 
 func (b *balancing) pause() time.Duration {
@@ -124,7 +124,8 @@ const keptRounds = 5
 
 func (b *balancing) record(r Round) {
 	b.rounds, b.lastRound = b.rounds+1, r.Ended
-	b.recent = append(slices.Clip(b.recent[max(len(b.recent)+1-keptRounds, 0):]), r)
+	copy(b.recent[:], b.recent[1:])
+	b.recent[keptRounds-1] = r
 }
 
 type round struct{}
@@ -208,13 +209,17 @@ func (c *Cluster) noteRefusal(col *collection, err error) {
 	}
 }
 
+// weighsBytes reports whether the policy may look at the shards' sizes, and not only at the table.
+func (c *Cluster) weighsBytes() bool { return c.rules.balancesBytes || c.options.Policy != nil }
+
 // snapshot is valid until the next. A large simulation takes a million, so they share one slice.
 func (c *Cluster) snapshot(col *collection, mindBusy bool, seed uint64) balancer.Snapshot {
 	c.snapshotShards = slices.Grow(c.snapshotShards[:0], len(c.shards))[:len(c.shards)]
 	s := balancer.Snapshot{Table: col.table, Zones: c.zones[col.ns], ChunkSize: col.chunkSize(), Seed: seed, Shards: c.snapshotShards}
+	weighed := c.weighsBytes()
 	for i, shard := range c.shards {
 		s.Shards[i] = balancer.Shard{ID: shard.name, Zones: shard.zones, Draining: shard.draining, Busy: mindBusy && shard.migration != 0}
-		if !c.rules.balancesBytes && c.options.Policy == nil {
+		if !weighed {
 			continue
 		}
 		if p := col.parts[shard.name]; p != nil {

@@ -98,7 +98,9 @@ func (c *Cluster) emit(e Event) {
 	log.serial++
 	e.Serial, e.At = log.serial, c.clock.now
 	if len(log.kept) == log.limit {
-		log.kept = log.kept[1:]
+		if log.kept = log.kept[1:]; cap(log.kept) < log.limit {
+			log.kept = slices.Grow(log.kept, log.limit) // append would leave little room, and so copy the log often
+		}
 	}
 	log.kept = append(log.kept, e)
 }

@@ -92,8 +92,9 @@ func (c *Cluster) BalancerStatus() BalancerStatus {
 func (c *Cluster) balancerStatus() BalancerStatus {
 	c.countIdleRounds()
 	b := &c.balancing
-	status := BalancerStatus{Enabled: c.settings.Balancer, InRound: b.running > 0, Rounds: b.rounds, Recent: slices.Clone(b.recent), Migrations: c.describeMigrations()}
-	for _, r := range b.recent {
+	status := BalancerStatus{Enabled: c.settings.Balancer, InRound: b.running > 0, Rounds: b.rounds, Migrations: c.describeMigrations()}
+	status.Recent = append(status.Recent, b.recent[keptRounds-min(b.rounds, keptRounds):]...)
+	for _, r := range status.Recent {
 		if r.Err != nil {
 			status.FailedRounds, status.LastError = status.FailedRounds+1, r.Err
 		}

@@ -17,6 +17,14 @@ func Lookup(doc bson.Raw, name string) bson.RawValue {
 	return bson.RawValue{Type: t, Value: value}
 }
 
+// Follow is [Lookup] along a path through embedded documents.
+func Follow(doc bson.Raw, steps []string) bson.RawValue {
+	for _, step := range steps[:len(steps)-1] {
+		doc, _ = Lookup(doc, step).DocumentOK()
+	}
+	return Lookup(doc, steps[len(steps)-1])
+}
+
 // Find is [Lookup] for hot loops. It returns the value's parts, since a bson.RawValue is slow to copy whole.
 func Find(doc bson.Raw, name string) (bson.Type, []byte) {
 	for at := 4; at < len(doc)-1; {

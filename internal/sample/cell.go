@@ -9,8 +9,12 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
+
+// usualKey sizes the scratch space that stays on the stack.
+const usualKey = 64
 
 // A cell is a run of places that holds evenly spaced values of one size. Its
 // first value is a sampled key and the rest are offsets from that key, unless it
@@ -184,29 +188,43 @@ func (c *collection) below(bound shardkey.Key) int64 {
 		return 0
 	}
 	in := &c.cells[above-1]
-	key, target := make([]byte, 0, 64), bound.Ordered()
-	if in.hashes == nil {
-		// The cell's values differ only in the fraction that follows its first key.
-		var within bool
-		if target, within = strings.CutPrefix(target, c.firstKey(above-1)); !within {
-			return in.end
-		}
+	if in.hashes != nil {
+		return in.placeOf(c.hashesBelow(in, bound))
 	}
-	reaches := func(value int64) bool {
-		if in.hashes == nil {
-			key = binary.BigEndian.AppendUint64(key[:0], in.fraction(value))
-		} else {
-			key = c.appendKey(key[:0], in, value)
-		}
-		return string(key) >= target
+	// The cell's values differ only in the fraction that follows its first key.
+	suffix, within := strings.CutPrefix(bound.Ordered(), c.firstKey(above-1))
+	if !within {
+		return in.end
 	}
-	low, high := int64(1), in.values() // more than an int may hold
+	var fraction [8]byte
+	copy(fraction[:], suffix)
+	return in.placeOf(in.firstToReach(binary.BigEndian.Uint64(fraction[:])/in.fraction(1), func(value int64) bool {
+		return string(binary.BigEndian.AppendUint64(fraction[:0], in.fraction(value))) >= suffix
+	}))
+}
+
+func (c *collection) hashesBelow(in *cell, bound shardkey.Key) int64 {
+	hash, _ := rawbson.Lookup(bound.Document(), c.fields[c.pattern.HashedField()].Path).Int64OK()
+	key := make([]byte, 0, usualKey)
+	return in.firstToReach(uint64(hash-in.hashes.low)/max(uint64(in.hash(1)-in.hashes.low), 1), func(value int64) bool {
+		return string(c.appendKey(key, in, value)) >= bound.Ordered()
+	})
+}
+
+// firstToReach searches the values after the first, and tries a guess and its neighbours before it halves.
+func (c *cell) firstToReach(guess uint64, reaches func(value int64) bool) int64 {
+	low, high := int64(1), c.values() // more than an int may hold
+	near := int64(min(guess, uint64(high)))
 	for low < high {
-		if middle := low + (high-low)/2; reaches(middle) {
+		middle := min(max(near, low), high-1)
+		if middle < near-1 || middle > near+1 {
+			middle = low + (high-low)/2
+		}
+		if reaches(middle) {
 			high = middle
 		} else {
 			low = middle + 1
 		}
 	}
-	return in.placeOf(low)
+	return low
 }

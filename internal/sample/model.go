@@ -98,7 +98,7 @@ func (m *Model) Arrived() chunk.Size { return m.size }
 // left. It reports each piece with the chunk of t that takes it. At every report the
 // model holds exactly what has been reported, so landed may consult it and change t.
 func (m *Model) Arrive(bytes int64, t *chunk.Table, landed func(c chunk.Chunk, s chunk.Size)) {
-	var key []byte
+	key := make([]byte, 0, usualKey)
 	for start := m.size.Bytes; m.size.Bytes-start < bytes && m.turn < m.grains; {
 		grain := int(m.queue[m.turn])
 		from, end := m.grainStart(grain)+m.partial, m.grainStart(grain+1)
@@ -137,10 +137,10 @@ func (m *Model) Nth(r chunk.Range, n int64) (key shardkey.Key, earlier int64, ok
 	rank += n
 	grain, within := m.arrived.find(rank)
 	c, value := m.valueAt(m.grainStart(grain) + within)
-	if key = m.keyOf(c, value); key.Compare(r.Max) >= 0 {
+	if string(m.appendKey(make([]byte, 0, usualKey), c, value)) >= r.Max.Ordered() {
 		return shardkey.Key{}, 0, false
 	}
-	return key, rank - m.arrivedBefore(c.placeOf(value)).Documents, true
+	return m.keyOf(c, value), rank - m.arrivedBefore(c.placeOf(value)).Documents, true
 }
 
 // arrivedBefore returns what has arrived of the documents before a place.
