@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"reflect"
+	"sync"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -20,14 +21,28 @@ type entry struct {
 	key   []byte
 	owner chunk.ShardID
 	err   error
-	next  int32 // the batch's next entry for the same shard; 0 ends the list
-	valid bool  // doc is known to be well-formed BSON
+	valid bool // doc is known to be well-formed BSON
+}
+
+// A large batch's entries weigh as much as its documents, so their memory is used again.
+var spareEntries sync.Pool
+
+func newEntries(n int) []entry {
+	if spare, ok := spareEntries.Get().(*[]entry); ok && cap(*spare) >= n {
+		return (*spare)[:n]
+	}
+	return make([]entry, n)
+}
+
+func recycle(entries []entry) {
+	clear(entries)
+	spareEntries.Put(&entries)
 }
 
 // entriesOf takes the documents of any slice. Raw ones are left for validate, which can run in parallel.
 func entriesOf(docs any) ([]entry, error) {
 	if raws, ok := docs.([]bson.Raw); ok {
-		entries := make([]entry, len(raws))
+		entries := newEntries(len(raws))
 		for i, doc := range raws {
 			entries[i].doc = doc
 		}
@@ -37,7 +52,7 @@ func entriesOf(docs any) ([]entry, error) {
 	if _, one := docs.(bson.D); one || slice.Kind() != reflect.Slice || slice.Type().Elem().Kind() == reflect.Uint8 {
 		return nil, mongoerr.New(mongoerr.TypeMismatch, "want a slice of documents, got %T", docs)
 	}
-	entries := make([]entry, slice.Len())
+	entries := newEntries(slice.Len())
 	for i := range entries {
 		entries[i] = entryOf(slice.Index(i).Interface())
 	}
@@ -80,7 +95,7 @@ func checkNamesInID(v bson.RawValue) error {
 		return nil
 	}
 	for name, inner := range rawbson.Elements(v.Value) {
-		if bytes.HasPrefix(name, []byte("$")) && !isReferenceField(string(name)) {
+		if bytes.HasPrefix(name, []byte("$")) && !rawbson.IsReferenceField(string(name)) {
 			return mongoerr.New(mongoerr.DollarPrefixedFieldName, "a field inside _id cannot begin with $: %s", name)
 		}
 		if err := checkNamesInID(inner); err != nil {
@@ -89,8 +104,6 @@ func checkNamesInID(v bson.RawValue) error {
 	}
 	return nil
 }
-
-func isReferenceField(name string) bool { return name == "$ref" || name == "$id" || name == "$db" }
 
 // withIDFirst returns the document as it is stored. If it has no _id, it gets the ObjectId of that time and serial.
 func withIDFirst(doc bson.Raw, now time.Time, serial uint64) (bson.Raw, error) {

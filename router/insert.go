@@ -1,6 +1,8 @@
 package router
 
 import (
+	"maps"
+	"runtime"
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -49,6 +51,7 @@ func (c *Collection) InsertMany(docs any, options ...InsertOptions) (InsertManyR
 	if err != nil {
 		return InsertManyResult{}, err
 	}
+	defer recycle(entries)
 	return c.insert(entries, !o.Unordered)
 }
 
@@ -61,8 +64,8 @@ type batch struct {
 	request
 	entries []entry
 	ordered bool
-	first   []int32 // for each leg, its first entry
-	keyedIn Epoch   // the epoch for which the entries' keys were made
+	lists   [][]int32 // for each leg, the positions of its entries
+	keyedIn Epoch     // the epoch for which the entries' keys were made
 }
 
 func (c *Collection) insert(entries []entry, ordered bool) (InsertManyResult, error) {
@@ -133,29 +136,27 @@ func (b *batch) attempted() []entry {
 	return b.entries
 }
 
-// byOwner routes each document to the owner of its key, and strings each shard's entries together.
+// byOwner routes each document to the owner of its key, and lists each shard's entries.
 func (b *batch) byOwner() error {
 	parallel.Runs(len(b.entries), insertRun, b.locate)
 	b.keyedIn = b.placement.Epoch
-	type list struct{ first, last int32 }
-	lists := map[chunk.ShardID]*list{}
-	var owners []chunk.ShardID
-	for i := range b.attempted() {
-		e := &b.entries[i]
-		if e.next = 0; e.err != nil {
-			continue
-		}
-		if l := lists[e.owner]; l != nil {
-			b.entries[l.last].next, l.last = int32(i), int32(i)
-		} else {
-			lists[e.owner], owners = &list{int32(i), int32(i)}, append(owners, e.owner)
+	lists := map[chunk.ShardID]*[]int32{}
+	attempted := b.attempted()
+	for i := range attempted {
+		if e := &attempted[i]; e.err == nil {
+			list := lists[e.owner]
+			if list == nil {
+				list = new([]int32)
+				lists[e.owner] = list
+			}
+			*list = append(*list, int32(i))
 		}
 	}
-	slices.SortFunc(owners, chunk.CompareShards)
-	b.first = b.first[:0]
+	owners := slices.SortedFunc(maps.Keys(lists), chunk.CompareShards)
+	b.lists = b.lists[:0]
 	for _, owner := range owners {
 		b.route.add(owner)
-		b.first = append(b.first, lists[owner].first)
+		b.lists = append(b.lists, *lists[owner])
 	}
 	if len(owners) == 0 {
 		return b.failures() // no shard will vouch for the key that refused them, so dispatch must
@@ -206,8 +207,8 @@ func (b *batch) write(e *entry, l leg) bool {
 
 func (b *batch) writeInTurn() {
 	legOf := make([]int32, len(b.entries))
-	for leg, first := range b.first {
-		for i := range b.list(first) {
+	for leg, list := range b.lists {
+		for _, i := range list {
 			legOf[i] = int32(leg)
 		}
 	}
@@ -230,7 +231,11 @@ func (b *batch) writeInTurn() {
 func (b *batch) writeByShard() {
 	parallel.Each(len(b.legs), func(leg int) {
 		written := 0
-		for i := range b.list(b.first[leg]) {
+		const ahead = 16
+		for n, i := range b.lists[leg] {
+			if rest := b.lists[leg][n:]; n%ahead == 0 {
+				b.warm(rest[:min(ahead, len(rest))])
+			}
 			e := b.entries[i] // a copy, so that cores do not write to one cache line
 			goOn := b.write(&e, b.legs[leg])
 			if e.err == nil {
@@ -245,12 +250,12 @@ func (b *batch) writeByShard() {
 	if end == len(b.entries) {
 		return
 	}
-	for leg, first := range b.first {
-		for i := range b.list(first) {
+	for leg, list := range b.lists {
+		for _, i := range list {
 			if b.entries[i].err != nil {
 				break
 			}
-			if i >= end {
+			if int(i) >= end {
 				b.legs[leg].shard.Delete(b.entries[i].doc)
 				b.route.Work[leg].Written--
 			}
@@ -258,13 +263,17 @@ func (b *batch) writeByShard() {
 	}
 }
 
-// list walks the positions of one shard's entries.
-func (b *batch) list(first int32) func(yield func(int) bool) {
-	return func(yield func(int) bool) {
-		for i := first; yield(int(i)) && b.entries[i].next != 0; {
-			i = b.entries[i].next
+// warm starts to bring in some entries' bytes, which another core has prepared, so that the cache misses overlap.
+func (b *batch) warm(positions []int32) {
+	var sum byte
+	for _, i := range positions {
+		e := &b.entries[i]
+		sum += e.doc[0] + e.doc[len(e.doc)-1]
+		if len(e.key) > 0 {
+			sum += e.key[0]
 		}
 	}
+	runtime.KeepAlive(sum)
 }
 
 func (b *batch) failures() error {

@@ -30,6 +30,8 @@ type Collection struct {
 	slab    slab
 	size    chunk.Size
 
+	highestID []byte // of all _ids ever offered, as ordered bytes
+
 	indexes []*index // _id first, then in order of creation
 	pattern shardkey.Pattern
 	byKey   *index // the one of indexes that is in the shard key's order; nil if unsharded
@@ -45,10 +47,11 @@ func New() *Collection {
 // Clone returns an independent copy, in time that does not depend on the number of documents.
 // The first write to either side then copies about 25 bytes a document.
 func (c *Collection) Clone() *Collection {
+	c.ids.flush()
 	c.shared = true
 	clone := &Collection{
 		records: c.records, ids: c.ids, shared: true, slab: slab{allocated: c.slab.allocated},
-		size: c.size, indexes: make([]*index, len(c.indexes)), pattern: c.pattern,
+		size: c.size, indexes: make([]*index, len(c.indexes)), pattern: c.pattern, highestID: slices.Clone(c.highestID),
 	}
 	for i, ix := range c.indexes {
 		clone.indexes[i] = ix.clone()
@@ -87,8 +90,10 @@ func (c *Collection) Adopt(doc bson.Raw) error {
 func (c *Collection) add(doc bson.Raw, shardKey []byte) (RecordID, error) {
 	id, value := RecordID(len(c.records)), idOf(doc)
 	hash := c.hashID(value)
-	if _, taken := c.findID(value, hash); taken {
-		return 0, c.indexes[0].duplicate(doc)
+	if !c.isNewHighest() {
+		if _, taken := c.findID(value, hash); taken {
+			return 0, c.indexes[0].duplicate(doc)
+		}
 	}
 	if err := c.stage(doc, shardKey, id); err != nil {
 		return 0, err

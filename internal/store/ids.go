@@ -1,8 +1,10 @@
 package store
 
 import (
+	"bytes"
 	"hash/maphash"
 	"math/bits"
+	"runtime"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -15,6 +17,10 @@ import (
 type idTable struct {
 	cells []idCell // a power of two of them, at most three quarters in use
 	used  int
+
+	// The last few cells wait here, to be placed together. Whatever looks at cells flushes them first.
+	waiting [writeGroup]idCell
+	waiters int
 }
 
 type idCell struct {
@@ -32,7 +38,18 @@ func (c *Collection) hashID(id bson.RawValue) uint32 {
 	return max(1, uint32(maphash.Bytes(idSeed, c.scratch.id)))
 }
 
+// isNewHighest reports whether the _id that was last hashed is above all before it, and so needs no look-up.
+// ObjectIds and counters nearly always are.
+func (c *Collection) isNewHighest() bool {
+	if bytes.Compare(c.scratch.id, c.highestID) <= 0 {
+		return false
+	}
+	c.highestID = append(c.highestID[:0], c.scratch.id...)
+	return true
+}
+
 func (c *Collection) findID(id bson.RawValue, hash uint32) (RecordID, bool) {
+	c.ids.flush()
 	cells := c.ids.cells
 	if len(cells) == 0 {
 		return 0, false
@@ -65,7 +82,23 @@ func (t *idTable) add(cell idCell) {
 			}
 		}
 	}
-	t.place(cell)
+	t.waiting[t.waiters] = cell
+	if t.waiters++; t.waiters == writeGroup {
+		t.flush()
+	}
+}
+
+// flush places the waiting cells. It first touches all their homes, so that the cache misses overlap.
+func (t *idTable) flush() {
+	var sum uint32
+	for _, cell := range t.waiting[:t.waiters] {
+		sum += t.cells[cell.hash&uint32(len(t.cells)-1)].hash
+	}
+	runtime.KeepAlive(sum)
+	for _, cell := range t.waiting[:t.waiters] {
+		t.place(cell)
+	}
+	t.waiters = 0
 }
 
 func (t *idTable) place(cell idCell) {
@@ -79,6 +112,7 @@ func (t *idTable) place(cell idCell) {
 
 // remove takes out a cell that the table holds, and pulls back those that had to probe past it.
 func (t *idTable) remove(cell idCell) {
+	t.flush()
 	mask := uint32(len(t.cells) - 1)
 	hole := cell.hash & mask
 	for t.cells[hole] != cell {
@@ -94,6 +128,7 @@ func (t *idTable) remove(cell idCell) {
 }
 
 func (t *idTable) renumbered(numbers []RecordID) idTable {
+	t.flush()
 	// Cells arrive here in the order of their hashes, which would pile up in a table that had to grow.
 	fresh := idTable{cells: make([]idCell, 1<<bits.Len(uint(t.used+t.used/3+7))), used: t.used}
 	for _, cell := range t.cells {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math/bits"
+	"runtime"
 	"slices"
 )
 
@@ -12,6 +13,7 @@ const (
 	pageEntries = 128
 	pageTails   = 64 << 10 // bytes of long keys past which a page splits before it is full
 	headBytes   = 8
+	bracketStep = 8
 )
 
 // A page is a sorted run of an index's entries. It holds the prefix that their keys share once, so that
@@ -98,7 +100,7 @@ func (p *page) search(key []byte, record RecordID) int {
 // bracket narrows a search by sampling the heads at even steps. Unlike the reads of a binary search,
 // these do not wait for each other, so a page that is out of the cache costs one miss and not several.
 func (p *page) bracket(head uint64) (low, high int) {
-	const step = 8
+	const step = bracketStep
 	var below, above uint64
 	samples := len(p.slots) / step
 	for i := range samples {
@@ -108,6 +110,15 @@ func (p *page) bracket(head uint64) (low, high int) {
 		below, above = below+less, above+greater
 	}
 	return int(below) * step, min(len(p.slots), (samples-int(above))*step+step-1)
+}
+
+// warm starts to bring in the parts of the page that a search reads first.
+func (p *page) warm() {
+	sum := uint64(p.prefixRoom[0])
+	for i := bracketStep - 1; i < pageEntries; i += bracketStep { // not len(p.slots), which would have to arrive first
+		sum += p.slotRoom[i].head
+	}
+	runtime.KeepAlive(sum)
 }
 
 // precedes breaks a tie between heads.

@@ -15,6 +15,17 @@ type tree struct {
 	owner   *owner
 	entries int
 	removed int // entries taken out so far
+
+	// The last few inserts wait here, to reach their pages together. Whatever looks at pages flushes them first.
+	waiting     []bound
+	waitingKeys []byte
+	pivot       bound // what a search compares the fences with
+}
+
+// A bound is a place among the entries.
+type bound struct {
+	key    []byte
+	record RecordID
 }
 
 // An owner is an identity. It has a size because Go may give all empty values one address.
@@ -22,14 +33,15 @@ type owner struct{ _ byte }
 
 // A fence lies at or below every entry of its page, and above those of the page before.
 type fence struct {
-	head   uint64
-	key    []byte
-	record RecordID
-	page   *page
+	head uint64
+	*bound
+	page *page
 }
 
-func fenceAt(key []byte, record RecordID) fence {
-	return fence{head: headOf(key), key: key, record: record}
+// fenceAt returns a fence to search with, which is valid until the next.
+func (t *tree) fenceAt(key []byte, record RecordID) fence {
+	t.pivot = bound{key, record}
+	return fence{head: headOf(key), bound: &t.pivot}
 }
 
 func fenceLess(a, b fence) bool {
@@ -46,13 +58,19 @@ func newTree() *tree {
 
 // clone leaves the pages to neither tree, so that each copies a page before it first changes it.
 func (t *tree) clone() *tree {
+	t.flush()
 	t.owner = new(owner)
 	return &tree{pages: t.pages.Clone(), owner: new(owner), entries: t.entries, removed: t.removed}
 }
 
 // locate returns the fence of the page that an entry belongs in, or the zero fence if all lie above it.
-func (t *tree) locate(key []byte, record RecordID) (found fence) {
-	t.pages.DescendLessOrEqual(fenceAt(key, record), func(f fence) bool {
+func (t *tree) locate(key []byte, record RecordID) fence {
+	t.flush()
+	return t.descendTo(key, record)
+}
+
+func (t *tree) descendTo(key []byte, record RecordID) (found fence) {
+	t.pages.DescendLessOrEqual(t.fenceAt(key, record), func(f fence) bool {
 		found = f
 		return false
 	})
@@ -62,7 +80,7 @@ func (t *tree) locate(key []byte, record RecordID) (found fence) {
 func (t *tree) writable(f fence) *page {
 	switch {
 	case f.page == nil:
-		f.page = newPage(t.owner, nil, nil, nil)
+		f.bound, f.page = &bound{}, newPage(t.owner, nil, nil, nil)
 	case f.page.owner != t.owner:
 		f.page = f.page.copyFor(t.owner)
 	default:
@@ -72,8 +90,44 @@ func (t *tree) writable(f fence) *page {
 	return f.page
 }
 
+// writeGroup is about as many reads from memory as a core can have under way at once.
+const writeGroup = 16
+
 func (t *tree) insert(key []byte, record RecordID) {
-	p := t.writable(t.locate(key, record))
+	start := len(t.waitingKeys)
+	t.waitingKeys = append(t.waitingKeys, key...)
+	t.waiting = append(t.waiting, bound{t.waitingKeys[start:], record})
+	if t.entries++; len(t.waiting) == writeGroup || len(t.waitingKeys) > pageTails {
+		t.flush()
+	}
+}
+
+// flush places the waiting entries. It first touches all their pages, so that their cache misses overlap.
+func (t *tree) flush() {
+	if len(t.waiting) == 0 {
+		return
+	}
+	var fences [writeGroup]fence
+	for i, e := range t.waiting {
+		fences[i] = t.descendTo(e.key, e.record)
+	}
+	for _, f := range fences[:len(t.waiting)] {
+		if f.page != nil {
+			f.page.warm()
+		}
+	}
+	pages := t.pages.Len()
+	for i, e := range t.waiting {
+		f := fences[i]
+		if f.page == nil || f.page.owner != t.owner || t.pages.Len() != pages {
+			f = t.descendTo(e.key, e.record) // an earlier entry may have made, copied or split its page
+		}
+		t.place(t.writable(f), e.key, e.record)
+	}
+	t.waiting, t.waitingKeys = t.waiting[:0], t.waitingKeys[:0]
+}
+
+func (t *tree) place(p *page, key []byte, record RecordID) {
 	i := p.search(key, record)
 	if p.full() {
 		cut := len(p.slots) / 2
@@ -81,15 +135,12 @@ func (t *tree) insert(key []byte, record RecordID) {
 			cut = len(p.slots) * 7 / 8
 		}
 		next, lowest := p.split(cut)
-		f := fenceAt(lowest, next.slots[0].record)
-		f.page = next
-		t.pages.ReplaceOrInsert(f)
+		t.pages.ReplaceOrInsert(fence{headOf(lowest), &bound{lowest, next.slots[0].record}, next})
 		if i > cut {
 			p, i = next, i-cut
 		}
 	}
 	p.insert(i, key, record)
-	t.entries++
 }
 
 // remove takes out an entry that the tree holds.
@@ -121,6 +172,7 @@ func (r run) slots() []slot { return r.page.slots[r.low:r.high] }
 var aboveAll = []byte{0xFF}
 
 func runOf(f fence, from, to []byte) run {
+	f.page.warm()
 	low := f.page.search(from, 0)
 	return run{f, low, max(low, f.page.search(to, 0))}
 }
@@ -136,6 +188,9 @@ func (t *tree) ascend(from, to []byte) iter.Seq[run] {
 		if first.page != nil && !visit(first) { // most look-ups end here, after one descent
 			return
 		}
+		if first.page == nil {
+			first.bound = &bound{}
+		}
 		t.pages.AscendGreaterOrEqual(first, func(f fence) bool { return f.page == first.page || visit(f) })
 	}
 }
@@ -143,7 +198,8 @@ func (t *tree) ascend(from, to []byte) iter.Seq[run] {
 // descend returns the runs that ascend does, last first.
 func (t *tree) descend(from, to []byte) iter.Seq[run] {
 	return func(yield func(run) bool) {
-		t.pages.DescendLessOrEqual(fenceAt(to, 0), func(f fence) bool {
+		t.flush()
+		t.pages.DescendLessOrEqual(fence{head: headOf(to), bound: &bound{key: to}}, func(f fence) bool {
 			r := runOf(f, from, to)
 			return yield(r) && r.low == 0
 		})
