@@ -98,7 +98,7 @@ func FromDocument(doc any) (Pattern, error) {
 func parseField(path string, kind bson.RawValue) (field, error) {
 	f := field{Field{Path: path}, strings.Split(path, ".")}
 	for i, step := range f.steps {
-		inDBRef := i > 0 && (step == "$ref" || step == "$id" || step == "$db")
+		inDBRef := i > 0 && rawbson.IsReferenceField(step)
 		if step == "" || (step[0] == '$' && !inDBRef) {
 			return f, refuse("no part of the path %.100q may be empty or begin with $", path)
 		}
@@ -172,7 +172,7 @@ func (p Pattern) appendDocument(dst []byte, values []bson.RawValue) []byte {
 	for i, v := range values {
 		dst = append(bsoncore.AppendHeader(dst, bsoncore.Type(v.Type), p.fields[i].Path), v.Value...)
 	}
-	return bsoncore.UpdateLength(append(dst, 0), start, int32(len(dst)+1)-start)
+	return rawbson.End(dst, start)
 }
 
 // String prints the pattern as the shell does. [Parse] reads it back.

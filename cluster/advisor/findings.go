@@ -19,8 +19,8 @@ import (
 const (
 	// A key scatters the main queries if more than this share of them goes to every shard.
 	mostQueries = 0.5
-	// Data is uneven if the fullest shard has over this many times an even share.
-	unevenData = 1.25
+	// A value explains a hotspot if it has more than this share of the documents.
+	mostDocuments = 0.5
 	// A value is worth a warning if it fills a chunk within this many times the size, and was seen this often.
 	growthAhead = 4
 	oftenSeen   = 20
@@ -58,12 +58,21 @@ func (s *study) hotspot(c *Candidate) Finding {
 	if showsSpread(c.Outcome) {
 		f.Evidence = fmt.Sprintf("One shard at a time takes %s of the inserts, where an even share is %s. ", prose.Percent(c.Outcome.BusiestShare), prose.Percent(s.evenShare()))
 	}
-	if monotonic {
+	// Equal keys count as being in order, so one value that fills most of the file passes for a rising key.
+	if top, share := commonest(c); share > mostDocuments && top.Frequency > 1 {
+		f.Evidence += fmt.Sprintf("%s of the documents have %s, and one value lives on one shard.", prose.Percent(share), prose.Abridged(top.String()))
+	} else if monotonic {
 		f.Evidence += fmt.Sprintf("The key follows the order of insertion (correlation %.2f), so new documents land in the chunk at its end.", *trend.Correlation)
 		f.Cure = fmt.Sprintf("Put a field with many values before %s, or hash it and give up targeted ranges.", first)
 	}
 	f.Evidence = strings.TrimSpace(f.Evidence)
 	return f
+}
+
+// commonest returns the key's commonest value, and its share of the documents.
+func commonest(c *Candidate) (keystats.CommonValue, float64) {
+	top := c.KeyCharacteristics.MostCommonValues[0]
+	return top, float64(top.Frequency) / float64(c.KeyCharacteristics.NumDocsSampled)
 }
 
 func (s *study) jumbo(c *Candidate) Finding {
@@ -81,7 +90,7 @@ func (s *study) jumbo(c *Candidate) Finding {
 		values = humanize.Comma(int64(len(o.Oversized))) + " values, with %s of the data, are"
 	}
 	return Finding{JumboProne, Poor,
-		fmt.Sprintf("At %s, %s too big to move and cannot be split; chunks flagged jumbo: %d. The first is %s, from a collection of %s; it grows to %s.",
+		fmt.Sprintf("At %s, %s too big to move and cannot be split; chunks flagged jumbo: %d. %s is too big once the collection reaches %s, and ends at %s.",
 			bytesize.Format(o.Bytes), fmt.Sprintf(values, prose.Percent(float64(bytes)/float64(o.Bytes))), len(o.Jumbo),
 			prose.Abridged(first.Value), bytesize.Format(first.TooBigAt), bytesize.Format(first.Bytes)),
 		refinement(c.Key)}
@@ -115,7 +124,7 @@ func (s *study) scatter(c *Candidate) Finding {
 	if share <= mostQueries+rounding {
 		return Finding{}
 	}
-	f := Finding{Scatters, Poor, fmt.Sprintf("%s of the queries go to every shard, so more shards would not serve more of them.", prose.Percent(share)),
+	f := Finding{Scatters, Poor, fmt.Sprintf("%s of the queries go to every shard that holds the collection, so more shards would not serve more of them.", prose.Percent(share)),
 		"Begin the key with a field that the main queries fix, or add the key to their filters."}
 	if c.Outcome != nil {
 		if i := slices.IndexFunc(c.Outcome.Queries, func(q workload.QueryShape) bool { return q.ScatterGather > mostQueries }); i >= 0 {
@@ -134,10 +143,8 @@ func (s *study) shares(c *Candidate) string {
 		prose.Percent(c.Score.Inserts), prose.Percent(c.Score.Data), prose.Percent(s.evenShare()), bytesize.Format(c.Outcome.Migrated.Bytes))
 }
 
-func isUneven(o *workload.Outcome) bool { return o.InsertsUneven() || o.Imbalance > unevenData }
-
 func (s *study) unevenness(c *Candidate) Finding {
-	if !showsSpread(c.Outcome) || !isUneven(c.Outcome) || c.Has(Hotspot) {
+	if !showsSpread(c.Outcome) || !c.Outcome.Uneven() || c.Has(Hotspot) {
 		return Finding{}
 	}
 	cure := "Follow the key's busiest values with a field that does not rise, such as a hashed _id."
@@ -151,7 +158,7 @@ func (s *study) unevenness(c *Candidate) Finding {
 }
 
 func (s *study) evenness(c *Candidate) Finding {
-	if !showsSpread(c.Outcome) || isUneven(c.Outcome) || c.Has(Hotspot) {
+	if !showsSpread(c.Outcome) || c.Outcome.Uneven() || c.Has(Hotspot) {
 		return Finding{}
 	}
 	return Finding{Kind: Spreads, Grade: Good, Evidence: s.shares(c)}
@@ -160,8 +167,7 @@ func (s *study) evenness(c *Candidate) Finding {
 // fewValues looks past the simulated size. A value of a rising key belongs to its moment, and stops growing.
 func (s *study) fewValues(c *Candidate) Finding {
 	figures := c.KeyCharacteristics
-	top := figures.MostCommonValues[0]
-	share := float64(top.Frequency) / float64(figures.NumDocsSampled)
+	top, share := commonest(c)
 	fillsAt := float64(s.options.ChunkSize) / share
 	if c.Has(JumboProne) || top.Frequency < oftenSeen || figures.Monotonicity.Type == keystats.Monotonic || fillsAt > growthAhead*float64(s.size) {
 		return Finding{}
@@ -239,15 +245,4 @@ func (s *study) targeting(c *Candidate) Finding {
 	routes := c.Outcome.Routes
 	return Finding{Kind: Targets, Grade: Good, Evidence: fmt.Sprintf("%s of the queries go to one shard and %s to all. On average a query reaches %.1f of the %d.",
 		prose.Percent(routes.SingleShard), prose.Percent(routes.ScatterGather), routes.MeanShards, len(s.shards))}
-}
-
-func firstFew(names []string, most int) string {
-	var shown []string
-	for _, name := range names[:min(len(names), most)] {
-		shown = append(shown, prose.Abridged(name))
-	}
-	if len(names) > most {
-		shown = append(shown, "…")
-	}
-	return strings.Join(shown, ", ")
 }

@@ -40,7 +40,7 @@ var unsafeInObject = regexp.MustCompile(`^(\d+|__proto__|_bsontype|toBSON|then|c
 // jsDocument writes an object or, where that would not keep the names and their order, a Map.
 func jsDocument(doc bson.Raw) (string, error) {
 	pair, whole := "%s: %s", "{ %s }"
-	if slices.ContainsFunc(namesOf(doc), unsafeInObject.MatchString) {
+	if slices.ContainsFunc(rawbson.Names(doc), unsafeInObject.MatchString) {
 		pair, whole = "[%s, %s]", "new Map([%s])"
 	}
 	var pairs []string

@@ -8,6 +8,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -22,9 +23,9 @@ func (s *study) obstacles(key shardkey.Pattern, arrayErr error) (found []Finding
 	for _, f := range key.Fields() {
 		steps := strings.Split(f.Path, ".")
 		if !slices.ContainsFunc(s.docs, func(doc bson.Raw) bool { return !doc.Lookup(steps...).IsZero() }) {
-			names := namesOf(s.docs[0])
+			names := rawbson.Names(s.docs[0])
 			found = append(found, Finding{NoSuchField, RuledOut,
-				fmt.Sprintf("No document has the field %q, so all would count as null. The first has %s.", f.Path, firstFew(names, 12)),
+				fmt.Sprintf("No document has the field %q, so all would count as null. The first has %s.", f.Path, prose.FirstFew(names, 12)),
 				"Check the spelling and the case. A nested field is written with dots, as in \"address.city\"."})
 		}
 	}

@@ -52,8 +52,8 @@ func (s *study) propose() []*Candidate {
 	p.offer("it always spreads evenly", hashed(idPath))
 	for _, index := range s.indexes {
 		if index.Unique {
-			p.offer("a unique index allows it", ranged(namesOf(index.Key)...)...)
-			p.offer("a unique index allows it", hashed(namesOf(index.Key)[0]))
+			p.offer("a unique index allows it", ranged(rawbson.Names(index.Key)...)...)
+			p.offer("a unique index allows it", hashed(rawbson.Names(index.Key)[0]))
 		}
 	}
 	if shapes, queried := s.shapes(p.survey); len(queried) > 0 {
@@ -158,18 +158,11 @@ func filteredOn(paths []string) string {
 	return "queries filter on " + english.WordSeries(paths, "and")
 }
 
-func namesOf(doc bson.Raw) (names []string) {
-	for name := range rawbson.Elements(doc) {
-		names = append(names, string(name))
-	}
-	return names
-}
-
 // zoneFields returns the fields of the zones' longest bound.
 func (s *study) zoneFields() (fields []shardkey.Field) {
 	for _, zone := range s.Zones {
-		if bound, err := rawbson.From(zone.Min); err == nil && len(namesOf(bound)) > len(fields) {
-			fields = ranged(namesOf(bound)...)
+		if bound, err := rawbson.From(zone.Min); err == nil && len(rawbson.Names(bound)) > len(fields) {
+			fields = ranged(rawbson.Names(bound)...)
 		}
 	}
 	return fields

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/prose"
@@ -21,11 +19,14 @@ const (
 		"come first, then those without few values, then those with fewer cautions."
 )
 
+// Below this many documents, the conclusion itself warns of how few they are.
+const tooFewToTrust = 1000
+
 func score(o *workload.Outcome) *Score {
 	shards := float64(len(o.Shards))
 	s := &Score{Inserts: o.BusiestShare, Data: o.Imbalance / shards, Queries: o.Routes.MeanShards / shards}
 	spread := s.Inserts + s.Data
-	if !o.Hotspot && !isUneven(o) { // or chance would rank the good keys
+	if !o.Hotspot && !o.Uneven() { // or chance would rank the good keys
 		spread = 2 / shards
 	}
 	if s.Mean = spread / 2; s.Queries > 0 {
@@ -88,7 +89,10 @@ func (a *Advice) conclude() string {
 		return fmt.Sprintf("The figures show no fault in %s; only a simulation shows its jumbo chunks and its spread.%s", best.Key, care)
 	case !showsSpread(o):
 		return fmt.Sprintf("No fault shows in %s, but %s on %s is too little to show its spread; try a larger size, on several shards.%s",
-			best.Key, bytesize.Format(a.Size), english.Plural(a.Shards, "shard", ""), care)
+			best.Key, bytesize.Format(a.Size), prose.Count(a.Shards, "shard"), care)
+	}
+	if a.Sampled < tooFewToTrust {
+		care += fmt.Sprintf(" This rests on only %s.", prose.Count(a.Sampled, "document"))
 	}
 	queries := "No queries were given, so this says nothing of reads."
 	if a.Queries > 0 {

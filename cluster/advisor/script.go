@@ -100,8 +100,7 @@ func (p Plan) Script() (string, error) {
 
 func (s *script) setChunkSize(o cluster.Options) {
 	const megabyte = 1 << 20
-	usual, _ := cluster.New(cluster.Options{Version: o.Version}) // the version has made a cluster already
-	if s.OddChunkSize = o.ChunkSize%megabyte != 0; !s.OddChunkSize && o.ChunkSize != usual.Options().ChunkSize {
+	if s.OddChunkSize = o.ChunkSize%megabyte != 0; !s.OddChunkSize && o.ChunkSize != o.Version.ChunkSize() {
 		s.ChunkMB = o.ChunkSize / megabyte
 	}
 }

@@ -28,7 +28,7 @@ func TestReadmePictureIsCurrent(t *testing.T) {
 	}
 	rising, hashed := simulate("{createdAt: 1}"), simulate(`{customerId: "hashed"}`)
 	require.EqualValues(t, len(docs), rising.Shards[0].Inserts)
-	require.False(t, hashed.InsertsUneven())
+	require.False(t, hashed.Uneven())
 
 	lanes, peak := compactLanes(rising.History.Shards), gauges[Inserts].peak(rising.History)
 	svg := grid(2,

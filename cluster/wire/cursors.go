@@ -85,7 +85,7 @@ func (c *cursor) reply(id int64, field string, batch []bson.Raw, bytes int) obje
 	if c.partial {
 		o = o.flag("partialResultsReturned", true)
 	}
-	return bsoncore.UpdateLength(append(o, 0), start, int32(len(o)+1)-start)
+	return rawbson.End(o, start)
 }
 
 // open replies with the first batch, and keeps the cursor if there is more.

@@ -7,6 +7,8 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
+
+	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 // An object is the fields of a document that is being written. Each method appends one,
@@ -62,7 +64,7 @@ func appendArray[T any](o object, name string, items []T, write func(object, str
 	for i, item := range items {
 		o = write(o, strconv.Itoa(i), item)
 	}
-	return bsoncore.UpdateLength(append(o, 0), start, int32(len(o)+1)-start)
+	return rawbson.End(o, start)
 }
 
 func (o object) texts(name string, v []string) object { return appendArray(o, name, v, object.text) }

@@ -16,6 +16,7 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/parallel"
+	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -117,7 +118,7 @@ func withID(doc bson.Raw, serial uint64) bson.Raw {
 	binary.BigEndian.PutUint64(id[4:], serial)
 	start, with := bsoncore.AppendDocumentStart(make([]byte, 0, len(doc)+len("\x07_id\x00")+len(id)))
 	with = bsoncore.AppendObjectIDElement(with, "_id", id)
-	return closeDocument(append(with, doc[4:len(doc)-1]...), start)
+	return rawbson.End(append(with, doc[4:len(doc)-1]...), start)
 }
 
 // someHave refuses a field that no document has. MongoDB would take it as null throughout, but it is surely a slip.
@@ -126,15 +127,7 @@ func someHave(docs []bson.Raw, path string) error {
 	if slices.ContainsFunc(docs, func(doc bson.Raw) bool { return !rawbson.Follow(doc, steps).IsZero() }) {
 		return nil
 	}
-	var names []string
-	for name := range rawbson.Elements(docs[0]) {
-		if len(names) == 20 {
-			names = append(names, "…")
-			break
-		}
-		names = append(names, string(name))
-	}
-	return mongoerr.New(mongoerr.ShardKeyNotFound, "no document has the key's field %q; the first has %s", path, strings.Join(names, ", "))
+	return mongoerr.New(mongoerr.ShardKeyNotFound, "no document has the key's field %q; the first has %s", path, prose.FirstFew(rawbson.Names(docs[0]), 20))
 }
 
 // distinctIDs refuses a repeated _id. Shards would each accept one, and then fail to migrate them.

@@ -41,15 +41,18 @@ func (o *Outcome) onInserts() string {
 	switch {
 	case o.Hotspot:
 		return fmt.Sprintf("One shard at a time takes %s of the inserts: this key makes a hotspot, and more shards would not speed up writes.", share)
-	case o.InsertsUneven():
+	case o.insertsUneven():
 		return fmt.Sprintf("Inserts are uneven: the busiest shard takes %s of them, where an even share is %s.", share, even)
 	}
 	return fmt.Sprintf("Inserts spread evenly over the %d shards.", len(o.Shards))
 }
 
-// InsertsUneven reports whether BusiestShare is over a quarter more than an even share. It allows
+// Uneven reports whether some shard gets over a quarter more than an even share, of the inserts or of the data.
+func (o *Outcome) Uneven() bool { return o.insertsUneven() || o.Imbalance > nearlyEven }
+
+// insertsUneven reports whether BusiestShare is over a quarter more than an even share. It allows
 // for chance: among few documents, some shard may get three standard deviations more.
-func (o *Outcome) InsertsUneven() bool {
+func (o *Outcome) insertsUneven() bool {
 	each := float64(probeSize(o.Sample/max(len(o.Windows), 1))) * o.evenShare()
 	excess := (o.BusiestShare/o.evenShare() - nearlyEven) * each
 	return excess > 0 && excess*excess > 9*each
@@ -58,19 +61,17 @@ func (o *Outcome) InsertsUneven() bool {
 func (o *Outcome) onOversized() string {
 	const named = 3
 	var names []string
-	for _, v := range o.Oversized[:min(len(o.Oversized), named)] {
-		names = append(names, prose.Abridged(v.Value))
+	for _, v := range o.Oversized {
+		names = append(names, v.Value)
 	}
 	const cure = "so their chunks can only grow; add a field to the key that tells such documents apart."
-	switch n := len(o.Oversized); {
-	case n == 0:
+	switch len(names) {
+	case 0:
 		return ""
-	case n == 1:
-		return fmt.Sprintf("The documents with %s are too many to move and cannot be split, %s", names[0], strings.Replace(cure, "chunks", "chunk", 1))
-	case n > named:
-		names = append(names, "…")
+	case 1:
+		return fmt.Sprintf("The documents with %s are too many to move and cannot be split, %s", prose.Abridged(names[0]), strings.Replace(cure, "chunks", "chunk", 1))
 	}
-	return fmt.Sprintf("%d key values (%s) are too big to move and cannot be split, %s", len(o.Oversized), strings.Join(names, ", "), cure)
+	return fmt.Sprintf("%d key values (%s) are too big to move and cannot be split, %s", len(o.Oversized), prose.FirstFew(names, named), cure)
 }
 
 func (o *Outcome) onData() string {

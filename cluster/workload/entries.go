@@ -8,6 +8,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -89,10 +90,7 @@ func sampledOperations(entry bson.Raw) ([]Operation, error) {
 	return one(op, err)
 }
 
-func databaseOf(namespace string) string {
-	database, _, _ := strings.Cut(namespace, ".")
-	return database
-}
+func databaseOf(namespace string) string { return cluster.Namespace(namespace).Database() }
 
 // recordOperations reads the record that the profiler and the log both keep of
 // an operation. Updates and removes have one for each statement.

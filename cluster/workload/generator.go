@@ -148,12 +148,8 @@ func Object(fields ...NamedValue) Generator {
 		}
 		d.follow(scramble(stream))
 		d.salt, d.siblings = salt, siblings
-		return closeDocument(dst, start), bson.TypeEmbeddedDocument
+		return rawbson.End(dst, start), bson.TypeEmbeddedDocument
 	}}
-}
-
-func closeDocument(dst []byte, start int32) []byte {
-	return bsoncore.UpdateLength(append(dst, 0), start, int32(len(dst)+1)-start)
 }
 
 // Per draws once for each value of an earlier field, so that a customer keeps

@@ -9,6 +9,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 // An Action is one kind of operation in a mix. Weights are relative to each
@@ -118,12 +119,12 @@ func (a Action) filter(picked bson.Raw) bson.Raw {
 			var bounds int32
 			bounds, filter = bsoncore.AppendDocumentElementStart(filter, c.path)
 			filter = bsoncore.AppendDateTimeElement(filter, "$gte", end-c.window.Milliseconds())
-			filter = closeDocument(bsoncore.AppendDateTimeElement(filter, "$lte", end), bounds)
+			filter = rawbson.End(bsoncore.AppendDateTimeElement(filter, "$lte", end), bounds)
 		} else if value.IsZero() { // a choice among objects may leave a path out, and null matches that
 			filter = bsoncore.AppendNullElement(filter, c.path)
 		} else {
 			filter = append(bsoncore.AppendHeader(filter, bsoncore.Type(value.Type), c.path), value.Value...)
 		}
 	}
-	return closeDocument(filter, start)
+	return rawbson.End(filter, start)
 }

@@ -188,7 +188,7 @@ func (m *maker) document(position int64) bson.Raw {
 		for range fill {
 			doc = append(doc, '.')
 		}
-		doc = closeDocument(append(doc, 0), 0)
+		doc = rawbson.End(append(doc, 0), 0)
 	}
 	m.scratch = doc
 	return doc

@@ -9,13 +9,12 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/report"
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/rawbson"
-	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -121,7 +120,7 @@ func (s *simulateCommand) readFile(ctx context.Context, con *console, sim *workl
 		sim.Docs, sim.Size, sim.DrawnFrom = data.Docs, cmp.Or(sim.Size, data.Bytes), data.Documents
 	}
 	for _, index := range data.Indexes {
-		if !(store.IndexSpec{Key: index.Key, Unique: index.Unique}).UniqueAllows(sim.Key) {
+		if !(cluster.Index{Key: index.Key, Unique: index.Unique}).UniqueAllows(sim.Key) {
 			data.Notes = append(data.Notes, fmt.Sprintf("MongoDB would refuse this key while the collection has its unique index %s. The simulation goes without it.", index.Name))
 		}
 	}
@@ -143,20 +142,12 @@ func makeUpOrders(sim *workload.Simulation) (notes []string, err error) {
 		bytes := madeUpOrders * int64(len(sim.Docs[0]))
 		sim.Cluster.ChunkSize = chunkSizeFor(bytes, sim.Cluster.Shards)
 	}
-	return []string{"No file was given, so these are a shop's made-up orders and queries. Their fields are " + fieldNames(sim.Docs[0]) + "."}, nil
+	return []string{"No file was given, so these are a shop's made-up orders and queries. Their fields are " + strings.Join(rawbson.Names(sim.Docs[0]), ", ") + "."}, nil
 }
 
 // chunkSizeFor returns a power of two, of 1 KB or more, at which so many bytes make a good number of chunks for each shard.
 func chunkSizeFor(bytes int64, shards int) int64 {
 	return 1 << (bits.Len64(uint64(max(bytes/int64(chunksPerShard*shards), 1<<10))) - 1)
-}
-
-func fieldNames(doc bson.Raw) string {
-	var names []string
-	for name := range rawbson.Elements(doc) {
-		names = append(names, string(name))
-	}
-	return strings.Join(names, ", ")
 }
 
 // advice names the flags that would make a run that was too small tell more.

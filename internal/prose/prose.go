@@ -1,7 +1,10 @@
 // Package prose fits numbers and values into sentences.
 package prose
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Percent prints a share from 0 to 1 as a whole percentage, or to two digits if it is under a tenth.
 func Percent(share float64) string {
@@ -17,4 +20,16 @@ func Abridged(text string) string {
 		return short + "…"
 	}
 	return text
+}
+
+// FirstFew lists at most so many names, each abridged, and shows if there are more.
+func FirstFew(names []string, most int) string {
+	var shown []string
+	for _, name := range names[:min(len(names), most)] {
+		shown = append(shown, Abridged(name))
+	}
+	if len(names) > most {
+		shown = append(shown, "…")
+	}
+	return strings.Join(shown, ", ")
 }

@@ -198,5 +198,5 @@ func holdsOperators(v value) bool {
 
 // isOperatorName is true of names that begin with $, except the fields of a DBRef.
 func isOperatorName(name string) bool {
-	return strings.HasPrefix(name, "$") && name != "$ref" && name != "$id" && name != "$db"
+	return strings.HasPrefix(name, "$") && !rawbson.IsReferenceField(name)
 }
