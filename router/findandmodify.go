@@ -61,7 +61,7 @@ func (c *Collection) findAndModify(w Write, form updateForm, options []ModifyOpt
 		return ModifyResult{}, err
 	}
 	w.Upsert, w.Hint = o.Upsert, o.Hint
-	s, err := c.compileStatement(w, o.Sort, manner{retryable: !o.NotRetryable, explain: o.Explain, form: form})
+	s, err := c.compileStatement(w, o.Sort, manner{retryable: !o.NotRetryable, explain: o.Explain, findAndModify: true, form: form})
 	if err != nil {
 		return ModifyResult{}, err
 	}

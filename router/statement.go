@@ -13,6 +13,7 @@ import (
 // manner is how a statement was sent.
 type manner struct {
 	retryable, explain, inBatch bool
+	findAndModify               bool
 	form                        updateForm
 }
 
@@ -52,7 +53,11 @@ func (c *Collection) compileStatement(w Write, sort any, m manner) (*statement, 
 		return s, nil
 	}
 	s.command = Update
-	if s.update, err = compileOptional(w.Update, query.CompileUpdate); err != nil {
+	compile := query.CompileStatement
+	if m.findAndModify {
+		compile = query.CompileUpdate
+	}
+	if s.update, err = compileOptional(w.Update, compile); err != nil {
 		return nil, err
 	}
 	if err := m.form.check(s.update.IsReplacement()); err != nil {

@@ -23,7 +23,6 @@ func TestWhatIsMissingIsRefusedByName(t *testing.T) {
 		"flag x":       `{find: {a: {$regex: "a", $options: "x"}}}`,
 		"$currentDate": `{update: {$currentDate: {a: true}}, on: {}}`,
 		"$[]":          `{update: {$set: {"a.$[]": 1}}, on: {}}`,
-		"$position":    `{update: {$push: {a: {$each: [], $position: 0}}}, on: {}}`,
 		"$lookup":      `{aggregate: [{$lookup: {}}]}`,
 		"$stdDevPop":   `{aggregate: [{$group: {_id: 1, v: {$stdDevPop: "$a"}}}]}`,
 		"$slice":       `{aggregate: [{$project: {a: {$slice: 1}}}]}`,

@@ -42,15 +42,20 @@ func compileSetOnInsert(_ *parser, operand value) (change, error) {
 	}}, nil
 }
 
+// valueAt follows a path through documents and array positions, without opening any array.
+func valueAt(v value, path string) value {
+	for name := range strings.SplitSeq(path, ".") {
+		if !isDocument(v) && !isArray(v) {
+			return missing
+		}
+		v = rawbson.Lookup(v.Value, name)
+	}
+	return v
+}
+
 func renameFrom(from, to string) change {
 	return change{apply: func(old value, e *edit) (value, error) {
-		moved := e.original
-		for name := range strings.SplitSeq(from, ".") {
-			if !isDocument(moved) && !isArray(moved) {
-				return old, nil
-			}
-			moved = rawbson.Lookup(moved.Value, name)
-		}
+		moved := valueAt(e.original, from)
 		if isMissing(moved) {
 			return old, nil
 		}
@@ -120,22 +125,6 @@ func shrinking(name string, code mongoerr.Code, shrink func(elements []value) []
 		}
 		return arrayOf(shrink(elementsOf(old)))
 	}}
-}
-
-func compilePush(_ *parser, operand value) (change, error) {
-	added := []value{operand}
-	if isDocument(operand) && !isMissing(rawbson.Lookup(operand.Value, "$each")) {
-		for key, v := range rawbson.Elements(operand.Value) {
-			switch name := view(key); {
-			case name == "$slice" || name == "$sort" || name == "$position":
-				return change{}, mongoerr.Unsupported("the $push modifier %s", name)
-			case name != "$each" || !isArray(v):
-				return change{}, badValue("$push takes a value, or {$each: [values]}")
-			}
-			added = elementsOf(v)
-		}
-	}
-	return growing("$push", func(elements []value) []value { return append(elements, added...) }), nil
 }
 
 func compileAddToSet(_ *parser, operand value) (change, error) {

@@ -12,7 +12,10 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-const codeNotExactValueField mongoerr.Code = 111
+const (
+	codeUnsupportedFormat  mongoerr.Code = 12
+	codeNotExactValueField mongoerr.Code = 111
+)
 
 // An Update is a compiled update document: either operators, or a replacement.
 type Update struct {
@@ -43,6 +46,21 @@ func CompileUpdate(update bson.Raw) (*Update, error) {
 	}
 	sortNames(&u.changes)
 	return u, nil
+}
+
+// CompileStatement is CompileUpdate for the update command. Unlike findAndModify's, its
+// updates are sorted into operators and replacements by mongos, which refuses a mixture itself.
+func CompileStatement(update bson.Raw) (*Update, error) {
+	var operators, fields bool
+	if len(update) > 0 {
+		for name := range rawbson.Elements(update) {
+			isOperator := isOperatorName(view(name))
+			if operators, fields = operators || isOperator, fields || !isOperator; operators && fields {
+				return nil, mongoerr.New(codeUnsupportedFormat, "the update mixes operators with fields at %s; write only operators, such as $set, or only fields", name)
+			}
+		}
+	}
+	return CompileUpdate(update)
 }
 
 func (u *Update) addOperator(p *parser, name string, fields value) error {
