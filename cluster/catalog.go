@@ -71,8 +71,11 @@ func (c *Cluster) draft(ns Namespace) (*collection, error) {
 	if col := c.collections[ns]; col != nil {
 		return col, nil
 	}
-	if err := checkNamespace(ns); err != nil {
+	if err := cmp.Or(checkNamespace(ns), c.checkNewDatabase(ns.Database())); err != nil {
 		return nil, err
+	}
+	if isReserved(ns) {
+		return nil, mongoerr.New(mongoerr.InvalidNamespace, "%s cannot be created: names that begin with system. are MongoDB's own", ns)
 	}
 	col := &collection{cluster: c, ns: ns, created: c.clock.now, indexes: []store.IndexSpec{store.IDIndex}, parts: map[ShardID]*part{}}
 	// A shard registers a new collection with the config server's primary.

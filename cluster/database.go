@@ -47,6 +47,25 @@ func checkNamespace(ns Namespace) error {
 	return checkDatabaseName(ns.Database())
 }
 
+// isReserved leaves users system.js, where they keep stored functions.
+func isReserved(ns Namespace) bool {
+	return strings.HasPrefix(ns.Collection(), "system.") && ns.Collection() != "system.js"
+}
+
+// checkNewDatabase refuses a name that differs from another only in case, as MongoDB does for the sake of file systems.
+func (c *Cluster) checkNewDatabase(name string) error {
+	const differsInCase mongoerr.Code = 13297
+	if _, exists := c.databases[name]; exists {
+		return nil
+	}
+	for other := range c.databases {
+		if strings.EqualFold(other, name) {
+			return mongoerr.New(differsInCase, "database %s exists, and %s differs from it only in case", other, name)
+		}
+	}
+	return nil
+}
+
 // database returns a database, or the one that would be created: on the shard that holds the least.
 func (c *Cluster) database(name string) Database {
 	if db, exists := c.databases[name]; exists {
@@ -80,7 +99,7 @@ func (c *Cluster) keepDatabase(db Database) {
 func (c *Cluster) EnableSharding(database string, primary ...ShardID) error {
 	return c.change(func() error {
 		wanted, err := option.One(primary)
-		if err = cmp.Or(err, checkDatabaseName(database)); err != nil {
+		if err = cmp.Or(err, checkDatabaseName(database), c.checkNewDatabase(database)); err != nil {
 			return err
 		}
 		db := c.database(database)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/query"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/router"
@@ -106,20 +108,34 @@ func (p *part) Find(dst []bson.Raw, q router.Query) ([]bson.Raw, router.Work, er
 	}
 	work := router.Work{Index: did.Index, Keys: did.Keys, Documents: did.Documents, Orphans: did.Orphans, Returned: len(matches), Sorted: did.Sorted}
 	if q.Plan && err == nil {
-		work.Plan = p.plan(ask)
+		work.Plan = p.plan(ask, did.Sorted)
 	}
 	return dst, work, err
 }
 
-func (p *part) plan(ask store.Query) *router.Plan {
+func (p *part) plan(ask store.Query, sorted bool) *router.Plan {
 	index, bounds, indexed := p.docs.Bounds(ask)
 	if !indexed {
 		return nil
 	}
 	plan := &router.Plan{Key: append(bson.Raw(nil), index.Key...), Bounds: make([][]string, len(bounds))}
+	// Explain lists intervals in the order of reading. The scan runs backward if it gives a sort
+	// that opposes the index, on a field that has more than one value.
+	var descending []bool
+	backward := false
+	for path, direction := range rawbson.Elements(index.Key) {
+		intervals, down := bounds[len(descending)], order.Compare(direction, bson.RawValue{Type: bson.TypeInt32, Value: make([]byte, 4)}) < 0
+		descending = append(descending, down)
+		fixed := len(intervals) == 1 && intervals[0].Low.Equal(intervals[0].High)
+		backward = backward || sorted && !fixed && slices.Contains(ask.Sort.Fields(), query.SortField{Path: string(path), Descending: !down})
+	}
 	for i, intervals := range bounds {
-		for _, interval := range intervals {
-			plan.Bounds[i] = append(plan.Bounds[i], interval.String())
+		for j, interval := range intervals {
+			text := interval.String()
+			if descending[i] != backward {
+				text = intervals[len(intervals)-1-j].Backward()
+			}
+			plan.Bounds[i] = append(plan.Bounds[i], text)
 		}
 	}
 	return plan

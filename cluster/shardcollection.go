@@ -42,6 +42,9 @@ func (c *Cluster) ShardCollection(ns string, key shardkey.Pattern, options ...Sh
 }
 
 func (c *Cluster) shardCollection(ns Namespace, key shardkey.Pattern, o ShardOptions) error {
+	if isReserved(ns) {
+		return mongoerr.New(mongoerr.IllegalOperation, "%s cannot be sharded: names that begin with system. are MongoDB's own", ns)
+	}
 	col, err := c.draft(ns)
 	if err != nil {
 		return err

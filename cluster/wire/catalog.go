@@ -38,7 +38,11 @@ func createIndexes(r *request) action {
 	col := r.collection()
 	r.ignore("commitQuorum", "ignoreUnknownIndexOptions")
 	var models []cluster.IndexModel
-	for _, spec := range r.batch("indexes") {
+	specs := r.documents("indexes")
+	if len(specs) == 0 {
+		r.failf(mongoerr.BadValue, "createIndexes needs at least one index in indexes")
+	}
+	for _, spec := range specs {
 		r.within("an index", spec, func(f *fields) {
 			f.require("key")
 			f.ignore("v", "ns", "background")
@@ -79,7 +83,7 @@ func listIndexes(r *request) action {
 		if err != nil {
 			return nil, err
 		}
-		c := &cursor{ns: string(col.Namespace())}
+		c := &cursor{ns: col.FullName()}
 		for _, index := range indexes {
 			c.rest = append(c.rest, index.Document())
 		}

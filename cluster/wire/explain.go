@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -45,6 +46,7 @@ func explain(r *request) action {
 type explanation struct {
 	operation
 	outcome
+	release                     release
 	sharded, deletes, withStats bool
 }
 
@@ -62,7 +64,7 @@ func (r *request) explaining(op operation, withStats bool) action {
 		if op.filter == nil {
 			op.filter = object{}.raw()
 		}
-		e := explanation{operation: op, outcome: out, sharded: !col.Key().IsZero(), deletes: deletes, withStats: withStats}
+		e := explanation{operation: op, outcome: out, release: r.release, sharded: !col.Key().IsZero(), deletes: deletes, withStats: withStats}
 		describe := e.ofCommand
 		if op.command == router.Aggregate {
 			describe = e.ofPipeline
@@ -155,6 +157,10 @@ func (e explanation) shardStages(w router.Work) []stage {
 		return []stage{{name: "RECORD_STORE_FAST_COUNT"}}
 	}
 	stages := scanStages(w, e.filter)
+	if e.command == router.Find && !e.hinted && w.Plan != nil && isLookUpByID(e.filter) {
+		stats := object{}.count("keysExamined", w.Keys).count("docsExamined", w.Documents)
+		stages = []stage{{name: e.release.byID, returned: w.Returned + w.Orphans, stats: stats}}
+	}
 	if e.sharded {
 		stages = append(stages, stage{name: "SHARDING_FILTER", returned: w.Returned, stats: object{}.count("chunkSkips", w.Orphans)})
 	}
@@ -170,6 +176,22 @@ func (e explanation) shardStages(w router.Work) []stage {
 		return append(stages, stage{name: "UPDATE", stats: object{}.count("nMatched", w.Returned)})
 	}
 	return stages
+}
+
+// isLookUpByID reports whether a filter is {_id: value}, for which MongoDB skips its planner.
+func isLookUpByID(filter bson.Raw) bool {
+	id, fields := rawbson.Lookup(filter, "_id"), 0
+	for range rawbson.Elements(filter) {
+		fields++
+	}
+	if doc, ok := id.DocumentOK(); ok {
+		for name := range rawbson.Elements(doc) {
+			if bytes.HasPrefix(name, []byte("$")) {
+				return false
+			}
+		}
+	}
+	return fields == 1 && !slices.Contains([]bson.Type{0, bson.TypeArray, bson.TypeRegex, bson.TypeNull}, id.Type)
 }
 
 func scanStages(w router.Work, filter bson.Raw) []stage {

@@ -20,12 +20,16 @@ type release struct {
 	major, patch, wireVersion int
 	// automatic is the one of "autosplit" and "automerge" that config.settings has.
 	automatic string
+	// byID is the stage that finds a document by its _id alone.
+	byID string
+	// negativeCount is the code for a find's skip or limit below 0.
+	negativeCount mongoerr.Code
 }
 
 // The patch releases are those that the conformance suite was recorded on.
 var releases = map[cluster.Version]release{
-	cluster.MongoDB80: {major: 8, patch: 23, wireVersion: 25, automatic: "automerge"},
-	cluster.MongoDB50: {major: 5, patch: 3, wireVersion: 13, automatic: "autosplit"},
+	cluster.MongoDB80: {major: 8, patch: 23, wireVersion: 25, automatic: "automerge", byID: "EXPRESS_IXSCAN", negativeCount: mongoerr.BadValue},
+	cluster.MongoDB50: {major: 5, patch: 3, wireVersion: 13, automatic: "autosplit", byID: "IDHACK", negativeCount: 51024},
 }
 
 func (r release) String() string { return fmt.Sprintf("%d.0.%d", r.major, r.patch) }

@@ -4,9 +4,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster"
-	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query"
-	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/router"
 )
 
@@ -16,6 +13,7 @@ type operation struct {
 	command router.Command
 	filter  bson.Raw
 	sorted  bool
+	hinted  bool       // a find's
 	stages  []bson.Raw // an aggregation's
 	run     func(col *cluster.Collection, explain bool) (outcome, error)
 	// sourced stands in for run if the documents come from no collection.
@@ -56,6 +54,10 @@ func find(r *request) operation {
 		Projection: r.optional("projection"), Sort: r.optional("sort"), Hint: r.hint(),
 		Skip: r.integer("skip"), Limit: r.integer("limit"), AllowPartialResults: r.flag("allowPartialResults"),
 	}
+	if o.Skip < 0 || o.Limit < 0 {
+		r.failf(r.release.negativeCount, "a find's skip and limit cannot be negative")
+	}
+	op.hinted = o.Hint != nil
 	b := batching{size: r.firstBatchSize(), single: r.flag("singleBatch"), patient: r.flag("noCursorTimeout")}
 	r.simpleCollation()
 	r.ignore("allowDiskUse")
@@ -63,9 +65,24 @@ func find(r *request) operation {
 	op.run = func(col *cluster.Collection, explain bool) (outcome, error) {
 		o.Explain = explain
 		found, err := col.Find(op.filter, o)
-		return r.throughCursor(op.ns, found, b, explain, err)
+		out, err := r.throughCursor(op.ns, found, b, explain, err)
+		if explain && len(found.Route.Work) > 1 {
+			out.returned = sentByShards(found.Route, o)
+		}
+		return out, err
 	}
 	return op
+}
+
+// sentByShards is the nReturned of mongos's explain, which adds up the shards' before its own skip and limit.
+func sentByShards(route router.Route, o cluster.FindOptions) (sent int) {
+	for _, w := range route.Work {
+		if n := int64(w.Returned); o.Limit > 0 && n-o.Skip > o.Limit {
+			w.Returned = int(o.Skip + o.Limit)
+		}
+		sent += w.Returned
+	}
+	return sent
 }
 
 func (r *request) throughCursor(ns string, found router.FindResult, b batching, explain bool, err error) (outcome, error) {
@@ -99,103 +116,4 @@ func distinct(r *request) operation {
 		return outcome{reply: appendArray(nil, "values", result.Values, object.value), route: result.Route, returned: len(result.Values)}, err
 	}
 	return op
-}
-
-func aggregate(r *request) operation {
-	r.require("pipeline")
-	op := operation{ns: r.database + ".$cmd.aggregate", command: router.Aggregate, stages: r.documents("pipeline")}
-	onCollection := rawbson.Lookup(r.doc, r.owner).Type == bson.TypeString
-	if onCollection {
-		op.ns = r.namespace()
-	}
-	b, hint := r.cursorOption(), r.hint()
-	r.simpleCollation()
-	r.ignore("allowDiskUse", "bypassDocumentValidation")
-	first, operand := firstStage(op.stages)
-	if source := r.sourceStage(first, operand, op.ns, onCollection); source != nil {
-		op.sourced = func() (object, error) {
-			docs, err := runPipeline(source, op.stages[1:])
-			if err != nil {
-				return nil, err
-			}
-			return r.cursors.open(&cursor{ns: op.ns, rest: docs}, b)
-		}
-		return op
-	}
-	if !onCollection {
-		_, err := query.CompilePipeline(op.stages)
-		r.fail(err) // names a stage such as $changeStream
-		r.failf(mongoerr.InvalidNamespace, "this pipeline needs a collection")
-	}
-	if first == "$match" {
-		op.filter, _ = operand.DocumentOK()
-	}
-	op.run = func(col *cluster.Collection, explain bool) (outcome, error) {
-		found, err := col.Aggregate(op.stages, cluster.ReadOptions{Hint: hint, Explain: explain})
-		return r.throughCursor(op.ns, found, b, explain, err)
-	}
-	return op
-}
-
-// firstStage returns no name for a stage that is not one field, which compiling then refuses.
-func firstStage(stages []bson.Raw) (name string, operand bson.RawValue) {
-	if len(stages) > 0 && !isEmpty(stages[0]) {
-		if name, operand, rest := rawbson.Next(rawbson.Body(stages[0])); len(rest) == 0 {
-			return string(name), operand
-		}
-	}
-	return "", operand
-}
-
-// A source makes documents that no collection holds.
-type source func() ([]bson.Raw, error)
-
-// sourceStage returns nil unless the stage is one that begins a pipeline with documents of its own.
-func (r *request) sourceStage(name string, operand bson.RawValue, ns string, onCollection bool) (s source) {
-	options, isDocument := operand.DocumentOK()
-	switch name {
-	case "$documents":
-		s, isDocument = func() ([]bson.Raw, error) { return query.EvalDocuments(operand) }, true
-	case "$collStats":
-		s = r.collStatsStage(ns, options)
-	case "$shardedDataDistribution":
-		r.within(name, options, func(*fields) {})
-		s = r.shardedDataDistribution
-	default:
-		return nil
-	}
-	if !isDocument {
-		r.failf(mongoerr.FailedToParse, "%s takes a document", name)
-	}
-	if onCollection != (name == "$collStats") {
-		r.failf(mongoerr.InvalidNamespace, "$collStats runs on a collection, and $documents and $shardedDataDistribution on a database")
-	}
-	return s
-}
-
-func runPipeline(s source, stages []bson.Raw) ([]bson.Raw, error) {
-	pipeline, err := query.CompilePipeline(stages)
-	if err != nil {
-		return nil, err
-	}
-	docs, err := matching(s, pipeline.Filter())
-	if err != nil {
-		return nil, err
-	}
-	return pipeline.Run(docs)
-}
-
-// matching returns the source's documents that match a filter, compiled or not.
-func matching(s source, filter any) (matches []bson.Raw, err error) {
-	compiled, err := query.FilterOf(filter)
-	if err != nil {
-		return nil, err
-	}
-	docs, err := s()
-	for _, doc := range docs {
-		if compiled.Matches(doc) {
-			matches = append(matches, doc)
-		}
-	}
-	return matches, err
 }

@@ -76,6 +76,11 @@ func (i Interval) String() string {
 	return opening + formatBound(i.Low) + ", " + formatBound(i.High) + closing
 }
 
+// Backward returns the interval as explain prints one that is read from its high end.
+func (i Interval) Backward() string {
+	return Interval{Low: i.High, High: i.Low, LowOpen: i.HighOpen, HighOpen: i.LowOpen}.String()
+}
+
 func formatBound(v value) string {
 	switch v.Type {
 	case bson.TypeDouble:
