@@ -45,6 +45,7 @@ type Move struct {
 	Force  bool // move it even if it is too big
 }
 
+// String says in a sentence what moves where, and why.
 func (m Move) String() string {
 	text := fmt.Sprintf("move %s from %s to %s", m.Chunk.Range, m.Chunk.Shard, m.To)
 	switch m.Reason {
@@ -86,6 +87,7 @@ type Stay struct {
 	Chunks    int
 }
 
+// String says in a sentence what stays and why, with the cure if there is one.
 func (s Stay) String() string {
 	if s.Zone == "" {
 		return s.explain()
@@ -102,7 +104,7 @@ func (s Stay) explain() string {
 		if s.Gap == 0 {
 			return fmt.Sprintf("no free shard has more chunks than %s, which would receive the next", s.Other)
 		}
-		return fmt.Sprintf("%s has %s more than %s, and the balancer acts only if one is above the mean of %d and the other below",
+		return fmt.Sprintf("%s has %s more than %s, and the balancer moves one only from a shard with over %d (the mean, rounded) to one with under %[4]d",
 			s.Shard, formatChunks(s.Gap), s.Other, s.Threshold)
 	case SameSideOfMean:
 		return fmt.Sprintf("%s has %s more than %s, but the balancer acts only if one is above the mean of %s and the other below",

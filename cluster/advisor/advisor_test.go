@@ -231,3 +231,15 @@ func TestRefusals(t *testing.T) {
 		assert.ErrorContains(t, err, message)
 	}
 }
+
+func TestAHotspotIsPutDownToItsCause(t *testing.T) {
+	w := workload.New(workload.Field("at", workload.Counter(0)), workload.Field("level", workload.Hot("info", 0.9, workload.Choice("warn", "error"))))
+	docs, err := w.Documents(2000)
+	require.NoError(t, err)
+	a := advise(t, advisor.Request{Data: &workload.Dataset{Docs: docs}, Size: small}, `{at: 1}`, `{level: 1}`)
+
+	assert.Contains(t, candidate(t, a, `{at: 1}`).Findings[0].Evidence, "follows the order of insertion")
+	evidence := candidate(t, a, `{level: 1}`).Findings[0].Evidence
+	assert.Contains(t, evidence, `of the documents have {level: "info"}`)
+	assert.NotContains(t, evidence, "order of insertion")
+}

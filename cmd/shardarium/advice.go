@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -13,7 +12,7 @@ import (
 	"github.com/shardarium/shardarium/internal/prose"
 )
 
-// Of the keys that the advisor proposed, so many are told in full. The others show only their faults.
+// Of the keys that the advisor proposed, so many are told in full. The others get a line each.
 const keysInFull = 3
 
 // advicePage opens on the conclusion. If the keys were the user's own, it tells each in full.
@@ -23,21 +22,22 @@ func advicePage(a *advisor.Advice, chosenKeys bool) string {
 	p.heading("%s", a.Setting())
 	p.ranking(a)
 	for i, c := range a.Candidates {
-		p.heading("%d. %s is %s: %s", i+1, c.Key, gradeWords(c.Grade), c.Verdict)
+		verdict := fmt.Sprintf("%d. %s is %s: %s", i+1, c.Key, gradeWords(c.Grade), c.Verdict)
 		if chosenKeys || i < keysInFull {
+			p.heading("%s", verdict)
 			p.candidate(c, i == 0 || chosenKeys)
-		} else {
-			p.findings(slices.DeleteFunc(slices.Clone(c.Findings), func(f advisor.Finding) bool { return f.Grade != c.Grade || f.Kind == advisor.NoIndex }))
+			continue
 		}
+		if i == keysInFull {
+			p.heading("The other keys (--key KEY gives the evidence and the cures for one, --html and --json for all)")
+		}
+		p.wrap("  ", verdict)
 	}
 	p.heading("What to keep in mind")
 	p.bullets(a.Notes)
 	if best := a.Candidates[0]; best.Outcome != nil && len(best.Outcome.Doubts) > 0 {
 		p.heading("What the sample cannot tell of %s", best.Key)
 		p.bullets(best.Outcome.Doubts)
-	}
-	if len(a.Candidates) > keysInFull { // the top has scrolled away
-		p.heading("%s", a.Conclusion)
 	}
 	return p.String()
 }
