@@ -65,6 +65,7 @@ type Range struct {
 	Max shardkey.Key `json:"max"`
 }
 
+// String prints the range as half-open: [{age: 20}, {age: 40}).
 func (r Range) String() string { return fmt.Sprintf("[%s, %s)", r.Min, r.Max) }
 
 // IsEmpty reports whether the range holds no key, as the zero Range does not.
@@ -105,6 +106,7 @@ type Chunk struct {
 	MovedAt time.Time `json:"movedAt,omitzero"` // when it came to Shard; zero if it never moved
 }
 
+// String prints the range, the owner, the version and any jumbo flag.
 func (c Chunk) String() string {
 	text := fmt.Sprintf("%s on %s at %s", c.Range, c.Shard, c.Version)
 	if c.Jumbo {

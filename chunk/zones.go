@@ -16,6 +16,7 @@ type Zone struct {
 	Name string `json:"name"`
 }
 
+// String prints the range and the name of its zone.
 func (z Zone) String() string { return fmt.Sprintf("%s in zone %s", z.Range, z.Name) }
 
 // Zones holds a collection's zone ranges, which never overlap. The zero value is

@@ -37,7 +37,7 @@ type Cluster struct {
 	snapshotShards []balancer.Shard // reused by snapshot
 
 	router    *Router
-	recorders []*Recorder
+	profilers []*Profiler
 }
 
 // New returns a cluster with no databases and its balancer on.

@@ -21,6 +21,9 @@ type Collection struct {
 // Cluster returns the cluster that the collection belongs to.
 func (h *Collection) Cluster() *Cluster { return h.cluster }
 
+// FullName returns "database.collection", as the methods of [Cluster] take it.
+func (h *Collection) FullName() string { return string(h.Namespace()) }
+
 // ifSharded looks at the collection if it is sharded, and otherwise gives the zero value.
 func ifSharded[T any](h *Collection, look func(*collection) T) (result T) {
 	defer h.cluster.lock()()

@@ -65,6 +65,7 @@ type Event struct {
 // byHand is the reason for what a caller asked for.
 const byHand = "asked for"
 
+// String prints the event as one line of a log.
 func (e Event) String() string {
 	words := []string{e.At.Format("2006-01-02 15:04:05.000"), string(e.Kind) + ":"}
 	say := func(known bool, format string, args ...any) {

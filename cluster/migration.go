@@ -24,6 +24,7 @@ const (
 	Aborted
 )
 
+// String names the phase in words, such as "catching up".
 func (p Phase) String() string {
 	if p < Cloning || p > Aborted {
 		return fmt.Sprintf("Phase(%d)", int(p))
@@ -47,6 +48,7 @@ type MigrationStatus struct {
 	Err error
 }
 
+// String prints the range, its two shards, the phase and the reason on one line.
 func (m MigrationStatus) String() string {
 	return fmt.Sprintf("%s %s from %s to %s: %s (%s)", m.Namespace, m.Range, m.Donor, m.Recipient, m.Phase, m.Reason)
 }

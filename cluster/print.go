@@ -13,6 +13,7 @@ import (
 // As in the shell, a longer list of chunks is cut short.
 const printedChunks = 20
 
+// String prints the shards, the balancer, the databases and each collection.
 func (s Status) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "MongoDB %s at %s, chunk size %s\n", s.Version, s.Now.Format(time.DateTime), bytesize.Format(s.Settings.ChunkSize))
@@ -57,6 +58,7 @@ func (s Status) printBalancer(w io.Writer) {
 	}
 }
 
+// String prints the distribution, the first chunks, the zones and what the balancer will do.
 func (s CollectionStatus) String() string {
 	lines := strings.Split(s.Distribution.String(), "\n")
 	for _, ch := range s.Chunks[:min(len(s.Chunks), printedChunks)] {
@@ -80,6 +82,7 @@ func (s CollectionStatus) String() string {
 	return title + "\n  " + strings.Join(lines, "\n  ")
 }
 
+// String prints a table with a row for each shard. Inserts and reads are those that it has served.
 func (d Distribution) String() string {
 	var b strings.Builder
 	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)

@@ -17,6 +17,7 @@ type Failure struct {
 	Err   error
 }
 
+// Error gives the first refusal, and counts the others.
 func (e *BatchError) Error() string {
 	if len(e.Failures) == 0 {
 		return "the batch has no refusal"

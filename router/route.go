@@ -75,6 +75,7 @@ func (r Route) Clone() Route {
 	return r
 }
 
+// String prints the kind of route and each shard's work on one line.
 func (r Route) String() string {
 	parts := make([]string, len(r.Work))
 	for i, w := range r.Work {
@@ -87,6 +88,7 @@ func (r Route) String() string {
 	return text
 }
 
+// String prints the shard, and what it examined and wrote.
 func (w Work) String() string {
 	var facts []string
 	switch {

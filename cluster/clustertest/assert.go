@@ -51,8 +51,8 @@ func AssertTargeted(t T, c *cluster.Cluster, block func()) bool {
 }
 
 func record(c *cluster.Cluster, block func()) (operations []router.Operation) {
-	recorder := c.Record()
-	defer func() { operations = recorder.Stop() }() // also if the block ends the test
+	profiler := c.Profile()
+	defer func() { operations = profiler.Stop() }() // also if the block ends the test
 	block()
 	return nil
 }

@@ -21,7 +21,7 @@ func KeySpace(collection *cluster.Collection) Picture {
 	}
 	table := collection.Table()
 	if table == nil {
-		return notice("Chunks of "+string(collection.Namespace()), "It is not sharded, so it has none.")
+		return notice("Chunks of "+collection.FullName(), "It is not sharded, so it has none.")
 	}
 	k := newKeySpace(byBytes(collection), shardNames(collection.Distribution().Shards), collection.Zones(), table)
 	var unflagged []oversizedValue

@@ -19,7 +19,7 @@ func Shards(collection *cluster.Collection) Picture {
 	for _, s := range d.Shards {
 		rows = append(rows, []string{string(s.Name), prose.Bar(prose.Ratio(s.Bytes, most), barWidth), holding(s.Bytes, s.Chunks)})
 	}
-	return Picture{"Data of " + string(collection.Namespace()) + " on each shard", drawHoldings(newLanes(shardNames(d.Shards)), d.Shards, most, 0, plotWidth), columns(rows)}
+	return Picture{"Data of " + collection.FullName() + " on each shard", drawHoldings(newLanes(shardNames(d.Shards)), d.Shards, most, 0, plotWidth), columns(rows)}
 }
 
 func fullest(shards []cluster.ShardShare) (bytes int64) {

@@ -240,9 +240,9 @@ func TestAChosenRouterIsStaleUntilFlushed(t *testing.T) {
 	first := newRig(t)
 	second := rig{t, NewRouterServer(first.cluster.NewRouter())}
 	refreshes := func() int {
-		recorder := first.cluster.Record()
+		profiler := first.cluster.Profile()
 		second.finds(`[{_id: 1, k: 1}]`, "t", `{find: "c", filter: {k: 1}}`)
-		return recorder.Stop()[0].Route.Refreshes
+		return profiler.Stop()[0].Route.Refreshes
 	}
 	refreshes()
 	first.ok("admin", `{moveChunk: "t.c", find: {k: 1}, to: "shard1"}`)

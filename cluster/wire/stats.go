@@ -75,7 +75,7 @@ func collStats(r *request) action {
 		for _, h := range holdings {
 			shards, chunks = shards.object(string(h.Name), storageStats(indexes, scale, h)), chunks+h.Chunks
 		}
-		return storageStats(indexes, scale, holdings...).text("ns", string(col.Namespace())).
+		return storageStats(indexes, scale, holdings...).text("ns", col.FullName()).
 			flag("sharded", chunks > 0).count("nchunks", max(chunks, 1)).object("shards", shards), err
 	}
 }

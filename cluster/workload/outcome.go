@@ -16,7 +16,7 @@ import (
 // outcome measures the collection at rest.
 func (l *load) outcome(ctx context.Context) (*Outcome, error) {
 	c := l.collection.Cluster()
-	plan, err := c.BalancerCollectionStatus(string(l.collection.Namespace()))
+	plan, err := c.BalancerCollectionStatus(l.collection.FullName())
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +134,7 @@ func (l *load) tooBigAt(v cluster.OversizedValue, arrivals []int64, sampleBytes 
 func unhashed(key shardkey.Pattern, doc bson.Raw) string {
 	var fields bson.D
 	for _, f := range key.Fields() {
-		value := valueAt(doc, strings.Split(f.Path, "."))
+		value := rawbson.Follow(doc, strings.Split(f.Path, "."))
 		value.Type = cmp.Or(value.Type, bson.TypeNull)
 		fields = append(fields, bson.E{Key: f.Path, Value: value})
 	}

@@ -94,7 +94,7 @@ func (p Presplit) cut(collection *cluster.Collection) error {
 	if err != nil || collection.Table().Find(key).Min.Compare(key) == 0 {
 		return err
 	}
-	return collection.Cluster().SplitAt(string(collection.Namespace()), key)
+	return collection.Cluster().SplitAt(collection.FullName(), key)
 }
 
 func (p Presplit) move(collection *cluster.Collection) error {
@@ -102,5 +102,5 @@ func (p Presplit) move(collection *cluster.Collection) error {
 	if err != nil || p.To == "" {
 		return err
 	}
-	return collection.Cluster().MoveChunk(string(collection.Namespace()), collection.Table().Find(key), p.To, cluster.MoveOptions{WaitForDelete: true})
+	return collection.Cluster().MoveChunk(collection.FullName(), collection.Table().Find(key), p.To, cluster.MoveOptions{WaitForDelete: true})
 }

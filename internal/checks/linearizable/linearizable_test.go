@@ -37,13 +37,13 @@ func TestClientsSeeOneHistoryDuringMigrations(t *testing.T) {
 		require.NoError(t, c.SplitAt(ns, bson.M{"k": k}))
 	}
 
-	recorder := c.Record()
+	profiler := c.Profile()
 	history := runClients(t, c, func(awaitRequests func()) {
 		for i := range migrations {
 			migrate(t, col, i, awaitRequests)
 		}
 	})
-	stale, hidden := countTraces(recorder.Stop())
+	stale, hidden := countTraces(profiler.Stop())
 	totals := col.Distribution().Totals
 	t.Logf("%d requests by %d clients, during %d migrations of %d documents; %d refreshed a router and %d met an orphan",
 		len(history), clients, totals.Migrations, totals.Migrated.Documents, stale, hidden)
