@@ -116,7 +116,7 @@ func (s *survey) measure(f *field) bool {
 func fieldAt(docs []bson.Raw, path string) (f field, of int) {
 	docs, steps := keystats.Thin(docs, 10*surveyedDocuments), strings.Split(path, ".")
 	for _, doc := range docs {
-		f.count(doc.Lookup(steps...))
+		f.count(rawbson.Follow(doc, steps))
 	}
 	return f, len(docs)
 }

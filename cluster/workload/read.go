@@ -13,6 +13,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/dump"
 	"github.com/shardarium/shardarium/internal/extjson"
 	"github.com/shardarium/shardarium/internal/input"
@@ -61,6 +62,30 @@ type Dataset struct {
 	Namespace        string   // known only for a dump
 	Indexes          []Index  // known only for a dump
 	Notes            []string // what a reader of CSV decided, for the user to see
+
+	checked extent // of Docs, as a reader left them
+}
+
+// An extent tells, all but surely, whether a list of documents is still the same.
+type extent struct {
+	first *bson.Raw
+	size  chunk.Size
+}
+
+// Validate returns an error that names the first of Docs that is not valid BSON.
+// It does not check a reader's documents again, so leave their bytes as they are.
+func (d *Dataset) Validate() error {
+	if len(d.Docs) == 0 || d.checked == (extent{&d.Docs[0], sizeOf(d.Docs)}) {
+		return nil
+	}
+	return checkEach(context.Background(), d.Docs, func(run []bson.Raw) (int, error) {
+		for i, doc := range run {
+			if err := rawbson.Validate(doc); err != nil {
+				return i, err
+			}
+		}
+		return 0, nil
+	})
 }
 
 // Sampled reports whether Docs holds only some of the file's documents.
@@ -159,7 +184,7 @@ func readDocuments(ctx context.Context, s source, o ReadOptions, collection dump
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
 		err = mongoerr.Unsupported("a zip file or an Excel workbook (unpack it, or save it as CSV)")
 	case s.extension == ".bson" || looksLikeBSON(head):
-		err = dump.ReadBSON(content, sample.add)
+		err = dump.ReadBSON(content, min(s.size, o.MaxBytes, DefaultMaxBytes), sample.add)
 	default:
 		if text := input.Text(content); isJSON(text, s.extension) {
 			err = extjson.Read(text, sample.add)
@@ -174,7 +199,7 @@ func readDocuments(ctx context.Context, s source, o ReadOptions, collection dump
 		return nil, mongoerr.New(mongoerr.BadValue, "there are no documents to read; check that the export worked")
 	}
 	data.Docs, data.Documents, data.Bytes = sample.finish(), sample.count, sample.bytes
-	data.Namespace = collection.Namespace()
+	data.Namespace, data.checked = collection.Namespace(), extent{&data.Docs[0], chunk.Size{Documents: int64(len(data.Docs)), Bytes: sample.keptBytes}}
 	for _, spec := range collection.Indexes {
 		data.Indexes = append(data.Indexes, Index{
 			Name: textField(spec, "name"), Key: documentField(spec, "key"), Spec: spec,

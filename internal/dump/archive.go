@@ -49,7 +49,7 @@ func (a *archive) header() (bson.Raw, error) {
 	if err != nil {
 		return nil, err
 	}
-	docs, err := r.documents()
+	docs, err := r.appendTo(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (a *archive) body(chosen bool) (more bool, err error) {
 		if a.shared && len(r.data) < blockSize/2 {
 			r.data = bytes.Clone(r.data) // or it would keep its neighbours in memory
 		}
-		if !a.pipeline.Go(r.documents) {
+		if !a.pipeline.Go(r.appendTo) {
 			return false, nil // the pipeline holds the error
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -21,9 +22,10 @@ const (
 
 var errTerminator = errors.New("terminator")
 
-// ReadBSON gives every document of a .bson file to sink.
-func ReadBSON(r io.Reader, sink input.Sink) error {
-	f, pipeline := framer{r: r}, input.Pipeline{Sink: sink}
+// ReadBSON gives every document of a .bson file to sink. The first so many bytes go into one
+// block, since a heap that grows by small steps is collected over and over.
+func ReadBSON(r io.Reader, expected int64, sink input.Sink) error {
+	f, pipeline := framer{r: r, rest: make([]byte, 0, expected)}, input.Pipeline{Sink: sink}
 	for {
 		run, err := f.next(blockSize)
 		switch {
@@ -31,7 +33,7 @@ func ReadBSON(r io.Reader, sink input.Sink) error {
 			return pipeline.Finish(nil)
 		case errors.Is(err, errTerminator):
 			return pipeline.Finish(damaged(f.offset-4, "a document claims a length of -1"))
-		case err != nil || !pipeline.Go(run.documents):
+		case err != nil || !pipeline.Go(run.appendTo):
 			return pipeline.Finish(err)
 		}
 	}
@@ -48,13 +50,12 @@ type run struct {
 	offset int64
 }
 
-func (r run) documents() ([]bson.Raw, error) {
-	docs := make([]bson.Raw, r.count)
-	at := 0
-	for i := range docs {
+func (r run) appendTo(docs []bson.Raw) ([]bson.Raw, error) {
+	docs = slices.Grow(docs, r.count)
+	for at := 0; at < len(r.data); {
 		end := at + int(binary.LittleEndian.Uint32(r.data[at:]))
-		docs[i] = r.data[at:end:end]
-		if err := rawbson.Validate(docs[i]); err != nil {
+		docs = append(docs, r.data[at:end:end])
+		if err := rawbson.Validate(r.data[at:end]); err != nil {
 			return nil, fmt.Errorf("the document at byte %d: %w", r.offset+int64(at), err)
 		}
 		at = end
@@ -105,14 +106,16 @@ func IsLength(n uint32) bool { return 5 <= n && n <= rawbson.MaxSize }
 
 func (f *framer) skip(n int) { f.rest, f.offset = f.rest[n:], f.offset+int64(n) }
 
-// need reads until n bytes are at hand. It takes a new block, since documents point into the old one.
+// need reads until n bytes are at hand. It never reuses memory, since documents point into it.
 func (f *framer) need(n int) error {
 	if len(f.rest) < n && f.err == nil {
-		block := make([]byte, n+int(min(firstBlockSize+f.offset, blockSize)))
-		kept := copy(block, f.rest)
+		kept, want := len(f.rest), n+int(min(firstBlockSize+f.offset, blockSize))
+		if cap(f.rest) < n {
+			f.rest = append(make([]byte, 0, want), f.rest...)
+		}
 		var read int
-		read, f.err = input.Fill(f.r, block[kept:])
-		f.rest = block[:kept+read]
+		read, f.err = input.Fill(f.r, f.rest[kept:min(want, cap(f.rest))])
+		f.rest = f.rest[:kept+read]
 	}
 	switch {
 	case len(f.rest) >= n:

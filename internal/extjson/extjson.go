@@ -25,7 +25,7 @@ func Read(r io.Reader, sink input.Sink) error {
 	scanner, pipeline := NewScanner(r), input.Pipeline{Sink: sink}
 	for {
 		batch, err := nextBatch(scanner)
-		if !pipeline.Go(func() ([]bson.Raw, error) { return parseAll(batch) }) || errors.Is(err, io.EOF) {
+		if !pipeline.Go(func(docs []bson.Raw) ([]bson.Raw, error) { return appendAll(docs, batch) }) || errors.Is(err, io.EOF) {
 			return pipeline.Finish(nil)
 		}
 		if err != nil {
@@ -48,10 +48,9 @@ func nextBatch(scanner *Scanner) (batch []Piece, err error) {
 	return batch, nil
 }
 
-func parseAll(batch []Piece) ([]bson.Raw, error) {
-	docs := make([]bson.Raw, len(batch))
+func appendAll(docs []bson.Raw, batch []Piece) ([]bson.Raw, error) {
 	var c converter
-	for i, piece := range batch {
+	for _, piece := range batch {
 		doc, err := c.parse(piece)
 		if err != nil {
 			return nil, err
@@ -59,7 +58,7 @@ func parseAll(batch []Piece) ([]bson.Raw, error) {
 		if err := rawbson.Validate(doc); err != nil {
 			return nil, input.OnLine(piece.Line, err)
 		}
-		docs[i] = doc
+		docs = append(docs, doc)
 	}
 	return docs, nil
 }

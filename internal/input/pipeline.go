@@ -7,7 +7,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 )
 
-// A Sink takes a file's documents, in order. It may keep them.
+// A Sink takes a file's documents, in order. It may keep them, but not the slice.
 type Sink func([]bson.Raw)
 
 // A Pipeline runs jobs side by side, and hands their documents to a sink in the
@@ -15,6 +15,7 @@ type Sink func([]bson.Raw)
 type Pipeline struct {
 	Sink    Sink
 	pending []chan outcome
+	spare   []bson.Raw // the slice that the sink had last
 	err     error
 }
 
@@ -23,12 +24,14 @@ type outcome struct {
 	err  error
 }
 
-// Go starts a job. It returns false once an earlier one has failed.
-func (p *Pipeline) Go(job func() ([]bson.Raw, error)) bool {
+// Go starts a job, which appends its documents to the slice that it is given.
+// It returns false once an earlier one has failed.
+func (p *Pipeline) Go(job func([]bson.Raw) ([]bson.Raw, error)) bool {
 	done := make(chan outcome, 1)
-	p.pending = append(p.pending, done)
+	room := p.spare[:0]
+	p.pending, p.spare = append(p.pending, done), nil
 	go func() {
-		docs, err := job()
+		docs, err := job(room)
 		done <- outcome{docs, err}
 	}()
 	// The cap of 16 bounds the memory in flight on a large machine.
@@ -49,7 +52,7 @@ func (p *Pipeline) Finish(readErr error) error {
 
 func (p *Pipeline) collect() {
 	result := <-p.pending[0]
-	p.pending = p.pending[1:]
+	p.pending, p.spare = p.pending[1:], result.docs
 	if p.err = cmp.Or(p.err, result.err); p.err == nil {
 		p.Sink(result.docs)
 	}
