@@ -30,9 +30,16 @@ func (col *collection) setWritten(ch chunk.Chunk, bytes int64) {
 	col.written[ch.Min.Ordered()] = bytes
 }
 
+// untilSplitCheck returns how many more bytes a chunk takes without a check.
+func (col *collection) untilSplitCheck(ch chunk.Chunk) int64 {
+	return col.splitCheckBytes() - col.written[ch.Min.Ordered()]
+}
+
+func (col *collection) splitCheckBytes() int64 { return col.chunkSize() / splitChecksPerChunkSize }
+
 // wrote is 5.0's auto-splitter. A split that cannot be made now is left for the next check.
 func (col *collection) wrote(ch chunk.Chunk, bytes int64) {
-	if bytes += col.written[ch.Min.Ordered()]; bytes <= col.chunkSize()/splitChecksPerChunkSize {
+	if bytes += col.written[ch.Min.Ordered()]; bytes <= col.splitCheckBytes() {
 		col.setWritten(ch, bytes)
 		return
 	}

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"fmt"
+	"math"
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -32,7 +34,7 @@ func (h *Collection) StandFor(docs []bson.Raw, totalBytes int64, options ...Samp
 			return err
 		}
 	}
-	return h.cluster.changeSharded(string(h.Namespace()), func(col *collection) (err error) {
+	return h.cluster.changeSharded(h.FullName(), func(col *collection) (err error) {
 		if col.sample != nil || slices.ContainsFunc(col.sortedParts(), func(p *part) bool { return p.held().Documents > 0 }) {
 			return mongoerr.New(mongoerr.IllegalOperation, "only an empty collection can stand for a sample, and %s is in use", col.ns)
 		}
@@ -56,7 +58,11 @@ func (h *Collection) Grow(bytes int64) (remaining chunk.Size, err error) {
 	if err := col.reachable(); err != nil {
 		return remaining, err
 	}
-	col.sample.Arrive(bytes, col.table, func(ch chunk.Chunk, size chunk.Size) {
+	var room func(chunk.Chunk) int64
+	if col.autoSplits() {
+		room = col.untilSplitCheck
+	}
+	col.sample.Arrive(bytes, col.table, room, func(ch chunk.Chunk, size chunk.Size) {
 		p := col.part(ch.Shard)
 		p.sampled = p.sampled.Add(size)
 		p.counts.Inserts += size.Documents
@@ -64,7 +70,9 @@ func (h *Collection) Grow(bytes int64) (remaining chunk.Size, err error) {
 			col.wrote(ch, size.Bytes)
 		}
 	})
-	c.wake(col)
+	if c.weighsBytes() { // or else only a split matters, and that wakes the balancer itself
+		c.wake(col)
+	}
 	return col.sample.Total().Sub(col.sample.Arrived()), nil
 }
 
@@ -80,7 +88,27 @@ func (h *Collection) Doubts() []string {
 			if doubt.Largest.Size.Documents > movable {
 				doubts = append(doubts, doubt.String())
 			}
+			if doubt.Assumption == sample.FrequentValuesGrow {
+				doubts = append(doubts, oversizedByChance(col.sample.Indivisible(), movable)...)
+			}
 		}
 		return doubts
 	})
+}
+
+// oversizedByChance warns of values that are too big to move only by as much as sampling errs:
+// three standard deviations of their count, since they are the largest of many.
+func oversizedByChance(values []sample.Value, movable int64) []string {
+	var unsure, mostSeen int
+	for _, v := range values {
+		least := float64(v.Size.Documents) * (1 - 3/math.Sqrt(float64(v.InSample)))
+		if v.Size.Documents > movable && least <= float64(movable) {
+			unsure, mostSeen = unsure+1, max(mostSeen, v.InSample)
+		}
+	}
+	if unsure == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("For %d of the values that are too big to move, the cause may be chance: "+
+		"the sample has at most %d documents of each. A larger sample would tell.", unsure, mostSeen)}
 }

@@ -77,7 +77,7 @@ func ignore(chunk.Chunk, chunk.Size) {}
 
 func filled(pattern string, docs []bson.Raw, bytes int64) (*sample.Model, shardkey.Pattern) {
 	m, p := model(pattern, docs, bytes)
-	m.Arrive(m.Total().Bytes, firstTable(p, 1), ignore)
+	m.Arrive(m.Total().Bytes, firstTable(p, 1), nil, ignore)
 	return m, p
 }
 
@@ -95,7 +95,7 @@ func equalChunks(m *sample.Model, p shardkey.Pattern, n int64) *chunk.Table {
 // busiestShare lets bytes arrive, and returns the largest part that one chunk took.
 func busiestShare(m *sample.Model, table *chunk.Table, bytes int64) (share float64, busiest chunk.Chunk) {
 	took := map[string]int64{}
-	m.Arrive(bytes, table, func(c chunk.Chunk, s chunk.Size) {
+	m.Arrive(bytes, table, nil, func(c chunk.Chunk, s chunk.Size) {
 		if took[c.Min.Ordered()] += s.Bytes; took[c.Min.Ordered()] >= took[busiest.Min.Ordered()] {
 			busiest = c
 		}

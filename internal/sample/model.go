@@ -94,10 +94,13 @@ func (m *Model) Total() chunk.Size { return m.total }
 // Arrived returns what has arrived so far.
 func (m *Model) Arrived() chunk.Size { return m.size }
 
-// Arrive lets whole grains arrive until they amount to at least bytes, or none is
+// Arrive lets grains arrive until they amount to at least bytes, or none is
 // left. It reports each piece with the chunk of t that takes it. At every report the
 // model holds exactly what has been reported, so landed may consult it and change t.
-func (m *Model) Arrive(bytes int64, t *chunk.Table, landed func(c chunk.Chunk, s chunk.Size)) {
+//
+// Room, unless nil, says how many bytes a chunk takes before something happens to
+// it. A piece ends with the document that exceeds them, however large grains are.
+func (m *Model) Arrive(bytes int64, t *chunk.Table, room func(chunk.Chunk) int64, landed func(c chunk.Chunk, s chunk.Size)) {
 	key := make([]byte, 0, usualKey)
 	for start := m.size.Bytes; m.size.Bytes-start < bytes && m.turn < m.grains; {
 		grain := int(m.queue[m.turn])
@@ -108,6 +111,12 @@ func (m *Model) Arrive(bytes int64, t *chunk.Table, landed func(c chunk.Chunk, s
 			to = m.below(c.Max)
 		}
 		piece := m.between(from, to)
+		if room != nil {
+			if free := max(room(c), 0); free < piece.Bytes {
+				to = min(to, from+scale(free, piece.Documents, piece.Bytes)+1)
+				piece = m.between(from, to)
+			}
+		}
 		m.arrived.add(grain, piece)
 		m.size = m.size.Add(piece)
 		if m.partial += piece.Documents; to == end {

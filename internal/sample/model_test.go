@@ -36,7 +36,7 @@ func TestAnUnscaledModelIsItsDocuments(t *testing.T) {
 		var under chunk.Size
 		for _, doc := range docs[:rapid.IntRange(1, len(docs)).Draw(t, "arrived")] {
 			key, size := must(p.KeyOf(doc)), chunk.Size{Documents: 1, Bytes: int64(len(doc))}
-			m.Arrive(1, table, func(c chunk.Chunk, s chunk.Size) {
+			m.Arrive(1, table, nil, func(c chunk.Chunk, s chunk.Size) {
 				require.Equal(t, table.Find(key), c)
 				require.Equal(t, size, s)
 			})
@@ -66,7 +66,7 @@ func TestArrivalsCountsAndCutsAgree(t *testing.T) {
 			for c := range table.All() {
 				want[c.Min.Ordered()] = m.SizeOf(c.Range)
 			}
-			m.Arrive(total/5, table, func(c chunk.Chunk, s chunk.Size) { want[c.Min.Ordered()] = want[c.Min.Ordered()].Add(s) })
+			m.Arrive(total/5, table, nil, func(c chunk.Chunk, s chunk.Size) { want[c.Min.Ordered()] = want[c.Min.Ordered()].Add(s) })
 			var sum chunk.Size
 			for c := range table.All() {
 				require.Equal(t, want[c.Min.Ordered()], m.SizeOf(c.Range))
@@ -140,7 +140,7 @@ func TestRisingKeysLandAtTheEdge(t *testing.T) {
 		`{status: 1, serial: 1}`: 0.25,
 	} {
 		m, p := model(pattern, docs, 100<<30)
-		m.Arrive(50<<30, firstTable(p, 1), ignore)
+		m.Arrive(50<<30, firstTable(p, 1), nil, ignore)
 		share, busiest := busiestShare(m, equalChunks(m, p, 2000), 10<<30)
 		assert.InDelta(t, want, share, 0.08, pattern)
 		if want == 1 {
@@ -153,7 +153,7 @@ func TestScatteredKeysHaveNoHotspotInAnyWindow(t *testing.T) {
 	for _, pattern := range []string{`{random: 1}`, `{user: 1}`, `{serial: "hashed"}`, `{status: 1, random: 1}`} {
 		m, p := model(pattern, events(1000), terabyte)
 		full := m.Clone()
-		full.Arrive(terabyte, firstTable(p, 1), ignore)
+		full.Arrive(terabyte, firstTable(p, 1), nil, ignore)
 		table := equalChunks(full, p, 100)
 		for window := range 49 {
 			share, _ := busiestShare(m, table, terabyte/50)
@@ -175,9 +175,9 @@ func TestFrequentValuesFillInProportionUnlessTheyComeLate(t *testing.T) {
 		m, p := model("{status: 1}", c.docs, 10<<30)
 		key := must(p.KeyOf(docs[c.of]))
 		value := chunk.Range{Min: key, Max: key.After()}
-		m.Arrive(10<<30/50, firstTable(p, 1), ignore)
+		m.Arrive(10<<30/50, firstTable(p, 1), nil, ignore)
 		early := m.SizeOf(value).Bytes
-		m.Arrive(10<<30, firstTable(p, 1), ignore)
+		m.Arrive(10<<30, firstTable(p, 1), nil, ignore)
 		assert.InDelta(t, c.want, float64(early)/float64(m.SizeOf(value).Bytes), 0.0005)
 	}
 }
@@ -220,7 +220,7 @@ func BenchmarkTenTerabytes(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
 					m, p := model(pattern, docs, 10*terabyte)
-					m.Arrive(10*terabyte, firstTable(p, 100), ignore)
+					m.Arrive(10*terabyte, firstTable(p, 100), nil, ignore)
 					for rest, ok := whole(p), true; ok; {
 						rest.Min, ok = chunk.MigrationCut(m, rest, m.Total(), chunkSize)
 					}
