@@ -11,6 +11,7 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/keysort"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -231,15 +232,16 @@ func join(a, b recorded) recorded {
 	return b.trimmed()
 }
 
-// quantiles sorts keys and gathers them into at most n runs of about equal weight, each under its first key.
+// quantiles gathers keys, in their order, into at most n runs of about equal weight, each under its first key.
 func quantiles(keys []weightedKey, n int) (runs []weightedKey) {
-	slices.SortStableFunc(keys, func(a, b weightedKey) int { return a.Compare(b.Key) })
+	order, _ := keysort.Sort(len(keys), func(dst []byte, i int) ([]byte, error) { return append(dst, keys[i].Ordered()...), nil })
 	var total, passed float64
-	for _, k := range keys {
-		total += k.weight
+	for i := range keys {
+		total += keys[order.Item(i)].weight
 	}
-	for i, k := range keys {
-		if i == 0 || runs[len(runs)-1].weight >= (total-passed)/float64(n-len(runs)+1) && len(runs) < n && k.Compare(keys[i-1].Key) != 0 {
+	for i := range keys {
+		k := keys[order.Item(i)]
+		if i == 0 || runs[len(runs)-1].weight >= (total-passed)/float64(n-len(runs)+1) && len(runs) < n && !order.Repeats(i) {
 			if i > 0 {
 				passed += runs[len(runs)-1].weight
 			}

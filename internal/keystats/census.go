@@ -9,8 +9,8 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/keysort"
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/parallel"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -20,23 +20,11 @@ const (
 	monotonicAt  = 0.7 // the least correlation, up or down
 )
 
-// Keys are made, and kept, in blocks of so many documents.
-const blockLength = 1 << 13
-
 // A Census is some documents in the order of a key.
 type Census struct {
-	key    shardkey.Pattern
-	docs   []bson.Raw
-	blocks []block
-	sorted []entry
-}
-
-type block struct {
-	keys   []byte // with room for a word after the last
-	ends   []int  // of each key, after a leading 0
-	bytes  int64  // of the documents
-	common int    // how many leading bytes they all share with the first document's key
-	err    error
+	key   shardkey.Pattern
+	docs  []bson.Raw
+	order *keysort.Order
 }
 
 // Take sorts valid documents, which are in order of insertion. It fails if there are none,
@@ -48,57 +36,29 @@ func Take(key shardkey.Pattern, docs []bson.Raw) (*Census, error) {
 	case len(docs) == 0:
 		return nil, mongoerr.New(mongoerr.IllegalOperation, "there are no documents to analyze a key on")
 	}
-	c := &Census{key: key, docs: docs, blocks: make([]block, (len(docs)+blockLength-1)/blockLength), sorted: make([]entry, len(docs))}
-	first, _ := key.AppendKey(nil, docs[0]) // its block reports a failure
-	parallel.Runs(len(docs), blockLength, func(from, to int) { c.blocks[from/blockLength] = c.makeBlock(from, to, first) })
-	common := len(first)
-	for _, b := range c.blocks {
-		if b.err != nil {
-			return nil, b.err
+	order, err := keysort.Sort(len(docs), func(dst []byte, i int) ([]byte, error) {
+		dst, err := key.AppendKey(dst, docs[i])
+		if err != nil {
+			err = fmt.Errorf("document %d: %w", i+1, err)
 		}
-		common = min(common, b.common)
-	}
-	parallel.Runs(len(docs), blockLength, func(from, to int) {
-		for doc := int32(from); doc < int32(to); doc++ {
-			c.sorted[doc] = entry{word: wordAt(c.keyOf(doc), common), doc: doc}
-		}
+		return dst, err
 	})
-	c.sort(c.sorted, make([]entry, len(docs)), common)
-	return c, nil
-}
-
-func (c *Census) makeBlock(from, to int, first []byte) block {
-	const usualKey = 16
-	b := block{keys: make([]byte, 0, usualKey*(to-from)), ends: make([]int, 1, to-from+1), common: len(first)}
-	for i := from; i < to; i++ {
-		start := len(b.keys)
-		if b.keys, b.err = c.key.AppendKey(b.keys, c.docs[i]); b.err != nil {
-			return block{err: fmt.Errorf("document %d: %w", i+1, b.err)}
-		}
-		if key := b.keys[start:]; !bytes.HasPrefix(key, first[:b.common]) {
-			b.common = 0
-			for key[b.common] == first[b.common] { // no key begins with another
-				b.common++
-			}
-		}
-		b.ends, b.bytes = append(b.ends, len(b.keys)), b.bytes+int64(len(c.docs[i]))
+	if err != nil {
+		return nil, err
 	}
-	b.keys = slices.Grow(b.keys, wordSize)
-	return b
+	return &Census{key, docs, order}, nil
 }
 
-func (c *Census) keyOf(doc int32) []byte {
-	b, i := &c.blocks[doc/blockLength], doc%blockLength
-	return b.keys[b.ends[i]:b.ends[i+1]]
-}
+// A value is the places in the key's order of documents that have the same key.
+type value struct{ from, count int }
 
-// values gives, in key order, the entries of each distinct value.
-func (c *Census) values() iter.Seq[[]entry] {
-	return func(yield func([]entry) bool) {
+// values gives each distinct value, in key order.
+func (c *Census) values() iter.Seq[value] {
+	return func(yield func(value) bool) {
 		from := 0
-		for to := 1; to <= len(c.sorted); to++ {
-			if to == len(c.sorted) || c.sorted[to].first {
-				if !yield(c.sorted[from:to]) {
+		for to := 1; to <= len(c.docs); to++ {
+			if to == len(c.docs) || !c.order.Repeats(to) {
+				if !yield(value{from, to - from}) {
 					return
 				}
 				from = to
@@ -107,21 +67,23 @@ func (c *Census) values() iter.Seq[[]entry] {
 	}
 }
 
+func (c *Census) docAt(place int) bson.Raw { return c.docs[c.order.Item(place)] }
+
 // Characteristics describes the documents as a whole collection, without a unique index.
 // Of values that are equally common, the lowest come first.
 func (c *Census) Characteristics() Characteristics {
 	n := int64(len(c.docs))
 	result := Characteristics{NumDocsTotal: n, NumDocsSampled: n, Monotonicity: c.Monotonicity()}
-	for _, b := range c.blocks {
-		result.AvgDocSizeBytes += b.bytes
+	for _, doc := range c.docs {
+		result.AvgDocSizeBytes += int64(len(doc))
 	}
 	result.AvgDocSizeBytes /= n
 
-	var commonest [][]entry
+	var commonest []value
 	for value := range c.values() {
 		result.NumDistinctValues++
 		place := len(commonest)
-		for place > 0 && len(commonest[place-1]) < len(value) {
+		for place > 0 && commonest[place-1].count < value.count {
 			place--
 		}
 		if place < CommonValues {
@@ -130,8 +92,8 @@ func (c *Census) Characteristics() Characteristics {
 	}
 	plain := AsIndexed(c.key, nil)
 	for _, value := range commonest {
-		key, _ := plain.KeyOf(c.docs[value[0].doc]) // Take has seen that it has one
-		result.MostCommonValues = append(result.MostCommonValues, CommonValue{key.Document(), int64(len(value))})
+		key, _ := plain.KeyOf(c.docAt(value.from)) // Take has seen that it has one
+		result.MostCommonValues = append(result.MostCommonValues, CommonValue{key.Document(), int64(value.count)})
 	}
 	return result
 }
@@ -141,16 +103,16 @@ func (c *Census) Monotonicity() Monotonicity {
 	if c.key.HashedField() >= 0 {
 		return MonotonicityOfHashed(c.key)
 	}
-	if !slices.ContainsFunc(c.sorted[1:], func(e entry) bool { return e.first }) {
+	if bytes.Equal(c.order.Key(0), c.order.Key(len(c.docs)-1)) {
 		return Monotonicity{new(0.0), NotMonotonic}
 	}
 	// Both are the numbers 0 to n-1 in some order, so Pearson's coefficient is Spearman's.
 	var squares float64
-	for place, e := range c.sorted {
-		gap := int64(place) - int64(e.doc)
+	for place := range c.docs {
+		gap := int64(place) - int64(c.order.Item(place))
 		squares += float64(gap * gap)
 	}
-	n := float64(len(c.sorted))
+	n := float64(len(c.docs))
 	correlation := math.Round((1-6*squares/((n-1)*n*(n+1)))*precision) / precision
 	if math.Abs(correlation) >= monotonicAt {
 		return Monotonicity{&correlation, Monotonic}
@@ -174,7 +136,7 @@ const precision = 1e10
 func (c *Census) Cuts(ranges int) []shardkey.Key {
 	var cuts []shardkey.Key
 	for i := 1; i < ranges; i++ {
-		key, _ := c.key.KeyOf(c.docs[c.sorted[int64(i)*int64(len(c.sorted))/int64(ranges)].doc]) // Take has seen that it has one
+		key, _ := c.key.KeyOf(c.docAt(int(int64(i) * int64(len(c.docs)) / int64(ranges)))) // Take has seen that it has one
 		if !key.IsMin() && !key.IsMax() {
 			cuts = append(cuts, key)
 		}

@@ -1,15 +1,13 @@
 package sample
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/binary"
 	"fmt"
 	"iter"
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/keysort"
 	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/query"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -22,8 +20,8 @@ type sorted struct {
 	pattern shardkey.Pattern
 	fields  []shardkey.Field
 	docs    []bson.Raw // in order of arrival
-	keys    []byte     // their ordered keys, end to end
-	ends    []int      // the key of docs[i] is keys[ends[i]:ends[i+1]]
+	keys    []byte     // the ordered keys of the rows, end to end
+	ends    []int      // the key of a row is keys[ends[row]:ends[row+1]]
 	arrival []int32    // by row: the index in docs
 	common  []int32    // by row: how many leading bytes its key shares with that of the row before
 }
@@ -34,53 +32,33 @@ type rows struct{ from, to int }
 func (r rows) len() int { return r.to - r.from }
 
 func sortSample(p shardkey.Pattern, docs []bson.Raw) (*sorted, error) {
-	s := &sorted{pattern: p, fields: p.Fields(), docs: slices.Clone(docs), ends: make([]int, len(docs)+1)}
-	for i, doc := range docs {
-		var err error
-		if s.keys, err = p.AppendKey(s.keys, doc); err != nil {
-			return nil, fmt.Errorf("document %d of the sample: %w", i+1, err)
+	o, err := keysort.Sort(len(docs), func(dst []byte, i int) ([]byte, error) {
+		dst, err := p.AppendKey(dst, docs[i])
+		if err != nil {
+			err = fmt.Errorf("document %d of the sample: %w", i+1, err)
 		}
-		s.ends[i+1] = len(s.keys)
+		return dst, err
+	})
+	if err != nil {
+		return nil, err
 	}
-	s.sort()
-	s.common = make([]int32, len(docs))
+	s := &sorted{pattern: p, fields: p.Fields(), docs: slices.Clone(docs), ends: make([]int, len(docs)+1), arrival: make([]int32, len(docs)), common: make([]int32, len(docs))}
+	for row := range docs {
+		s.arrival[row], s.ends[row+1] = int32(o.Item(row)), s.ends[row]+len(o.Key(row))
+	}
+	s.keys = make([]byte, s.ends[len(docs)])
+	for row := range docs {
+		copy(s.ordered(row), o.Key(row))
+	}
 	for row := 1; row < len(docs); row++ {
-		a, b := s.ordered(row-1), s.ordered(row)
-		for n := &s.common[row]; int(*n) < min(len(a), len(b)) && a[*n] == b[*n]; {
-			*n++
-		}
+		s.common[row] = int32(keysort.Common(s.ordered(row-1), s.ordered(row)))
 	}
 	return s, nil
 }
 
-// sort compares the keys' first bytes in place, which spares most cache misses.
-func (s *sorted) sort() {
-	type item struct {
-		head uint64
-		doc  int32
-	}
-	items := make([]item, len(s.docs))
-	for i := range items {
-		var head [8]byte
-		copy(head[:], s.orderedOf(int32(i)))
-		items[i] = item{binary.BigEndian.Uint64(head[:]), int32(i)}
-	}
-	slices.SortFunc(items, func(a, b item) int {
-		if a.head != b.head {
-			return cmp.Compare(a.head, b.head)
-		}
-		return cmp.Or(bytes.Compare(s.orderedOf(a.doc), s.orderedOf(b.doc)), cmp.Compare(a.doc, b.doc))
-	})
-	s.arrival = make([]int32, len(items))
-	for row, it := range items {
-		s.arrival[row] = it.doc
-	}
-}
-
-func (s *sorted) all() rows                  { return rows{0, len(s.docs)} }
-func (s *sorted) orderedOf(doc int32) []byte { return s.keys[s.ends[doc]:s.ends[doc+1]] }
-func (s *sorted) ordered(row int) []byte     { return s.orderedOf(s.arrival[row]) }
-func (s *sorted) doc(row int) bson.Raw       { return s.docs[s.arrival[row]] }
+func (s *sorted) all() rows              { return rows{0, len(s.docs)} }
+func (s *sorted) ordered(row int) []byte { return s.keys[s.ends[row]:s.ends[row+1]] }
+func (s *sorted) doc(row int) bson.Raw   { return s.docs[s.arrival[row]] }
 
 func (s *sorted) key(row int) shardkey.Key {
 	key, _ := s.pattern.KeyOf(s.doc(row)) // sortSample has taken this key once already

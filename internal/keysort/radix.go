@@ -1,4 +1,4 @@
-package keystats
+package keysort
 
 import (
 	"bytes"
@@ -11,10 +11,10 @@ import (
 	"github.com/shardarium/shardarium/internal/parallel"
 )
 
-// An entry stands for one document while keys are sorted.
+// An entry stands for one item while keys are sorted.
 type entry struct {
 	word  uint64 // eight bytes of its key
-	doc   int32
+	item  int32
 	first bool // once sorted: its key differs from the one before
 }
 
@@ -29,8 +29,8 @@ const (
 )
 
 // sort orders entries whose keys agree up to depth, and whose words are from there. It keeps
-// equal keys in the documents' order. Spare is scratch space of the same length.
-func (c *Census) sort(entries, spare []entry, depth int) {
+// equal keys in the items' order. Spare is scratch space of the same length.
+func (o *Order) sort(entries, spare []entry, depth int) {
 	var differing, falls uint64
 	for i := 1; i < len(entries); i++ {
 		_, fall := bits.Sub64(entries[i].word, entries[i-1].word, 0)
@@ -44,11 +44,11 @@ func (c *Census) sort(entries, spare []entry, depth int) {
 		bounds := distribute(entries, spare, max(bits.Len64(differing)-8, 0))
 		if len(entries) >= manyEntries {
 			shared := bounds // or every call's would be on the heap
-			parallel.Each(buckets, func(b int) { c.sortBucket(entries, spare, shared[b], shared[b+1], depth) })
+			parallel.Each(buckets, func(b int) { o.sortBucket(entries, spare, shared[b], shared[b+1], depth) })
 			return
 		}
 		for b := range buckets {
-			c.sortBucket(entries, spare, bounds[b], bounds[b+1], depth)
+			o.sortBucket(entries, spare, bounds[b], bounds[b+1], depth)
 		}
 		return
 	}
@@ -57,8 +57,8 @@ func (c *Census) sort(entries, spare []entry, depth int) {
 			to++
 		}
 		// No key begins with another, so if one of these ends within the word, all are equal.
-		if to-from > 1 && len(c.keyOf(entries[from].doc)) > depth+wordSize {
-			c.sortFrom(entries[from:to], spare[from:to], depth+wordSize)
+		if to-from > 1 && len(o.keyOf(entries[from].item)) > depth+wordSize {
+			o.sortFrom(entries[from:to], spare[from:to], depth+wordSize)
 		} else {
 			entries[from].first = true
 		}
@@ -66,23 +66,23 @@ func (c *Census) sort(entries, spare []entry, depth int) {
 }
 
 // sortBucket takes one bucket back from spare, and sorts it.
-func (c *Census) sortBucket(entries, spare []entry, from, to int32, depth int) {
+func (o *Order) sortBucket(entries, spare []entry, from, to int32, depth int) {
 	if from < to {
 		copy(entries[from:to], spare[from:to])
-		c.sort(entries[from:to], spare[from:to], depth)
+		o.sort(entries[from:to], spare[from:to], depth)
 	}
 }
 
 // sortFrom is sort for entries whose words are yet to be fetched.
-func (c *Census) sortFrom(entries, spare []entry, depth int) {
+func (o *Order) sortFrom(entries, spare []entry, depth int) {
 	if depth >= deepest {
-		c.sortByComparison(entries)
+		o.sortByComparison(entries)
 		return
 	}
 	for i := range entries {
-		entries[i].word = wordAt(c.keyOf(entries[i].doc), depth)
+		entries[i].word = wordAt(o.keyOf(entries[i].item), depth)
 	}
-	c.sort(entries, spare, depth)
+	o.sort(entries, spare, depth)
 }
 
 // wordAt pads a key with zeros. It may look at the eight bytes that follow the key.
@@ -117,11 +117,11 @@ func distribute(from, to []entry, shift int) (bounds [buckets + 1]int32) {
 	return bounds
 }
 
-func (c *Census) sortByComparison(entries []entry) {
+func (o *Order) sortByComparison(entries []entry) {
 	slices.SortFunc(entries, func(a, b entry) int {
-		return cmp.Or(bytes.Compare(c.keyOf(a.doc), c.keyOf(b.doc)), cmp.Compare(a.doc, b.doc))
+		return cmp.Or(bytes.Compare(o.keyOf(a.item), o.keyOf(b.item)), cmp.Compare(a.item, b.item))
 	})
 	for i := range entries {
-		entries[i].first = i == 0 || !bytes.Equal(c.keyOf(entries[i-1].doc), c.keyOf(entries[i].doc))
+		entries[i].first = i == 0 || !bytes.Equal(o.keyOf(entries[i-1].item), o.keyOf(entries[i].item))
 	}
 }
