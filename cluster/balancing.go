@@ -51,6 +51,7 @@ type Round struct {
 
 // wake tells the balancer that a collection has changed.
 func (c *Cluster) wake(col *collection) {
+	c.loads.outdate(col)
 	if col.table == nil {
 		return
 	}
@@ -142,17 +143,27 @@ func (round) run(c *Cluster) {
 		b.scheduled = false
 		return
 	}
-	due := b.awake
-	b.awake, b.running = nil, 1 // the round holds itself open while it starts migrations
-	rand.New(&c.random).Shuffle(len(due), func(i, j int) { due[i], due[j] = due[j], due[i] })
-	for _, ns := range due {
-		if col := c.collections[ns]; col != nil && col.awake {
-			col.awake = false
-			c.balance(col)
+	b.running = 1 // the round holds itself open while it starts migrations
+	// The first due of b.awake are yet to be visited, in random order. Those that wake again go behind them.
+	for due, blocked := len(b.awake), 0; due > 0 && blocked < maxBlocked; due-- {
+		drawn, last := rand.New(&c.random).IntN(due), len(b.awake)-1
+		col := c.collections[b.awake[drawn]]
+		b.awake[drawn], b.awake[due-1] = b.awake[due-1], b.awake[last]
+		if b.awake = b.awake[:last]; col == nil || !col.awake {
+			continue
+		}
+		started := c.lastMoveID
+		col.awake = false
+		if c.balance(col); col.awake && c.lastMoveID == started {
+			blocked++
 		}
 	}
 	c.releaseRound()
 }
+
+// A round leaves the other collections to the next once so many have found their shards busy.
+// Otherwise thousands that wait for one donor would each be planned in every round.
+const maxBlocked = 32
 
 func (c *Cluster) releaseRound() {
 	b := &c.balancing
@@ -178,13 +189,13 @@ func (c *Cluster) balance(col *collection) {
 	if col.settings.NoBalance {
 		return
 	}
+	col.tieSeed = c.random.Uint64()
 	if len(c.migrations) > 0 {
-		c.keepAwake(col) // busy shards are left out of the plan, so look again
-		if 2*len(c.migrations) >= len(c.shards)-1 {
+		if wanted := c.plan(col, false, col.tieSeed); len(wanted.Splits)+len(wanted.Moves) == 0 {
 			return
 		}
+		c.keepAwake(col) // busy shards are left out of the plan, so look again
 	}
-	col.tieSeed = c.random.Uint64()
 	plan := c.plan(col, true, col.tieSeed)
 	for _, key := range plan.Splits {
 		c.noteAttempt(col, key)

@@ -29,12 +29,14 @@ type collection struct {
 	sample   *sample.Model // stands in for the documents, if the collection is scaled
 	totals   Totals
 
-	awake     bool             // the balancer has yet to look at its latest change
-	tieSeed   uint64           // broke the ties of the last round, so that the status agrees with it
-	failures  int              // the balancer's migrations that have failed in a row
-	lastError error            // why the last of them failed
-	written   map[string]int64 // bytes since the last check for a split, by each chunk's lower bound
-	discarded int64            // bytes deleted or replaced since the last check for waste
+	weighed   map[ShardID]int64 // its part in the cluster's loads; never changed in place
+	outdated  bool              // it has changed since it was weighed
+	awake     bool              // the balancer has yet to look at its latest change
+	tieSeed   uint64            // broke the ties of the last round, so that the status agrees with it
+	failures  int               // the balancer's migrations that have failed in a row
+	lastError error             // why the last of them failed
+	written   map[string]int64  // bytes since the last check for a split, by each chunk's lower bound
+	discarded int64             // bytes deleted or replaced since the last check for waste
 }
 
 // Totals count what has happened to a collection's chunks.
@@ -95,6 +97,7 @@ func (c *Cluster) drop(col *collection) {
 	for _, p := range col.parts {
 		p.forgetOrphans()
 	}
+	c.loads.forget(col)
 	delete(c.collections, col.ns)
 	delete(c.zones, col.ns)
 	c.balancing.awake = slices.DeleteFunc(c.balancing.awake, func(ns Namespace) bool { return ns == col.ns })

@@ -27,6 +27,7 @@ type Cluster struct {
 	databases   map[string]Database
 	collections map[Namespace]*collection
 	zones       map[Namespace]*chunk.Zones // may be set before the collection exists
+	loads       loads
 	lastEpoch   router.Epoch
 
 	settings   Settings

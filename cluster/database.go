@@ -71,12 +71,7 @@ func (c *Cluster) database(name string) Database {
 	if db, exists := c.databases[name]; exists {
 		return db
 	}
-	held := map[ShardID]int64{}
-	for _, col := range c.collections {
-		for id, p := range col.parts {
-			held[id] += p.held().Bytes
-		}
-	}
+	held := c.weighShards()
 	return Database{Name: name, Primary: slices.MinFunc(c.recipients(), func(a, b ShardID) int { return cmp.Compare(held[a], held[b]) })}
 }
 
@@ -141,6 +136,7 @@ func (c *Cluster) MovePrimary(database string, to ShardID) error {
 				p := col.part(db.Primary)
 				p.shard, col.parts, col.epoch = recipient, map[ShardID]*part{to: p}, c.nextEpoch()
 				carried = carried.Add(p.held())
+				c.loads.outdate(col)
 			}
 		}
 		c.emit(Event{Kind: PrimaryMoved, Namespace: Namespace(database), Shard: db.Primary, To: to, Size: carried, Reason: byHand})

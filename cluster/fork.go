@@ -22,6 +22,7 @@ func (c *Cluster) Fork() *Cluster {
 		zones:       make(map[Namespace]*chunk.Zones, len(c.zones)),
 		migrations:  make(map[int]*migration, len(c.migrations)),
 	}
+	f.loads = loads{maps.Clone(c.loads.bytes), maps.Clone(c.loads.outdated)}
 	f.clock.queue = c.clock.queue.Clone()
 	f.events.kept = slices.Clip(c.events.kept)
 	f.balancing.awake = slices.Clone(c.balancing.awake)

@@ -41,5 +41,5 @@ func (r *Router) Collection(ns string) *Collection {
 // need not exist: an insert creates it, unsharded, on its database's primary shard.
 func (c *Cluster) Collection(ns string) *Collection { return c.router.Collection(ns) }
 
-// learn refreshes the router. If the config server is down, a shard will call it stale later.
-func (r *Router) learn(ns Namespace) { _ = r.mongos.Refresh(ns) }
+// learn spares the router a stale request after a change that it carried itself.
+func (r *Router) learn(ns Namespace) { r.mongos.Forget(ns) }

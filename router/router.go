@@ -42,11 +42,8 @@ func (r *Router) Clone(cluster Cluster) *Router {
 	return &Router{cluster: cluster, rules: r.rules, cache: maps.Clone(r.cache), nextID: r.nextID}
 }
 
-// Refresh reloads one collection's routing table. The caller holds the lock.
-func (r *Router) Refresh(ns Namespace) error {
-	_, err := r.load(ns, false)
-	return err
-}
+// Forget drops one collection's routing table, so that its next operation loads a new one. The caller holds the lock.
+func (r *Router) Forget(ns Namespace) { delete(r.cache, ns) }
 
 // Flush forgets the routing tables of a collection or a database or, given "", all of them. The caller holds the lock.
 func (r *Router) Flush(scope string) {

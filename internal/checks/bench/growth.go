@@ -37,15 +37,15 @@ var dimensions = []dimension{
 			}
 		}
 	}},
-	{"shards: load and settle 1,000 documents each, under a hashed key", 1000, func(n int) func() {
-		docs := numbered(1000 * n)
+	{"shards: load and settle a million documents under a hashed key", 1000, func(n int) func() {
+		docs := numbered(1_000_000)
 		return func() {
 			col := load(newCollection(cluster.Options{Shards: n, ChunkSize: 4 << 10}, shardkey.MustParse(`{k: "hashed"}`)), docs)
 			check(col.Cluster().Settle())
 		}
 	}},
-	{"shards: spread one shard's data, ten ranges for each", 1000, func(n int) func() {
-		col := load(newCollection(cluster.Options{Shards: n, ChunkSize: 4 << 10}, ranged), numbered(400*n))
+	{"shards: spread 400,000 documents from one shard", 1000, func(n int) func() {
+		col := load(newCollection(cluster.Options{Shards: n, ChunkSize: 4 << 10}, ranged), numbered(400_000))
 		return func() { check(col.Cluster().Settle()) }
 	}},
 	{"collections: shard, load and settle", 10_000, func(n int) func() {
