@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -105,4 +106,9 @@ func BenchmarkMatches(b *testing.B) {
 			})
 		}
 	}
+}
+
+func TestABoundPrintsWhateverItsBinaryHolds(t *testing.T) {
+	noInnerLength := bson.RawValue{Type: bson.TypeBinary, Value: []byte{1, 0, 0, 0, bson.TypeBinaryBinaryOld, 0xab}}
+	assert.Equal(t, "[BinData(2, AB), BinData(2, AB)]", Interval{Low: noInnerLength, High: noInnerLength}.String())
 }

@@ -102,7 +102,7 @@ func formatBound(v value) string {
 	case bson.TypeObjectID:
 		return fmt.Sprintf("ObjectId('%s')", v.ObjectID().Hex())
 	case bson.TypeBinary:
-		subtype, data := v.Binary()
+		subtype, data := v.Value[4], v.Value[5:] // Binary panics if the old subtype 2 has a wrong inner length
 		return fmt.Sprintf("BinData(%d, %X)", subtype, data)
 	}
 	return rawbson.Format(v)
