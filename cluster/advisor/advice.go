@@ -116,6 +116,7 @@ const (
 
 // Findings that need care.
 const (
+	Untried         Kind = "too small to tell"
 	Uneven          Kind = "uneven"
 	FewValues       Kind = "few values"
 	KeyUpdates      Kind = "updates change it"

@@ -243,3 +243,11 @@ func TestAHotspotIsPutDownToItsCause(t *testing.T) {
 	assert.Contains(t, evidence, `of the documents have {level: "info"}`)
 	assert.NotContains(t, evidence, "order of insertion")
 }
+
+func TestAKeyThatWasNeverSpreadIsNotCalledGood(t *testing.T) {
+	r := requestFor(t, workload.Orders(), 2000)
+	r.Size = 5 << 20
+	c := advise(t, r, `{customerId: 1, createdAt: 1}`).Candidates[0]
+	assert.Equal(t, advisor.NeedsCare, c.Grade)
+	assert.True(t, c.Has(advisor.Untried))
+}

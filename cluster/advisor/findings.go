@@ -34,7 +34,7 @@ func (s *study) examine(c *Candidate) {
 	c.Findings = []Finding{}
 	for _, look := range []func(*Candidate) Finding{
 		s.hotspot, s.jumbo, s.scatter,
-		s.unevenness, s.fewValues, s.keyUpdates, s.unkeyedWrites, s.missingValues, s.hashedFloats, s.missingIndex,
+		s.smallness, s.unevenness, s.fewValues, s.keyUpdates, s.unkeyedWrites, s.missingValues, s.hashedFloats, s.missingIndex,
 		s.evenness, s.targeting,
 	} {
 		if f := look(c); f.Kind != "" {
@@ -155,6 +155,16 @@ func (s *study) unevenness(c *Candidate) Finding {
 		cure = "The balancer cannot even out values that it cannot move; cure those first."
 	}
 	return Finding{Uneven, NeedsCare, s.shares(c), cure}
+}
+
+func (s *study) smallness(c *Candidate) Finding {
+	if c.Outcome == nil || !c.Outcome.TooSmall {
+		return Finding{}
+	}
+	return Finding{Untried, NeedsCare,
+		fmt.Sprintf("%s is too little for the balancer to spread over %d shards with chunks of %s.",
+			bytesize.Format(c.Outcome.Bytes), len(s.shards), bytesize.Format(c.Outcome.ChunkSize)),
+		"Give the size that the collection will grow to."}
 }
 
 func (s *study) evenness(c *Candidate) Finding {

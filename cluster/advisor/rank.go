@@ -87,8 +87,10 @@ func (a *Advice) conclude() string {
 	switch o := best.Outcome; {
 	case o == nil:
 		return fmt.Sprintf("The figures show no fault in %s; only a simulation shows its jumbo chunks and its spread.%s", best.Key, care)
+	case a.Shards == 1:
+		return fmt.Sprintf("No fault shows in %s, but one shard cannot show its spread; try several.%s", best.Key, care)
 	case !showsSpread(o):
-		return fmt.Sprintf("No fault shows in %s, but %s on %s is too little to show its spread; try a larger size, on several shards.%s",
+		return fmt.Sprintf("No fault shows in %s, but %s on %s is too little to show its spread; try a larger size.%s",
 			best.Key, bytesize.Format(a.Size), prose.Count(a.Shards, "shard"), care)
 	}
 	if a.Sampled < tooFewToTrust {

@@ -93,6 +93,9 @@ func (l *load) oversized() []OversizedValue {
 		arrived += int64(len(doc))
 		key, _ = l.Key.AppendKey(key[:0], doc) // admit has checked it
 		if s := sightings[string(key)]; s != nil {
+			if s.doc == nil {
+				s.first = doc
+			}
 			s.doc, s.arrivals = doc, append(s.arrivals, arrived)
 		}
 	}
@@ -102,6 +105,9 @@ func (l *load) oversized() []OversizedValue {
 		values[i] = OversizedValue{Key: v.Key, Value: v.Key.String(), Shard: v.Shard, Documents: v.Documents, Bytes: v.Bytes, Flagged: v.Flagged}
 		if s.doc != nil {
 			values[i].Value = unhashed(l.Key, s.doc)
+			if l.Key.HashedField() >= 0 && values[i].Value != unhashed(l.Key, s.first) {
+				values[i].Value = "the hash of " + values[i].Value // which others share, as 2.2 and 2.9 do
+			}
 		}
 		if v.Key.Fraction() != 0 {
 			values[i].Value = "one like " + values[i].Value // the sample does not hold it, but stands for it
@@ -113,6 +119,7 @@ func (l *load) oversized() []OversizedValue {
 
 // A sighting is a document with some key, and how many bytes of Docs had arrived with each such document.
 type sighting struct {
+	first    bson.Raw
 	doc      bson.Raw
 	arrivals []int64
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -118,4 +119,24 @@ func TestTinySampleInventsNoHotspot(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestValuesTooBigByChanceAreDoubted(t *testing.T) {
+	// At 100 GB, each of 500 equally likely users has 205 MB and can move; each of 5 has 20 GB.
+	for users, doubted := range map[int64]bool{500: true, 5: false} {
+		docs, err := workload.New(workload.Field("user", workload.Uniform(1, users))).Documents(3000)
+		require.NoError(t, err)
+		o := simulate(t, workload.Simulation{Docs: docs, Key: shardkey.MustParse("{user: 1}"), Size: 100 << 30})
+		assert.Equal(t, doubted, strings.Contains(strings.Join(o.Doubts, " "), "may be chance"), o.Doubts)
+	}
+}
+
+func TestValuesThatShareAHashAreNamedByIt(t *testing.T) {
+	var docs []bson.Raw
+	for i := range 100 {
+		docs = append(docs, shell(t, fmt.Sprintf("{_id: %d, price: 2.%02d}", i, i))...)
+	}
+	o := simulate(t, workload.Simulation{Docs: docs, Key: shardkey.MustParse(`{price: "hashed"}`), Size: 1 << 30})
+	require.Len(t, o.Oversized, 1)
+	assert.Equal(t, "the hash of {price: 2.99}", o.Oversized[0].Value)
 }
