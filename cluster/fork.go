@@ -44,7 +44,7 @@ func (c *Cluster) Fork() *Cluster {
 }
 
 func (m migration) fork() *migration {
-	m.changed = slices.Clone(m.changed)
+	m.changed = maps.Clone(m.changed)
 	return &m
 }
 

@@ -1,9 +1,11 @@
 package cluster_test
 
 import (
+	"fmt"
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -135,4 +137,42 @@ func TestMemoryReturns(t *testing.T) {
 		require.NoError(t, shrink(col))
 		assert.Less(t, heap()-empty, int64(docs*size/3), name)
 	}
+}
+
+func TestCallersCannotReachIndexesOrFigures(t *testing.T) {
+	c, col := sharded(t, cluster.Options{}, `{k: 1}`)
+	load(t, col, 0, 10, 0, func(int) bson.D { return d("k", "same") })
+	key, err := bson.Marshal(d("pad", 1))
+	require.NoError(t, err)
+	partial, err := bson.Marshal(d("k", "same"))
+	require.NoError(t, err)
+	_, err = col.CreateIndex(bson.Raw(key), cluster.IndexOptions{PartialFilter: bson.Raw(partial)})
+	require.NoError(t, err)
+	indexes, err := col.Indexes()
+	require.NoError(t, err)
+	analysis, err := col.AnalyzeShardKey(col.Key())
+	require.NoError(t, err)
+
+	clear(key)
+	clear(partial)
+	clear(analysis.KeyCharacteristics.MostCommonValues[0].Value)
+
+	after, err := col.Indexes()
+	require.NoError(t, err)
+	require.Equal(t, fmt.Sprint(indexes), fmt.Sprint(after))
+	require.EqualValues(t, 10, count(t, col, d("k", "same")))
+	require.NoError(t, c.Check())
+}
+
+func TestCurrentDateIsTheVirtualTime(t *testing.T) {
+	c, col := byHand(t, cluster.Options{})
+	_, err := col.InsertOne(d("k", 1))
+	require.NoError(t, err)
+	c.Advance(90 * time.Minute)
+	_, err = col.UpdateOne(d("k", 1), d("$currentDate", d("at", true, "stamp", d("$type", "timestamp"))))
+	require.NoError(t, err)
+
+	found, err := col.Find(d("at", c.Now(), "stamp", bson.Timestamp{T: uint32(c.Now().Unix()), I: 1}))
+	require.NoError(t, err)
+	assert.Len(t, found.Docs, 1)
 }

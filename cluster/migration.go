@@ -57,8 +57,9 @@ type migration struct {
 	MigrationStatus
 	MoveOptions
 	id      int
-	inRound bool     // the balancer's round waits for it
-	changed []string // the _ids that the donor has written since the last transfer, each as its type and bytes
+	inRound bool // the balancer's round waits for it
+	// changed numbers the _ids that the donor has written since the last transfer, each as its type and bytes.
+	changed map[string]int
 }
 
 func (m *migration) underWay() bool { return m.Phase < DeletingRange }

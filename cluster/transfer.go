@@ -38,8 +38,19 @@ func (p *part) noteWrite(doc bson.Raw) {
 		return
 	}
 	if m := p.col.cluster.migrations[p.shard.migration]; m.Donor == p.shard.name && m.Namespace == p.col.ns {
-		id := rawbson.Lookup(doc, "_id")
-		m.changed = append(m.changed, string(append([]byte{byte(id.Type)}, id.Value...)))
+		m.note(rawbson.Lookup(doc, "_id"))
+	}
+}
+
+// note keeps each _id once, since a migration lasts for as long as the caller holds the clock still.
+func (m *migration) note(id bson.RawValue) {
+	if m.changed == nil {
+		m.changed = map[string]int{}
+	}
+	name := string(append([]byte{byte(id.Type)}, id.Value...))
+	if _, noted := m.changed[name]; !noted {
+		position := len(m.changed)
+		m.changed[name] = position
 	}
 }
 
@@ -47,7 +58,7 @@ func (p *part) noteWrite(doc bson.Raw) {
 // copies go before any new one comes, so that documents which swapped a unique value do not clash.
 func (m *migration) catchUp(from, to *part) error {
 	ids := make([]bson.RawValue, len(m.changed))
-	for i, id := range m.changed {
+	for id, i := range m.changed {
 		ids[i] = bson.RawValue{Type: bson.Type(id[0]), Value: []byte(id[1:])}
 	}
 	m.changed = nil
