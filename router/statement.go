@@ -72,6 +72,9 @@ func (c *Collection) compileStatement(w Write, sort any, m manner) (*statement, 
 func (s *statement) run() error {
 	s.router.cluster.Lock()
 	defer s.router.cluster.Unlock()
+	if s.update != nil {
+		s.update.SetTime(s.router.cluster.Now())
+	}
 	if err := s.dispatch(s.upsert && !s.explain, s.byWriteRules); err != nil {
 		return err
 	}

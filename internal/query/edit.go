@@ -1,6 +1,8 @@
 package query
 
 import (
+	"time"
+
 	"github.com/shardarium/shardarium/internal/mongoerr"
 )
 
@@ -24,6 +26,7 @@ type changeTree = pathTree[change]
 type edit struct {
 	original  value
 	inserting bool
+	now       time.Time
 }
 
 func (e *edit) apply(t *changeTree, old value, room int) (value, error) {

@@ -15,20 +15,19 @@ import (
 
 func TestWhatIsMissingIsRefusedByName(t *testing.T) {
 	for name, question := range map[string]string{
-		"$expr":        `{find: {$expr: {$eq: [1, 1]}}}`,
-		"$where":       `{find: {$or: [{$where: "true"}]}}`,
-		"$geoWithin":   `{find: {a: {$geoWithin: {}}}}`,
-		"(?=":          `{find: {a: /a(?=b)/}}`,
-		`\1`:           `{find: {a: /(a)\1/}}`,
-		"flag x":       `{find: {a: {$regex: "a", $options: "x"}}}`,
-		"$currentDate": `{update: {$currentDate: {a: true}}, on: {}}`,
-		"$[]":          `{update: {$set: {"a.$[]": 1}}, on: {}}`,
-		"$lookup":      `{aggregate: [{$lookup: {}}]}`,
-		"$stdDevPop":   `{aggregate: [{$group: {_id: 1, v: {$stdDevPop: "$a"}}}]}`,
-		"$slice":       `{aggregate: [{$project: {a: {$slice: 1}}}]}`,
-		"a.$":          `{aggregate: [{$project: {"a.$": 1}}]}`,
-		"$$NOW":        `{aggregate: [{$set: {a: "$$NOW"}}]}`,
-		"$natural":     `{aggregate: [{$sort: {$natural: 1}}]}`,
+		"$expr":      `{find: {$expr: {$eq: [1, 1]}}}`,
+		"$where":     `{find: {$or: [{$where: "true"}]}}`,
+		"$geoWithin": `{find: {a: {$geoWithin: {}}}}`,
+		"(?=":        `{find: {a: /a(?=b)/}}`,
+		`\1`:         `{find: {a: /(a)\1/}}`,
+		"flag x":     `{find: {a: {$regex: "a", $options: "x"}}}`,
+		"$[]":        `{update: {$set: {"a.$[]": 1}}, on: {}}`,
+		"$lookup":    `{aggregate: [{$lookup: {}}]}`,
+		"$stdDevPop": `{aggregate: [{$group: {_id: 1, v: {$stdDevPop: "$a"}}}]}`,
+		"$slice":     `{aggregate: [{$project: {a: {$slice: 1}}}]}`,
+		"a.$":        `{aggregate: [{$project: {"a.$": 1}}]}`,
+		"$$NOW":      `{aggregate: [{$set: {a: "$$NOW"}}]}`,
+		"$natural":   `{aggregate: [{$sort: {$natural: 1}}]}`,
 	} {
 		_, err := answer(parse(t, question), nil)
 		assert.ErrorIs(t, err, mongoerr.CommandNotSupported, question)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
@@ -20,6 +21,7 @@ var updateOperators = map[string]func(p *parser, operand value) (change, error){
 	"$mul":         arithmeticOperator("$mul", multiplication),
 	"$min":         extremeOperator(-1),
 	"$max":         extremeOperator(+1),
+	"$currentDate": compileCurrentDate,
 	"$push":        compilePush,
 	"$addToSet":    compileAddToSet,
 	"$pop":         compilePop,
@@ -39,6 +41,26 @@ func compileSetOnInsert(_ *parser, operand value) (change, error) {
 			return operand, nil
 		}
 		return old, nil
+	}}, nil
+}
+
+// compileCurrentDate takes false as it takes true, like MongoDB.
+func compileCurrentDate(_ *parser, operand value) (change, error) {
+	kind := "date"
+	if operand.Type != bson.TypeBoolean {
+		kind = ""
+		if isDocument(operand) && fieldCount(operand.Value) == 1 {
+			kind, _ = rawbson.Lookup(operand.Value, "$type").StringValueOK()
+		}
+	}
+	if kind != "date" && kind != "timestamp" {
+		return change{}, badValue(`$currentDate takes true, {$type: "date"} or {$type: "timestamp"}`)
+	}
+	return change{apply: func(_ value, e *edit) (value, error) {
+		if kind == "timestamp" {
+			return value{Type: bson.TypeTimestamp, Value: bsoncore.AppendTimestamp(nil, uint32(e.now.Unix()), 1)}, nil
+		}
+		return value{Type: bson.TypeDateTime, Value: bsoncore.AppendTime(nil, e.now)}, nil
 	}}, nil
 }
 

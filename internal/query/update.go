@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -22,6 +23,7 @@ type Update struct {
 	replacement bson.Raw
 	changes     changeTree
 	paths       []string
+	now         time.Time
 }
 
 // CompileUpdate checks an update document. The result points into it.
@@ -66,7 +68,7 @@ func CompileStatement(update bson.Raw) (*Update, error) {
 func (u *Update) addOperator(p *parser, name string, fields value) error {
 	compile, known := updateOperators[name]
 	switch {
-	case name == "$currentDate" || name == "$bit":
+	case name == "$bit":
 		return mongoerr.Unsupported("the update operator %s", name)
 	case !known && name != "$rename":
 		return mongoerr.New(mongoerr.FailedToParse, "%s is not an update operator; write only operators, such as $set, or only fields", name)
@@ -144,6 +146,9 @@ func sortNames(t *changeTree) {
 	}
 }
 
+// SetTime says what $currentDate writes from here on.
+func (u *Update) SetTime(now time.Time) { u.now = now }
+
 // IsReplacement reports whether the update is a whole new document.
 func (u *Update) IsReplacement() bool { return u.replacement != nil }
 
@@ -203,7 +208,7 @@ func (u *Update) apply(doc bson.Raw, inserting bool) (bson.Raw, error) {
 	if u.IsReplacement() {
 		updated, err = withIDFirst(u.replacement, id)
 	} else {
-		e := edit{original: documentValue(doc), inserting: inserting}
+		e := edit{original: documentValue(doc), inserting: inserting, now: u.now}
 		updated, err = e.apply(&u.changes, e.original, rawbson.MaxSize)
 	}
 	if err != nil {
