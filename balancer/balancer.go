@@ -21,7 +21,7 @@ import (
 
 // A Shard is what the balancer knows of one shard.
 type Shard struct {
-	ID       chunk.ShardID
+	Name     chunk.ShardID
 	Zones    []string
 	Draining bool
 	Busy     bool  // already in a migration this round
@@ -60,10 +60,10 @@ func TopChunkRecipient(s Snapshot, c chunk.Chunk) (chunk.ShardID, bool) {
 	}
 	r := newRound(s, s.chunksOn)
 	defer r.end()
-	if to := r.recipient(s.Zones.Of(c.Range)); to != nil && to.ID != c.Shard {
-		return to.ID, true
+	if to := r.recipient(s.Zones.Of(c.Range)); to != nil && to.Name != c.Shard {
+		return to.Name, true
 	}
 	return "", false
 }
 
-func (s Snapshot) chunksOn(shard *Shard) int64 { return int64(s.Table.CountOn(shard.ID)) }
+func (s Snapshot) chunksOn(shard *Shard) int64 { return int64(s.Table.CountOn(shard.Name)) }

@@ -41,11 +41,11 @@ func id(shard int) chunk.ShardID { return chunk.ShardID(fmt.Sprint("s", shard)) 
 func snapshot(shards int, owners ...int) balancer.Snapshot {
 	s := balancer.Snapshot{Zones: &chunk.Zones{}, ChunkSize: chunkSize}
 	for i := range shards {
-		s.Shards = append(s.Shards, balancer.Shard{ID: id(i)})
+		s.Shards = append(s.Shards, balancer.Shard{Name: id(i)})
 	}
 	chunks, low := make([]chunk.Chunk, len(owners)), byK.Min()
 	for i, owner := range owners {
-		chunks[i] = chunk.Chunk{Range: chunk.Range{Min: low, Max: key(10*i + 10)}, Shard: s.Shards[owner].ID}
+		chunks[i] = chunk.Chunk{Range: chunk.Range{Min: low, Max: key(10*i + 10)}, Shard: s.Shards[owner].Name}
 		low = chunks[i].Max
 		s.Shards[owner].Bytes += chunkSize
 	}
@@ -64,7 +64,7 @@ func addZone(s balancer.Snapshot, name string, low, high shardkey.Key, shards ..
 // settle carries out plans until one is compliant, and returns that one.
 func settle(t require.TestingT, s balancer.Snapshot, policy balancer.Policy) balancer.Plan {
 	shard := func(id chunk.ShardID) *balancer.Shard {
-		return &s.Shards[slices.IndexFunc(s.Shards, func(s balancer.Shard) bool { return s.ID == id })]
+		return &s.Shards[slices.IndexFunc(s.Shards, func(s balancer.Shard) bool { return s.Name == id })]
 	}
 	for range 500 {
 		plan := policy(s)
@@ -79,14 +79,14 @@ func settle(t require.TestingT, s balancer.Snapshot, policy balancer.Policy) bal
 		used := map[chunk.ShardID]bool{}
 		for _, m := range plan.Moves {
 			from, to := shard(m.Chunk.Shard), shard(m.To)
-			require.False(t, used[from.ID] || used[to.ID], "a shard is in two moves: %v", plan.Moves)
+			require.False(t, used[from.Name] || used[to.Name], "a shard is in two moves: %v", plan.Moves)
 			require.False(t, from.Busy || to.Busy || to.Draining || m.Chunk.Jumbo, m)
 			require.Equal(t, from.Draining, m.Force)
 			if zone := s.Zones.Of(m.Chunk.Range); zone != "" {
 				require.Contains(t, to.Zones, zone)
 			}
 			must(s.Table.Move(m.Chunk.Range, m.To, time.Time{}))
-			used[from.ID], used[to.ID] = true, true
+			used[from.Name], used[to.Name] = true, true
 			from.Bytes, to.Bytes = from.Bytes-chunkSize, to.Bytes+chunkSize
 		}
 		s.Seed++
@@ -247,7 +247,7 @@ func TestPoliciesComeToRestWithEveryMovableChunkInPlace(t *testing.T) {
 				var homes []chunk.ShardID
 				for _, shard := range s.Shards {
 					if !shard.Draining && (zone == "" || slices.Contains(shard.Zones, zone)) {
-						homes = append(homes, shard.ID)
+						homes = append(homes, shard.Name)
 					}
 				}
 				if !c.Jumbo && len(homes) > 0 {

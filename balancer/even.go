@@ -13,7 +13,7 @@ func (r *round) even(zone string, next pairing) {
 	for moved := false; ; moved = true {
 		from, to, stay := next()
 		if stay.Cause == "" {
-			if c, ok := r.placement.Lowest(from.ID, zone); ok {
+			if c, ok := r.placement.Lowest(from.Name, zone); ok {
 				r.move(c, from, to, Imbalance)
 				continue
 			}
@@ -28,12 +28,12 @@ func (r *round) even(zone string, next pairing) {
 }
 
 func (r *round) whyNoChunk(from *member, zone string) Stay {
-	for group := range r.placement.Groups(from.ID) {
+	for group := range r.placement.Groups(from.Name) {
 		if group.Zone == zone {
-			return Stay{Cause: OnlyJumbo, Shard: from.ID, Chunks: group.Jumbo}
+			return Stay{Cause: OnlyJumbo, Shard: from.Name, Chunks: group.Jumbo}
 		}
 	}
-	return Stay{Cause: NothingToGive, Shard: from.ID}
+	return Stay{Cause: NothingToGive, Shard: from.Name}
 }
 
 // evenBytes is 8.0's rule. The donor is the zone's fullest free shard. If that
@@ -51,7 +51,7 @@ func (r *round) evenBytes(zones []string) {
 			if to == nil || to == from {
 				return nil, nil, noRecipient(to)
 			}
-			stay = Stay{Shard: from.ID, Other: to.ID, Gap: from.load - to.load}
+			stay = Stay{Shard: from.Name, Other: to.Name, Gap: from.load - to.load}
 			if threshold := thresholdChunks * r.ChunkSize; stay.Gap < threshold {
 				stay.Cause, stay.Threshold = WithinThreshold, threshold
 			} else if from.load <= mean || to.load >= mean {
@@ -66,7 +66,7 @@ func noRecipient(from *member) Stay {
 	if from == nil {
 		return Stay{Cause: NoRecipient}
 	}
-	return Stay{Cause: NoRecipient, Shard: from.ID}
+	return Stay{Cause: NoRecipient, Shard: from.Name}
 }
 
 // A share is the number of chunks that a shard has of one zone.
@@ -95,7 +95,7 @@ func (r *round) evenCounts(zones []string) {
 				return nil, nil, noRecipient(nil)
 			}
 			most, least := r.extremes(shares[zone], to)
-			stay = Stay{Shard: most.ID, Other: to.ID, Gap: most.chunks - least.chunks, Threshold: mean}
+			stay = Stay{Shard: most.Name, Other: to.Name, Gap: most.chunks - least.chunks, Threshold: mean}
 			if most.chunks <= mean || least.chunks >= mean {
 				stay.Cause = CountsEven
 			}
@@ -133,7 +133,7 @@ func (r *round) shares() map[string][]share {
 	}
 	shares := map[string][]share{}
 	for _, m := range r.everyone {
-		for group := range r.placement.Groups(m.ID) {
+		for group := range r.placement.Groups(m.Name) {
 			shares[group.Zone] = append(shares[group.Zone], share{m, int64(group.Chunks)})
 		}
 	}

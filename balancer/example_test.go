@@ -17,7 +17,7 @@ func Example() {
 	}
 	snapshot := balancer.Snapshot{
 		Table:     table,
-		Shards:    []balancer.Shard{{ID: "shard0", Bytes: 300 << 20}, {ID: "shard1"}},
+		Shards:    []balancer.Shard{{Name: "shard0", Bytes: 300 << 20}, {Name: "shard1"}},
 		ChunkSize: 128 << 20,
 	}
 	fmt.Println(balancer.BySize(snapshot).Stays[0])

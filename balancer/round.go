@@ -100,7 +100,7 @@ func (r *round) evict(from *member, reason Reason) {
 		to      *member
 		blocked []Stay
 	)
-	for group := range r.placement.Groups(from.ID) {
+	for group := range r.placement.Groups(from.Name) {
 		if reason == ZoneViolation && from.mayHold(group.Zone) {
 			continue
 		}
@@ -109,16 +109,16 @@ func (r *round) evict(from *member, reason Reason) {
 			if reason == Draining {
 				cause = DrainStuck
 			}
-			r.plan.Stays = append(r.plan.Stays, Stay{Cause: cause, Zone: group.Zone, Shard: from.ID, Chunks: group.Jumbo})
+			r.plan.Stays = append(r.plan.Stays, Stay{Cause: cause, Zone: group.Zone, Shard: from.Name, Chunks: group.Jumbo})
 		}
-		c, movable := r.placement.Lowest(from.ID, group.Zone)
+		c, movable := r.placement.Lowest(from.Name, group.Zone)
 		if !movable || !from.free || to != nil && lowest.Min.Compare(c.Min) < 0 {
 			continue
 		}
 		if recipient := r.recipient(group.Zone); recipient != nil {
 			lowest, to = c, recipient
 		} else {
-			blocked = append(blocked, Stay{Cause: NoRecipient, Zone: group.Zone, Shard: from.ID})
+			blocked = append(blocked, Stay{Cause: NoRecipient, Zone: group.Zone, Shard: from.Name})
 		}
 	}
 	if to == nil {
@@ -131,7 +131,7 @@ func (r *round) evict(from *member, reason Reason) {
 // move adds a migration. Only a drain is forced: the shard has to go, however big its chunks are.
 func (r *round) move(c chunk.Chunk, from, to *member, reason Reason) {
 	from.free, to.free = false, false
-	r.plan.Moves = append(r.plan.Moves, Move{Chunk: c, To: to.ID, Reason: reason, Force: reason == Draining})
+	r.plan.Moves = append(r.plan.Moves, Move{Chunk: c, To: to.Name, Reason: reason, Force: reason == Draining})
 }
 
 // membersOf returns the shards that may hold a zone's chunks.

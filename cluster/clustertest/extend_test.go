@@ -62,8 +62,8 @@ func TestAUsersPolicyIsHeldToItsPromises(t *testing.T) {
 	setFlag(t, "rapid.shrinktime", 0)
 	restless := func(s balancer.Snapshot) balancer.Plan {
 		ch := s.Table.Find(s.Table.Pattern().Min())
-		other := slices.IndexFunc(s.Shards, func(shard balancer.Shard) bool { return shard.ID != ch.Shard })
-		return balancer.Plan{Moves: []balancer.Move{{Chunk: ch, To: s.Shards[other].ID, Force: true}}}
+		other := slices.IndexFunc(s.Shards, func(shard balancer.Shard) bool { return shard.Name != ch.Shard })
+		return balancer.Plan{Moves: []balancer.Move{{Chunk: ch, To: s.Shards[other].Name, Force: true}}}
 	}
 	idle := func(balancer.Snapshot) balancer.Plan { return balancer.Plan{} }
 	for want, policy := range map[string]balancer.Policy{"goes in circles": restless, "rests without saying why": idle, "OK, passed": balancer.ByCount} {
