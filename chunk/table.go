@@ -26,6 +26,7 @@ type Table struct {
 
 	roster   *roster
 	holdings []holding // by slot
+	jumbo    int       // chunks that are flagged
 	owners   int       // shards with at least one chunk
 
 	placement *placementCache
@@ -91,7 +92,7 @@ func (t *Table) Clone() *Table {
 	clone := &Table{
 		pattern: t.pattern, version: t.version, movedAt: t.movedAt,
 		byKey: cloneTree(t.byKey), byShard: cloneTree(t.byShard), seams: cloneTree(t.seams), flat: t.flat,
-		roster: t.roster, holdings: t.holdings, owners: t.owners, placement: t.placement,
+		roster: t.roster, holdings: t.holdings, owners: t.owners, jumbo: t.jumbo, placement: t.placement,
 	}
 	t.shared.Store(true)
 	clone.shared.Store(true)
@@ -245,7 +246,7 @@ func (t *Table) Check() error {
 	if fresh.version != t.version {
 		fault("the table is at version %s, but its newest chunk at %s", t.version, fresh.version)
 	}
-	if fresh.owners != t.owners || fresh.seams.Len() != t.seams.Len() || t.byShard.Len() != len(chunks) {
+	if fresh.owners != t.owners || fresh.jumbo != t.jumbo || fresh.seams.Len() != t.seams.Len() || t.byShard.Len() != len(chunks) {
 		fault("the table's indexes disagree with its %d chunks", len(chunks))
 	}
 	for _, shard := range t.roster.ids {

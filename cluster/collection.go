@@ -48,6 +48,11 @@ func (h *Collection) Table() *chunk.Table {
 	return ifSharded(h, func(col *collection) *chunk.Table { return col.table.Clone() })
 }
 
+// ThinTable is Table().Thin(n), without the copying that the table's next changes would then have to do.
+func (h *Collection) ThinTable(n int) *chunk.Table {
+	return ifSharded(h, func(col *collection) *chunk.Table { return col.table.Thin(n) })
+}
+
 // Zones returns the collection's zone ranges in key order.
 func (h *Collection) Zones() []chunk.Zone {
 	defer h.cluster.lock()()

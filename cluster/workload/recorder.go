@@ -84,12 +84,20 @@ func (r *Recorder) InsertMany(docs []bson.Raw) error {
 }
 
 // Mark ends the present interval and begins the next.
-func (r *Recorder) Mark() {
+func (r *Recorder) Mark() { r.mark(true) }
+
+// mark takes no copy of a large table unless the interval may be the last.
+func (r *Recorder) mark(mayBeLast bool) {
 	d, now := r.collection.Distribution(), r.collection.Cluster().Now()
 	in := recorded{pattern: r.collection.Key(), Interval: Interval{
-		Start: r.at, End: now, Table: r.collection.Table(),
+		Start: r.at, End: now,
 		Splits: d.Splits - r.totals.Splits, Migrations: d.Migrations - r.totals.Migrations,
 	}}
+	if in.Thinned = !mayBeLast && d.Chunks > MaxExactChunks; in.Thinned {
+		in.Table = r.collection.ThinTable(thinnedChunks)
+	} else {
+		in.Table = r.collection.Table()
+	}
 	r.at, r.totals = now, d.Totals
 	in.Shards = r.measureShards(d)
 	in.writes = r.takeWrites(in.pattern)
@@ -102,27 +110,13 @@ func (r *Recorder) Mark() {
 	}
 }
 
+const thinnedChunks = 2048
+
 // thin spares the memory of a large table. Its clones share little once most chunks have changed.
 func (in *recorded) thin() {
-	const thinnedChunks = 2048
-	if in.Table == nil || in.Table.Len() <= MaxExactChunks {
-		return
+	if in.Table != nil && in.Table.Len() > MaxExactChunks {
+		in.Table, in.Thinned = in.Table.Thin(thinnedChunks), true
 	}
-	var kept []chunk.Chunk
-	i, jumbo, odds := uint64(0), 0, uint64(in.Table.Len()/thinnedChunks)
-	for ch := range in.Table.All() {
-		// Every n-th chunk would beat against ranges that were dealt to the shards in turn.
-		picked := i == 0 || scramble(i)%odds == 0 || kept[len(kept)-1].Jumbo
-		if i++; ch.Jumbo && jumbo < thinnedChunks {
-			picked, jumbo = true, jumbo+1
-		}
-		if picked {
-			kept = append(kept, ch)
-		}
-		kept[len(kept)-1].Max = ch.Max
-	}
-	in.Table, _ = chunk.NewTable(in.pattern, kept) // they tile, as the table's chunks did
-	in.Thinned = true
 }
 
 func (r *Recorder) measureShards(d cluster.Distribution) []ShardInterval {
