@@ -54,6 +54,7 @@ type Model struct {
 	turn    int     // grains of earlier turns have arrived
 	partial int64   // documents of this turn's grain that have arrived
 	size    chunk.Size
+	fetched int64 // keeps the compiler from dropping prefetch's reads
 }
 
 // New returns a model of totalBytes, or of the documents' own size if that is more.
@@ -103,6 +104,9 @@ func (m *Model) Arrived() chunk.Size { return m.size }
 func (m *Model) Arrive(bytes int64, t *chunk.Table, room func(chunk.Chunk) int64, landed func(c chunk.Chunk, s chunk.Size)) {
 	key := make([]byte, 0, usualKey)
 	for start := m.size.Bytes; m.size.Bytes-start < bytes && m.turn < m.grains; {
+		if m.turn%lookAhead == 0 && m.partial == 0 {
+			m.prefetch(m.queue[m.turn:min(m.turn+lookAhead, m.grains)])
+		}
 		grain := int(m.queue[m.turn])
 		from, end := m.grainStart(grain)+m.partial, m.grainStart(grain+1)
 		key = m.appendKeyAt(key[:0], from)
@@ -123,6 +127,17 @@ func (m *Model) Arrive(bytes int64, t *chunk.Table, room func(chunk.Chunk) int64
 			m.turn, m.partial = m.turn+1, 0
 		}
 		landed(c, piece)
+	}
+}
+
+const lookAhead = 64
+
+// prefetch reads what the coming grains will need. They lie all over a large
+// model, and cache misses that are met side by side cost little more than one.
+func (m *Model) prefetch(grains []int32) {
+	for _, grain := range grains {
+		row := int(grain) / m.grainsPerRow
+		m.fetched += m.cells[m.cellOf[row]].each + int64(m.keys[m.ends[row]]) + m.bytesBefore[row] + m.arrived[grain].Bytes
 	}
 }
 
