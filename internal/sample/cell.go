@@ -78,6 +78,10 @@ func (c *collection) layKeys(r rows) {
 		// No key lies above MaxKey, so there is nowhere to spread that one.
 		if c.census.read(value) == frequent || value.to == len(c.docs) && c.key(value.from).IsMax() {
 			next.each, next.frequent = next.end-next.start, true
+			// What luck added goes to values that the sample missed, just above this one.
+			if share := c.census.shareBelieved(value); share < 1 && c.scaled && !c.key(value.from).IsMax() {
+				next.each = int64(math.Ceil(share * float64(next.each)))
+			}
 		}
 	}
 }

@@ -7,7 +7,8 @@
 //
 //   - Frequent: it repeats more than chance explains, and recurs through the file,
 //     as an airport or a tenant does. It grows with the collection and cannot be cut.
-//     If nearly all of a key's values repeat, it has few values, and each repeat counts.
+//     If nearly all of a key's values repeat, it has few values, and each repeat counts,
+//     less what luck explains where thousands of values are each seen a few times.
 //   - Confined: its repeats fall in a short stretch of the file, as those of a day or
 //     a session do. A larger collection has more such values, not larger ones.
 //   - Rare: anything else.

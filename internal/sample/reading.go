@@ -19,6 +19,9 @@ const (
 	// show it less often than this, and always if it is under minRepeats.
 	chanceAllowed = 0.01
 	minRepeats    = 5
+	// Luck is discounted only in small counts, and only if enough values were seen once to measure it by.
+	maxLuckyCount     = 40
+	minSinglesForLuck = 20
 
 	// A short stretch of the file. A date has more room, as a file may hold only a few days.
 	shortStretch     = 0.1
@@ -35,30 +38,55 @@ type census struct {
 	fields    int
 	drifts    bool
 	threshold int // the fewest repeats that chance does not explain
+	// believed has, for each count that luck may have raised, the count to expect of such a value in another sample.
+	believed []float64
 }
 
 func takeCensus(s *sorted, fields int) census {
-	var distinct, singles, doubles, stretches, atRandom float64
+	var distinct, stretches, atRandom float64
+	var seen [maxLuckyCount + 1]float64 // how many values were seen so many times
 	for value := range s.values(s.all(), fields) {
 		distinct++
 		repeats := float64(value.len())
-		switch repeats {
-		case 1:
-			singles++
+		if value.len() < len(seen) {
+			seen[value.len()]++
+		}
+		if repeats == 1 {
 			continue
-		case 2:
-			doubles++
 		}
 		first, last := s.stretch(value)
 		stretches += last - first
 		atRandom += (repeats - 1) / (repeats + 1)
 	}
 	c := census{sample: s, fields: fields, drifts: stretches < driftingStretch*atRandom, threshold: 2}
-	if singles > fewValuesSingles*distinct {
-		// Good and Turing's estimate of how often a value that was seen once is to be expected.
-		c.threshold = max(minRepeats, beyondChance(2*(doubles+1)/singles, distinct))
+	// Good and Turing's estimate of how often a value that was seen once is to be expected.
+	switch typical := 2 * (seen[2] + 1) / seen[1]; {
+	case seen[1] > fewValuesSingles*distinct:
+		c.threshold = max(minRepeats, beyondChance(typical, distinct))
+	case seen[1] >= minSinglesForLuck:
+		c.believed = discountLuck(seen[:min(beyondChance(min(typical, maxLuckyCount), distinct), maxLuckyCount)+1], typical)
 	}
 	return c
+}
+
+// discountLuck applies the same estimate to higher counts. Of many values of one size, some are
+// seen more often by luck, and would look too big at scale. Each count is pooled with those above, which are few.
+func discountLuck(seen []float64, typical float64) []float64 {
+	believed := make([]float64, len(seen)-1)
+	var values, expected float64
+	for count := len(believed) - 1; count > 0; count-- {
+		values, expected = values+seen[count], expected+float64(count+1)*seen[count+1]
+		believed[count] = min(max(expected/max(values, 1), typical), float64(count))
+	}
+	return believed
+}
+
+// shareBelieved is the part of a frequent value's repeats that is not put down to luck.
+func (c census) shareBelieved(value rows) float64 {
+	if value.len() >= len(c.believed) {
+		return 1
+	}
+	return c.believed[value.len()] / float64(value.len())
 }
 
 // beyondChance returns the least count that none of so many values is likely to
