@@ -27,8 +27,8 @@ type mark struct {
 
 type marks = btree.BTreeG[mark]
 
-// degree is small because the first write after a clone copies a node on each level.
-const degree = 8
+// degree weighs the cache misses of a large table against the first write after a clone, which copies a node on each level.
+const degree = 32
 
 func newTree[T any](less btree.LessFunc[T]) *btree.BTreeG[T] {
 	return btree.NewWithFreeListG(degree, less, btree.NewFreeListG[T](0))

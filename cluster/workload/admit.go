@@ -81,8 +81,10 @@ func (d *Dataset) WithIDs() *Dataset {
 	if !with.Sampled() {
 		with.Documents, with.Bytes = before.Documents, before.Bytes
 	}
-	with.Docs = withIDs(with.Docs)
-	added := sizeOf(with.Docs).Bytes - before.Bytes
+	var added int64
+	if with.Docs = withIDs(d.Docs); len(d.Docs) > 0 && &with.Docs[0] != &d.Docs[0] {
+		added = sizeOf(with.Docs).Bytes - before.Bytes
+	}
 	with.Bytes = max(with.Bytes, before.Bytes) + added*with.Documents/max(before.Documents, 1)
 	return &with
 }
