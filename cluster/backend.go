@@ -99,6 +99,6 @@ func (b *backend) Served(op router.Operation) {
 	}
 	if wrote {
 		c.wake(col)
-		col.reclaim()
 	}
+	col.reclaim() // a batch that was taken back leaves waste too
 }

@@ -110,13 +110,14 @@ func TestARefusalNeverRestsOnAnOldKey(t *testing.T) {
 	assert.NoError(t, err)
 }
 
+func heap() int64 {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&m)
+	return int64(m.HeapAlloc)
+}
+
 func TestMemoryReturns(t *testing.T) {
-	heap := func() int64 {
-		var m runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&m)
-		return int64(m.HeapAlloc)
-	}
 	const docs, size = 20_000, 500
 	for name, shrink := range map[string]func(*cluster.Collection) error{
 		"delete": func(col *cluster.Collection) error {
@@ -175,4 +176,17 @@ func TestCurrentDateIsTheVirtualTime(t *testing.T) {
 	found, err := col.Find(d("at", c.Now(), "stamp", bson.Timestamp{T: uint32(c.Now().Unix()), I: 1}))
 	require.NoError(t, err)
 	assert.Len(t, found.Docs, 1)
+}
+
+func TestBatchesThatAreTakenBackLeaveNoWaste(t *testing.T) {
+	_, col := sharded(t, cluster.Options{}, `{k: "hashed"}`)
+	docs := documents(t, 0, 1000, 100, rising)
+	_, err := col.InsertOne(docs[0])
+	require.NoError(t, err)
+	before := heap()
+	for range 200 {
+		_, err := col.InsertMany(docs)
+		require.ErrorIs(t, err, cluster.ErrDuplicateKey)
+	}
+	assert.Less(t, heap()-before, int64(512*kb))
 }
