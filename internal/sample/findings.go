@@ -21,8 +21,8 @@ type Value struct {
 func (m *Model) Indivisible() []Value {
 	var values []Value
 	for value := range m.values(m.all(), len(m.fields)) {
-		if m.cells[m.cellOf[value.from]].frequent || !m.scaled && value.len() > 1 {
-			values = append(values, Value{m.key(value.from), m.sizeOfRows(value), value.len()})
+		if in := &m.cells[m.cellOf[value.from]]; in.frequent || !m.scaled && value.len() > 1 {
+			values = append(values, Value{m.key(value.from), m.between(in.start, in.placeOf(1)), value.len()})
 		}
 	}
 	slices.SortStableFunc(values, func(a, b Value) int { return cmp.Compare(b.Size.Bytes, a.Size.Bytes) })
