@@ -44,7 +44,7 @@ func clausesOf(dst []clause, filter bson.Raw) []clause {
 func holdsOperators(v bson.RawValue) bool {
 	if v.Type == bson.TypeEmbeddedDocument {
 		for name := range rawbson.Elements(v.Value) {
-			return bytes.HasPrefix(name, []byte("$")) && !slices.Contains([]string{"$ref", "$id", "$db"}, string(name))
+			return bytes.HasPrefix(name, []byte("$")) && !rawbson.IsReferenceField(string(name))
 		}
 	}
 	return false

@@ -114,7 +114,7 @@ func checkField(path string, kind bson.RawValue) error {
 		switch {
 		case part == "$**":
 			return mongoerr.Unsupported("the wildcard index on %q", path)
-		case part == "", part[0] == '$' && (path[0] == '$' || part != "$id" && part != "$ref" && part != "$db"):
+		case part == "", part[0] == '$' && (path[0] == '$' || !rawbson.IsReferenceField(part)):
 			return cannotCreate("cannot index %q: no part of a path may be empty or begin with $", path)
 		}
 	}
