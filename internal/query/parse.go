@@ -74,7 +74,7 @@ func negate(n node) node {
 }
 
 func (p *parser) filter(doc []byte) (node, error) {
-	var conditions []node
+	conditions := make([]node, 0, min(fieldCount(doc), maxConditions))
 	for key, v := range rawbson.Elements(doc) {
 		err := p.countCondition()
 		if err != nil {

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"iter"
+	"math"
 
 	"github.com/google/btree"
 )
@@ -13,6 +14,7 @@ const treeDegree = 16
 type tree struct {
 	pages   *btree.BTreeG[fence]
 	owner   *owner
+	prefix  []byte // what the keys of all fences but the lowest begin with; never changed in place
 	entries int
 	removed int // entries taken out so far
 
@@ -33,7 +35,7 @@ type owner struct{ _ byte }
 
 // A fence lies at or below every entry of its page, and above those of the page before.
 type fence struct {
-	head uint64
+	head uint64 // see [tree.headOf]
 	*bound
 	page *page
 }
@@ -41,7 +43,40 @@ type fence struct {
 // fenceAt returns a fence to search with, which is valid until the next.
 func (t *tree) fenceAt(key []byte, record RecordID) fence {
 	t.pivot = bound{key, record}
-	return fence{head: headOf(key), bound: &t.pivot}
+	return fence{head: t.headOf(key), bound: &t.pivot}
+}
+
+// headOf returns the eight bytes after the fences' prefix, which settle most comparisons without a look at the keys.
+func (t *tree) headOf(key []byte) uint64 {
+	if suffix, shared := bytes.CutPrefix(key, t.prefix); shared {
+		return headOf(suffix)
+	}
+	if bytes.Compare(key, t.prefix) < 0 {
+		return 0
+	}
+	return math.MaxUint64
+}
+
+// A prefix only shrinks, so this also limits how often the fences are filed anew.
+const maxFencePrefix = 64
+
+func (t *tree) addFence(at *bound, p *page) {
+	if first := t.pages.Len() == 1; first || !bytes.HasPrefix(at.key, t.prefix) {
+		if first {
+			t.prefix = at.key[:min(len(at.key), maxFencePrefix)]
+			if only, _ := t.pages.Min(); len(only.key) > 0 {
+				t.prefix = commonPrefix(t.prefix, only.key)
+			}
+		}
+		old := t.pages
+		t.prefix, t.pages = commonPrefix(t.prefix, at.key), newFences()
+		old.Ascend(func(f fence) bool {
+			f.head = t.headOf(f.key)
+			t.pages.ReplaceOrInsert(f)
+			return true
+		})
+	}
+	t.pages.ReplaceOrInsert(fence{t.headOf(at.key), at, p})
 }
 
 func fenceLess(a, b fence) bool {
@@ -52,15 +87,17 @@ func fenceLess(a, b fence) bool {
 	return sign < 0 || sign == 0 && a.record < b.record
 }
 
-func newTree() *tree {
-	return &tree{pages: btree.NewWithFreeListG(treeDegree, fenceLess, btree.NewFreeListG[fence](0)), owner: new(owner)}
+func newFences() *btree.BTreeG[fence] {
+	return btree.NewWithFreeListG(treeDegree, fenceLess, btree.NewFreeListG[fence](0))
 }
+
+func newTree() *tree { return &tree{pages: newFences(), owner: new(owner)} }
 
 // clone leaves the pages to neither tree, so that each copies a page before it first changes it.
 func (t *tree) clone() *tree {
 	t.flush()
 	t.owner = new(owner)
-	return &tree{pages: t.pages.Clone(), owner: new(owner), entries: t.entries, removed: t.removed}
+	return &tree{pages: t.pages.Clone(), owner: new(owner), prefix: t.prefix, entries: t.entries, removed: t.removed}
 }
 
 // locate returns the fence of the page that an entry belongs in, or the zero fence if all lie above it.
@@ -135,7 +172,7 @@ func (t *tree) place(p *page, key []byte, record RecordID) {
 			cut = len(p.slots) * 7 / 8
 		}
 		next, lowest := p.split(cut)
-		t.pages.ReplaceOrInsert(fence{headOf(lowest), &bound{lowest, next.slots[0].record}, next})
+		t.addFence(&bound{lowest, next.slots[0].record}, next)
 		if i > cut {
 			p, i = next, i-cut
 		}
@@ -199,7 +236,7 @@ func (t *tree) ascend(from, to []byte) iter.Seq[run] {
 func (t *tree) descend(from, to []byte) iter.Seq[run] {
 	return func(yield func(run) bool) {
 		t.flush()
-		t.pages.DescendLessOrEqual(fence{head: headOf(to), bound: &bound{key: to}}, func(f fence) bool {
+		t.pages.DescendLessOrEqual(fence{head: t.headOf(to), bound: &bound{key: to}}, func(f fence) bool {
 			r := runOf(f, from, to)
 			return yield(r) && r.low == 0
 		})
