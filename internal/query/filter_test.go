@@ -38,8 +38,8 @@ func TestEquality(t *testing.T) {
 		}
 		assert.Equal(t, want, got, filter)
 	}
-	assert.True(t, compile(t, `{$and: [{k: 5}, {k: 5}]}`).RepeatsEquality("k"))
-	assert.False(t, compile(t, `{$and: [{k: 5}, {v: 5}]}`).RepeatsEquality("k"))
+	assert.True(t, compile(t, `{$and: [{k: 5}, {k: 5}]}`).AsWritten().RepeatsEquality("k"))
+	assert.False(t, compile(t, `{$and: [{k: 5}, {v: 5}]}`).AsWritten().RepeatsEquality("k"))
 }
 
 func TestDescriptions(t *testing.T) {

@@ -114,7 +114,12 @@ func (p *parser) in(path, name string, list value) (node, error) {
 	if p.asWritten && isEmpty(list.Value) {
 		return leaf(opIn, path, args), nil
 	}
-	return oneOf(path, args), nil
+	in := oneOf(path, args)
+	if p.asWritten && in.op == opIn && slices.ContainsFunc(args.set, func(v value) bool { return v.Type == bson.TypeNull }) {
+		args.set = append(args.set, undefined) // which null stands for too on 5.0, and which has another hash
+		in = oneOf(path, args)
+	}
+	return in, nil
 }
 
 func oneOf(path string, args *arguments) node {

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"fmt"
 	"math/bits"
 	"slices"
 
@@ -43,7 +44,7 @@ type simplifier struct {
 // simplified multiplies a filter out into a disjunction of terms, drops those that contradict
 // themselves or repeat another, and keeps the outcome if it is smaller. MongoDB routes by that.
 func simplified(root node) node {
-	if !root.branches() {
+	if root.isPlain() {
 		return root
 	}
 	s := simplifier{numbers: map[string]int{}}
@@ -57,12 +58,18 @@ func simplified(root node) node {
 	return root
 }
 
-// branches reports whether a node is more than a conjunction of plain conditions.
-func (n *node) branches() bool {
-	if n.op == opAnd {
-		return slices.ContainsFunc(n.children, func(child node) bool { return child.isLogical() })
+// isPlain reports whether a node is at most a conjunction of conditions that cannot repeat each other.
+func (n *node) isPlain() bool {
+	if n.op != opAnd || len(n.children) > maxAtoms {
+		return !n.isLogical()
 	}
-	return n.isLogical()
+	for i := range n.children {
+		child := &n.children[i]
+		if child.isLogical() || slices.ContainsFunc(n.children[:i], func(other node) bool { return other.op == child.op && other.path == child.path }) {
+			return false
+		}
+	}
+	return true
 }
 
 // weight counts a filter's nodes. A plain negation counts for nothing, so a double one alone is kept.
@@ -123,18 +130,22 @@ func (s *simplifier) bitOf(n *node) uint64 {
 	return 1 << number
 }
 
-// identity is equal for equal comparisons, $in lists and $exists, and empty for any other condition.
+// identity is equal for equal conditions. It is empty for an $elemMatch, which counts as unlike any other.
 func (n *node) identity() string {
 	id := append(append([]byte{byte(n.op)}, n.path...), 0)
 	switch {
 	case n.op >= opEq && n.op <= opGte:
 		id = order.Append(id, n.operand)
-	case n.op == opIn && len(n.patterns) == 0:
+	case n.op == opElemMatchValue || n.op == opElemMatchDocument:
+		return ""
+	case n.arguments != nil:
+		id = fmt.Append(id, n.types, n.divisor, n.remainder, n.size, len(n.set))
 		for _, v := range n.set {
 			id = order.Append(id, v)
 		}
-	case n.op != opExists:
-		return ""
+		for _, p := range n.patterns {
+			id = order.Append(id, p.source)
+		}
 	}
 	return string(id)
 }

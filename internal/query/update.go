@@ -170,7 +170,7 @@ func (u *Update) Modifies(before, after bson.Raw) bool {
 func (u *Update) Upsert(f *Filter) (bson.Raw, error) {
 	var seed changeTree
 	var err error
-	f.root.conjuncts(func(n *node) {
+	f.AsWritten().root.conjuncts(func(n *node) {
 		_, inID := below(n.path, "_id")
 		if n.op != opEq || err != nil || u.IsReplacement() && n.path != "_id" && !inID {
 			return
