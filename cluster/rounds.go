@@ -157,7 +157,7 @@ func (round) run(c *Cluster) {
 
 // A round leaves the other collections to the next once so many have found their shards busy.
 // Otherwise thousands that wait for one donor would each be planned in every round.
-const maxBlocked = 32
+const maxBlocked = 8
 
 func (c *Cluster) releaseRound() {
 	b := &c.balancing
