@@ -114,7 +114,7 @@ func (s *survey) measure(f *field) bool {
 
 // fieldAt counts the values at one path, whether or not it would make a good key, and says in how many documents.
 func fieldAt(docs []bson.Raw, path string) (f field, of int) {
-	docs, steps := keystats.Thin(docs, 10*surveyedDocuments), strings.Split(path, ".")
+	docs, steps := keystats.Thin(docs, surveyedDocuments), strings.Split(path, ".")
 	for _, doc := range docs {
 		f.count(rawbson.Follow(doc, steps))
 	}
