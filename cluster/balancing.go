@@ -40,12 +40,10 @@ func (c *Cluster) noteRefusal(col *collection, err error) {
 	if err == nil {
 		return
 	}
-	if !errors.Is(err, mongoerr.ConflictingOperationInProgress) {
-		col.failures, col.lastError = col.failures+1, err
+	if errors.Is(err, mongoerr.ConflictingOperationInProgress) {
+		err = nil // the other migration will end
 	}
-	if col.failures < maxFailures {
-		c.keepAwake(col)
-	}
+	c.lookAgain(col, err)
 }
 
 // weighsBytes reports whether the policy may look at the shards' sizes, and not only at the table.

@@ -169,11 +169,19 @@ func (c *Cluster) releaseRound() {
 }
 
 func (c *Cluster) roundLosesMigration(col *collection, err error) {
-	if err != nil && !errors.Is(err, errOrphansPending) && !errors.Is(err, mongoerr.ChunkTooBig) {
-		col.failures, col.lastError = col.failures+1, err
+	if errors.Is(err, errOrphansPending) || errors.Is(err, mongoerr.ChunkTooBig) {
+		err = nil // waiting, splitting or flagging gets past these
+	}
+	c.lookAgain(col, err)
+	c.releaseRound()
+}
+
+// lookAgain counts a failure, if there is one, and keeps the collection awake unless it has had too many.
+func (c *Cluster) lookAgain(col *collection, failure error) {
+	if failure != nil {
+		col.failures, col.lastError = col.failures+1, failure
 	}
 	if col.failures < maxFailures {
 		c.keepAwake(col)
 	}
-	c.releaseRound()
 }

@@ -150,10 +150,9 @@ func (q *request) outdated() bool {
 	return err == nil && (now.Epoch != q.placement.Epoch || now.Table != nil && now.Table.Version() != q.placement.Table.Version())
 }
 
-// connect opens a leg to each shard of the route that has none. It fails only if the router is stale.
+// connect opens a leg to each shard of the route. It fails only if the router is stale.
 func (q *request) connect() error {
-	for i := len(q.legs); i < len(q.route.Shards); i++ {
-		id := q.route.Shards[i]
+	for i, id := range q.route.Shards {
 		var believed chunk.Version
 		if q.placement.Table != nil {
 			believed = q.placement.Table.ShardVersion(id)

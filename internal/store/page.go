@@ -7,6 +7,8 @@ import (
 	"math/bits"
 	"runtime"
 	"slices"
+
+	"github.com/shardarium/shardarium/internal/keysort"
 )
 
 const (
@@ -208,10 +210,4 @@ func (p *page) copyFor(o *owner) *page {
 }
 
 // commonPrefix returns the part of a that b begins with.
-func commonPrefix(a, b []byte) []byte {
-	n := 0
-	for n < len(a) && n < len(b) && a[n] == b[n] {
-		n++
-	}
-	return a[:n]
-}
+func commonPrefix(a, b []byte) []byte { return a[:keysort.Common(a, b)] }
