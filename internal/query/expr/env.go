@@ -1,0 +1,99 @@
+package expr
+
+import (
+	"time"
+	"unicode/utf8"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/query/collation"
+	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+// An Env is what one operation's expressions see besides the document. A nil *Env is the zero Env.
+type Env struct {
+	Now         time.Time           // $$NOW
+	ClusterTime bson.Timestamp      // $$CLUSTER_TIME
+	Collator    *collation.Collator // nil compares strings by their bytes
+	Random      func() float64      // $rand, in [0, 1); nil is a fixed sequence
+	Version     int                 // MongoDB's major version: 5, 7 or 8; 0 is the newest
+
+	variables *variable
+}
+
+// A variable is a link in the list of those that Let defined, newest first.
+type variable struct {
+	name  string
+	value value
+	outer *variable
+}
+
+// Let returns a child of e with the variables of a let document, or e itself if that is empty.
+//
+// For a command's let, root is nil: no field can be read, and each variable sees those before it.
+// For a $lookup's, root is the outer document, and the variables do not see each other.
+func (e *Env) Let(let, root bson.Raw) (*Env, error) {
+	if len(let) <= len(val.EmptyDocument.Value) {
+		return e, nil
+	}
+	child := new(Env)
+	if e != nil {
+		*child = *e
+	}
+	scope := e
+	if root == nil {
+		scope = child
+	}
+	for key, spec := range rawbson.Elements(let) {
+		name := string(key)
+		if err := checkNewVariable(name); err != nil {
+			return nil, err
+		}
+		definition, err := Compile(spec, scope)
+		if err != nil {
+			return nil, err
+		}
+		if root == nil && definition.readsDocument() {
+			return nil, fail(4890500, "the variable %s of a command's let cannot read a document's fields", name)
+		}
+		v, err := definition.Eval(root)
+		if err != nil {
+			return nil, err
+		}
+		child.variables = &variable{name, v, child.variables}
+	}
+	return child, nil
+}
+
+func (e *Expr) readsDocument() bool {
+	names, whole := e.Fields()
+	return whole || len(names) > 0
+}
+
+// checkNewVariable checks the name of a variable that is being defined. Capitals begin MongoDB's own.
+func checkNewVariable(name string) error {
+	if name == "CURRENT" {
+		return nil
+	}
+	if name != "" && isUpper(name[0]) {
+		return fail(9, "the variable name %q must begin with a lower-case letter", name)
+	}
+	return checkVariable(name)
+}
+
+func checkVariable(name string) error {
+	if name == "" {
+		return fail(9, "a variable needs a name")
+	}
+	for i, c := range []byte(name) {
+		letter := isUpper(c) || 'a' <= c && c <= 'z' || c >= utf8.RuneSelf
+		digit := c == '_' || '0' <= c && c <= '9'
+		if !letter && (i == 0 || !digit) {
+			return fail(9, "the variable name %q cannot have %q at position %d", name, c, i)
+		}
+	}
+	return nil
+}
+
+func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }

@@ -1,0 +1,131 @@
+// Package expr evaluates MongoDB's aggregation expressions, such as {$multiply: ["$price", "$count"]}, on raw BSON.
+//
+// An expression is compiled once for each operation, with that operation's [Env]. So $$NOW and the variables
+// of a let are constants, and whatever depends only on constants is computed at once. That is what lets a router
+// find a shard key's value in {$expr: {$eq: ["$key", "$$wanted"]}}.
+//
+// Each operator is one row of a table, which says what arguments it takes and which function computes it.
+// A wrong argument gets the code that MongoDB gives it. Most such codes have no name and are raised in
+// one place, so they stand there as numbers.
+package expr
+
+import (
+	"slices"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/query/expr/val"
+)
+
+// value is one BSON value. The zero value stands for a missing field.
+type value = bson.RawValue
+
+var (
+	missing value
+	null    = val.Null
+)
+
+// An evaluator computes a value from the document and the variables of a frame.
+type evaluator func(f *frame) (value, error)
+
+// An Expr is a compiled expression. It is safe for concurrent use if its Env's Random is.
+type Expr struct {
+	eval evaluator
+
+	isConstant bool
+	constant   value
+
+	readsRoot bool   // it is a field path or $$ROOT
+	path      string // empty for $$ROOT
+
+	operator string
+	args     []*Expr // of an operator, or the values of a document or an array; nil for one left out
+}
+
+// Compile reads an expression. It keeps spec's bytes, but no pointer to env, which may be nil.
+func Compile(spec bson.RawValue, env *Env) (*Expr, error) {
+	c := newCompiler(env)
+	e, err := c.compile(spec)
+	if err != nil {
+		return nil, err
+	}
+	if c.foldErr != nil {
+		return nil, c.foldErr
+	}
+	return e, nil
+}
+
+// Eval computes the expression for a document, where nil is the empty one. The zero result means missing.
+// The result may share bytes with root or with the expression, and must not be changed.
+func (e *Expr) Eval(root bson.Raw) (bson.RawValue, error) {
+	if e.isConstant {
+		return e.constant, nil
+	}
+	if root == nil {
+		root = val.EmptyDocument.Value
+	}
+	if e.readsRoot {
+		return follow(val.Document(root), e.path)
+	}
+	f := newFrame(root)
+	defer f.release()
+	return e.eval(f)
+}
+
+// Constant returns the expression's value, if that is the same for every document. It may be missing.
+func (e *Expr) Constant() (bson.RawValue, bool) { return e.constant, e.isConstant }
+
+// FieldPath returns "a.b" if the expression is "$a.b", "$$ROOT.a.b" or "$$CURRENT.a.b".
+func (e *Expr) FieldPath() (string, bool) { return e.path, e.readsRoot && e.path != "" }
+
+// Call returns the operator, such as "$eq", and its arguments. The operator is empty if the expression is no call.
+// An optional argument that was left out is nil.
+func (e *Expr) Call() (operator string, args []*Expr) {
+	if e.operator == "" {
+		return "", nil
+	}
+	return e.operator, e.args
+}
+
+// Fields returns the top-level fields that the expression reads, sorted, and whether it also reads the whole document.
+func (e *Expr) Fields() (names []string, whole bool) {
+	e.walk(func(part *Expr) {
+		if path, ok := part.FieldPath(); ok {
+			name, _, _ := strings.Cut(path, ".")
+			names = append(names, name)
+		} else if part.readsRoot {
+			whole = true
+		}
+	})
+	slices.Sort(names)
+	return slices.Compact(names), whole
+}
+
+// IsRandom reports whether the expression may give two results for one document.
+func (e *Expr) IsRandom() (random bool) {
+	e.walk(func(part *Expr) { random = random || part.operator == "$rand" })
+	return random
+}
+
+func (e *Expr) walk(visit func(*Expr)) {
+	visit(e)
+	for _, arg := range e.args {
+		if arg != nil {
+			arg.walk(visit)
+		}
+	}
+}
+
+var zero = val.Int32(0)
+
+// Truthy reports whether a value counts as true. All do but false, zero, null, undefined and a missing one.
+func Truthy(v bson.RawValue) bool {
+	switch {
+	case v.Type == bson.TypeBoolean:
+		return v.Value[0] != 0
+	case v.IsNumber():
+		return val.Compare(nil, v, zero) != 0
+	}
+	return !val.IsNullish(v)
+}
