@@ -11,7 +11,7 @@ import (
 	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/option"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/router"
 	"github.com/shardarium/shardarium/shardkey"
@@ -130,7 +130,7 @@ func (o AnalyzeOptions) sampleOf(documents int) int {
 func (o AnalyzeOptions) statements() ([]keystats.Statement, error) {
 	statements := make([]keystats.Statement, len(o.Queries))
 	for i, q := range o.Queries {
-		filter, err := query.FilterOf(q.Filter)
+		filter, err := match.FilterOf(q.Filter, nil)
 		var update bson.Raw
 		if err == nil && q.Update != nil {
 			update, err = rawbson.FromCommand(q.Update)

@@ -8,7 +8,7 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/sorting"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/router"
@@ -127,7 +127,7 @@ func (p *part) plan(ask store.Query, sorted bool) *router.Plan {
 		intervals, down := bounds[len(descending)], order.Compare(direction, bson.RawValue{Type: bson.TypeInt32, Value: make([]byte, 4)}) < 0
 		descending = append(descending, down)
 		fixed := len(intervals) == 1 && intervals[0].Low.Equal(intervals[0].High)
-		backward = backward || sorted && !fixed && slices.Contains(ask.Sort.Fields(), query.SortField{Path: string(path), Descending: !down})
+		backward = backward || sorted && !fixed && slices.Contains(ask.Sort.Fields(), sorting.Field{Path: string(path), Descending: !down})
 	}
 	for i, intervals := range bounds {
 		for j, interval := range intervals {

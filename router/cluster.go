@@ -8,7 +8,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/sorting"
 )
 
 // A Namespace names a collection as "database.collection".
@@ -69,9 +70,9 @@ type Shard interface {
 
 type (
 	// A Filter is a compiled query filter.
-	Filter = query.Filter
+	Filter = match.Filter
 	// A Sort is a compiled sort order.
-	Sort = query.Sort
+	Sort = sorting.Sort
 )
 
 // A Query is what a router asks of each shard.

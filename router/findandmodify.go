@@ -6,7 +6,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/option"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/project"
 )
 
 // ModifyOptions apply to the methods that change one document and return it.
@@ -56,7 +56,7 @@ func (c *Collection) findAndModify(w Write, form updateForm, options []ModifyOpt
 	if w.Delete && o.ReturnNew {
 		return ModifyResult{}, malformed("a deleted document has no new version to return")
 	}
-	projection, err := compileOptional(o.Projection, query.CompileProjection)
+	projection, err := compileOptional(o.Projection, project.Compile)
 	if err != nil {
 		return ModifyResult{}, err
 	}

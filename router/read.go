@@ -10,7 +10,10 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/option"
 	"github.com/shardarium/shardarium/internal/parallel"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/project"
+	"github.com/shardarium/shardarium/internal/query/sorting"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -44,7 +47,7 @@ func (c *Collection) Find(filter any, options ...FindOptions) (FindResult, error
 	if err != nil {
 		return FindResult{}, err
 	}
-	projection, err := compileOptional(o.Projection, query.CompileProjection)
+	projection, err := compileOptional(o.Projection, project.Compile)
 	if err != nil {
 		return FindResult{}, err
 	}
@@ -56,7 +59,9 @@ func (c *Collection) Find(filter any, options ...FindOptions) (FindResult, error
 		return found, err
 	}
 	if ask.Sort != nil && (len(found.Route.Work) > 1 || !found.Route.Work[0].Sorted) {
-		ask.Sort.Order(found.Docs)
+		if err := ask.Sort.Order(found.Docs); err != nil {
+			return found, err
+		}
 	}
 	from, to := window(int64(len(found.Docs)), o.Skip, o.Limit)
 	found.Docs = found.Docs[from:to]
@@ -155,7 +160,7 @@ func (q *request) askAll(ask Query) ([][]bson.Raw, error) {
 
 func (c *Collection) compileQuery(filter, sort, hint any, explain bool) (q Query, err error) {
 	q.Plan = explain
-	if q.Filter, err = query.FilterOf(filter); err != nil {
+	if q.Filter, err = match.FilterOf(filter, nil); err != nil {
 		return q, err
 	}
 	if c.router.rules.FiltersAsWritten {
@@ -164,7 +169,7 @@ func (c *Collection) compileQuery(filter, sort, hint any, explain bool) (q Query
 	if err := cmp.Or(rawbson.CheckOrdered(sort, "a sort"), rawbson.CheckOrdered(hint, "a hint")); err != nil {
 		return q, err
 	}
-	if q.Sort, err = compileOptional(sort, query.CompileSort); err != nil || hint == nil {
+	if q.Sort, err = compileOptional(sort, sorting.Compile); err != nil || hint == nil {
 		return q, err
 	}
 	q.Hint, err = rawbson.ValueOf(hint)
@@ -172,7 +177,7 @@ func (c *Collection) compileQuery(filter, sort, hint any, explain bool) (q Query
 }
 
 // compileOptional compiles a document that the caller may have left out.
-func compileOptional[T any](doc any, compile func(bson.Raw) (*T, error)) (*T, error) {
+func compileOptional[T any](doc any, compile func(bson.Raw, *expr.Env) (*T, error)) (*T, error) {
 	if doc == nil {
 		return nil, nil
 	}
@@ -180,7 +185,7 @@ func compileOptional[T any](doc any, compile func(bson.Raw) (*T, error)) (*T, er
 	if err != nil {
 		return nil, err
 	}
-	return compile(raw)
+	return compile(raw, nil)
 }
 
 // needed returns how many documents each shard must send, since any one may hold them all.

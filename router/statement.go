@@ -7,7 +7,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/update"
 )
 
 // manner is how a statement was sent.
@@ -23,8 +24,9 @@ type statement struct {
 	manner
 	command       Command
 	query         Query
-	update        *query.Update // nil for a delete
+	update        *update.Update // nil for a delete
 	multi, upsert bool
+	env           expr.Env
 
 	result        WriteResult
 	before, after bson.Raw // the last document touched
@@ -53,9 +55,9 @@ func (c *Collection) compileStatement(w Write, sort any, m manner) (*statement, 
 		return s, nil
 	}
 	s.command = Update
-	compile := query.CompileStatement
-	if m.findAndModify {
-		compile = query.CompileUpdate
+	compile := func(spec bson.Raw, _ *expr.Env) (*update.Update, error) {
+		document := bson.RawValue{Type: bson.TypeEmbeddedDocument, Value: spec}
+		return update.Compile(document, update.Options{RefuseMixture: !m.findAndModify}, &s.env)
 	}
 	if s.update, err = compileOptional(w.Update, compile); err != nil {
 		return nil, err
@@ -72,9 +74,7 @@ func (c *Collection) compileStatement(w Write, sort any, m manner) (*statement, 
 func (s *statement) run() error {
 	s.router.cluster.Lock()
 	defer s.router.cluster.Unlock()
-	if s.update != nil {
-		s.update.SetTime(s.router.cluster.Now())
-	}
+	s.env.Now = s.router.cluster.Now()
 	if err := s.dispatch(s.upsert && !s.explain, s.byWriteRules); err != nil {
 		return err
 	}
@@ -97,7 +97,9 @@ func (s *statement) execute() error {
 		return err
 	}
 	if !everyShard {
-		s.chooseOne(matches)
+		if err := s.chooseOne(matches); err != nil {
+			return err
+		}
 	}
 	if s.explain {
 		return nil
@@ -115,14 +117,17 @@ func (s *statement) execute() error {
 
 // chooseOne keeps the first match in the sort's order, or else the first shard's.
 // An explain names only that shard, as MongoDB's does.
-func (s *statement) chooseOne(matches [][]bson.Raw) {
+func (s *statement) chooseOne(matches [][]bson.Raw) error {
 	var chosen bson.Raw
 	var lowest, key []byte
 	holder := 0
 	for i, docs := range matches {
 		for _, doc := range docs {
 			if s.query.Sort != nil {
-				key = s.query.Sort.AppendKey(key[:0], doc)
+				var err error
+				if key, err = s.query.Sort.AppendKey(key[:0], doc); err != nil {
+					return err
+				}
 			}
 			if chosen == nil || bytes.Compare(key, lowest) < 0 {
 				chosen, holder, lowest = doc, i, append(lowest[:0], key...)
@@ -136,6 +141,7 @@ func (s *statement) chooseOne(matches [][]bson.Raw) {
 	if s.explain {
 		s.route.Shards, s.route.Work = s.route.Shards[holder:holder+1], s.route.Work[holder:holder+1]
 	}
+	return nil
 }
 
 // writeOn changes one shard's matches. As on MongoDB, a shard that meets an error
@@ -151,7 +157,7 @@ func (s *statement) writeOn(leg int, docs []bson.Raw) error {
 			continue
 		}
 		var err error
-		if s.after, err = s.update.Apply(doc); err != nil {
+		if s.after, err = s.update.Apply(doc, s.query.Filter); err != nil {
 			return err
 		}
 		if !s.update.Modifies(doc, s.after) {

@@ -6,7 +6,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/option"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/pipeline"
 )
 
 // ReadOptions apply to Distinct and Aggregate. See [FindOptions].
@@ -101,7 +101,7 @@ func (c *Collection) Distinct(path string, filter any, options ...ReadOptions) (
 	if err != nil {
 		return DistinctResult{Route: found.Route}, err
 	}
-	values, err := query.Distinct(found.Docs, path)
+	values, err := pipeline.Distinct(found.Docs, path)
 	for i := range values {
 		values[i].Value = bytes.Clone(values[i].Value)
 	}
@@ -109,8 +109,8 @@ func (c *Collection) Distinct(path string, filter any, options ...ReadOptions) (
 }
 
 // Aggregate runs a pipeline, which is a slice of stages. Its leading $match decides the route.
-func (c *Collection) Aggregate(pipeline any, options ...ReadOptions) (FindResult, error) {
-	entries, err := entriesOf(pipeline)
+func (c *Collection) Aggregate(written any, options ...ReadOptions) (FindResult, error) {
+	entries, err := entriesOf(written)
 	if err != nil {
 		return FindResult{}, err
 	}
@@ -121,7 +121,7 @@ func (c *Collection) Aggregate(pipeline any, options ...ReadOptions) (FindResult
 		}
 		stages[i] = e.doc
 	}
-	compiled, err := query.CompilePipeline(stages)
+	compiled, err := pipeline.Compile(stages, nil)
 	if err != nil {
 		return FindResult{}, err
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -14,7 +14,7 @@ func Target(table *chunk.Table, filter any) (Route, error) {
 	if table == nil {
 		return Route{}, mongoerr.New(mongoerr.NamespaceNotSharded, "there is no routing table; only a sharded collection has one")
 	}
-	f, err := query.FilterOf(filter)
+	f, err := match.FilterOf(filter, nil)
 	if err != nil {
 		return Route{}, err
 	}

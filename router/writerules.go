@@ -7,7 +7,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -113,8 +113,8 @@ func (s *statement) replace(leg int, old, doc bson.Raw) error {
 
 // differ reports whether two documents hold other bytes at a path.
 func differ(a, b bson.Raw, path string) bool {
-	was, _ := query.IndexValues(a, path)
-	now, array := query.IndexValues(b, path)
+	was, _ := fieldpath.IndexValues(a, path)
+	now, array := fieldpath.IndexValues(b, path)
 	return array || !slices.EqualFunc(was, now, bson.RawValue.Equal)
 }
 

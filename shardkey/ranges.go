@@ -6,7 +6,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/order"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/bounds"
+	"github.com/shardarium/shardarium/internal/query/match"
 )
 
 // A Span is the keys from Min to Max. Unlike a chunk's range it includes both ends, as MongoDB's routing does.
@@ -41,7 +42,7 @@ func (p Pattern) Ranges(filter any) ([]Span, error) {
 	if p.IsZero() {
 		return nil, errNoPattern
 	}
-	f, err := query.FilterOf(filter)
+	f, err := match.FilterOf(filter, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -52,9 +53,9 @@ func (p Pattern) Ranges(filter any) ([]Span, error) {
 		k := p.key(values)
 		return []Span{{k, k}}, nil
 	}
-	fields := make([]query.BoundsField, len(p.fields))
+	fields := make([]bounds.Field, len(p.fields))
 	for i, field := range p.fields {
-		fields[i] = query.BoundsField{Path: field.Path, Hashed: field.Hashed}
+		fields[i] = bounds.Field{Path: field.Path, Hashed: field.Hashed}
 	}
 	perField, usable := f.Bounds(fields)
 	if !usable || f.AlwaysFalse() {
@@ -64,7 +65,7 @@ func (p Pattern) Ranges(filter any) ([]Span, error) {
 }
 
 // spans turns the intervals of each field into spans of whole keys.
-func (p Pattern) spans(perField [][]query.Interval) []Span {
+func (p Pattern) spans(perField [][]bounds.Interval) []Span {
 	low, high := make([]bson.RawValue, len(perField)), make([]bson.RawValue, len(perField))
 	for i, intervals := range perField {
 		if len(intervals) == 0 {
@@ -105,7 +106,7 @@ func (p Pattern) span(low, high []bson.RawValue) Span {
 // and reports whether they do. {a: {b: 1}} fixes the field "a.b". A filter that is invalid fixes
 // nothing; [Pattern.Ranges] says why.
 func (p Pattern) AppendExactKey(dst []byte, filter any) ([]byte, bool) {
-	f, err := query.FilterOf(filter)
+	f, err := match.FilterOf(filter, nil)
 	if err != nil {
 		return dst, false
 	}
@@ -117,7 +118,7 @@ func (p Pattern) AppendExactKey(dst []byte, filter any) ([]byte, bool) {
 }
 
 // equalities appends the value that the filter fixes for each field, or returns nil and false.
-func (p Pattern) equalities(values []bson.RawValue, f *query.Filter) ([]bson.RawValue, bool) {
+func (p Pattern) equalities(values []bson.RawValue, f *match.Filter) ([]bson.RawValue, bool) {
 	if p.IsZero() || f.AlwaysFalse() {
 		return nil, false
 	}

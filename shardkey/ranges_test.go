@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -114,14 +114,16 @@ func TestNoMatchFallsOutsideTheRanges(t *testing.T) {
 		p := shardkey.MustParse(text)
 		rapid.Check(t, func(t *rapid.T) {
 			for _, written := range rapid.SliceOfN(filters(2), 5, 5).Draw(t, "filters") {
-				f, err := query.Compile(document(t, written))
+				f, err := match.Compile(document(t, written), nil)
 				require.NoError(t, err)
 				spans, err := p.Ranges(f)
 				require.NoError(t, err)
 				require.True(t, slices.IsSortedFunc(spans, func(a, b shardkey.Span) int { return a.Min.Compare(b.Min) }))
 				exact, isExact := p.AppendExactKey(nil, f)
 				for _, doc := range docs {
-					if !f.Matches(doc) {
+					matches, err := f.Matches(doc)
+					require.NoError(t, err)
+					if !matches {
 						continue
 					}
 					k, err := p.KeyOf(doc)
@@ -138,7 +140,7 @@ func TestExactKey(t *testing.T) {
 	p := shardkey.MustParse(`{a.x: 1, b: "hashed"}`)
 	want, dst := keyOf(t, p, `{a: {x: 1}, b: 2}`).Ordered(), make([]byte, 0, 64)
 	for _, text := range []string{`{b: 2, a.x: 1}`, `{a: {x: 1, y: 2}, b: {$eq: 2}}`, `{$and: [{a.x: 1}, {b: 2, c: 3}]}`} {
-		f, err := query.Compile(document(t, text))
+		f, err := match.Compile(document(t, text), nil)
 		require.NoError(t, err)
 		got, ok := p.AppendExactKey(nil, f)
 		assert.True(t, ok, text)

@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -171,9 +171,9 @@ func (s *study) zoneFields() (fields []shardkey.Field) {
 // shapes returns the queries' shapes, and the fields that they use, each the heaviest first.
 // Ties go by name, so that the order of a capture's lines does not matter.
 func (s *study) shapes(fields *survey) (shapes []*shape, queried []string) {
-	weights, conditions := map[string]float64{}, make([][]query.Condition, len(s.statements))
+	weights, conditions := map[string]float64{}, make([][]match.Condition, len(s.statements))
 	for i, statement := range s.statements {
-		conditions[i] = slices.DeleteFunc(statement.Filter.Conditions(), func(c query.Condition) bool { return fields.byPath[c.Path] == nil })
+		conditions[i] = slices.DeleteFunc(statement.Filter.Conditions(), func(c match.Condition) bool { return fields.byPath[c.Path] == nil })
 		for _, c := range conditions[i] {
 			if weights[c.Path] == 0 {
 				queried = append(queried, c.Path)

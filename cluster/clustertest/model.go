@@ -9,7 +9,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/order"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/sorting"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -31,9 +32,9 @@ func (m model) clone() *model {
 }
 
 func (m *model) matching(filter bson.D) (docs []bson.Raw) {
-	f := must(query.FilterOf(filter))
+	f := must(match.FilterOf(filter, nil))
 	for _, doc := range m.docs {
-		if f.Matches(doc) {
+		if must(f.Matches(doc)) {
 			docs = append(docs, doc)
 		}
 	}
@@ -137,7 +138,7 @@ func indexOf(docs []bson.Raw, doc bson.Raw) int {
 
 func sorted(docs []bson.Raw, by bson.D) []bson.Raw {
 	if by != nil {
-		must(query.CompileSort(raw(by))).Order(docs)
+		docs = must(docs, must(sorting.Compile(raw(by), nil)).Order(docs))
 	}
 	return docs
 }

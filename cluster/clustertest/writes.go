@@ -9,7 +9,7 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/update"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/router"
 )
@@ -35,10 +35,10 @@ func (s *State) noteWrite(on target, w statement, result router.ModifyResult, er
 	s.noteRefusal(err)
 	outage := s.outage(on, result.Route, w.upsert)
 	s.follow()
-	var update *query.Update
+	var change *update.Update
 	if w.update != nil {
 		var invalid error
-		if update, invalid = query.CompileUpdate(raw(w.update)); invalid != nil {
+		if change, invalid = update.Compile(bson.RawValue{Type: bson.TypeEmbeddedDocument, Value: raw(w.update)}, update.Options{}, nil); invalid != nil {
 			s.expect(err, shall(mongoerr.CodeOf(invalid), true))
 			return
 		}
@@ -54,11 +54,11 @@ func (s *State) noteWrite(on target, w statement, result router.ModifyResult, er
 	}
 	effects := make([]effect, len(matches))
 	for i, doc := range matches {
-		effects[i] = s.effectOn(on, w, update, doc)
+		effects[i] = s.effectOn(on, w, change, doc)
 	}
 	switch {
 	case len(matches) == 0 && w.upsert:
-		s.noteSingle(on, w, []effect{s.upserted(on, w, update, result.UpsertedID)}, result, err, outage)
+		s.noteSingle(on, w, []effect{s.upserted(on, w, change, result.UpsertedID)}, result, err, outage)
 	case w.multi || len(matches) == 0:
 		s.noteMulti(on, effects, result.WriteResult, err, outage)
 	default:
@@ -78,18 +78,18 @@ func (s *State) routingRefusals(on target, w statement) []excuse {
 	}
 }
 
-func (s *State) effectOn(on target, w statement, update *query.Update, old bson.Raw) effect {
-	if update == nil {
+func (s *State) effectOn(on target, w statement, change *update.Update, old bson.Raw) effect {
+	if change == nil {
 		return effect{old: old}
 	}
-	doc, err := update.Apply(old)
+	doc, err := change.Apply(old, nil)
 	if err != nil {
 		return refusedWith(old, mongoerr.CodeOf(err))
 	}
 	if on.arrayInKey(doc) {
 		return refusedWith(old, mongoerr.NotSingleValueField)
 	}
-	e := effect{old, doc, []excuse{shall(cluster.ErrDuplicateKey, on.clashes(old, doc))}, update.Modifies(old, doc)}
+	e := effect{old, doc, []excuse{shall(cluster.ErrDuplicateKey, on.clashes(old, doc))}, change.Modifies(old, doc)}
 	if on.changesKey(old, doc) {
 		moves := s.view.owner(on.model, old) != s.view.owner(on.model, doc)
 		e.refusals = append(e.refusals,
@@ -101,9 +101,9 @@ func (s *State) effectOn(on target, w statement, update *query.Update, old bson.
 	return e
 }
 
-func (s *State) upserted(on target, w statement, update *query.Update, id bson.RawValue) effect {
+func (s *State) upserted(on target, w statement, change *update.Update, id bson.RawValue) effect {
 	filter := s.simplified(w.filter)
-	doc, err := update.Upsert(filter)
+	doc, err := change.Upsert(filter)
 	if err != nil {
 		return refusedWith(nil, mongoerr.CodeOf(err))
 	}
@@ -118,7 +118,7 @@ func (s *State) upserted(on target, w statement, update *query.Update, id bson.R
 		stored = with(stored, string(name), value)
 	}
 	doc = raw(stored)
-	leavesItsFilter := !filter.Matches(doc)
+	leavesItsFilter := !must(filter.Matches(doc))
 	return effect{doc: doc, refusals: []excuse{
 		shall(cluster.ErrDuplicateKey, on.clashes(nil, doc)),
 		may(cluster.ErrIllegalOperation, !w.retryable && leavesItsFilter),

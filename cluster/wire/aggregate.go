@@ -5,7 +5,8 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/pipeline"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/router"
 )
@@ -32,7 +33,7 @@ func aggregate(r *request) operation {
 		return op
 	}
 	if !onCollection {
-		_, err := query.CompilePipeline(op.stages)
+		_, err := pipeline.Compile(op.stages, nil)
 		r.fail(err) // names a stage such as $changeStream
 		r.failf(mongoerr.InvalidNamespace, "this pipeline needs a collection")
 	}
@@ -64,7 +65,7 @@ func (r *request) sourceStage(name string, operand bson.RawValue, ns string, onC
 	options, isDocument := operand.DocumentOK()
 	switch name {
 	case "$documents":
-		s, isDocument = func() ([]bson.Raw, error) { return query.EvalDocuments(operand) }, true
+		s, isDocument = func() ([]bson.Raw, error) { return pipeline.EvalDocuments(operand) }, true
 	case "$collStats":
 		s = r.collStatsStage(ns, options)
 	case "$shardedDataDistribution":
@@ -83,7 +84,7 @@ func (r *request) sourceStage(name string, operand bson.RawValue, ns string, onC
 }
 
 func runPipeline(s source, stages []bson.Raw) ([]bson.Raw, error) {
-	pipeline, err := query.CompilePipeline(stages)
+	pipeline, err := pipeline.Compile(stages, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -96,15 +97,13 @@ func runPipeline(s source, stages []bson.Raw) ([]bson.Raw, error) {
 
 // matching returns the source's documents that match a filter, compiled or not.
 func matching(s source, filter any) (matches []bson.Raw, err error) {
-	compiled, err := query.FilterOf(filter)
+	compiled, err := match.FilterOf(filter, nil)
 	if err != nil {
 		return nil, err
 	}
 	docs, err := s()
-	for _, doc := range docs {
-		if compiled.Matches(doc) {
-			matches = append(matches, doc)
-		}
+	if err != nil {
+		return nil, err
 	}
-	return matches, err
+	return compiled.Select(docs)
 }

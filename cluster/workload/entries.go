@@ -10,7 +10,7 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -48,7 +48,7 @@ func (r *captureReader) operations(entry bson.Raw) ([]Operation, error) {
 	for _, op := range ops {
 		// People type these, and here the line is still known. What MongoDB has and the simulator lacks is the caller's to report.
 		if op.Filter != nil {
-			if _, err := query.Compile(op.Filter); err != nil && !errors.Is(err, mongoerr.CommandNotSupported) {
+			if _, err := match.Compile(op.Filter, nil); err != nil && !errors.Is(err, mongoerr.CommandNotSupported) {
 				return nil, err
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/router"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -19,7 +19,7 @@ const MaxShapes = 100
 
 // A routed query has been compiled and given its shape.
 type routed struct {
-	filter *query.Filter
+	filter *match.Filter
 	weight float64
 	shape  *QueryShape
 }
@@ -104,7 +104,7 @@ func (o Operation) Compile() (filter *router.Filter, err error) {
 	case !isAmount(o.Weight):
 		err = mongoerr.New(mongoerr.BadValue, "a weight must be finite and not negative, and %g is not", o.Weight)
 	default:
-		filter, err = query.FilterOf(o.Filter)
+		filter, err = match.FilterOf(o.Filter, nil)
 	}
 	if err != nil && o.Line > 0 {
 		err = fmt.Errorf("line %d: %w", o.Line, err)
@@ -112,8 +112,8 @@ func (o Operation) Compile() (filter *router.Filter, err error) {
 	return filter, err
 }
 
-func rangesOverKey(filter *query.Filter, key shardkey.Pattern) bool {
-	return slices.ContainsFunc(filter.Conditions(), func(c query.Condition) bool {
+func rangesOverKey(filter *match.Filter, key shardkey.Pattern) bool {
+	return slices.ContainsFunc(filter.Conditions(), func(c match.Condition) bool {
 		return !c.Equality && slices.Contains(key.Fields(), shardkey.Field{Path: c.Path})
 	})
 }

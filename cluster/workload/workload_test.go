@@ -12,7 +12,8 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/proptest"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/update"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -152,11 +153,14 @@ func TestRunsKeepTheirRateAndAskForWhatWasInserted(t *testing.T) {
 				present = append(present, op.Document)
 				continue
 			}
-			filter, err := query.Compile(op.Filter)
+			filter, err := match.Compile(op.Filter, nil)
 			require.NoError(t, err)
-			require.True(t, slices.ContainsFunc(present, filter.Matches), op)
+			require.True(t, slices.ContainsFunc(present, func(doc bson.Raw) bool {
+				matches, _ := filter.Matches(doc)
+				return matches
+			}), op)
 			if op.Kind == Update {
-				_, err = query.CompileUpdate(op.Update)
+				_, err = update.Compile(bson.RawValue{Type: bson.TypeEmbeddedDocument, Value: op.Update}, update.Options{}, nil)
 				require.NoError(t, err)
 			}
 		}

@@ -6,7 +6,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/router"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -17,7 +17,7 @@ const Ranges = 100
 // A Statement is one read, update or delete.
 type Statement struct {
 	Command  router.Command
-	Filter   *query.Filter
+	Filter   *match.Filter
 	Update   bson.Raw   // operators or a replacement, if any
 	Pipeline []bson.Raw // an update's stages, if any
 	Multi    bool

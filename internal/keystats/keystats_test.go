@@ -16,7 +16,7 @@ import (
 	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/proptest"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/router"
 	"github.com/shardarium/shardarium/shardkey"
@@ -112,7 +112,7 @@ func statement(t *testing.T, command router.Command, filter, update string) keys
 		require.NoError(t, err)
 		return doc
 	}
-	f, err := query.Compile(parse(filter))
+	f, err := match.Compile(parse(filter), nil)
 	require.NoError(t, err)
 	s := keystats.Statement{Command: command, Filter: f, Weight: 1}
 	if stage, isPipeline := strings.CutPrefix(update, "stage "); isPipeline {

@@ -8,11 +8,13 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/query/bounds"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-func compile(t require.TestingT, text string) *Filter {
-	f, err := Compile(parse(t, text))
+func compile(t require.TestingT, text string) *match.Filter {
+	f, err := match.Compile(parse(t, text), nil)
 	require.NoError(t, err, text)
 	return f
 }
@@ -45,7 +47,7 @@ func TestEquality(t *testing.T) {
 func TestDescriptions(t *testing.T) {
 	f := compile(t, `{origin: "ORD", date: {$gte: 1, $lt: 9}, n: {$ne: 1}, $or: [{a: {b: 1}}, {c: {$elemMatch: {d: 1}}}], $comment: "x"}`)
 	assert.Equal(t, "{origin: ?, date: {$gte: ?, $lt: ?}, n: {$ne: ?}, $or: [{a: ?}, {c: {$elemMatch: {d: ?}}}]}", f.Shape())
-	assert.Equal(t, []Condition{{"origin", true}, {"date", false}, {"n", false}}, f.Conditions())
+	assert.Equal(t, []match.Condition{{Path: "origin", Equality: true}, {Path: "date"}, {Path: "n"}}, f.Conditions())
 	assert.Nil(t, f.Branches())
 	assert.Len(t, compile(t, `{$or: [{a: 1}, {$or: [{b: 1}, {c: 1}]}, {d: {$in: []}}]}`).Branches(), 3)
 	assert.True(t, compile(t, `{$comment: "x", $and: [{}]}`).IsEmpty())
@@ -58,12 +60,12 @@ func TestBoundsOfSeveralFields(t *testing.T) {
 		`{a: 12, b: {$gt: 5, $lt: 1}}`:           "[[[12, 12]] []] true",
 		`{b: 50}`:                                "[[[MinKey, MaxKey]] [[MinKey, MaxKey]]] false",
 	} {
-		assert.Equal(t, want, fmt.Sprint(compile(t, filter).Bounds([]BoundsField{{Path: "a"}, {Path: "b"}})), filter)
+		assert.Equal(t, want, fmt.Sprint(compile(t, filter).Bounds([]bounds.Field{{Path: "a"}, {Path: "b"}})), filter)
 	}
 }
 
 func TestMultikeyBoundsIntersectOnlyWithinAnElement(t *testing.T) {
-	field := []BoundsField{{Path: "a", Multikey: true}}
+	field := []bounds.Field{{Path: "a", Multikey: true}}
 	assert.Equal(t, "[[(3, inf.0]]] true", fmt.Sprint(compile(t, `{a: {$gt: 3, $lt: 6}}`).Bounds(field)))
 	assert.Equal(t, "[[(3, 6)]] true", fmt.Sprint(compile(t, `{a: {$elemMatch: {$gt: 3, $lt: 6}}}`).Bounds(field)))
 }
@@ -72,18 +74,18 @@ const anOrder = `{_id: NumberLong(7), k: NumberLong(12345), city: "Oslo", who: {
 
 func TestHotPathsAllocateLittle(t *testing.T) {
 	doc, equality := parse(t, anOrder), parse(t, `{k: 12345}`)
-	var f *Filter
-	assert.Equal(t, 1.0, testing.AllocsPerRun(10, func() { f, _ = Compile(equality) }))
+	var f *match.Filter
+	assert.Equal(t, 1.0, testing.AllocsPerRun(10, func() { f, _ = match.Compile(equality, nil) }))
 	assert.Zero(t, testing.AllocsPerRun(10, func() { f.Equality("k") }))
 	f = compile(t, `{"who.age": {$gt: 2.5}, tags: {$in: ["b", "c"], $elemMatch: {$ne: "x"}}, $or: [{v: 1}, {qty: {$mod: [2, 1]}}]}`)
-	assert.True(t, f.Matches(doc))
-	assert.Zero(t, testing.AllocsPerRun(10, func() { f.Matches(doc) }))
+	assert.True(t, matches(f, doc))
+	assert.Zero(t, testing.AllocsPerRun(10, func() { matches(f, doc) }))
 }
 
 func BenchmarkCompileEquality(b *testing.B) {
 	filter := parse(b, `{k: NumberLong(12345)}`)
 	for b.Loop() {
-		_, _ = Compile(filter)
+		_, _ = match.Compile(filter, nil)
 	}
 }
 
@@ -101,7 +103,7 @@ func BenchmarkMatches(b *testing.B) {
 			f := compile(b, fmt.Sprintf("{%s: %s}", field, condition))
 			b.Run(field+"/"+name, func(b *testing.B) {
 				for b.Loop() {
-					f.Matches(doc)
+					matches(f, doc)
 				}
 			})
 		}
@@ -110,5 +112,5 @@ func BenchmarkMatches(b *testing.B) {
 
 func TestABoundPrintsWhateverItsBinaryHolds(t *testing.T) {
 	noInnerLength := bson.RawValue{Type: bson.TypeBinary, Value: []byte{1, 0, 0, 0, bson.TypeBinaryBinaryOld, 0xab}}
-	assert.Equal(t, "[BinData(2, AB), BinData(2, AB)]", Interval{Low: noInnerLength, High: noInnerLength}.String())
+	assert.Equal(t, "[BinData(2, AB), BinData(2, AB)]", bounds.Interval{Low: noInnerLength, High: noInnerLength}.String())
 }

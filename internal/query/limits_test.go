@@ -11,6 +11,11 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/bounds"
+	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/pipeline"
+	"github.com/shardarium/shardarium/internal/query/project"
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
 func TestWhatIsMissingIsRefusedByName(t *testing.T) {
@@ -39,7 +44,7 @@ func TestBlowUpsAreRefused(t *testing.T) {
 	deep := func(n int) string { return strings.Repeat("a.", n-1) + "a" }
 	repeat := func(text string, n int) string { return strings.Join(slices.Repeat([]string{text}, n), ", ") }
 	for question, want := range map[string]mongoerr.Code{
-		`{update: {$set: {"a.2000000000": 1}}, on: {a: []}}`:                                          codeCannotPadArray,
+		`{update: {$set: {"a.2000000000": 1}}, on: {a: []}}`:                                          34,
 		`{update: {$set: {"a.1400000": 1, "b.1400000": 1}}, on: {a: [], b: []}}`:                      mongoerr.BSONObjectTooLarge,
 		`{update: {$set: {"` + deep(190) + `": 1}}, on: {}}`:                                          mongoerr.Overflow,
 		`{find: {"` + deep(201) + `": 1}}`:                                                            mongoerr.Overflow,
@@ -47,7 +52,7 @@ func TestBlowUpsAreRefused(t *testing.T) {
 		`{find: {a: /` + strings.Repeat("a{999}b{999}", 300) + `/}}`:                                  mongoerr.CommandNotSupported,
 		`{aggregate: [` + repeat(`{$set: {a: ["$a", "$a"]}}`, 40) + `], on: [{a: 1}]}`:                mongoerr.BSONObjectTooLarge,
 		`{aggregate: [` + repeat(`{$set: {a: ["$a"]}}`, 300) + `], on: [{a: 1}]}`:                     mongoerr.Overflow,
-		`{aggregate: [` + repeat(`{$skip: 0}`, 1001) + `]}`:                                           codeTooManyStages,
+		`{aggregate: [` + repeat(`{$skip: 0}`, 1001) + `]}`:                                           7749501,
 		`{aggregate: [{$set: {b: "$a"}}, {$unwind: "$a"}], on: [{a: [` + repeat("1", 10_000) + `]}]}`: mongoerr.ExceededMemoryLimit,
 	} {
 		_, err := answer(parse(t, question), nil)
@@ -56,18 +61,18 @@ func TestBlowUpsAreRefused(t *testing.T) {
 }
 
 func TestHugeSpecificationsAreRefused(t *testing.T) {
-	conditions, fields := newDocument(), newDocument()
-	for range maxConditions + 1 {
-		conditions.add("a", null)
+	conditions, fields := value.NewDocument(), value.NewDocument()
+	for range 500_000 + 1 {
+		conditions.Add("a", value.Null)
 	}
-	for i := range maxTreeSize/100 + 1 {
-		fields.add(fmt.Sprint(i, strings.Repeat(".a", 99)), zero)
+	for i := range 500_000/100 + 1 {
+		fields.Add(fmt.Sprint(i, strings.Repeat(".a", 99)), value.Zero)
 	}
-	filter, _ := conditions.finish()
-	_, err := Compile(filter.Value)
+	filter, _ := conditions.Finish()
+	_, err := match.Compile(filter.Value, nil)
 	assert.ErrorIs(t, err, mongoerr.CommandNotSupported)
-	projection, _ := fields.finish()
-	_, err = CompileProjection(projection.Value)
+	projection, _ := fields.Finish()
+	_, err = project.Compile(projection.Value, nil)
 	assert.ErrorIs(t, err, mongoerr.CommandNotSupported)
 }
 
@@ -77,18 +82,18 @@ func TestLongInListIsSorted(t *testing.T) {
 	for i := range odd {
 		odd[i] = 2*(n-i) - 1
 	}
-	f, err := FilterOf(bson.M{"a": bson.M{"$in": odd}})
+	f, err := match.FilterOf(bson.M{"a": bson.M{"$in": odd}}, nil)
 	require.NoError(t, err)
 	for i := range int32(2 * n) {
-		require.Equal(t, i%2 == 1, f.Matches(documentWith("a", int32Value(i))))
+		require.Equal(t, i%2 == 1, matches(f, value.DocumentWith("a", value.Int32(i))))
 	}
-	bounds, _ := f.Bounds([]BoundsField{{Path: "a", Hashed: true}})
-	assert.Len(t, bounds[0], n)
+	perField, _ := f.Bounds([]bounds.Field{{Path: "a", Hashed: true}})
+	assert.Len(t, perField[0], n)
 }
 
 func TestRunLeavesItsInputAlone(t *testing.T) {
 	docs := corpus(t)
-	p, err := CompilePipeline([]bson.Raw{parse(t, `{$sort: {_id: -1}}`), parse(t, `{$match: {a: 1}}`), parse(t, `{$set: {a: 2}}`)})
+	p, err := pipeline.Compile([]bson.Raw{parse(t, `{$sort: {_id: -1}}`), parse(t, `{$match: {a: 1}}`), parse(t, `{$set: {a: 2}}`)}, nil)
 	require.NoError(t, err)
 	_, err = p.Run(docs)
 	require.NoError(t, err)
@@ -97,11 +102,11 @@ func TestRunLeavesItsInputAlone(t *testing.T) {
 
 func TestEvalDocuments(t *testing.T) {
 	spec := parse(t, `{good: [{}, {h: {$toHashedIndexKey: "ORD"}}], scalar: [1], notArray: {}}`)
-	docs, err := EvalDocuments(spec.Lookup("good"))
+	docs, err := pipeline.EvalDocuments(spec.Lookup("good"))
 	require.NoError(t, err)
 	assert.Equal(t, []bson.Raw{parse(t, `{}`), parse(t, `{h: NumberLong("8768582868778837340")}`)}, docs)
-	_, err = EvalDocuments(spec.Lookup("scalar"))
-	assert.ErrorIs(t, err, codeNotADocument)
-	_, err = EvalDocuments(spec.Lookup("notArray"))
-	assert.ErrorIs(t, err, codeDocumentsNotArray)
+	_, err = pipeline.EvalDocuments(spec.Lookup("scalar"))
+	assert.ErrorIs(t, err, mongoerr.Code(40228))
+	_, err = pipeline.EvalDocuments(spec.Lookup("notArray"))
+	assert.ErrorIs(t, err, mongoerr.Code(5858203))
 }

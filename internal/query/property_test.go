@@ -11,6 +11,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/shardarium/shardarium/hash"
+	"github.com/shardarium/shardarium/internal/query/bounds"
+	"github.com/shardarium/shardarium/internal/query/fieldpath"
+	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/update"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -68,27 +73,27 @@ func (s source) filter(depth int, paths []string) string {
 }
 
 // requireFindable checks that if doc matches, an index scan within the bounds comes across it.
-func requireFindable(t require.TestingT, f *Filter, doc bson.Raw) {
-	if !f.Matches(doc) {
+func requireFindable(t require.TestingT, f *match.Filter, doc bson.Raw) {
+	if !matches(f, doc) {
 		return
 	}
 	for _, path := range indexedPaths {
-		values, multikey := IndexValues(doc, path)
-		check := func(field BoundsField, values ...value) {
-			bounds, _ := f.Bounds([]BoundsField{field})
-			found := slices.ContainsFunc(bounds[0], func(i Interval) bool { return slices.ContainsFunc(values, i.contains) })
-			for i := 1; i < len(bounds[0]); i++ {
-				found = found && !gap(bounds[0][i-1], bounds[0][i]).isEmpty()
+		values, multikey := fieldpath.IndexValues(doc, path)
+		check := func(field bounds.Field, values ...bson.RawValue) {
+			perField, _ := f.Bounds([]bounds.Field{field})
+			found := slices.ContainsFunc(perField[0], func(i bounds.Interval) bool { return slices.ContainsFunc(values, i.Contains) })
+			for i := 1; i < len(perField[0]); i++ {
+				found = found && !bounds.Gap(perField[0][i-1], perField[0][i]).IsEmpty()
 			}
 			if !found {
 				require.Fail(t, "the bounds overlap, or miss a match", "%s matches %s; %+v has bounds %v",
-					rawbson.FormatDocument(f.Raw()), rawbson.FormatDocument(doc), field, bounds[0])
+					rawbson.FormatDocument(f.Raw()), rawbson.FormatDocument(doc), field, perField[0])
 			}
 		}
-		check(BoundsField{Path: path, Multikey: true}, values...)
+		check(bounds.Field{Path: path, Multikey: true}, values...)
 		if !multikey {
-			check(BoundsField{Path: path}, values...)
-			check(BoundsField{Path: path, Hashed: true}, int64Value(hash.Raw(values[0])))
+			check(bounds.Field{Path: path}, values...)
+			check(bounds.Field{Path: path, Hashed: true}, value.Int64(hash.Raw(values[0])))
 		}
 	}
 }
@@ -134,20 +139,21 @@ func FuzzCompile(f *testing.F) {
 				require.NoError(t, rawbson.Validate(doc))
 			}
 		}
-		if filter, err := Compile(spec); err == nil {
+		if filter, err := match.Compile(spec, nil); err == nil {
 			require.NotEmpty(t, filter.Shape())
-			requireValid(new(Update).Upsert(filter))
+			u, _ := update.Compile(value.Document(parse(t, `{$set: {}}`)), update.Options{}, nil)
+			requireValid(u.Upsert(filter))
 			for _, doc := range docs {
 				requireFindable(t, filter, doc)
 			}
 		}
-		if update, err := CompileUpdate(spec); err == nil {
+		if u, err := update.Compile(value.Document(spec), update.Options{}, nil); err == nil {
 			for _, doc := range docs {
-				requireValid(update.Apply(doc))
+				requireValid(u.Apply(doc, nil))
 			}
 		}
-		operand := documentValue(spec)
-		for _, stage := range []bson.Raw{spec, documentWith("$project", operand), documentWith("$sort", operand)} {
+		operand := value.Document(spec)
+		for _, stage := range []bson.Raw{spec, value.DocumentWith("$project", operand), value.DocumentWith("$sort", operand)} {
 			out, _ := aggregate([]bson.Raw{stage}, docs)
 			for _, doc := range out {
 				requireValid(doc, nil)

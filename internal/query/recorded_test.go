@@ -14,6 +14,11 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/proptest"
+	"github.com/shardarium/shardarium/internal/query/bounds"
+	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/pipeline"
+	"github.com/shardarium/shardarium/internal/query/update"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -54,7 +59,7 @@ func corpus(t testing.TB) []bson.Raw {
 	return docs
 }
 
-func outcome(values []value, err error) string {
+func outcome(values []bson.RawValue, err error) string {
 	if err != nil {
 		return fmt.Sprintf("error %d", mongoerr.CodeOf(err))
 	}
@@ -66,7 +71,7 @@ func outcome(values []value, err error) string {
 }
 
 // typed prints a value so that the numeric types differ.
-func typed(v value) string {
+func typed(v bson.RawValue) string {
 	var parts []string
 	switch v.Type {
 	case bson.TypeInt64:
@@ -74,7 +79,7 @@ func typed(v value) string {
 	case bson.TypeDouble:
 		return fmt.Sprintf("%vd", v.Double())
 	case bson.TypeArray:
-		for _, element := range elementsOf(v) {
+		for _, element := range value.ElementsOf(v) {
 			parts = append(parts, typed(element))
 		}
 		return "[" + strings.Join(parts, ",") + "]"
@@ -87,10 +92,10 @@ func typed(v value) string {
 	return rawbson.Format(v)
 }
 
-func answer(question bson.Raw, docs []bson.Raw) ([]value, error) {
-	kind, spec := firstField(question)
+func answer(question bson.Raw, docs []bson.Raw) ([]bson.RawValue, error) {
+	kind, spec := value.FirstField(question)
 	on := rawbson.Lookup(question, "on")
-	if isArray(on) {
+	if value.IsArray(on) {
 		docs = documentsOf(on)
 	}
 	switch kind {
@@ -101,28 +106,28 @@ func answer(question bson.Raw, docs []bson.Raw) ([]value, error) {
 	case "update", "upsert":
 		return updated(spec.Value, on.Value, kind == "upsert")
 	case "distinct":
-		return Distinct(docs, spec.StringValue())
+		return pipeline.Distinct(docs, spec.StringValue())
 	}
 	docs, err := aggregate(documentsOf(spec), docs)
-	var values []value
+	var values []bson.RawValue
 	for _, doc := range docs {
-		values = append(values, documentValue(doc))
+		values = append(values, value.Document(doc))
 	}
 	return values, err
 }
 
-func documentsOf(array value) []bson.Raw {
+func documentsOf(array bson.RawValue) []bson.Raw {
 	var docs []bson.Raw
-	for _, v := range elementsOf(array) {
+	for _, v := range value.ElementsOf(array) {
 		docs = append(docs, v.Value)
 	}
 	return docs
 }
 
-func matchingIDs(filter bson.Raw, docs []bson.Raw) (ids []value, err error) {
-	f, err := Compile(filter)
+func matchingIDs(filter bson.Raw, docs []bson.Raw) (ids []bson.RawValue, err error) {
+	f, err := match.Compile(filter, nil)
 	for _, doc := range docs {
-		if err == nil && f.Matches(doc) {
+		if err == nil && matches(f, doc) {
 			ids = append(ids, doc.Lookup("_id"))
 		}
 	}
@@ -130,54 +135,59 @@ func matchingIDs(filter bson.Raw, docs []bson.Raw) (ids []value, err error) {
 }
 
 // printedBounds gives the intervals of an index on a, and nothing for a scan of everything.
-func printedBounds(filter bson.Raw, hashed bool) (printed []value, err error) {
-	f, err := Compile(filter)
+func printedBounds(filter bson.Raw, hashed bool) (printed []bson.RawValue, err error) {
+	f, err := match.Compile(filter, nil)
 	if err != nil {
 		return nil, err
 	}
 	if f.AlwaysFalse() {
-		return []value{stringValue("EOF")}, nil
+		return []bson.RawValue{value.String("EOF")}, nil
 	}
-	bounds, _ := f.Bounds([]BoundsField{{Path: "a", Hashed: hashed}})
-	if len(bounds[0]) == 0 {
-		return []value{stringValue("empty")}, nil
+	perField, _ := f.Bounds([]bounds.Field{{Path: "a", Hashed: hashed}})
+	if len(perField[0]) == 0 {
+		return []bson.RawValue{value.String("empty")}, nil
 	}
-	for _, interval := range bounds[0] {
-		if interval.String() != everything.String() {
-			printed = append(printed, stringValue(interval.String()))
+	for _, interval := range perField[0] {
+		if interval.String() != bounds.Everything.String() {
+			printed = append(printed, value.String(interval.String()))
 		}
 	}
 	return printed, nil
 }
 
 // updated applies an update to the document on or, for an upsert, takes on as the filter.
-func updated(update, on bson.Raw, upsert bool) ([]value, error) {
-	u, err := CompileUpdate(update)
+func updated(spec, on bson.Raw, upsert bool) ([]bson.RawValue, error) {
+	u, err := update.Compile(value.Document(spec), update.Options{}, nil)
 	if err != nil {
 		return nil, err
 	}
 	if !upsert {
-		doc, err := u.Apply(on)
-		return []value{documentValue(doc)}, err
+		doc, err := u.Apply(on, nil)
+		return []bson.RawValue{value.Document(doc)}, err
 	}
-	f, err := Compile(on)
+	f, err := match.Compile(on, nil)
 	if err != nil {
 		return nil, err
 	}
 	doc, err := u.Upsert(f)
-	return []value{documentValue(doc)}, err
+	return []bson.RawValue{value.Document(doc)}, err
 }
 
 func aggregate(stages, docs []bson.Raw) ([]bson.Raw, error) {
-	p, err := CompilePipeline(stages)
+	p, err := pipeline.Compile(stages, nil)
 	if err != nil {
 		return nil, err
 	}
 	var matched []bson.Raw
 	for _, doc := range docs {
-		if p.Filter().Matches(doc) {
+		if matches(p.Filter(), doc) {
 			matched = append(matched, doc)
 		}
 	}
 	return p.Run(matched)
+}
+
+func matches(f *match.Filter, doc bson.Raw) bool {
+	ok, err := f.Matches(doc)
+	return ok && err == nil
 }

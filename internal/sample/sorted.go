@@ -9,7 +9,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/keysort"
 	"github.com/shardarium/shardarium/internal/order"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -113,7 +113,7 @@ func (s *sorted) stretch(r rows) (first, last float64) {
 // holdsTime reports whether a row has a point in time among its first n fields, hashed or not.
 func (s *sorted) holdsTime(row, n int) bool {
 	return slices.ContainsFunc(s.fields[:n], func(field shardkey.Field) bool {
-		values, _ := query.IndexValues(s.doc(row), field.Path)
+		values, _ := fieldpath.IndexValues(s.doc(row), field.Path)
 		return len(values) == 1 && (values[0].Type == bson.TypeDateTime || values[0].Type == bson.TypeTimestamp)
 	})
 }

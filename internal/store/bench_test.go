@@ -16,7 +16,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/chunk"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -180,7 +180,7 @@ func (l load) timeShards(b *testing.B, filters []bson.Raw) [3]float64 {
 		loading,
 		nanosEach(len(filters), func() {
 			for i, filter := range filters {
-				found, _, _ = shards[shardOf(i*7919%million)].Find(found[:0], Query{Filter: must(query.Compile(filter))})
+				found, _, _ = shards[shardOf(i*7919%million)].Find(found[:0], Query{Filter: must(match.Compile(filter, nil))})
 				if len(found) == 0 {
 					b.Fatal("lost", filter)
 				}

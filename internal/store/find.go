@@ -5,13 +5,14 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/sorting"
 )
 
 // A Query asks for the documents that match a filter.
 type Query struct {
-	Filter *query.Filter
-	Sort   *query.Sort   // only guides the choice of an index: see Work.Sorted
+	Filter *match.Filter
+	Sort   *sorting.Sort // only guides the choice of an index: see Work.Sorted
 	Hint   bson.RawValue // an index's name or key, or {$natural: ±1}; optional
 	Limit  int           // stop after so many matches, unless they still need sorting; 0 = all
 	// Key is the shard key that the filter fixes, as ordered bytes, if the caller has worked it out.
@@ -44,13 +45,13 @@ func (c *Collection) Find(dst []Match, q Query) ([]Match, Work, error) {
 	s := c.newSearch(q, p, math.MaxInt)
 	s.found = dst
 	s.run(p)
-	return s.found, s.work, nil
+	return s.found, s.work, s.err
 }
 
 // A search is a query being carried out.
 type search struct {
 	c       *Collection
-	filter  *query.Filter
+	filter  *match.Filter
 	key     []byte
 	owns    func([]byte) bool
 	limit   int
@@ -58,6 +59,7 @@ type search struct {
 	seen    map[RecordID]struct{} // nil unless a document can turn up twice
 	found   []Match
 	work    Work
+	err     error // the filter's, which ends the search
 }
 
 func (c *Collection) newSearch(q Query, p plan, maxKeys int) search {
@@ -77,7 +79,17 @@ func (c *Collection) newSearch(q Query, p plan, maxKeys int) search {
 	return s
 }
 
-func (s *search) exhausted() bool { return s.work.Returned >= s.limit || s.work.Keys >= s.maxKeys }
+func (s *search) exhausted() bool {
+	return s.err != nil || s.work.Returned >= s.limit || s.work.Keys >= s.maxKeys
+}
+
+func (s *search) matches(doc bson.Raw) bool {
+	matches, err := s.filter.Matches(doc)
+	if s.err == nil {
+		s.err = err
+	}
+	return matches
+}
 
 func (s *search) run(p plan) {
 	switch {
@@ -107,7 +119,7 @@ func (s *search) scanRecords(backward bool) {
 			continue
 		}
 		s.work.Documents++
-		if doc := r.document(); s.filter.Matches(doc) {
+		if doc := r.document(); s.matches(doc) {
 			if s.offer(Match{RecordID(i), doc}, nil); s.exhausted() {
 				return
 			}
@@ -116,7 +128,7 @@ func (s *search) scanRecords(backward bool) {
 }
 
 // lookUp reads the one key that the filter's equalities fix.
-func (s *search) lookUp(ix *index, f *query.Filter) {
+func (s *search) lookUp(ix *index, f *match.Filter) {
 	c := s.c
 	if ix == c.indexes[0] {
 		value, _ := f.Equality("_id")
@@ -160,7 +172,7 @@ func (s *search) examine(id RecordID, shardKey []byte) {
 		s.seen[id] = struct{}{}
 	}
 	s.work.Documents++
-	if doc := s.c.records[id].document(); s.filter.Matches(doc) {
+	if doc := s.c.records[id].document(); s.matches(doc) {
 		s.offer(Match{id, doc}, shardKey)
 	}
 }

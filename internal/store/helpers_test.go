@@ -7,7 +7,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/proptest"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/sorting"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -23,9 +24,9 @@ func must[T any](v T, err error) T {
 func parse(text string) bson.Raw { return must(rawbson.ParseShell(text)) }
 
 func ask(filter, sort string) Query {
-	q := Query{Filter: must(query.Compile(parse(filter)))}
+	q := Query{Filter: must(match.Compile(parse(filter), nil))}
 	if sort != "" {
-		q.Sort = must(query.CompileSort(parse(sort)))
+		q.Sort = must(sorting.Compile(parse(sort), nil))
 	}
 	return q
 }

@@ -7,7 +7,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/fieldpath"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -15,7 +16,7 @@ import (
 type index struct {
 	spec     IndexSpec
 	fields   []field
-	holds    *query.Filter // the documents that a sparse or partial index has; nil = all
+	holds    *match.Filter // the documents that a sparse or partial index has; nil = all
 	hidden   bool          // kept only for the shard key's order: queries do not see it
 	multikey fieldSet      // the fields in which some document has had an array
 	tree     *tree         // nil in the _id index, until a query wants it
@@ -54,7 +55,7 @@ func (ix *index) collides(id RecordID) bool {
 func (ix *index) duplicate(doc bson.Raw) error {
 	parts := make([]string, len(ix.fields))
 	for i, f := range ix.fields {
-		values, _ := query.IndexValues(doc, f.path)
+		values, _ := fieldpath.IndexValues(doc, f.path)
 		parts[i] = f.path + ": " + rawbson.Format(values[0])
 		if len(values) > 1 {
 			parts[i] += " or a later element"

@@ -10,7 +10,7 @@ import (
 	"github.com/shardarium/shardarium/hash"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -71,8 +71,10 @@ func (l *keyList) equal(other *keyList) bool {
 // keysOf fills the list with the keys that the index holds for doc.
 func (ix *index) keysOf(l *keyList, doc bson.Raw) error {
 	l.bytes, l.extents, l.multikey = l.bytes[:0], l.extents[:0], 0
-	if ix.holds != nil && !ix.holds.Matches(doc) {
-		return nil
+	if ix.holds != nil {
+		if held, err := ix.holds.Matches(doc); !held {
+			return err
+		}
 	}
 	var room [4]column
 	columns := room[:0]
@@ -112,7 +114,7 @@ func columnOf(doc bson.Raw, path string) column {
 		}
 		return column{only: v}
 	}
-	values, _ := query.IndexValues(doc, path)
+	values, _ := fieldpath.IndexValues(doc, path)
 	return column{doc: doc, path: path, values: values, multikey: true}
 }
 

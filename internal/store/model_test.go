@@ -120,7 +120,7 @@ func (m *mirror) find(t *rapid.T) {
 	}
 	want := []string{}
 	for _, doc := range m.docs {
-		if q.Filter.Matches(doc) {
+		if must(q.Filter.Matches(doc)) {
 			want = append(want, rawbson.FormatDocument(doc))
 		}
 	}
@@ -129,7 +129,7 @@ func (m *mirror) find(t *rapid.T) {
 	require.ElementsMatch(t, want, printed(found), "%v by %s", rawbson.FormatDocument(q.Filter.Raw()), work.Index)
 	if work.Sorted {
 		require.True(t, slices.IsSortedFunc(found, func(a, b Match) int {
-			return bytes.Compare(q.Sort.AppendKey(nil, a.Doc), q.Sort.AppendKey(nil, b.Doc))
+			return bytes.Compare(must(q.Sort.AppendKey(nil, a.Doc)), must(q.Sort.AppendKey(nil, b.Doc)))
 		}), "%v by %s", printed(found), work.Index)
 	}
 	spec, _, _ := m.Bounds(q)

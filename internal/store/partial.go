@@ -7,7 +7,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/order"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/bounds"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -59,8 +60,8 @@ func (c clause) branches() []bson.Raw {
 }
 
 // filter compiles a clause that has a path. Some, such as $options, mean nothing alone.
-func (c clause) filter() (*query.Filter, bool) {
-	f, err := query.FilterOf(bson.D{{Key: c.path, Value: bson.D{{Key: c.operator, Value: c.operand}}}})
+func (c clause) filter() (*match.Filter, bool) {
+	f, err := match.FilterOf(bson.D{{Key: c.path, Value: bson.D{{Key: c.operator, Value: c.operand}}}}, nil)
 	return f, err == nil
 }
 
@@ -70,17 +71,21 @@ func (c clause) wantsPresence() bool {
 		return false
 	}
 	f, ok := c.filter()
-	return ok && !f.Matches(emptyDocument)
+	if !ok {
+		return false
+	}
+	matches, err := f.Matches(emptyDocument)
+	return err == nil && !matches
 }
 
 // intervals returns the values of which a matching document has at least one.
-func (c clause) intervals() ([]query.Interval, bool) {
+func (c clause) intervals() ([]bounds.Interval, bool) {
 	f, ok := c.filter()
 	if !ok {
 		return nil, false
 	}
-	bounds, usable := f.Bounds([]query.BoundsField{{Path: c.path, Multikey: true}})
-	return bounds[0], usable
+	perField, usable := f.Bounds([]bounds.Field{{Path: c.path, Multikey: true}})
+	return perField[0], usable
 }
 
 // exact says whether every document with a value in the clause's intervals matches it.
@@ -109,7 +114,7 @@ func plain(v bson.RawValue) bool {
 }
 
 func checkPartialFilter(filter bson.Raw) error {
-	if _, err := query.FilterOf(filter); err != nil {
+	if _, err := match.FilterOf(filter, nil); err != nil {
 		return err
 	}
 	return checkPartialClauses(filter)
@@ -135,7 +140,7 @@ func checkPartialClauses(filter bson.Raw) error {
 }
 
 // holdsAllMatches says whether the index is sure to have every document that matches the filter.
-func (ix *index) holdsAllMatches(f *query.Filter) bool {
+func (ix *index) holdsAllMatches(f *match.Filter) bool {
 	return ix.holds == nil || !f.IsEmpty() && implies(clausesOf(nil, f.Raw()), ix.holds.Raw())
 }
 
@@ -162,7 +167,7 @@ func (c clause) implies(wanted clause) bool {
 	}
 	have, ok := c.intervals()
 	if wanted.wantsPresence() {
-		missing := query.Interval{Low: null, High: null}
+		missing := bounds.Interval{Low: null, High: null}
 		return c.wantsPresence() || ok && !covers(spansOf(field{}, have), spanOf(field{}, missing))
 	}
 	if !ok || !wanted.exact() {

@@ -8,16 +8,18 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/bounds"
+	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/sorting"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 // A plan is a way to reach every match of a query. With no index it is a collection scan.
 type plan struct {
 	index    *index
-	point    *query.Filter      // its equalities fix the whole key, and bounds is not worked out
-	bounds   [][]query.Interval // for each field
-	narrows  bool               // the first field is bounded
+	point    *match.Filter       // its equalities fix the whole key, and bounds is not worked out
+	bounds   [][]bounds.Interval // for each field
+	narrows  bool                // the first field is bounded
 	sorted   bool
 	backward bool
 	branches []plan // of a rooted $or; the fields above repeat the first
@@ -25,7 +27,7 @@ type plan struct {
 
 // Bounds returns the index that Find would use, with the intervals of each of its fields.
 // It returns false for a collection scan.
-func (c *Collection) Bounds(q Query) (IndexSpec, [][]query.Interval, bool) {
+func (c *Collection) Bounds(q Query) (IndexSpec, [][]bounds.Interval, bool) {
 	p, err := c.plan(q)
 	if err != nil || p.index == nil {
 		return IndexSpec{}, nil, false
@@ -85,7 +87,7 @@ func (c *Collection) obviousIndex(q Query) *index {
 	return nil
 }
 
-func (ix *index) fixedBy(filter *query.Filter) bool {
+func (ix *index) fixedBy(filter *match.Filter) bool {
 	for _, f := range ix.fields {
 		if v, ok := filter.Equality(f.path); !ok || !plain(v) {
 			return false
@@ -114,7 +116,7 @@ func (c *Collection) hinted(q Query) (plan, error) {
 }
 
 // union plans a rooted $or whose branches each have an index.
-func (c *Collection) union(f *query.Filter) (plan, bool) {
+func (c *Collection) union(f *match.Filter) (plan, bool) {
 	var branches []plan
 	for _, branch := range f.Branches() {
 		p := c.choose(Query{Filter: branch})
@@ -159,13 +161,13 @@ func (c *Collection) race(q Query, candidates []plan) plan {
 	}
 }
 
-var everything = []query.Interval{{Low: bson.RawValue{Type: bson.TypeMinKey}, High: bson.RawValue{Type: bson.TypeMaxKey}}}
+var everything = []bounds.Interval{{Low: bson.RawValue{Type: bson.TypeMinKey}, High: bson.RawValue{Type: bson.TypeMaxKey}}}
 
 // plan works out how the index would serve the query.
 func (ix *index) plan(q Query) plan {
-	fields := make([]query.BoundsField, len(ix.fields))
+	fields := make([]bounds.Field, len(ix.fields))
 	for i, f := range ix.fields {
-		fields[i] = query.BoundsField{Path: f.path, Hashed: f.hashed, Multikey: ix.multikey.has(i)}
+		fields[i] = bounds.Field{Path: f.path, Hashed: f.hashed, Multikey: ix.multikey.has(i)}
 	}
 	p := plan{index: ix}
 	p.bounds, p.narrows = q.Filter.Bounds(fields)
@@ -189,18 +191,18 @@ func (ix *index) plan(q Query) plan {
 
 // gives says whether a scan yields the sort's order, and in which direction.
 // A field that the bounds fix to one value does not count, on either side.
-func (p plan) gives(sort []query.SortField) (sorted, backward bool) {
-	var free []query.SortField
+func (p plan) gives(sort []sorting.Field) (sorted, backward bool) {
+	var free []sorting.Field
 	sort = slices.Clone(sort)
 	for i, f := range p.index.fields {
 		sortable := !f.hashed && !p.index.multikey.has(i)
 		switch {
 		case len(p.bounds[i]) == 1 && spanOf(f, p.bounds[i][0]).isPoint():
-			sort = slices.DeleteFunc(sort, func(s query.SortField) bool { return sortable && s.Path == f.path })
+			sort = slices.DeleteFunc(sort, func(s sorting.Field) bool { return sortable && s.Path == f.path })
 		case sortable:
-			free = append(free, query.SortField{Path: f.path, Descending: f.descending})
+			free = append(free, sorting.Field{Path: f.path, Descending: f.descending})
 		default:
-			free = append(free, query.SortField{}) // in an order that no sort asks for
+			free = append(free, sorting.Field{}) // in an order that no sort asks for
 		}
 	}
 	if len(sort) > len(free) {

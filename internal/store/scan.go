@@ -7,7 +7,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/bounds"
 )
 
 // A span is an interval of one field, in the index's own order. What is left of a key from that field on
@@ -18,9 +18,9 @@ type span struct {
 	fromIncluded, toIncluded bool
 }
 
-func spanOf(f field, in query.Interval) span {
+func spanOf(f field, in bounds.Interval) span {
 	if f.descending {
-		in = query.Interval{Low: in.High, High: in.Low, LowOpen: in.HighOpen, HighOpen: in.LowOpen}
+		in = bounds.Interval{Low: in.High, High: in.Low, LowOpen: in.HighOpen, HighOpen: in.LowOpen}
 	}
 	s := span{f.appendBound(nil, in.Low), f.appendBound(nil, in.High), !in.LowOpen, !in.HighOpen}
 	if !s.fromIncluded {
@@ -32,7 +32,7 @@ func spanOf(f field, in query.Interval) span {
 	return s
 }
 
-func spansOf(f field, intervals []query.Interval) []span {
+func spansOf(f field, intervals []bounds.Interval) []span {
 	spans := make([]span, len(intervals))
 	for i, in := range intervals {
 		spans[i] = spanOf(f, in)
@@ -57,7 +57,7 @@ func covers(spans []span, s span) bool {
 	return i < len(spans) && bytes.Compare(spans[i].from, s.from) <= 0 && bytes.Compare(s.to, spans[i].to) <= 0
 }
 
-func unbounded(intervals []query.Interval) bool {
+func unbounded(intervals []bounds.Interval) bool {
 	if len(intervals) != 1 {
 		return false
 	}
@@ -103,7 +103,7 @@ func (s *search) scanIndex(p plan) {
 		if len(intervals) == 0 {
 			return
 		}
-		if i == 0 || slices.ContainsFunc(p.bounds[i:], func(later []query.Interval) bool { return !unbounded(later) }) {
+		if i == 0 || slices.ContainsFunc(p.bounds[i:], func(later []bounds.Interval) bool { return !unbounded(later) }) {
 			b = append(b, spansOf(p.index.fields[i], intervals))
 		}
 	}

@@ -11,7 +11,8 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
-	"github.com/shardarium/shardarium/internal/query"
+	"github.com/shardarium/shardarium/internal/query/fieldpath"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -118,7 +119,7 @@ func checkField(path string, kind bson.RawValue) error {
 			return cannotCreate("cannot index %q: no part of a path may be empty or begin with $", path)
 		}
 	}
-	if err := query.CheckPath(path); err != nil {
+	if err := fieldpath.Check(path); err != nil {
 		return err
 	}
 	switch name, _ := kind.StringValueOK(); name {
@@ -207,16 +208,16 @@ func (s IndexSpec) beginsWith(p shardkey.Pattern, same func(field, shardkey.Fiel
 }
 
 // membership returns a filter for the documents that the index holds, or nil if it holds all.
-func (s IndexSpec) membership() (*query.Filter, error) {
+func (s IndexSpec) membership() (*match.Filter, error) {
 	switch {
 	case len(s.PartialFilter) > 0:
-		return query.Compile(s.PartialFilter)
+		return match.Compile(s.PartialFilter, nil)
 	case s.Sparse:
 		var anyField bson.A
 		for _, f := range fieldsOf(s.Key) {
 			anyField = append(anyField, bson.M{f.path: bson.M{"$exists": true}})
 		}
-		return query.FilterOf(bson.M{"$or": anyField})
+		return match.FilterOf(bson.M{"$or": anyField}, nil)
 	}
 	return nil, nil
 }

@@ -1,0 +1,140 @@
+package fieldpath
+
+import (
+	"slices"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/value"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+// A Tree holds dotted paths by their components, so that one pass over a document serves them all.
+type Tree[Leaf any] struct {
+	Leaf     *Leaf
+	Names    []string // of the children, in the order that new fields are added
+	Children map[string]*Tree[Leaf]
+	size     int // the number of nodes, kept at the root
+}
+
+const maxTreeSize = 500_000
+
+func (t *Tree[Leaf]) CheckSize() error {
+	if t.size > maxTreeSize {
+		return mongoerr.Unsupported("an update or projection that names more than %d fields", maxTreeSize)
+	}
+	return nil
+}
+
+// Child returns the subtree under name, or nil. A nil tree has no children.
+func (t *Tree[Leaf]) Child(name string) *Tree[Leaf] {
+	if t == nil {
+		return nil
+	}
+	return t.Children[name]
+}
+
+// Insert adds a path. It reports false if the path equals, contains or lies within another.
+func (t *Tree[Leaf]) Insert(path string, leaf Leaf) bool {
+	root := t
+	for name := range strings.SplitSeq(path, ".") {
+		if t.Leaf != nil {
+			return false
+		}
+		if t.Children == nil {
+			t.Children = map[string]*Tree[Leaf]{}
+		}
+		if t.Children[name] == nil {
+			t.Children[name] = &Tree[Leaf]{}
+			t.Names = append(t.Names, name)
+			root.size++
+		}
+		t = t.Children[name]
+	}
+	if t.Leaf != nil || len(t.Names) > 0 {
+		return false
+	}
+	t.Leaf = &leaf
+	return true
+}
+
+// ApplyTo passes each of the tree's fields of doc through change, which may remove one by
+// returning a missing value. Those that doc lacks come last, and start out missing.
+func (t *Tree[Leaf]) ApplyTo(doc bson.RawValue, limit int, change func(child *Tree[Leaf], old bson.RawValue, room int) (bson.RawValue, error)) (bson.RawValue, error) {
+	present := make(map[string]bool)
+	b, err := value.Rebuild(doc, limit, func(name string, old bson.RawValue, room int) (bson.RawValue, error) {
+		child := t.Children[name]
+		if child == nil || present[name] {
+			return old, nil
+		}
+		present[name] = true
+		return change(child, old, room)
+	})
+	if err != nil {
+		return value.Missing, err
+	}
+	for _, name := range t.Names {
+		if present[name] || b.Overflow {
+			continue
+		}
+		created, err := change(t.Children[name], value.Missing, b.Room())
+		if err != nil {
+			return value.Missing, err
+		}
+		b.Add(name, created)
+	}
+	return b.Finish()
+}
+
+const (
+	codeEmptyPathPart  mongoerr.Code = 15998
+	codeDollarPathPart mongoerr.Code = 16410
+	codeEmptyPath      mongoerr.Code = 40352
+	codePathEndsInDot  mongoerr.Code = 40353
+)
+
+// CheckStrict holds the paths of sorts, projections and pipelines to MongoDB's rules.
+func CheckStrict(path string) error {
+	switch {
+	case path == "":
+		return mongoerr.New(codeEmptyPath, "a field path cannot be empty")
+	case strings.HasSuffix(path, "."):
+		return mongoerr.New(codePathEndsInDot, "the field path %q cannot end with a dot", path)
+	case strings.ContainsRune(path, 0):
+		return value.Bad("the field path %q cannot hold a NUL byte", path)
+	}
+	names := strings.Split(path, ".")
+	if slices.Contains(names, "") {
+		return mongoerr.New(codeEmptyPathPart, "the field path %q has an empty part", path)
+	}
+	if slices.ContainsFunc(names, value.IsOperatorName) {
+		return mongoerr.New(codeDollarPathPart, "no part of the field path %q may begin with $", path)
+	}
+	return Check(path)
+}
+
+// WithField returns doc with the field at path replaced by v, or removed if v is missing.
+// Whatever on the way is not a document becomes one.
+func WithField(doc bson.RawValue, path string, v bson.RawValue) (bson.RawValue, error) {
+	if !value.IsDocument(doc) {
+		doc = value.EmptyDocument
+	}
+	target, rest, more := strings.Cut(path, ".")
+	if more {
+		var err error
+		if v, err = WithField(rawbson.Lookup(doc.Value, target), rest, v); err != nil {
+			return value.Missing, err
+		}
+	}
+	b := value.NewDocument()
+	for name, old := range rawbson.Elements(doc.Value) {
+		if value.View(name) == target {
+			old, v = v, value.Missing
+		}
+		b.Add(value.View(name), old)
+	}
+	b.Add(target, v)
+	return b.Finish()
+}
