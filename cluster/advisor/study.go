@@ -14,7 +14,7 @@ import (
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/bytesize"
-	"github.com/shardarium/shardarium/internal/dump"
+	"github.com/shardarium/shardarium/internal/ingest/dump"
 	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/prose"

@@ -9,9 +9,10 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
-	"github.com/shardarium/shardarium/internal/input"
+	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/splitmix"
 )
 
 // A Generator makes one field's values. It holds no state, so it may be shared.
@@ -43,20 +44,12 @@ func newDraw(seed uint64) *draw {
 // follow switches to the random numbers of another stream.
 func (d *draw) follow(stream uint64) {
 	d.stream = stream
-	d.source.Seed(stream, scramble(stream))
-}
-
-// scramble is the SplitMix64 step: one to one, with neighbours sent far apart.
-func scramble(x uint64) uint64 {
-	x += 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
+	d.source.Seed(stream, splitmix.Scramble(stream))
 }
 
 func digest(seed uint64, data []byte) uint64 {
 	for _, b := range data {
-		seed = scramble(seed ^ uint64(b))
+		seed = splitmix.Scramble(seed ^ uint64(b))
 	}
 	return seed
 }
@@ -142,11 +135,11 @@ func Object(fields ...NamedValue) Generator {
 		stream, salt, siblings := d.stream, d.salt, d.siblings
 		start, dst := bsoncore.AppendDocumentStart(dst)
 		for _, field := range fields {
-			d.follow(scramble(stream ^ field.salt))
+			d.follow(splitmix.Scramble(stream ^ field.salt))
 			d.salt, d.siblings = salt+field.salt, dst[start+4:]
 			dst = field.values.appendElement(dst, field.name, d)
 		}
-		d.follow(scramble(stream))
+		d.follow(splitmix.Scramble(stream))
 		d.salt, d.siblings = salt, siblings
 		return rawbson.End(dst, start), bson.TypeEmbeddedDocument
 	}}
@@ -165,7 +158,7 @@ func Per(field string, values Generator) Generator {
 			}
 		}
 		dst, kind := values.write(dst, d)
-		d.follow(scramble(stream))
+		d.follow(splitmix.Scramble(stream))
 		return dst, kind
 	}, values)
 	g.needs = append(g.needs, field)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/splitmix"
 )
 
 // An Action is one kind of operation in a mix. Weights are relative to each
@@ -91,7 +92,7 @@ func (a Action) check(doc bson.Raw) error {
 
 // query makes the n-th query of a run, at a time when so many documents are present.
 func (m *maker) query(n, present int64) Operation {
-	stream := scramble(scramble(^m.Seed) + uint64(n))
+	stream := splitmix.Scramble(splitmix.Scramble(^m.Seed) + uint64(n))
 	m.draw.follow(stream)
 	action := m.queries[m.odds.pick(m.draw)]
 	among := present
@@ -105,7 +106,7 @@ func (m *maker) query(n, present int64) Operation {
 	}
 	if action.kind == Update {
 		m.moveTo(present)
-		m.draw.follow(scramble(stream))
+		m.draw.follow(splitmix.Scramble(stream))
 		op.Update, _ = action.set.write(nil, m.draw)
 	}
 	return op

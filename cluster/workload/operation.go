@@ -2,7 +2,6 @@ package workload
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -36,7 +35,8 @@ type Operation struct {
 	Update    bson.Raw   // operators or a replacement; nil if Pipeline makes the change
 	Pipeline  []bson.Raw // the stages of an aggregation or of an update, where known
 	Sort      bson.Raw   // nil if none
-	Collation bson.Raw   // nil for the simple one
+	Collation bson.Raw   // nil if none is given, so that the collection's default applies
+	Let       bson.Raw   // the variables that the filter may use; nil if none
 	Limit     int64      // of a read; 0 if none
 	Multi     bool       // an update or delete of every match
 	Upsert    bool
@@ -58,24 +58,4 @@ func (o Operation) String() string {
 		text += fmt.Sprintf(" ×%g", o.Weight)
 	}
 	return text
-}
-
-// detached returns the operation with bytes of its own, which keep no log entry in memory.
-func (o Operation) detached() Operation {
-	o.Pipeline = slices.Clone(o.Pipeline)
-	for i, stage := range o.Pipeline {
-		o.Pipeline[i] = slices.Clone(stage)
-	}
-	for _, doc := range []*bson.Raw{&o.Document, &o.Filter, &o.Update, &o.Sort, &o.Collation} {
-		*doc = slices.Clone(*doc)
-	}
-	return o
-}
-
-func (o Operation) size() int {
-	n := len(o.Document) + len(o.Filter) + len(o.Update) + len(o.Sort) + len(o.Collation)
-	for _, stage := range o.Pipeline {
-		n += len(stage)
-	}
-	return n
 }

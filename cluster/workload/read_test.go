@@ -21,6 +21,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/splitmix"
 )
 
 // parcels were stored in MongoDB 8.0, and Database Tools 100.13 wrote them to testdata/parcels.
@@ -169,7 +170,7 @@ func TestChangedBytesNeverPanicOrYieldBadBSON(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		content := slices.Clone(rapid.SampledFrom(forms).Draw(t, "form"))
 		for range rapid.IntRange(1, 3).Draw(t, "changes") {
-			content[scramble(rapid.Uint64().Draw(t, "at"))%uint64(len(content))] = rapid.SampledFrom([]byte("\x00\xff\n{}[]\"'\\/#,.:-0 ")).Draw(t, "to")
+			content[splitmix.Scramble(rapid.Uint64().Draw(t, "at"))%uint64(len(content))] = rapid.SampledFrom([]byte("\x00\xff\n{}[]\"'\\/#,.:-0 ")).Draw(t, "to")
 		}
 		_, _ = ReadQueries(context.Background(), bytes.NewReader(content))
 		if data, err := readBytes(content); err == nil {
@@ -213,31 +214,6 @@ func TestSamplesAreUniformOrderedAndTheSameInEveryForm(t *testing.T) {
 	for _, count := range slices.Concat(tenths[:], lastDigits[:]) {
 		assert.InDelta(t, 200, count, 45) // over three deviations
 	}
-}
-
-func TestSamplerKeepsTheLowestTicketsThatFit(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		sizes := rapid.SliceOfN(rapid.IntRange(1, 50), 1, 300).Draw(t, "sizes")
-		s := sampler[int]{
-			maxCount: rapid.Int64Range(1, 40).Draw(t, "count"), maxBytes: rapid.Int64Range(1, 900).Draw(t, "bytes"),
-			size: func(i int) int { return sizes[i] }, detach: func(i int) int { return i },
-		}
-		var all []int
-		for i := range sizes {
-			all = append(all, i)
-		}
-		for batch := range slices.Chunk(all, rapid.IntRange(1, 99).Draw(t, "batch")) {
-			s.add(batch)
-		}
-		slices.SortFunc(all, func(a, b int) int {
-			return slices.Compare([]uint64{scramble(uint64(a))}, []uint64{scramble(uint64(b))})
-		})
-		n, total := 1, sizes[all[0]]
-		for ; n < len(all) && int64(n) < s.maxCount && int64(total+sizes[all[n]]) <= s.maxBytes; n++ {
-			total += sizes[all[n]]
-		}
-		assert.Equal(t, slices.Sorted(slices.Values(all[:n])), s.finish())
-	})
 }
 
 // endless repeats its text for ever.

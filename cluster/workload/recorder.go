@@ -13,6 +13,7 @@ import (
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/keysort"
 	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/reservoir"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -32,8 +33,8 @@ type Recorder struct {
 	totals   cluster.Totals
 	activity map[cluster.ShardID]cluster.Activity
 
-	written sampler[bson.Raw] // since then
-	weight  float64           // how many writes each document of written stands for
+	written reservoir.Sampler[bson.Raw] // since then
+	weight  float64                     // how many writes each document of written stands for
 }
 
 // A recorded interval still has its writes as keys, since the bands are known only at the end.
@@ -70,7 +71,7 @@ func (r *Recorder) InsertOne(doc any) error {
 		_, err = r.collection.InsertOne(raw)
 	}
 	if err == nil {
-		r.written.add([]bson.Raw{bytes.Clone(raw)})
+		r.written.Add([]bson.Raw{bytes.Clone(raw)})
 	}
 	return err
 }
@@ -79,7 +80,7 @@ func (r *Recorder) InsertOne(doc any) error {
 // It reads them again at the next mark, so leave them unchanged until then.
 func (r *Recorder) InsertMany(docs []bson.Raw) error {
 	result, err := r.collection.InsertMany(docs)
-	r.written.add(docs[:result.Inserted])
+	r.written.Add(docs[:result.Inserted])
 	return err
 }
 
@@ -146,15 +147,15 @@ func combine(a cluster.Activity, sign int64, b cluster.Activity) cluster.Activit
 }
 
 func (r *Recorder) takeWrites(pattern shardkey.Pattern) (keys []weightedKey) {
-	docs := r.written.finish()
+	docs := r.written.Finish()
 	for _, doc := range docs {
 		if key, err := pattern.KeyOf(doc); err == nil { // an unsharded collection has no keys
-			keys = append(keys, weightedKey{key, r.weight * float64(r.written.count) / float64(len(docs))})
+			keys = append(keys, weightedKey{key, r.weight * float64(r.written.Count) / float64(len(docs))})
 		}
 	}
-	r.written = sampler[bson.Raw]{
-		maxCount: keysPerInterval, maxBytes: DefaultMaxBytes,
-		size: func(doc bson.Raw) int { return len(doc) }, detach: func(doc bson.Raw) bson.Raw { return doc },
+	r.written = reservoir.Sampler[bson.Raw]{
+		MaxCount: keysPerInterval, MaxBytes: DefaultMaxBytes,
+		Size: func(doc bson.Raw) int { return len(doc) }, Detach: func(doc bson.Raw) bson.Raw { return doc },
 	}
 	return keys
 }

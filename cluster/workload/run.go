@@ -92,7 +92,7 @@ func (r *Recorder) write(op Operation) error {
 	if exact, ok := pattern.AppendExactKey(nil, op.Filter); ok {
 		if key, err := pattern.KeyOf(op.Filter); err == nil && key.Ordered() == string(exact) {
 			for range results[0].Modified + results[0].Deleted {
-				r.written.add([]bson.Raw{op.Filter})
+				r.written.Add([]bson.Raw{op.Filter})
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/splitmix"
 )
 
 // maxRanks bounds the table of eight bytes a rank that Zipf keeps.
@@ -35,7 +36,7 @@ func Counter(first int64) Generator {
 func ObjectID() Generator {
 	return Generator{write: func(dst []byte, d *draw) ([]byte, bson.Type) {
 		dst = binary.BigEndian.AppendUint32(dst, uint32(d.millis/1000))
-		client := scramble(d.seed^d.salt) >> 1 &^ (1<<24 - 1)
+		client := splitmix.Scramble(d.seed^d.salt) >> 1 &^ (1<<24 - 1)
 		return binary.BigEndian.AppendUint64(dst, client+uint64(d.position)), bson.TypeObjectID
 	}}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/splitmix"
 )
 
 // A Workload describes an application: its documents, and what it does with
@@ -178,7 +179,7 @@ const paddingField = "padding"
 // document returns the document at a position. The next call overwrites it.
 func (m *maker) document(position int64) bson.Raw {
 	m.moveTo(position)
-	m.draw.follow(scramble(m.Seed) + uint64(position))
+	m.draw.follow(splitmix.Scramble(m.Seed) + uint64(position))
 	doc, _ := m.root.write(m.scratch[:0], m.draw)
 	if len(doc) < m.DocumentSize {
 		doc = bsoncore.AppendHeader(doc[:len(doc)-1], bsoncore.TypeString, paddingField)

@@ -189,7 +189,7 @@ func TestReadyMadeKeysAreAsDocumented(t *testing.T) {
 				commonest = max(commonest, shares[string(k)])
 			}
 			for _, op := range queries {
-				if has(op.Filter, pattern.Fields()[0].Path) {
+				if !op.Filter.Lookup(pattern.Fields()[0].Path).IsZero() {
 					targeted += 1.0 / 500
 				}
 			}

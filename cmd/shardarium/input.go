@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,4 +85,26 @@ func interruptibly[T any](ctx context.Context, work func() (*T, error)) (*T, err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+// inputs are what a command has read. All notes are in Data.Notes.
+type inputs struct {
+	Data    *workload.Dataset
+	Queries []workload.Operation
+	// QueryDoubts say why the queries are too incomplete to show that a key is good.
+	QueryDoubts []string
+}
+
+// read reads the documents of a source and, unless its path is empty, a file of queries.
+func (f inputFlags) read(ctx context.Context, con *console, source, queriesPath string) (inputs, error) {
+	if source == "-" && queriesPath == "-" {
+		return inputs{}, usagef("only one of FILE and --queries can be standard input")
+	}
+	data, err := f.readDocuments(ctx, con, source)
+	if err != nil || queriesPath == "" {
+		return inputs{Data: data}, err
+	}
+	queries, notes, err := readQueries(ctx, con, queriesPath, cmp.Or(data.Namespace, f.Collection))
+	data.Notes = append(data.Notes, notes...)
+	return inputs{Data: data, Queries: queries}, err
 }

@@ -1,4 +1,4 @@
-package workload
+package querylog
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -17,15 +18,6 @@ var companions = map[string][]string{
 	"insert": {"documents"}, "update": {"updates"}, "delete": {"deletes"}, "bulkWrite": {"nsInfo"},
 	"findAndModify": {"update", "remove"}, "findandmodify": {"update", "remove"},
 	"getMore": {"collection"}, "killCursors": {"cursors"}, "createIndexes": {"indexes"},
-}
-
-func commandName(command bson.Raw) string {
-	if len(command) > 0 {
-		for name := range rawbson.Elements(command) {
-			return string(name)
-		}
-	}
-	return ""
 }
 
 // verbOf returns the command that a document is, or "" if it seems to be a filter.
@@ -39,8 +31,8 @@ func verbOf(doc bson.Raw) string {
 		}
 		fields++
 	}
-	first := commandName(doc)
-	readsAll := fields == 1 && (first == "find" || first == "count") && textField(doc, first) != ""
+	first := input.FirstName(doc)
+	readsAll := fields == 1 && (first == "find" || first == "count") && input.String(doc, first) != ""
 	if readsAll || first == "endSessions" || has(doc, "$db") || has(doc, "lsid") {
 		return first
 	}
@@ -60,18 +52,18 @@ func one(op Operation, err error) ([]Operation, error) {
 
 // commandOperations returns a command's statements: none if it neither reads nor writes a collection.
 func commandOperations(command bson.Raw, database string) ([]Operation, error) {
-	name := cmp.Or(verbOf(command), commandName(command))
+	name := cmp.Or(verbOf(command), input.FirstName(command))
 	if name == "bulkWrite" {
 		return bulkOperations(command)
 	}
-	collection := textField(command, name)
+	collection := input.String(command, name)
 	if collection == "" {
 		return nil, nil
 	}
 	op := Operation{Kind: Find, Command: name, Namespace: strings.TrimPrefix(database+"."+collection, "."), Weight: 1}
 	switch name {
 	case "find":
-		op.Sort, op.Limit = documentField(command, "sort"), numberField(command, "limit")
+		op.Sort, op.Limit = input.Document(command, "sort"), input.Int(command, "limit")
 		err := op.readFilter(command, "filter")
 		return one(op, err)
 	case "count", "distinct":
@@ -103,7 +95,7 @@ func (o *Operation) readFilter(doc bson.Raw, field string) error {
 	default:
 		return malformed(field)
 	}
-	if collation := documentField(doc, "collation"); collation != nil && cmp.Or(textField(collation, "locale"), "simple") != "simple" {
+	if collation := input.Document(doc, "collation"); collation != nil && cmp.Or(input.String(collation, "locale"), "simple") != "simple" {
 		o.Collation = collation
 	}
 	return nil
@@ -111,8 +103,8 @@ func (o *Operation) readFilter(doc bson.Raw, field string) error {
 
 // readUpdate takes a document or a pipeline from a field.
 func (o *Operation) readUpdate(doc bson.Raw, field string) (err error) {
-	o.Upsert = flagField(doc, "upsert")
-	if o.Update = documentField(doc, field); o.Update == nil {
+	o.Upsert = input.Flag(doc, "upsert")
+	if o.Update = input.Document(doc, field); o.Update == nil {
 		o.Pipeline, err = documentsField(doc, field)
 	}
 	return err
@@ -140,14 +132,14 @@ func aggregation(op Operation, command bson.Raw) (_ []Operation, err error) {
 	}
 	var matches []bson.Raw
 	for i, stage := range op.Pipeline {
-		name := commandName(stage)
+		name := input.FirstName(stage)
 		if i == 0 && slices.Contains([]string{"$collStats", "$indexStats", "$planCacheStats", "$changeStream", "$mergeCursors"}, name) {
 			return nil, nil // these read no documents of the collection
 		}
-		if name != "$match" || documentField(stage, name) == nil {
+		if name != "$match" || input.Document(stage, name) == nil {
 			break
 		}
-		matches = append(matches, documentField(stage, name))
+		matches = append(matches, input.Document(stage, name))
 	}
 	err = op.readFilter(command, "")
 	if len(matches) == 1 {
@@ -159,9 +151,9 @@ func aggregation(op Operation, command bson.Raw) (_ []Operation, err error) {
 }
 
 func findAndModify(op Operation, command bson.Raw) (Operation, error) {
-	op.Kind, op.Command, op.Sort = Delete, "findAndModify", documentField(command, "sort")
+	op.Kind, op.Command, op.Sort = Delete, "findAndModify", input.Document(command, "sort")
 	err := op.readFilter(command, "query")
-	if err == nil && !flagField(command, "remove") {
+	if err == nil && !input.Flag(command, "remove") {
 		op.Kind = Update
 		err = op.readUpdate(command, "update")
 	}
@@ -171,7 +163,7 @@ func findAndModify(op Operation, command bson.Raw) (Operation, error) {
 // inserts gives an operation for each document, or one for them all where a log has only their number.
 func inserts(namespace string, command bson.Raw) ([]Operation, error) {
 	op := Operation{Kind: Insert, Command: "insert", Namespace: namespace, Weight: 1}
-	if n := numberField(command, "documents"); n > 0 || !has(command, "documents") {
+	if n := input.Int(command, "documents"); n > 0 || !has(command, "documents") {
 		op.Weight = float64(max(n, 1))
 		return one(op, nil)
 	}
@@ -185,7 +177,7 @@ func inserts(namespace string, command bson.Raw) ([]Operation, error) {
 }
 
 func statements(kind Kind, namespace string, command bson.Raw, field string) ([]Operation, error) {
-	if !has(command, field) || numberField(command, field) > 0 { // a shard logs only the size of a batch
+	if !has(command, field) || input.Int(command, field) > 0 { // a shard logs only the size of a batch
 		return nil, errUnreadable
 	}
 	docs, err := documentsField(command, field)
@@ -203,12 +195,12 @@ func statements(kind Kind, namespace string, command bson.Raw, field string) ([]
 
 // statement reads one update or delete, in the words of its own command or of bulkWrite.
 func statement(kind Kind, namespace string, doc bson.Raw) (Operation, error) {
-	op := Operation{Kind: kind, Command: string(kind), Namespace: namespace, Multi: flagField(doc, "multi"), Weight: 1}
+	op := Operation{Kind: kind, Command: string(kind), Namespace: namespace, Multi: input.Flag(doc, "multi"), Weight: 1}
 	filter, update := "q", "u"
 	if has(doc, "filter") {
 		filter, update = "filter", "updateMods"
 	} else if kind == Delete {
-		op.Multi = numberField(doc, "limit") == 0
+		op.Multi = input.Int(doc, "limit") == 0
 	}
 	if !has(doc, filter) {
 		return op, malformed(filter)
@@ -229,14 +221,14 @@ func bulkOperations(command bson.Raw) ([]Operation, error) {
 	}
 	ops := make([]Operation, len(docs))
 	for i, doc := range docs {
-		kind := Kind(commandName(doc))
-		at := numberField(doc, string(kind))
+		kind := Kind(input.FirstName(doc))
+		at := input.Int(doc, string(kind))
 		if at < 0 || at >= int64(len(namespaces)) {
 			return nil, malformed("nsInfo")
 		}
-		switch namespace := textField(namespaces[at], "ns"); kind {
+		switch namespace := input.String(namespaces[at], "ns"); kind {
 		case Insert:
-			ops[i] = Operation{Kind: Insert, Command: "insert", Namespace: namespace, Document: documentField(doc, "document"), Weight: 1}
+			ops[i] = Operation{Kind: Insert, Command: "insert", Namespace: namespace, Document: input.Document(doc, "document"), Weight: 1}
 		case Update, Delete:
 			ops[i], err = statement(kind, namespace, doc)
 		default:

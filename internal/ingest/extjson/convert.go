@@ -10,7 +10,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
-	"github.com/shardarium/shardarium/internal/input"
+	"github.com/shardarium/shardarium/internal/ingest/input"
 )
 
 // errSyntax stands for any departure from JSON. The standard library then finds the words for it.

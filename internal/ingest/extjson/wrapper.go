@@ -12,7 +12,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
-	"github.com/shardarium/shardarium/internal/input"
+	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 

@@ -1,14 +1,15 @@
-package workload
+package querylog
 
 import (
 	"errors"
 	"hash/maphash"
+	"math"
 	"slices"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -31,7 +32,7 @@ func (r *captureReader) operations(entry bson.Raw) ([]Operation, error) {
 		return r.logOperations(entry)
 	case has(entry, "op", "ns", "command"):
 		r.isRecord = true
-		return recordOperations(entry, textField(entry, "op"))
+		return recordOperations(entry, input.String(entry, "op"))
 	case has(entry, "cmdName", "ns", "cmd"):
 		r.isRecord = true
 		return sampledOperations(entry)
@@ -41,7 +42,7 @@ func (r *captureReader) operations(entry bson.Raw) ([]Operation, error) {
 	var ops []Operation
 	var err error
 	if verbOf(entry) != "" {
-		ops, err = commandOperations(entry, textField(entry, "$db"))
+		ops, err = commandOperations(entry, input.String(entry, "$db"))
 	} else {
 		ops, err = filterOperations(entry)
 	}
@@ -59,16 +60,16 @@ func (r *captureReader) operations(entry bson.Raw) ([]Operation, error) {
 // filterOperations reads a bare filter, or one wrapped as {filter: …, weight: 5}.
 func filterOperations(entry bson.Raw) ([]Operation, error) {
 	op := Operation{Kind: Find, Command: "find", Filter: entry, Weight: 1}
-	if inner := documentField(entry, "filter"); inner != nil {
+	if inner := input.Document(entry, "filter"); inner != nil {
 		for name := range rawbson.Elements(entry) {
 			if !slices.Contains([]string{"filter", "weight", "sort", "limit", "projection", "comment"}, string(name)) {
 				return nil, mongoerr.New(mongoerr.FailedToParse, "%q cannot stand beside filter, as weight, sort, limit, projection and comment can; if filter is a field of your documents, write {filter: {filter: …}}", name)
 			}
 		}
-		op.Filter, op.Sort, op.Limit = inner, documentField(entry, "sort"), numberField(entry, "limit")
+		op.Filter, op.Sort, op.Limit = inner, input.Document(entry, "sort"), input.Int(entry, "limit")
 		if weight := rawbson.Lookup(entry, "weight"); !weight.IsZero() {
 			var isNumber bool
-			if op.Weight, isNumber = weight.AsFloat64OK(); !isNumber || !isAmount(op.Weight) {
+			if op.Weight, isNumber = weight.AsFloat64OK(); !isNumber || !(op.Weight >= 0 && op.Weight <= math.MaxFloat64) {
 				return nil, mongoerr.New(mongoerr.BadValue, "the weight %s is not a number of 0 or more", rawbson.Format(weight))
 			}
 		}
@@ -78,35 +79,38 @@ func filterOperations(entry bson.Raw) ([]Operation, error) {
 
 // sampledOperations reads an entry of $listSampledQueries. Of a read it keeps only the filter.
 func sampledOperations(entry bson.Raw) ([]Operation, error) {
-	namespace, command := textField(entry, "ns"), documentField(entry, "cmd")
+	namespace, command := input.String(entry, "ns"), input.Document(entry, "cmd")
 	if command == nil {
 		return nil, malformed("cmd")
 	}
 	if !has(command, "filter") {
 		return commandOperations(command, databaseOf(namespace))
 	}
-	op := Operation{Kind: Find, Command: textField(entry, "cmdName"), Namespace: namespace, Weight: 1}
+	op := Operation{Kind: Find, Command: input.String(entry, "cmdName"), Namespace: namespace, Weight: 1}
 	err := op.readFilter(command, "filter")
 	return one(op, err)
 }
 
-func databaseOf(namespace string) string { return cluster.Namespace(namespace).Database() }
+func databaseOf(namespace string) string {
+	database, _, _ := strings.Cut(namespace, ".")
+	return database
+}
 
 // recordOperations reads the record that the profiler and the log both keep of
 // an operation. Updates and removes have one for each statement.
 func recordOperations(record bson.Raw, kind string) ([]Operation, error) {
-	namespace, command := textField(record, "ns"), documentField(record, "command")
+	namespace, command := input.String(record, "ns"), input.Document(record, "command")
 	switch {
 	case kind == "getmore":
 		return nil, nil
 	case command == nil:
 		return nil, errUnreadable
-	case kind == "insert" || commandName(command) == "insert":
+	case kind == "insert" || input.FirstName(command) == "insert":
 		if strings.HasSuffix(namespace, ".$cmd") {
-			namespace = databaseOf(namespace) + "." + textField(command, "insert")
+			namespace = databaseOf(namespace) + "." + input.String(command, "insert")
 		}
 		ops, err := inserts(namespace, command)
-		if n := numberField(record, "ninserted"); int64(len(ops)) < n { // the documents are left out, or cut short
+		if n := input.Int(record, "ninserted"); int64(len(ops)) < n { // the documents are left out, or cut short
 			return []Operation{{Kind: Insert, Command: "insert", Namespace: namespace, Weight: float64(n)}}, nil
 		}
 		return ops, err
@@ -122,27 +126,27 @@ func recordOperations(record bson.Raw, kind string) ([]Operation, error) {
 
 // isBulkStatement reports one statement of a bulkWrite, which has a number where a command has its collection.
 func isBulkStatement(command bson.Raw, name string) bool {
-	return commandName(command) == name && rawbson.Lookup(command, name).IsNumber()
+	return input.FirstName(command) == name && rawbson.Lookup(command, name).IsNumber()
 }
 
 // isRedacted reports a command from a server that replaces every value with ###.
 func isRedacted(doc bson.Raw) bool {
-	return slices.ContainsFunc([]string{commandName(doc), "multi", "limit"}, func(name string) bool { return textField(doc, name) == "###" })
+	return slices.ContainsFunc([]string{input.FirstName(doc), "multi", "limit"}, func(name string) bool { return input.String(doc, name) == "###" })
 }
 
 func (r *captureReader) logOperations(line bson.Raw) ([]Operation, error) {
-	record := documentField(line, "attr")
-	if textField(line, "msg") != slowQuery || record == nil {
+	record := input.Document(line, "attr")
+	if input.String(line, "msg") != slowQuery || record == nil {
 		return nil, nil
 	}
 	if fromUser, stated := rawbson.Lookup(record, "isFromUserConnection").BooleanOK(); stated && !fromUser {
 		return nil, nil
 	}
-	kind, connection := textField(record, "type"), textField(line, "ctx")
-	command := documentField(record, "command")
-	name := commandName(command)
+	kind, connection := input.String(record, "type"), input.String(line, "ctx")
+	command := input.Document(record, "command")
+	name := input.FirstName(command)
 	ops, err := recordOperations(record, kind)
-	if cut := documentField(line, "truncated"); cut != nil && has(cut, "command") && (len(ops) > 0 || err != nil) {
+	if cut := input.Document(line, "truncated"); cut != nil && has(cut, "command") && (len(ops) > 0 || err != nil) {
 		if name == "insert" && err == nil {
 			ops[len(ops)-1].Document = nil // the cut may have fallen inside it
 		} else {

@@ -12,8 +12,8 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/internal/extjson"
-	"github.com/shardarium/shardarium/internal/input"
+	"github.com/shardarium/shardarium/internal/ingest/extjson"
+	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -22,6 +22,7 @@ import (
 type Collection struct {
 	Database, Name string
 	Indexes        []bson.Raw // as listIndexes gives them
+	Options        bson.Raw   // as listCollections gives them; nil if unknown
 	kind           string     // "collection", "view", "timeseries", or unknown
 }
 
@@ -109,6 +110,7 @@ func (c *Collection) describe(metadata []byte) error {
 	if kind, ok := rawbson.Lookup(doc, "type").StringValueOK(); ok {
 		c.kind = kind
 	}
+	c.Options = input.Document(doc, "options")
 	indexes, ok := rawbson.Lookup(doc, "indexes").ArrayOK()
 	if !ok {
 		return nil

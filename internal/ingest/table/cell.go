@@ -6,7 +6,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
-	"github.com/shardarium/shardarium/internal/extjson"
+	"github.com/shardarium/shardarium/internal/ingest/extjson"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/internal/input"
+	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/shardarium/shardarium/internal/input"
+	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
