@@ -26,7 +26,27 @@ type Env struct {
 type variable struct {
 	name  string
 	value value
+	known bool // false if it was only declared
 	outer *variable
+}
+
+// With returns a child of e in which a variable has a value.
+func (e *Env) With(name string, v bson.RawValue) *Env {
+	return e.child(variable{name: name, value: v, known: true})
+}
+
+// Declare returns a child of e in which a variable exists, but is no constant and reads as missing.
+// It serves to check expressions before the value is known.
+func (e *Env) Declare(name string) *Env { return e.child(variable{name: name}) }
+
+func (e *Env) child(v variable) *Env {
+	child := new(Env)
+	if e != nil {
+		*child = *e
+	}
+	v.outer = child.variables
+	child.variables = &v
+	return child
 }
 
 // Let returns a child of e with the variables of a let document, or e itself if that is empty.
@@ -37,17 +57,10 @@ func (e *Env) Let(let, root bson.Raw) (*Env, error) {
 	if len(let) <= len(val.EmptyDocument.Value) {
 		return e, nil
 	}
-	child := new(Env)
-	if e != nil {
-		*child = *e
-	}
-	scope := e
-	if root == nil {
-		scope = child
-	}
+	child, scope := e, e
 	for key, spec := range rawbson.Elements(let) {
 		name := string(key)
-		if err := checkNewVariable(name); err != nil {
+		if err := CheckVariableName(name); err != nil {
 			return nil, err
 		}
 		definition, err := Compile(spec, scope)
@@ -61,7 +74,10 @@ func (e *Env) Let(let, root bson.Raw) (*Env, error) {
 		if err != nil {
 			return nil, err
 		}
-		child.variables = &variable{name, v, child.variables}
+		child = child.With(name, v)
+		if root == nil {
+			scope = child
+		}
 	}
 	return child, nil
 }
@@ -71,8 +87,8 @@ func (e *Expr) readsDocument() bool {
 	return whole || len(names) > 0
 }
 
-// checkNewVariable checks the name of a variable that is being defined. Capitals begin MongoDB's own.
-func checkNewVariable(name string) error {
+// CheckVariableName checks the name of a variable that is being defined. Capitals begin MongoDB's own.
+func CheckVariableName(name string) error {
 	if name == "CURRENT" {
 		return nil
 	}

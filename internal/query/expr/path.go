@@ -47,9 +47,12 @@ func (c *compiler) variable(name string) (*Expr, error) {
 		}
 	}
 	for v := c.env.variables; v != nil; v = v.outer {
-		if v.name == name {
-			return constant(v.value), nil
+		if v.name != name {
+			continue
 		}
+		e := constant(v.value)
+		e.isConstant = v.known
+		return e, nil
 	}
 	switch name {
 	case "ROOT", "CURRENT":
