@@ -12,6 +12,7 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/workload"
+	"github.com/shardarium/shardarium/internal/javascript"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
@@ -43,9 +44,9 @@ func (a *Advice) Plan(c *Candidate) Plan {
 //go:embed script.js.tmpl
 var scriptText string
 
-var scriptTemplate = template.Must(template.New("script").Funcs(template.FuncMap{"text": jsString, "document": jsDocument}).Parse(scriptText))
+var scriptTemplate = template.Must(template.New("script").Funcs(template.FuncMap{"text": javascript.String, "document": javascript.Document}).Parse(scriptText))
 
-// A script is what the template fills in. All text from users passes through jsString or jsDocument there.
+// A script is what the template fills in. All text from users passes through javascript.String or javascript.Document there.
 type script struct {
 	Version                         cluster.Version
 	Database, Collection, IndexName string

@@ -40,6 +40,8 @@ type Operation struct {
 	Limit     int64      // of a read; 0 if none
 	Multi     bool       // an update or delete of every match
 	Upsert    bool
+	// Placeholders says that the record did not give the filter's values, so they are made up.
+	Placeholders bool
 
 	Weight float64       // how many operations this one stands for
 	At     time.Duration // when a generated operation is due, from the start of the run

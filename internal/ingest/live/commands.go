@@ -12,7 +12,7 @@ import (
 
 // readCommands are all that may be sent. The driver adds its handshake, getMore, killCursors and endSessions.
 var readCommands = []string{
-	"aggregate", "balancerCollectionStatus", "balancerStatus", "buildInfo", "collStats", "count", "dbStats", "find",
+	"aggregate", "balancerCollectionStatus", "balancerStatus", "buildInfo", "collStats", "count", "dataSize", "dbStats", "find",
 	"hello", "listCollections", "listDatabases", "listIndexes", "listShards",
 }
 

@@ -1,4 +1,7 @@
-package advisor
+// Package javascript writes users' text and values as expressions for mongosh.
+//
+// Whatever they hold, they stay data, and mongosh sends them with the same types and in the same order.
+package javascript
 
 import (
 	"fmt"
@@ -15,8 +18,8 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-// jsString quotes text in printable ASCII, so that nothing in it can end the string or hide from a reader.
-func jsString(text string) (string, error) {
+// String quotes text in printable ASCII, so that nothing in it can end the string or hide from a reader.
+func String(text string) (string, error) {
 	if !utf8.ValidString(text) {
 		return "", mongoerr.New(mongoerr.BadValue, "%q is not UTF-8, so a script cannot hold it", text)
 	}
@@ -37,19 +40,19 @@ func jsString(text string) (string, error) {
 // An object would move a name of digits to the front, and these others mean something to JavaScript or to the driver.
 var unsafeInObject = regexp.MustCompile(`^(\d+|__proto__|_bsontype|toBSON|then|constructor)$`)
 
-// jsDocument writes an object or, where that would not keep the names and their order, a Map.
-func jsDocument(doc bson.Raw) (string, error) {
+// Document writes an object or, where that would not keep the names and their order, a Map.
+func Document(doc bson.Raw) (string, error) {
 	pair, whole := "%s: %s", "{ %s }"
 	if slices.ContainsFunc(rawbson.Names(doc), unsafeInObject.MatchString) {
 		pair, whole = "[%s, %s]", "new Map([%s])"
 	}
 	var pairs []string
 	for name, v := range rawbson.Elements(doc) {
-		quoted, err := jsString(string(name))
+		quoted, err := String(string(name))
 		if err != nil {
 			return "", err
 		}
-		value, err := jsValue(v)
+		value, err := Value(v)
 		if err != nil {
 			return "", err
 		}
@@ -58,15 +61,15 @@ func jsDocument(doc bson.Raw) (string, error) {
 	return fmt.Sprintf(whole, strings.Join(pairs, ", ")), nil
 }
 
-// jsValue writes an expression that mongosh sends with the same type and value.
-func jsValue(v bson.RawValue) (string, error) {
+// Value writes an expression that mongosh sends with the same type and value.
+func Value(v bson.RawValue) (string, error) {
 	switch v.Type {
 	case bson.TypeString:
-		return jsString(v.StringValue())
+		return String(v.StringValue())
 	case bson.TypeEmbeddedDocument:
-		return jsDocument(v.Value)
+		return Document(v.Value)
 	case bson.TypeArray:
-		return jsArray(v.Value)
+		return arrayOf(v.Value)
 	case bson.TypeInt64:
 		return fmt.Sprintf(`Long("%d")`, v.Int64()), nil
 	case bson.TypeDouble:
@@ -74,17 +77,17 @@ func jsValue(v bson.RawValue) (string, error) {
 	case bson.TypeMinKey, bson.TypeMaxKey:
 		return rawbson.Format(v) + "()", nil
 	case bson.TypeDateTime:
-		return jsDate(v.DateTime())
+		return dateOf(v.DateTime())
 	case bson.TypeInt32, bson.TypeDecimal128, bson.TypeBoolean, bson.TypeNull, bson.TypeObjectID, bson.TypeTimestamp, bson.TypeBinary:
 		return rawbson.Format(v), nil
 	}
 	return "", mongoerr.Unsupported("a value of type %s in a script", v.Type)
 }
 
-func jsArray(array bson.Raw) (string, error) {
+func arrayOf(array bson.Raw) (string, error) {
 	var elements []string
 	for _, v := range rawbson.Elements(array) {
-		element, err := jsValue(v)
+		element, err := Value(v)
 		if err != nil {
 			return "", err
 		}
@@ -93,7 +96,7 @@ func jsArray(array bson.Raw) (string, error) {
 	return "[" + strings.Join(elements, ", ") + "]", nil
 }
 
-func jsDate(milliseconds int64) (string, error) {
+func dateOf(milliseconds int64) (string, error) {
 	const farthest = 8.64e15 // that a Date holds
 	switch date := time.UnixMilli(milliseconds).UTC(); {
 	case milliseconds < -farthest || milliseconds > farthest:
