@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"fmt"
-	"math"
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -19,6 +17,10 @@ type SampleOptions struct {
 	// DrawnFrom is how many documents the sample was drawn from, evenly, if it is not all that there were.
 	// It tells the true size of a value that fills one stretch of them, as a day does.
 	DrawnFrom int64
+	// Retain makes Grow delete the oldest documents, as a TTL index does, once there are more than so many bytes.
+	Retain int64
+	// Filled is how many bytes the collection had when it was sharded. They start on the primary shard.
+	Filled int64
 }
 
 // StandFor makes an empty sharded collection stand for one of totalBytes, of which docs is a
@@ -29,17 +31,24 @@ func (h *Collection) StandFor(docs []bson.Raw, totalBytes int64, options ...Samp
 	if err != nil {
 		return err
 	}
+	var size chunk.Size
 	for _, doc := range docs {
 		if err := rawbson.Validate(doc); err != nil {
 			return err
 		}
+		size = size.Add(sizeOf(doc))
 	}
 	return h.cluster.changeSharded(h.FullName(), func(col *collection) (err error) {
 		if col.sample != nil || slices.ContainsFunc(col.sortedParts(), func(p *part) bool { return p.held().Documents > 0 }) {
 			return mongoerr.New(mongoerr.IllegalOperation, "only an empty collection can stand for a sample, and %s is in use", col.ns)
 		}
-		col.sample, err = sample.NewThinned(col.table.Pattern(), docs, totalBytes, o.DrawnFrom)
-		return err
+		col.sample, err = sample.NewWith(col.table.Pattern(), docs, totalBytes, sample.Options{
+			DrawnFrom: o.DrawnFrom, Retain: o.Retain, Movable: col.cluster.rules.movableDocuments(size, col.chunkSize()),
+		})
+		if err != nil || o.Filled <= 0 {
+			return err
+		}
+		return col.fill(o.Filled)
 	})
 }
 
@@ -70,45 +79,54 @@ func (h *Collection) Grow(bytes int64) (remaining chunk.Size, err error) {
 			col.wrote(ch, size.Bytes)
 		}
 	})
+	col.sample.Expire(col.table, func(ch chunk.Chunk, size chunk.Size) {
+		p := col.part(ch.Shard)
+		p.sampled = p.sampled.Sub(size)
+	})
 	if c.weighsBytes() { // or else only a split matters, and that wakes the balancer itself
 		c.wake(col)
 	}
 	return col.sample.Total().Sub(col.sample.Arrived()), nil
 }
 
-// Doubts returns a sentence for each thing that the sample given to StandFor cannot
-// settle, and that decides whether some value of the key grows too big to move.
-func (h *Collection) Doubts() []string {
-	return ifSharded(h, func(col *collection) (doubts []string) {
+// fill puts data on the primary shard, and lays out the chunks as sharding it then would have.
+func (col *collection) fill(bytes int64) error {
+	key, p := col.table.Pattern(), col.part(col.primary())
+	table, err := chunk.NewTable(key, []chunk.Chunk{{Range: chunk.Range{Min: key.Min(), Max: key.Max()}, Shard: col.primary()}})
+	if err != nil {
+		return err
+	}
+	ignore := func(chunk.Chunk, chunk.Size) {}
+	col.sample.Arrive(bytes, table, nil, ignore)
+	col.sample.Expire(table, ignore)
+	p.sampled = col.sample.Held()
+	chunks, err := col.chunksOfFilled(key)
+	if err != nil {
+		return err
+	}
+	if table, err = chunk.NewTable(key, chunks); err != nil {
+		return err
+	}
+	col.cluster.installTable(col, table, Event{Kind: CollectionSharded})
+	return nil
+}
+
+// A Caveat is something that a sample cannot prove, and that bears on whether a value is too big to move.
+type Caveat struct {
+	Text string
+	// Decisive is set if the sample cannot tell either way. Other caveats name what was assumed.
+	Decisive bool
+}
+
+// Caveats returns those of the sample that was given to StandFor.
+func (h *Collection) Caveats() []Caveat {
+	return ifSharded(h, func(col *collection) (caveats []Caveat) {
 		if col.sample == nil {
 			return nil
 		}
-		movable := col.cluster.rules.movableDocuments(col.sample.Total(), col.chunkSize())
 		for _, doubt := range col.sample.Doubts() {
-			if doubt.Largest.Size.Documents > movable {
-				doubts = append(doubts, doubt.String())
-			}
-			if doubt.Assumption == sample.FrequentValuesGrow {
-				doubts = append(doubts, oversizedByChance(col.sample.Indivisible(), movable)...)
-			}
+			caveats = append(caveats, Caveat(doubt))
 		}
-		return doubts
+		return caveats
 	})
-}
-
-// oversizedByChance warns of values that are too big to move only by as much as sampling errs:
-// three standard deviations of their count, since they are the largest of many.
-func oversizedByChance(values []sample.Value, movable int64) []string {
-	var unsure, mostSeen int
-	for _, v := range values {
-		least := float64(v.Size.Documents) * (1 - 3/math.Sqrt(float64(v.InSample)))
-		if v.Size.Documents > movable && least <= float64(movable) {
-			unsure, mostSeen = unsure+1, max(mostSeen, v.InSample)
-		}
-	}
-	if unsure == 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf("For %d of the values that are too big to move, the cause may be chance: "+
-		"the sample has at most %d documents of each. A larger sample would tell.", unsure, mostSeen)}
 }

@@ -24,7 +24,10 @@ func (l *load) outcome(ctx context.Context) (*Outcome, error) {
 		Namespace: l.collection.Namespace(), Key: l.Key, Version: l.options.Version, ChunkSize: l.options.ChunkSize,
 		Sample: len(l.Docs), Scale: l.scale(), Rate: l.Rate, Loading: l.loading, Settling: c.Now().Sub(l.began) - l.loading,
 		Distribution: l.collection.Distribution(), Stays: plan.Stays, Oversized: l.oversized(), Windows: l.windows,
-		Doubts: append([]string{}, l.collection.Doubts()...), History: l.recorder.History(), Collection: l.collection,
+		Doubts: []string{}, History: l.recorder.History(), Collection: l.collection,
+	}
+	for _, caveat := range l.collection.Caveats() {
+		o.Doubts = append(o.Doubts, caveat.Text)
 	}
 	if o.Jumbo, err = l.jumbo(); err != nil {
 		return nil, err

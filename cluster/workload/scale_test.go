@@ -122,12 +122,12 @@ func TestTinySampleInventsNoHotspot(t *testing.T) {
 }
 
 func TestValuesTooBigByChanceAreDoubted(t *testing.T) {
-	// At 100 GB, each of 500 equally likely users has 205 MB and can move; each of 5 has 20 GB.
-	for users, doubted := range map[int64]bool{500: true, 5: false} {
+	// At 100 GB, each of 500 equally likely users has 205 MB and can move; each of 400 is at the limit; each of 5 has 20 GB.
+	for users, doubted := range map[int64]bool{500: false, 400: true, 5: false} {
 		docs, err := workload.New(workload.Field("user", workload.Uniform(1, users))).Documents(3000)
 		require.NoError(t, err)
 		o := simulate(t, workload.Simulation{Docs: docs, Key: shardkey.MustParse("{user: 1}"), Size: 100 << 30})
-		assert.Equal(t, doubted, strings.Contains(strings.Join(o.Doubts, " "), "may be chance"), o.Doubts)
+		assert.Equal(t, doubted, strings.Contains(strings.Join(o.Doubts, " "), "chance could explain"), o.Doubts)
 	}
 }
 

@@ -24,7 +24,7 @@ type cell struct {
 	each       int64 // documents of each value; the last may have fewer
 	hashes     *hashRun
 	row        int32 // its first
-	frequent   bool
+	whole      bool  // its first value surely repeats, and stands for itself
 }
 
 // A hashRun is the hashes that a cell is spread over.
@@ -45,92 +45,6 @@ func (c *cell) fraction(value int64) uint64 {
 
 func (c *cell) hash(value int64) int64 {
 	return c.hashes.low + int64(uint64(value)*(c.hashes.span()/uint64(c.values())))
-}
-
-func (c *collection) layCells() {
-	c.cellOf = make([]int32, len(c.docs))
-	hashed := c.pattern.HashedField()
-	if hashed < 0 || !c.scaled {
-		c.layKeys(c.all())
-		return
-	}
-	hashes := c.census
-	if hashed+1 < len(c.fields) {
-		hashes = takeCensus(c.sorted, hashed+1)
-	}
-	for group := range c.values(c.all(), hashed) {
-		c.layHashes(group, hashes)
-	}
-}
-
-// copiesOf returns how many documents have each of the values that a sampled one stands for.
-func (c *collection) copiesOf(value rows, by census) int64 {
-	if by.read(value) == confined {
-		return scale(int64(value.len()), c.drawnFrom, int64(len(c.docs)))
-	}
-	return int64(value.len())
-}
-
-// layKeys makes a cell of each key.
-func (c *collection) layKeys(r rows) {
-	for value := range c.values(r, len(c.fields)) {
-		next := c.add(value, c.copiesOf(value, c.census))
-		// No key lies above MaxKey, so there is nowhere to spread that one.
-		if c.census.read(value) == frequent || value.to == len(c.docs) && c.key(value.from).IsMax() {
-			next.each, next.frequent = next.end-next.start, true
-			// What luck added goes to values that the sample missed, just above this one.
-			if share := c.census.shareBelieved(value); share < 1 && c.scaled && !c.key(value.from).IsMax() {
-				next.each = int64(math.Ceil(share * float64(next.each)))
-			}
-		}
-	}
-}
-
-// layHashes lays out rows that agree up to the hashed field. A frequent value keeps
-// its hash. Where the others happened to fall says nothing about the values that they
-// stand for, so they are spread over all the hashes between one frequent value and the next.
-func (c *collection) layHashes(group rows, hashes census) {
-	hashed := hashes.fields - 1
-	prefix := c.ordered(group.from)[:c.prefixLen(group.from, hashed)]
-	from, low := group.from, int64(math.MinInt64)
-	var values, copies int64
-	spread := func(to int, high int64) {
-		if to > from {
-			next := c.add(rows{from, to}, copies/values)
-			next.hashes = &hashRun{prefix, low, high}
-			if next.hashes.span() < uint64(next.values()) {
-				next.each = next.end - next.start
-			}
-		}
-	}
-	for value := range c.values(group, hashes.fields) {
-		if hashes.read(value) != frequent && !c.holdsFrequentKey(value) {
-			values, copies = values+1, copies+c.copiesOf(value, hashes)
-			continue
-		}
-		hash := c.leading(value.from, hashes.fields)[hashed].Value.(bson.RawValue).Int64()
-		spread(value.from, hash-1)
-		c.layKeys(value)
-		from, low, values, copies = value.to, hash+1, 0, 0
-	}
-	spread(group.to, math.MaxInt64)
-}
-
-func (c *collection) holdsFrequentKey(r rows) bool {
-	for value := range c.values(r, len(c.fields)) {
-		if c.census.read(value) == frequent {
-			return true
-		}
-	}
-	return false
-}
-
-func (c *collection) add(r rows, each int64) *cell {
-	for row := r.from; row < r.to; row++ {
-		c.cellOf[row] = int32(len(c.cells))
-	}
-	c.cells = append(c.cells, cell{start: c.rowStart(r.from), end: c.rowStart(r.to), each: each, row: int32(r.from)})
-	return &c.cells[len(c.cells)-1]
 }
 
 // valueAt returns the cell of a place, and which of its values the document there has.

@@ -12,10 +12,11 @@ import (
 // sample stands for an equal run of places, cut into equal grains.
 type collection struct {
 	*sorted
+	Options
 	total  chunk.Size
 	scaled bool
-	census census
-	// drawnFrom is how many documents the sample was thinned out of: its own number, if it was not.
+	counts valueCounts
+	// drawnFrom is how many documents the collection has now: the sample's own number, if it is all of them.
 	drawnFrom int64
 
 	bytesBefore  []int64 // by row, at full size; the last is the total
@@ -29,9 +30,10 @@ type collection struct {
 	turns                []int32 // the turn of each grain
 }
 
-func newCollection(s *sorted, totalBytes, drawnFrom int64) *collection {
+func newCollection(s *sorted, totalBytes int64, o Options) *collection {
 	n := int64(len(s.docs))
-	c := &collection{sorted: s, census: takeCensus(s, len(s.fields)), bytesBefore: make([]int64, n+1), grainsPerRow: 1}
+	c := &collection{sorted: s, Options: o, bytesBefore: make([]int64, n+1), grainsPerRow: 1}
+	c.counts = countValues(s, len(s.fields))
 	for row := range s.docs {
 		c.bytesBefore[row+1] = c.bytesBefore[row] + int64(len(s.doc(row)))
 	}
@@ -45,7 +47,7 @@ func newCollection(s *sorted, totalBytes, drawnFrom int64) *collection {
 		wanted := min(max(totalBytes/grainBytes, minGrains), maxGrains, c.total.Documents)
 		c.grainsPerRow = int(max(1, wanted/n))
 	}
-	c.drawnFrom = min(max(drawnFrom, n), c.total.Documents)
+	c.drawnFrom = min(max(o.DrawnFrom, n), c.total.Documents)
 	c.grains = len(s.docs) * c.grainsPerRow
 	c.layCells()
 	c.indexCells()
@@ -77,10 +79,6 @@ func (c *collection) grainAt(place int64) int {
 func (c *collection) rowStart(row int) int64 { return c.grainStart(row * c.grainsPerRow) }
 func (c *collection) rowAt(place int64) int  { return c.grainAt(place) / c.grainsPerRow }
 
-func (c *collection) sizeOfRows(r rows) chunk.Size {
-	return c.between(c.rowStart(r.from), c.rowStart(r.to))
-}
-
 // between returns the size of the documents from one place up to another.
 func (c *collection) between(from, to int64) chunk.Size {
 	return chunk.Size{Documents: to - from, Bytes: c.bytesUpTo(to) - c.bytesUpTo(from)}
@@ -95,7 +93,7 @@ func (c *collection) bytesUpTo(place int64) int64 {
 	return before + scale(place-start, c.bytesBefore[row+1]-before, c.rowStart(row+1)-start)
 }
 
-// evenOutSizes gives neighbouring rows their mean size, unless they hold a frequent
+// evenOutSizes gives neighbouring rows their mean size, unless they hold a whole
 // value. One large sampled document says that some documents are large, not that
 // all those in its range of keys are.
 func (c *collection) evenOutSizes() {
@@ -105,7 +103,7 @@ func (c *collection) evenOutSizes() {
 	block := 4 * int(math.Sqrt(float64(len(c.docs))))
 	for from := 0; from < len(c.docs); {
 		to := from
-		for to < len(c.docs) && to-from < block && !c.cells[c.cellOf[to]].frequent {
+		for to < len(c.docs) && to-from < block && !c.cells[c.cellOf[to]].whole {
 			to++
 		}
 		for row := from + 1; row < to; row++ {

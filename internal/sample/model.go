@@ -1,29 +1,3 @@
-// Package sample lets some documents stand for a much larger collection, so that
-// the real balancer and split rules can run on terabytes that are not there.
-//
-// A weight for each document is not enough: at 10 TB one document in 10,000
-// outweighs seven chunks, and would look like a jumbo chunk. So each sampled key
-// is read in one of three ways:
-//
-//   - Frequent: it repeats more than chance explains, and recurs through the file,
-//     as an airport or a tenant does. It grows with the collection and cannot be cut.
-//     If nearly all of a key's values repeat, it has few values, and each repeat counts,
-//     less what luck explains where thousands of values are each seen a few times.
-//   - Confined: its repeats fall in a short stretch of the file, as those of a day or
-//     a session do. A larger collection has more such values, not larger ones.
-//   - Rare: anything else.
-//
-// A confined or rare key stands for many keys of its own size, spread evenly up to
-// the next sampled key, and chunks may be cut between them. Under a hash they are
-// spread evenly over the real hashes instead. The whole key is judged, so a frequent
-// airport followed by a date can be cut. [Model.Doubts] lists what these readings assume.
-//
-// Each sampled document arrives as many grains. Where keys rise or fall with the
-// file's order, overall or under one prefix, the grains arrive strictly in key order.
-// Elsewhere they are mingled with their neighbours' over the time that those span, so
-// that no range is busy merely because one sampled document is heavy.
-//
-// A model no larger than its sample is exactly the documents, in their order.
 package sample
 
 import (
@@ -51,22 +25,39 @@ const (
 // what has arrived. Reads may run side by side, but not beside [Model.Arrive].
 type Model struct {
 	*collection
-	arrived fenwick // by grain
-	turn    int     // grains of earlier turns have arrived
-	partial int64   // documents of this turn's grain that have arrived
-	size    chunk.Size
-	fetched int64 // keeps the compiler from dropping prefetch's reads
+	arrived fenwick    // by grain
+	turn    int        // grains of earlier turns have arrived
+	partial int64      // documents of this turn's grain that have arrived
+	oldest  int        // grains of earlier turns have expired
+	size    chunk.Size // of all that has arrived
+	held    chunk.Size // of what has not expired since
+}
+
+// Options say more about the collection that a sample stands for.
+type Options struct {
+	// DrawnFrom is how many documents the collection has now, if the sample is not all of them.
+	// Anything beyond that lies in the future.
+	DrawnFrom int64
+	// Retain is the most bytes that Expire leaves. At 0 nothing expires.
+	Retain int64
+	// Movable is the most documents that a migration takes.
+	Movable int64
 }
 
 // New returns a model of totalBytes, or of the documents' own size if that is more.
 // The documents are in order of arrival and must not change afterwards. Nothing has arrived yet.
 func New(p shardkey.Pattern, docs []bson.Raw, totalBytes int64) (*Model, error) {
-	return NewThinned(p, docs, totalBytes, int64(len(docs)))
+	return NewWith(p, docs, totalBytes, Options{})
 }
 
 // NewThinned is [New] for documents that were drawn evenly from so many. A
 // confined value is then known to be that many times larger than it looks.
 func NewThinned(p shardkey.Pattern, docs []bson.Raw, totalBytes, drawnFrom int64) (*Model, error) {
+	return NewWith(p, docs, totalBytes, Options{DrawnFrom: drawnFrom})
+}
+
+// NewWith is [New] with options.
+func NewWith(p shardkey.Pattern, docs []bson.Raw, totalBytes int64, o Options) (*Model, error) {
 	switch {
 	case p.IsZero():
 		return nil, mongoerr.New(mongoerr.BadValue, "a sample needs a shard key")
@@ -79,7 +70,7 @@ func NewThinned(p shardkey.Pattern, docs []bson.Raw, totalBytes, drawnFrom int64
 	if err != nil {
 		return nil, err
 	}
-	c := newCollection(s, totalBytes, drawnFrom)
+	c := newCollection(s, totalBytes, o)
 	return &Model{collection: c, arrived: make(fenwick, c.grains)}, nil
 }
 
@@ -93,8 +84,11 @@ func (m *Model) Clone() *Model {
 // Total returns the size of the collection once it has all arrived.
 func (m *Model) Total() chunk.Size { return m.total }
 
-// Arrived returns what has arrived so far.
+// Arrived returns what has arrived so far, even if it has expired since.
 func (m *Model) Arrived() chunk.Size { return m.size }
+
+// Held returns what has arrived and not expired.
+func (m *Model) Held() chunk.Size { return m.held }
 
 // Arrive lets grains arrive until they amount to at least bytes, or none is
 // left. It reports each piece with the chunk of t that takes it. At every report the
@@ -105,16 +99,9 @@ func (m *Model) Arrived() chunk.Size { return m.size }
 func (m *Model) Arrive(bytes int64, t *chunk.Table, room func(chunk.Chunk) int64, landed func(c chunk.Chunk, s chunk.Size)) {
 	key := make([]byte, 0, usualKey)
 	for start := m.size.Bytes; m.size.Bytes-start < bytes && m.turn < m.grains; {
-		if m.turn%lookAhead == 0 && m.partial == 0 {
-			m.prefetch(m.queue[m.turn:min(m.turn+lookAhead, m.grains)])
-		}
 		grain := int(m.queue[m.turn])
 		from, end := m.grainStart(grain)+m.partial, m.grainStart(grain+1)
-		key = m.appendKeyAt(key[:0], from)
-		c, to := t.Locate(key), end
-		if key = m.appendKeyAt(key[:0], end-1); string(key) >= c.Max.Ordered() {
-			to = m.below(c.Max)
-		}
+		c, to := m.firstPiece(t, from, end, key)
 		piece := m.between(from, to)
 		if room != nil {
 			if free := max(room(c), 0); free < piece.Bytes {
@@ -124,30 +111,48 @@ func (m *Model) Arrive(bytes int64, t *chunk.Table, room func(chunk.Chunk) int64
 		}
 		m.arrived.add(grain, piece)
 		m.size = m.size.Add(piece)
-		if m.partial += piece.Documents; to == end {
+		m.held = m.held.Add(piece)
+		m.partial += piece.Documents
+		if to == end {
 			m.turn, m.partial = m.turn+1, 0
 		}
 		landed(c, piece)
 	}
 }
 
-const lookAhead = 64
-
-// prefetch reads what the coming grains will need. They lie all over a large
-// model, and cache misses that are met side by side cost little more than one.
-func (m *Model) prefetch(grains []int32) {
-	for _, grain := range grains {
-		row := int(grain) / m.grainsPerRow
-		m.fetched += m.cells[m.cellOf[row]].each + int64(m.keys[m.ends[row]]) + m.bytesBefore[row] + m.arrived[grain].Bytes
+// Expire deletes the oldest grains until no more than Options.Retain is held.
+// It reports each piece with the chunk of t that loses it.
+func (m *Model) Expire(t *chunk.Table, deleted func(c chunk.Chunk, s chunk.Size)) {
+	key := make([]byte, 0, usualKey)
+	for m.Retain > 0 && m.held.Bytes > m.Retain && m.oldest < m.turn {
+		grain := int(m.queue[m.oldest])
+		from, end := m.grainStart(grain), m.grainStart(grain+1)
+		m.arrived.add(grain, chunk.Size{}.Sub(m.between(from, end)))
+		m.held = m.held.Sub(m.between(from, end))
+		m.oldest++
+		for from < end {
+			c, to := m.firstPiece(t, from, end, key)
+			deleted(c, m.between(from, to))
+			from = to
+		}
 	}
 }
 
-// SizeOf returns what has arrived in r.
+// firstPiece returns the chunk of the place from, and where its share of the places up to end stops.
+func (m *Model) firstPiece(t *chunk.Table, from, end int64, scratch []byte) (chunk.Chunk, int64) {
+	c := t.Locate(m.appendKeyAt(scratch, from))
+	if string(m.appendKeyAt(scratch, end-1)) >= c.Max.Ordered() && !c.Max.IsMax() {
+		return c, m.below(c.Max)
+	}
+	return c, end
+}
+
+// SizeOf returns what is held in r.
 func (m *Model) SizeOf(r chunk.Range) chunk.Size {
 	if r.IsEmpty() {
 		return chunk.Size{}
 	}
-	return m.arrivedBefore(m.below(r.Max)).Sub(m.arrivedBefore(m.below(r.Min)))
+	return m.heldBefore(m.below(r.Max)).Sub(m.heldBefore(m.below(r.Min)))
 }
 
 // Count implements [chunk.Contents].
@@ -155,8 +160,8 @@ func (m *Model) Count(r chunk.Range, limit int64) int64 { return min(m.SizeOf(r)
 
 // Nth implements [chunk.Contents].
 func (m *Model) Nth(r chunk.Range, n int64) (key shardkey.Key, earlier int64, ok bool) {
-	rank := m.arrivedBefore(m.below(r.Min)).Documents
-	if n < 0 || n >= m.size.Documents-rank {
+	rank := m.heldBefore(m.below(r.Min)).Documents
+	if n < 0 || n >= m.held.Documents-rank {
 		return shardkey.Key{}, 0, false
 	}
 	rank += n
@@ -165,18 +170,18 @@ func (m *Model) Nth(r chunk.Range, n int64) (key shardkey.Key, earlier int64, ok
 	if string(m.appendKey(make([]byte, 0, usualKey), c, value)) >= r.Max.Ordered() {
 		return shardkey.Key{}, 0, false
 	}
-	return m.keyOf(c, value), rank - m.arrivedBefore(c.placeOf(value)).Documents, true
+	return m.keyOf(c, value), rank - m.heldBefore(c.placeOf(value)).Documents, true
 }
 
-// arrivedBefore returns what has arrived of the documents before a place.
-func (m *Model) arrivedBefore(place int64) chunk.Size {
+// heldBefore returns what is held of the documents before a place.
+func (m *Model) heldBefore(place int64) chunk.Size {
 	if place == m.total.Documents {
-		return m.size
+		return m.held
 	}
 	grain := m.grainAt(place)
 	start := m.grainStart(grain)
 	switch turn := int(m.turns[grain]); {
-	case turn > m.turn:
+	case turn > m.turn || turn < m.oldest:
 		place = start
 	case turn == m.turn:
 		place = min(place, start+m.partial)

@@ -1,6 +1,7 @@
 package sample_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -59,7 +60,12 @@ func TestAnUnscaledModelIsItsDocuments(t *testing.T) {
 func TestArrivalsCountsAndCutsAgree(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		total := rapid.SampledFrom([]int64{20_000, 100_000, 100_000, 100_000, 10 << 30}).Draw(t, "total")
-		m, p := model(anyPattern.Draw(t, "pattern"), anySample.Draw(t, "docs"), total)
+		p := shardkey.MustParse(anyPattern.Draw(t, "pattern"))
+		options := sample.Options{
+			DrawnFrom: rapid.SampledFrom([]int64{0, 100, math.MaxInt64}).Draw(t, "drawnFrom"),
+			Retain:    rapid.SampledFrom([]int64{0, total / 2}).Draw(t, "retain"),
+		}
+		m := must(sample.NewWith(p, anySample.Draw(t, "docs"), total, options))
 		untouched, table := m.Clone(), firstTable(p, 3)
 		for range 6 {
 			want := map[string]chunk.Size{}
@@ -67,12 +73,14 @@ func TestArrivalsCountsAndCutsAgree(t *testing.T) {
 				want[c.Min.Ordered()] = m.SizeOf(c.Range)
 			}
 			m.Arrive(total/5, table, nil, func(c chunk.Chunk, s chunk.Size) { want[c.Min.Ordered()] = want[c.Min.Ordered()].Add(s) })
+			m.Expire(table, func(c chunk.Chunk, s chunk.Size) { want[c.Min.Ordered()] = want[c.Min.Ordered()].Sub(s) })
+			require.LessOrEqual(t, m.Held().Bytes, cmp.Or(options.Retain, total))
 			var sum chunk.Size
 			for c := range table.All() {
 				require.Equal(t, want[c.Min.Ordered()], m.SizeOf(c.Range))
 				sum = sum.Add(m.SizeOf(c.Range))
 			}
-			require.Equal(t, m.Arrived(), sum)
+			require.Equal(t, m.Held(), sum)
 
 			n := rapid.Int64Range(0, sum.Documents-1).Draw(t, "n")
 			key, earlier, ok := m.Nth(whole(p), n)
@@ -114,23 +122,24 @@ func TestFrequentValuesGrowAndConfinedOnesDoNot(t *testing.T) {
 	docs := events(10_000)
 	total := 1000 * int64(len(docs)*len(docs[0]))
 	sizeOf := func(pattern string) (documents int64, m *sample.Model) {
-		m, p := filled(pattern, docs, total)
+		p := shardkey.MustParse(pattern)
+		m = must(sample.NewWith(p, docs, total, sample.Options{Movable: 500}))
+		m.Arrive(total, firstTable(p, 1), nil, ignore)
 		key := must(p.KeyOf(docs[0]))
 		return m.Count(chunk.Range{Min: key, Max: key.After()}, math.MaxInt64), m
 	}
 	day, m := sizeOf("{day: 1}")
 	assert.EqualValues(t, 50, day)
 	require.Len(t, m.Doubts(), 1)
-	assert.Equal(t, sample.ConfinedValuesStaySmall, m.Doubts()[0].Assumption)
-	assert.EqualValues(t, 50_000, m.Doubts()[0].Largest.Size.Documents)
+	assert.Contains(t, m.Doubts()[0].Text, "keep their size")
 
 	status, m := sizeOf("{status: 1}")
 	assert.InEpsilon(t, 2_500_000, status, 0.05)
-	assert.Equal(t, sample.FrequentValuesGrow, m.Doubts()[0].Assumption)
+	assert.Contains(t, m.Doubts()[0].Text, "grow with the collection")
 
 	serial, m := sizeOf("{serial: 1}")
 	assert.EqualValues(t, 1, serial)
-	assert.Contains(t, m.Doubts()[0].String(), "seen once")
+	assert.Contains(t, m.Doubts()[0].Text, "seen once")
 }
 
 func TestRisingKeysLandAtTheEdge(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 const (
 	// Rows rise or fall if their order and that of their arrival are this well correlated.
 	// What disorder is left is jitter, which does not widen as the collection grows.
-	sweepCorrelation = 0.98
-	minSweep         = 12 // fewer rows are too often in order by chance
-	sweepSmoothing   = 4  // rows on each side whose times are averaged
+	risingCorrelation = 0.98
+	minRisingRows     = 12 // fewer rows are too often in order by chance
+	paceSmoothing     = 4  // rows on each side whose times are averaged
 
 	neighbours = 24  // rows that tell over what time a range of keys fills
 	mostOfFile = 0.6 // neighbours that span this much are taken to span it all
@@ -45,9 +45,9 @@ func (c *collection) schedule() {
 func (c *collection) time(times timetable, r rows) {
 	switch direction := c.direction(r); {
 	case direction != 0:
-		c.sweep(times, r, direction)
-	case r.len() <= minSweep:
-		c.mingle(times, r)
+		c.inKeyOrder(times, r, direction)
+	case r.len() <= minRisingRows:
+		c.interleave(times, r)
 	default:
 		middle := c.widestGap(r)
 		c.time(times, rows{r.from, middle})
@@ -57,7 +57,7 @@ func (c *collection) time(times timetable, r rows) {
 
 // direction is +1 if the rows arrive in rising order, -1 if in falling order, and otherwise 0.
 func (c *collection) direction(r rows) int {
-	if r.len() < min(minSweep, len(c.docs)) {
+	if r.len() < min(minRisingRows, len(c.docs)) {
 		return 0
 	}
 	arrivals := c.arrival[r.from:r.to]
@@ -73,9 +73,9 @@ func (c *collection) direction(r rows) int {
 	}
 	correlation := products / math.Sqrt((squares-sum*sum/n)*n*(float64(n*n)-1)/12)
 	switch {
-	case correlation >= sweepCorrelation:
+	case correlation >= risingCorrelation:
 		return +1
-	case correlation <= -sweepCorrelation:
+	case correlation <= -risingCorrelation:
 		return -1
 	}
 	return 0
@@ -94,9 +94,9 @@ func (c *collection) widestGap(r rows) int {
 	return best
 }
 
-// sweep makes the rows' grains arrive strictly in key order, or in its reverse,
+// inKeyOrder makes the rows' grains arrive strictly in key order, or in its reverse,
 // at the pace at which the rows themselves arrived, less what is only chance.
-func (c *collection) sweep(times timetable, r rows, direction int) {
+func (c *collection) inKeyOrder(times timetable, r rows, direction int) {
 	arrivals := slices.Sorted(slices.Values(c.arrival[r.from:r.to]))
 	n := len(arrivals)
 	gap := float64(arrivals[n-1]-arrivals[0]+1) / float64(n)
@@ -109,7 +109,7 @@ func (c *collection) sweep(times timetable, r rows, direction int) {
 		arrival := float64(arrivals[0]) - gap
 		if i == n {
 			arrival = float64(arrivals[n-1]) + gap
-		} else if width := min(i, n-i, sweepSmoothing); width > 0 {
+		} else if width := min(i, n-i, paceSmoothing); width > 0 {
 			arrival = 0
 			for _, a := range arrivals[i-width : i+width] {
 				arrival += float64(a) / float64(2*width)
@@ -144,9 +144,9 @@ func (c *collection) isSteady(arrivals []int32) bool {
 	return float64(arrivals[len(arrivals)-1]-arrivals[0]) > mostOfFile*float64(len(c.docs))
 }
 
-// mingle spreads the rows' grains over the time that their neighbours span. Steps
+// interleave spreads the rows' grains over the time that their neighbours span. Steps
 // of the golden ratio give any window of that time an even share of every range.
-func (c *collection) mingle(times timetable, r rows) {
+func (c *collection) interleave(times timetable, r rows) {
 	const goldenStep = 0x9e3779b97f4a7c15
 	for row := r.from; row < r.to; row++ {
 		from := max(0, min(row-neighbours/2, len(c.docs)-neighbours))

@@ -1,9 +1,11 @@
 package sample
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -116,4 +118,16 @@ func (s *sorted) holdsTime(row, n int) bool {
 		values, _ := fieldpath.IndexValues(s.doc(row), field.Path)
 		return len(values) == 1 && (values[0].Type == bson.TypeDateTime || values[0].Type == bson.TypeTimestamp)
 	})
+}
+
+// Unhashed prints the fields of a document's key as the document has them.
+func Unhashed(key shardkey.Pattern, doc bson.Raw) string {
+	var fields bson.D
+	for _, f := range key.Fields() {
+		value := rawbson.Follow(doc, strings.Split(f.Path, "."))
+		value.Type = cmp.Or(value.Type, bson.TypeNull)
+		fields = append(fields, bson.E{Key: f.Path, Value: value})
+	}
+	raw, _ := rawbson.From(fields) // the values come from a valid document
+	return rawbson.FormatDocument(raw)
 }
