@@ -66,7 +66,7 @@ func TestBadCallsNameTheirCause(t *testing.T) {
 		`"B"`:         c.UpdateZoneKeyRange(ns, d("k", 50), d("k", 60), "B"),
 		`"shard9"`:    c.MoveChunk(ns, d("k", 0), "shard9"),
 		"$near2":      second(col.Find(d("k", d("$near2", 1)))),
-		"$lookup":     second(col.Aggregate([]bson.D{d("$lookup", d())})),
+		"$search":     second(col.Aggregate([]bson.D{d("$search", d())})),
 		"ReplaceOne":  second(col.UpdateOne(d("k", 1), d("v", 1))),
 		"UpdateOne":   second(col.ReplaceOne(d("k", 1), d("$set", d("v", 1)))),
 		"slice":       second(col.InsertMany(d("k", 1))),

@@ -5,6 +5,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/option"
 	"github.com/shardarium/shardarium/internal/query/pipeline"
 )
@@ -125,11 +126,14 @@ func (c *Collection) Aggregate(written any, options ...ReadOptions) (FindResult,
 	if err != nil {
 		return FindResult{}, err
 	}
+	if name, _ := compiled.Origin(); name != "" {
+		return FindResult{}, mongoerr.Unsupported("the pipeline stage %s", name)
+	}
 	found, err := c.readWith(Aggregate, compiled.Filter(), options)
 	if err != nil {
 		return found, err
 	}
-	found.Docs, err = compiled.Run(found.Docs)
+	found.Docs, err = pipeline.ReadAll(compiled.Open(pipeline.Documents(found.Docs), pipeline.Isolated{}))
 	detach(found.Docs)
 	return found, err
 }

@@ -24,7 +24,7 @@ func aggregate(r *request) operation {
 	first, operand := firstStage(op.stages)
 	if source := r.sourceStage(first, operand, op.ns, onCollection); source != nil {
 		op.sourced = func() (object, error) {
-			docs, err := runPipeline(source, op.stages[1:])
+			docs, err := runPipeline(source, op.stages)
 			if err != nil {
 				return nil, err
 			}
@@ -33,8 +33,12 @@ func aggregate(r *request) operation {
 		return op
 	}
 	if !onCollection {
-		_, err := pipeline.Compile(op.stages, nil)
-		r.fail(err) // names a stage such as $changeStream
+		compiled, err := pipeline.Compile(op.stages, nil)
+		if r.fail(err); err == nil {
+			if name, _ := compiled.Origin(); name != "" {
+				r.fail(mongoerr.Unsupported("the pipeline stage %s", name))
+			}
+		}
 		r.failf(mongoerr.InvalidNamespace, "this pipeline needs a collection")
 	}
 	if first == "$match" {
@@ -65,7 +69,7 @@ func (r *request) sourceStage(name string, operand bson.RawValue, ns string, onC
 	options, isDocument := operand.DocumentOK()
 	switch name {
 	case "$documents":
-		s, isDocument = func() ([]bson.Raw, error) { return pipeline.EvalDocuments(operand) }, true
+		s, isDocument = func() ([]bson.Raw, error) { return nil, nil }, true
 	case "$collStats":
 		s = r.collStatsStage(ns, options)
 	case "$shardedDataDistribution":
@@ -84,15 +88,15 @@ func (r *request) sourceStage(name string, operand bson.RawValue, ns string, onC
 }
 
 func runPipeline(s source, stages []bson.Raw) ([]bson.Raw, error) {
-	pipeline, err := pipeline.Compile(stages, nil)
+	compiled, err := pipeline.Compile(stages, nil)
 	if err != nil {
 		return nil, err
 	}
-	docs, err := matching(s, pipeline.Filter())
+	docs, err := s()
 	if err != nil {
 		return nil, err
 	}
-	return pipeline.Run(docs)
+	return pipeline.ReadAll(compiled.Open(pipeline.Documents(docs), pipeline.Isolated{}))
 }
 
 // matching returns the source's documents that match a filter, compiled or not.

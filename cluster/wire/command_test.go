@@ -129,7 +129,7 @@ func TestWhatIsUnsupportedIsNamed(t *testing.T) {
 		`{saslStart: 1, mechanism: "SCRAM-SHA-256"}`:                                   "authentication",
 		`{aggregate: "c", pipeline: [{$changeStream: {}}], cursor: {}}`:                "$changeStream",
 		`{aggregate: 1, pipeline: [{$changeStream: {}}], cursor: {}}`:                  "$changeStream",
-		`{aggregate: "c", pipeline: [{$lookup: {from: "d"}}], cursor: {}}`:             "$lookup",
+		`{aggregate: "c", pipeline: [{$search: {}}], cursor: {}}`:                      "$search",
 		`{aggregate: "c", pipeline: [{$collStats: {latencyStats: {}}}], cursor: {}}`:   "latencyStats",
 		`{update: "c", updates: [{q: {}, u: [{$set: {a: 1}}]}]}`:                       "pipeline",
 		`{update: "c", updates: [{q: {}, u: {$set: {a: 1}}, arrayFilters: [{x: 1}]}]}`: "arrayFilters",

@@ -13,7 +13,6 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/bounds"
 	"github.com/shardarium/shardarium/internal/query/match"
-	"github.com/shardarium/shardarium/internal/query/pipeline"
 	"github.com/shardarium/shardarium/internal/query/project"
 	"github.com/shardarium/shardarium/internal/query/value"
 )
@@ -27,8 +26,6 @@ func TestWhatIsMissingIsRefusedByName(t *testing.T) {
 		`\1`:         `{find: {a: /(a)\1/}}`,
 		"flag x":     `{find: {a: {$regex: "a", $options: "x"}}}`,
 		"$[]":        `{update: {$set: {"a.$[]": 1}}, on: {}}`,
-		"$lookup":    `{aggregate: [{$lookup: {}}]}`,
-		"$stdDevPop": `{aggregate: [{$group: {_id: 1, v: {$stdDevPop: "$a"}}}]}`,
 		"$slice":     `{aggregate: [{$project: {a: {$slice: 1}}}]}`,
 		"a.$":        `{aggregate: [{$project: {"a.$": 1}}]}`,
 		"$$NOW":      `{aggregate: [{$set: {a: "$$NOW"}}]}`,
@@ -44,16 +41,15 @@ func TestBlowUpsAreRefused(t *testing.T) {
 	deep := func(n int) string { return strings.Repeat("a.", n-1) + "a" }
 	repeat := func(text string, n int) string { return strings.Join(slices.Repeat([]string{text}, n), ", ") }
 	for question, want := range map[string]mongoerr.Code{
-		`{update: {$set: {"a.2000000000": 1}}, on: {a: []}}`:                                          34,
-		`{update: {$set: {"a.1400000": 1, "b.1400000": 1}}, on: {a: [], b: []}}`:                      mongoerr.BSONObjectTooLarge,
-		`{update: {$set: {"` + deep(190) + `": 1}}, on: {}}`:                                          mongoerr.Overflow,
-		`{find: {"` + deep(201) + `": 1}}`:                                                            mongoerr.Overflow,
-		`{find: {"a` + strings.Repeat(".0", 13) + `": 1}}`:                                            mongoerr.CommandNotSupported,
-		`{find: {a: /` + strings.Repeat("a{999}b{999}", 300) + `/}}`:                                  mongoerr.CommandNotSupported,
-		`{aggregate: [` + repeat(`{$set: {a: ["$a", "$a"]}}`, 40) + `], on: [{a: 1}]}`:                mongoerr.BSONObjectTooLarge,
-		`{aggregate: [` + repeat(`{$set: {a: ["$a"]}}`, 300) + `], on: [{a: 1}]}`:                     mongoerr.Overflow,
-		`{aggregate: [` + repeat(`{$skip: 0}`, 1001) + `]}`:                                           7749501,
-		`{aggregate: [{$set: {b: "$a"}}, {$unwind: "$a"}], on: [{a: [` + repeat("1", 10_000) + `]}]}`: mongoerr.ExceededMemoryLimit,
+		`{update: {$set: {"a.2000000000": 1}}, on: {a: []}}`:                           34,
+		`{update: {$set: {"a.1400000": 1, "b.1400000": 1}}, on: {a: [], b: []}}`:       mongoerr.BSONObjectTooLarge,
+		`{update: {$set: {"` + deep(190) + `": 1}}, on: {}}`:                           mongoerr.Overflow,
+		`{find: {"` + deep(201) + `": 1}}`:                                             mongoerr.Overflow,
+		`{find: {"a` + strings.Repeat(".0", 13) + `": 1}}`:                             mongoerr.CommandNotSupported,
+		`{find: {a: /` + strings.Repeat("a{999}b{999}", 300) + `/}}`:                   mongoerr.CommandNotSupported,
+		`{aggregate: [` + repeat(`{$set: {a: ["$a", "$a"]}}`, 40) + `], on: [{a: 1}]}`: mongoerr.BSONObjectTooLarge,
+		`{aggregate: [` + repeat(`{$set: {a: ["$a"]}}`, 300) + `], on: [{a: 1}]}`:      mongoerr.Overflow,
+		`{aggregate: [` + repeat(`{$skip: 0}`, 1001) + `]}`:                            7749501,
 	} {
 		_, err := answer(parse(t, question), nil)
 		assert.ErrorIs(t, err, want, "%.80s", question)
@@ -89,24 +85,4 @@ func TestLongInListIsSorted(t *testing.T) {
 	}
 	perField, _ := f.Bounds([]bounds.Field{{Path: "a", Hashed: true}})
 	assert.Len(t, perField[0], n)
-}
-
-func TestRunLeavesItsInputAlone(t *testing.T) {
-	docs := corpus(t)
-	p, err := pipeline.Compile([]bson.Raw{parse(t, `{$sort: {_id: -1}}`), parse(t, `{$match: {a: 1}}`), parse(t, `{$set: {a: 2}}`)}, nil)
-	require.NoError(t, err)
-	_, err = p.Run(docs)
-	require.NoError(t, err)
-	assert.Equal(t, corpus(t), docs)
-}
-
-func TestEvalDocuments(t *testing.T) {
-	spec := parse(t, `{good: [{}, {h: {$toHashedIndexKey: "ORD"}}], scalar: [1], notArray: {}}`)
-	docs, err := pipeline.EvalDocuments(spec.Lookup("good"))
-	require.NoError(t, err)
-	assert.Equal(t, []bson.Raw{parse(t, `{}`), parse(t, `{h: NumberLong("8768582868778837340")}`)}, docs)
-	_, err = pipeline.EvalDocuments(spec.Lookup("scalar"))
-	assert.ErrorIs(t, err, mongoerr.Code(40228))
-	_, err = pipeline.EvalDocuments(spec.Lookup("notArray"))
-	assert.ErrorIs(t, err, mongoerr.Code(5858203))
 }

@@ -178,13 +178,7 @@ func aggregate(stages, docs []bson.Raw) ([]bson.Raw, error) {
 	if err != nil {
 		return nil, err
 	}
-	var matched []bson.Raw
-	for _, doc := range docs {
-		if matches(p.Filter(), doc) {
-			matched = append(matched, doc)
-		}
-	}
-	return p.Run(matched)
+	return pipeline.ReadAll(p.Open(pipeline.Documents(docs), pipeline.Isolated{}))
 }
 
 func matches(f *match.Filter, doc bson.Raw) bool {

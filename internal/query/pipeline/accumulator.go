@@ -1,148 +1,197 @@
 package pipeline
 
 import (
-	"math"
+	"bytes"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
-	"github.com/shardarium/shardarium/internal/order"
-	"github.com/shardarium/shardarium/internal/query/interim"
+	"github.com/shardarium/shardarium/internal/query/collation"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
 	"github.com/shardarium/shardarium/internal/query/value"
+	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 // An accumulator folds one group's values into a result.
 type accumulator interface {
-	// add returns how many more bytes the accumulator holds than before.
+	// add takes a value, and returns how many more bytes the accumulator holds than before.
 	add(v bson.RawValue) (grown int)
-	result() (bson.RawValue, error)
+	// merge is like add, but takes the state of an accumulator that saw later values.
+	merge(state bson.RawValue) (grown int)
+	state() bson.RawValue
+	result() bson.RawValue
 }
 
-var accumulators = map[string]func() accumulator{
-	"$sum": func() accumulator { return &sum{} },
-	"$avg": func() accumulator { return &mean{} },
-	"$min": func() accumulator { return &choice{prefers: extreme(-1)} },
-	"$max": func() accumulator { return &choice{prefers: extreme(+1)} },
-	"$first": func() accumulator {
-		return &choice{prefers: func(_, kept bson.RawValue) bool { return value.IsMissing(kept) }}
-	},
-	"$last":     func() accumulator { return &choice{prefers: func(_, _ bson.RawValue) bool { return true }} },
-	"$push":     func() accumulator { return &list{array: value.NewArray()} },
-	"$addToSet": func() accumulator { return &list{array: value.NewArray(), seen: value.Set{}} },
+// A sum is $sum, or $avg.
+type sum struct {
+	number.Sum
+	mean bool
 }
 
-// A choice keeps one of the values.
+func (s *sum) add(v bson.RawValue) int       { s.Add(v); return 0 }
+func (s *sum) merge(state bson.RawValue) int { s.Merge(state); return 0 }
+func (s *sum) state() bson.RawValue          { return s.Partial() }
+
+func (s *sum) result() bson.RawValue {
+	if s.mean {
+		return s.Mean()
+	}
+	return s.Total()
+}
+
+// A deviation is $stdDevPop or $stdDevSamp.
+type deviation struct {
+	number.Deviation
+	ofSample bool
+}
+
+func (d *deviation) add(v bson.RawValue) int       { d.Add(v); return 0 }
+func (d *deviation) merge(state bson.RawValue) int { d.Merge(state); return 0 }
+func (d *deviation) state() bson.RawValue          { return d.Partial() }
+
+func (d *deviation) result() bson.RawValue {
+	if d.ofSample {
+		return d.Sample()
+	}
+	return d.Population()
+}
+
+// A choice keeps one of the values: it is $first, $last, $min or $max.
 type choice struct {
 	kept    bson.RawValue
 	prefers func(next, kept bson.RawValue) bool
 }
 
-func extreme(direction int) func(next, kept bson.RawValue) bool {
+func preferFirst(_, kept bson.RawValue) bool { return value.IsMissing(kept) }
+func preferLast(_, _ bson.RawValue) bool     { return true }
+
+func preferExtreme(collator *collation.Collator, direction int) func(next, kept bson.RawValue) bool {
 	return func(next, kept bson.RawValue) bool {
-		return !value.IsNullish(next) && (value.IsMissing(kept) || order.Compare(next, kept)*direction > 0)
+		return !value.IsNullish(next) && (value.IsMissing(kept) || collator.Compare(next, kept)*direction > 0)
 	}
 }
 
 func (c *choice) add(v bson.RawValue) int {
-	before := len(c.kept.Value)
+	before := cap(c.kept.Value)
 	if c.prefers(v, c.kept) {
-		c.kept = value.OrNull(v)
+		c.kept = bson.RawValue{Type: value.OrNull(v).Type, Value: append(c.kept.Value[:0], v.Value...)}
 	}
-	return len(c.kept.Value) - before
+	return cap(c.kept.Value) - before
 }
 
-func (c *choice) result() (bson.RawValue, error) { return c.kept, nil }
+func (c *choice) merge(state bson.RawValue) int { return c.add(state) }
+func (c *choice) state() bson.RawValue          { return c.kept }
+func (c *choice) result() bson.RawValue         { return c.kept }
 
-// A list keeps every value or, if it has a set, every different one.
-type list struct {
-	array *value.Builder
-	seen  value.Set
+// A collector is $push or, if it has a set, $addToSet.
+type collector struct {
+	values   list
+	seen     map[string]struct{}
+	collator *collation.Collator
 }
 
-func (l *list) add(v bson.RawValue) int {
-	if value.IsMissing(v) || l.array.Overflow || l.seen != nil && !l.seen.Add(v) {
+func (c *collector) add(v bson.RawValue) int {
+	if value.IsMissing(v) {
 		return 0
 	}
-	l.array.Add("", v)
-	return len(v.Value) + itemOverhead
-}
-
-func (l *list) result() (bson.RawValue, error) { return l.array.Finish() }
-
-// A sum adds the numbers and ignores the rest. Integers stay exact while they fit an int64.
-// Doubles carry their rounding error along, so that the order of the shards hardly matters.
-type sum struct {
-	kind          bson.Type
-	count         int64
-	integers      int64
-	doubles, lost float64
-	decimals      bson.RawValue
-}
-
-func (s *sum) add(v bson.RawValue) int {
-	switch v.Type {
-	case bson.TypeInt32, bson.TypeInt64:
-		n := v.AsInt64()
-		if overflows := (s.integers+n > s.integers) != (n > 0); overflows {
-			s.moveIntegers()
-		}
-		s.integers += n
-	case bson.TypeDouble:
-		s.addDouble(v.Double())
-	case bson.TypeDecimal128:
-		if !value.IsMissing(s.decimals) {
-			v, _ = interim.Addition.Of(s.decimals, v)
-		}
-		s.decimals = v
-	default:
+	before := c.size()
+	if c.seen == nil {
+		c.values.add(v)
+		return c.size() - before
+	}
+	key := c.collator.Append(make([]byte, 0, 2*itemOverhead), v)
+	if _, seen := c.seen[string(key)]; seen {
 		return 0
 	}
-	s.kind = interim.Wider(s.kind, v.Type)
-	s.count++
-	return 0
+	c.seen[string(key)] = struct{}{}
+	c.values.add(v)
+	return c.size() - before + len(key) + itemOverhead
 }
 
-// moveIntegers adds the integers to the doubles, in two halves so that no bit is dropped.
-func (s *sum) moveIntegers() {
-	low := s.integers & math.MaxUint32
-	s.addDouble(float64(s.integers - low))
-	s.addDouble(float64(low))
-	s.integers = 0
+func (c *collector) merge(state bson.RawValue) int { return addEach(c, state) }
+func (c *collector) size() int                     { return len(c.values.bytes) }
+func (c *collector) state() bson.RawValue          { return c.values.array() }
+func (c *collector) result() bson.RawValue         { return c.values.array() }
+
+func addEach(a accumulator, array bson.RawValue) (grown int) {
+	for _, v := range rawbson.Elements(array.Value) {
+		grown += a.add(v)
+	}
+	return grown
 }
 
-// addDouble is Knuth's two-sum, which yields the exact error of an addition.
-func (s *sum) addDouble(f float64) {
-	total := s.doubles + f
-	part := total - s.doubles
-	if lost := (s.doubles - (total - part)) + (f - part); !math.IsNaN(lost) {
-		s.lost += lost
-	}
-	s.doubles = total
+// An overlay is $mergeObjects. A field keeps the place where it first came, and gets the value that came last.
+type overlay struct {
+	fields []field
+	places map[string]int
 }
 
-func (s *sum) result() (bson.RawValue, error) {
-	if s.kind == bson.TypeDecimal128 {
-		total, _ := interim.Addition.Of(s.decimals, value.Int64(s.integers))
-		total, _ = interim.Addition.Of(total, interim.NearestDecimal(s.doubles+s.lost))
-		return total, nil
+func (o *overlay) add(v bson.RawValue) (grown int) {
+	if !value.IsDocument(v) {
+		return 0
 	}
-	if s.kind != bson.TypeDouble && s.doubles == 0 && s.lost == 0 {
-		return interim.IntegerValue(s.integers, interim.Wider(s.kind, bson.TypeInt32)), nil
+	for name, part := range rawbson.Elements(v.Value) {
+		place, seen := o.places[value.View(name)]
+		if !seen {
+			place = len(o.fields)
+			o.fields = append(o.fields, field{name: string(name)})
+			o.places[string(name)] = place
+			grown += len(name) + 2*itemOverhead
+		}
+		grown += len(part.Value) - len(o.fields[place].value.Value)
+		o.fields[place].value = bson.RawValue{Type: part.Type, Value: bytes.Clone(part.Value)}
 	}
-	s.moveIntegers()
-	return value.Double(s.doubles + s.lost), nil
+	return grown
 }
 
-type mean struct{ sum }
+func (o *overlay) merge(state bson.RawValue) int { return o.add(state) }
+func (o *overlay) state() bson.RawValue          { return o.result() }
+func (o *overlay) result() bson.RawValue         { return documentOf(o.fields...) }
 
-func (m *mean) result() (bson.RawValue, error) {
-	if m.count == 0 {
-		return value.Null, nil
+// A podium keeps the n first or last values in some order: it is $top, $bottom, $firstN, $minN and their kin.
+// Its input and its state are made by [rankedPair].
+type podium struct {
+	ranking
+	reversed bool // the result begins with the last value
+	scalar   bool // the result is the one value, not an array
+}
+
+// rankedPair joins a value with the key that it is ranked by.
+func rankedPair(key []byte, v bson.RawValue) bson.RawValue {
+	start, pair := bsoncore.AppendDocumentStart(make([]byte, 0, len(key)+len(v.Value)+itemOverhead))
+	pair = bsoncore.AppendBinaryElement(pair, "k", 0, key)
+	return value.Document(rawbson.End(appendField(pair, "v", value.OrNull(v)), start))
+}
+
+func (p *podium) add(pair bson.RawValue) int {
+	if value.IsMissing(pair) {
+		return 0
 	}
-	total, err := m.sum.result()
-	count := value.Int64(m.count)
-	if total.Type != bson.TypeDecimal128 {
-		count = value.Double(float64(m.count))
+	_, key := rawbson.Lookup(pair.Value, "k").Binary()
+	return p.ranking.add(key, rawbson.Lookup(pair.Value, "v"))
+}
+
+func (p *podium) merge(state bson.RawValue) int { return addEach(p, state) }
+
+func (p *podium) state() bson.RawValue {
+	var pairs list
+	for _, entry := range p.sorted() {
+		pairs.add(rankedPair(entry.key, entry.value))
 	}
-	quotient, _ := interim.Division.Of(total, count)
-	return quotient, err
+	return pairs.array()
+}
+
+func (p *podium) result() bson.RawValue {
+	var values []bson.RawValue
+	for _, entry := range p.sorted() {
+		values = append(values, entry.value)
+	}
+	if p.scalar && len(values) > 0 {
+		return values[0]
+	}
+	if p.reversed {
+		slices.Reverse(values)
+	}
+	return arrayOf(values...)
 }

@@ -1,86 +1,113 @@
 package pipeline
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/order"
-	"github.com/shardarium/shardarium/internal/query/interim"
+	"github.com/shardarium/shardarium/internal/query/collation"
+	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
+	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/sorting"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 const (
-	codeUnknownAccumulator  mongoerr.Code = 15952
+	codeGroupIDTwice        mongoerr.Code = 15948
 	codeGroupWithoutID      mongoerr.Code = 15955
 	codeInclusionInGroupKey mongoerr.Code = 17390
 	codeSortByCountDocument mongoerr.Code = 40147
 	codeSortByCountString   mongoerr.Code = 40148
 	codeSortByCountOperand  mongoerr.Code = 40149
-	codeNotAnAccumulator    mongoerr.Code = 40234
-	codeGroupFieldDotted    mongoerr.Code = 40235
-	codeGroupFieldDollar    mongoerr.Code = 40236
-	codeAccumulatorArray    mongoerr.Code = 40237
-	codeSeveralAccumulators mongoerr.Code = 40238
+	codeCountNotString      mongoerr.Code = 40156
+	codeCountEmpty          mongoerr.Code = 40157
+	codeCountDollar         mongoerr.Code = 40158
+	codeCountNUL            mongoerr.Code = 40159
+	codeCountDotted         mongoerr.Code = 40160
 )
 
-// A grouping is a $group stage. Its groups come out in the order that they first appear.
-type grouping struct {
-	key    interim.Expression
-	fields []groupField
-	size   int // of an empty group, in bytes
+// A groupStage is $group. Its groups come out in the order that they first appear.
+//
+// When it is split, each shard sends one document for each of its groups, with the states of the accumulators
+// where their results would be. The merger groups those by _id, and combines the states.
+type groupStage struct {
+	operand  bson.RawValue
+	key      expression
+	fields   []groupField
+	collator *collation.Collator
+	inputs   fieldSet
+	// onlyCounts is set if the key is constant, and every field is {$sum: 1}.
+	onlyCounts bool
+
+	sendsStates bool // this is the shards' part
+	takesStates bool // this is the merger's part
 }
 
-type groupField struct {
-	name     string
-	argument interim.Expression
-	start    func() accumulator
+// An expression computes a value from a document.
+type expression func(doc bson.Raw) (bson.RawValue, error)
+
+func (c compiler) expression(spec bson.RawValue) (expression, error) {
+	compiled, err := expr.Compile(spec, c.env)
+	if err != nil {
+		return nil, err
+	}
+	return compiled.Eval, nil
 }
 
-type group struct {
-	key          bson.RawValue
-	accumulators []accumulator
+func (c compiler) group(operand bson.RawValue) ([]stage, error) {
+	s, err := c.newGroup(operand)
+	return []stage{s}, err
 }
 
-func compileGroup(spec bson.Raw) (stage, error) {
-	var g grouping
-	for key, v := range rawbson.Elements(spec) {
+func (c compiler) newGroup(operand bson.RawValue) (*groupStage, error) {
+	s := &groupStage{operand: operand, collator: c.env.Collator, inputs: fieldsReadBy(operand)}
+	s.onlyCounts = s.inputs.isEmpty() && !isRandom(operand)
+	for key, v := range rawbson.Elements(operand.Value) {
 		var err error
-		if name := value.View(key); name == "_id" {
-			g.key, err = compileGroupKey(v)
-		} else {
-			err = g.addField(name, v)
+		switch name := value.View(key); {
+		case name == "_id" && s.key != nil:
+			err = mongoerr.New(codeGroupIDTwice, "a group can have only one _id")
+		case name == "_id":
+			s.key, err = c.groupKey(v)
+		default:
+			var f groupField
+			f, err = c.groupField(name, v)
+			s.fields = append(s.fields, f)
+			s.onlyCounts = s.onlyCounts && v.Equal(sumOfOnes)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	if g.key == nil {
+	if s.key == nil {
 		return nil, mongoerr.New(codeGroupWithoutID, "$group needs an _id; for one group of everything, use null")
 	}
-	return g.run, nil
+	return s, nil
 }
 
-// compileGroupKey treats missing as null in a key of one field, as MongoDB does, though not in a key of several.
-func compileGroupKey(spec bson.RawValue) (interim.Expression, error) {
-	key, err := interim.CompileExpression(spec)
-	if err != nil || !value.IsDocument(spec) || value.HoldsOperators(spec) {
+var sumOfOnes = single("$sum", value.Int32(1))
+
+// groupKey treats missing as null in a key of one field, as MongoDB does, though not in a key of several.
+func (c compiler) groupKey(spec bson.RawValue) (expression, error) {
+	hasFields := value.IsDocument(spec) && !value.HoldsOperators(spec)
+	if hasFields && slices.ContainsFunc(value.ElementsOf(spec), value.IsFlag) {
+		return nil, mongoerr.New(codeInclusionInGroupKey,
+			`the fields of a $group _id take paths, such as "$city", not 1 or true`)
+	}
+	key, err := c.expression(spec)
+	if err != nil || !hasFields || value.FieldCount(spec.Value) != 1 {
 		return key, err
 	}
-	if slices.ContainsFunc(value.ElementsOf(spec), value.IsFlag) {
-		return nil, mongoerr.New(codeInclusionInGroupKey, `the fields of a $group _id take paths, such as "$city", not 1 or true`)
-	}
-	if value.FieldCount(spec.Value) != 1 {
-		return key, nil
-	}
 	name, _ := value.FirstField(spec.Value)
-	absent := value.Document(value.DocumentWith(name, value.Null))
-	return func(root bson.RawValue, room int) (bson.RawValue, error) {
-		v, err := key(root, room)
+	absent := single(name, value.Null)
+	return func(doc bson.Raw) (bson.RawValue, error) {
+		v, err := key(doc)
 		if value.IsEmpty(v.Value) {
 			v = absent
 		}
@@ -88,40 +115,7 @@ func compileGroupKey(spec bson.RawValue) (interim.Expression, error) {
 	}, nil
 }
 
-func (g *grouping) addField(name string, spec bson.RawValue) error {
-	switch {
-	case !value.HoldsOperators(spec):
-		return mongoerr.New(codeNotAnAccumulator, "the $group field %q needs an accumulator, such as {$sum: 1}", name)
-	case strings.Contains(name, "."):
-		return mongoerr.New(codeGroupFieldDotted, "the $group field %q cannot have a dot in its name", name)
-	case strings.HasPrefix(name, "$"):
-		return mongoerr.New(codeGroupFieldDollar, "the $group field %q cannot begin with $", name)
-	case value.FieldCount(spec.Value) > 1:
-		return mongoerr.New(codeSeveralAccumulators, "the $group field %q can have only one accumulator", name)
-	}
-	op, operand := value.FirstField(spec.Value)
-	switch {
-	case slices.Contains(interim.UnsupportedAccumulators, op):
-		return mongoerr.Unsupported("the accumulator %s", op)
-	case value.IsArray(operand):
-		return mongoerr.New(codeAccumulatorArray, "%s takes one expression, not an array", op)
-	case op == "$count":
-		if !operand.Equal(value.EmptyDocument) {
-			return mongoerr.New(mongoerr.TypeMismatch, "write the $count accumulator as {$count: {}}")
-		}
-		op, operand = "$sum", value.Int32(1)
-	case accumulators[op] == nil:
-		return mongoerr.New(codeUnknownAccumulator, "%s is not an accumulator; check its spelling", op)
-	}
-	argument, err := interim.CompileExpression(operand)
-	g.size += len(name) + itemOverhead
-	g.fields = append(g.fields, groupField{name: name, argument: argument, start: accumulators[op]})
-	return err
-}
-
-var mostFrequentFirst, _ = sorting.Compile(value.DocumentWith("count", value.Int32(-1)), nil)
-
-func compileSortByCount(operand bson.RawValue) (stage, error) {
+func (c compiler) sortByCount(operand bson.RawValue) ([]stage, error) {
 	const advice = `$sortByCount takes a path, such as "$city", or an expression operator`
 	switch text, isText := operand.StringValueOK(); {
 	case isText && !strings.HasPrefix(text, "$"):
@@ -131,90 +125,204 @@ func compileSortByCount(operand bson.RawValue) (stage, error) {
 	case !isText && !value.IsDocument(operand):
 		return nil, mongoerr.New(codeSortByCountOperand, advice)
 	}
-	key, err := interim.CompileExpression(operand)
-	g := grouping{key: key, fields: []groupField{{name: "count", argument: interim.Constant(value.Int32(1)), start: accumulators["$sum"]}}}
-	return func(docs []bson.Raw, memory *allowance) ([]bson.Raw, error) {
-		groups, err := g.run(docs, memory)
-		if err != nil {
-			return nil, err
-		}
-		return groups, mostFrequentFirst.Order(groups)
-	}, err
+	return c.stages([]bson.Raw{
+		single("$group", documentOf(field{"_id", operand}, field{"count", sumOfOnes})).Value,
+		single("$sort", single("count", value.Int32(-1))).Value,
+	})
 }
 
-func (g *grouping) run(docs []bson.Raw, memory *allowance) ([]bson.Raw, error) {
-	groups, err := g.gather(docs, memory)
+func (c compiler) count(operand bson.RawValue) ([]stage, error) {
+	name, ok := operand.StringValueOK()
+	var code mongoerr.Code
+	switch {
+	case !ok:
+		code = codeCountNotString
+	case name == "":
+		code = codeCountEmpty
+	case strings.HasPrefix(name, "$"):
+		code = codeCountDollar
+	case strings.ContainsRune(name, 0):
+		code = codeCountNUL
+	case strings.Contains(name, "."):
+		code = codeCountDotted
+	default:
+		return c.stages([]bson.Raw{
+			single("$group", documentOf(field{"_id", value.Null}, field{name, sumOfOnes})).Value,
+			single("$project", single("_id", value.Int32(0))).Value,
+		})
+	}
+	return nil, mongoerr.New(code, "$count takes a plain field name, with no dot and no leading $, not %s",
+		describe(operand))
+}
+
+func (s *groupStage) spec() bson.Raw {
+	if !s.takesStates {
+		return single("$group", s.operand).Value
+	}
+	fields := []field{{"_id", value.String("$$ROOT._id")}}
+	for _, f := range s.fields {
+		fields = append(fields, field{f.name, single(f.operator, value.String("$$ROOT."+f.name))})
+	}
+	return single("$group", documentOf(append(fields, field{"$doingMerge", val.True})...)).Value
+}
+
+func (s *groupStage) reads(fieldSet) fieldSet { return s.inputs }
+
+func (s *groupStage) divide() (shards, merger []stage, order *sorting.Sort) {
+	early, late := *s, *s
+	early.sendsStates = true
+	late.takesStates, late.inputs, late.onlyCounts = true, allFields, false
+	late.key = func(doc bson.Raw) (bson.RawValue, error) { return rawbson.Lookup(doc, "_id"), nil }
+	return []stage{&early}, []stage{&late}, nil
+}
+
+// inputPath lets a condition on the _id be tested on the field that is grouped by.
+func (s *groupStage) inputPath(path string) (string, bool) {
+	key := rawbson.Lookup(s.operand.Value, "_id")
+	below, ok := strings.CutPrefix(path, "_id")
+	if value.IsDocument(key) && !value.HoldsOperators(key) && value.FieldCount(key.Value) == 1 {
+		var name string
+		name, key = value.FirstField(key.Value)
+		below, ok = strings.CutPrefix(path, "_id."+name)
+	}
+	source, isField := plainField(key)
+	return source + below, ok && isField && topField(below) == ""
+}
+
+// passes reports whether a $match may move in front of the stage.
+// It may not if it tells apart what a group does not: null from missing, or one type of number from another.
+func (s *groupStage) passes(m *matchStage) bool {
+	return !mentions(value.Document(m.condition), "$exists", "$type", "$expr")
+}
+
+// A group is the state of a $group for one key.
+type group struct {
+	key          bson.RawValue
+	accumulators []accumulator
+}
+
+func (s *groupStage) open(in Source, run *execution, _ fieldSet) Source {
+	return deferred(func() (Source, error) {
+		if count, ok := in.(*counted); ok && s.onlyCounts && count.left > 0 {
+			return s.countAtOnce(count.left)
+		}
+		groups, err := s.gather(run.watched(in))
+		return run.watched(SourceFunc(func() (bson.Raw, error) {
+			if len(groups) == 0 {
+				return nil, nil
+			}
+			next := groups[0]
+			groups[0], groups = group{}, groups[1:]
+			return s.document(next), nil
+		})), err
+	})
+}
+
+// countAtOnce makes the one group of n documents without going through them.
+func (s *groupStage) countAtOnce(n int64) (Source, error) {
+	key, err := s.key(nil)
 	if err != nil {
 		return nil, err
 	}
-	out := make([]bson.Raw, len(groups))
-	for i, gathered := range groups {
-		if out[i], err = g.document(gathered); err != nil {
-			return nil, err
-		}
+	g, err := newGroup(key, s.fields)
+	for _, a := range g.accumulators {
+		a.add(number.Integer(n, number.Int).Value())
 	}
-	return out, nil
+	return Documents([]bson.Raw{s.document(g)}), err
 }
 
-func (g *grouping) gather(docs []bson.Raw, memory *allowance) ([]group, error) {
+func (s *groupStage) gather(in Source) ([]group, error) {
 	var groups []group
 	var ordered []byte
 	places := map[string]int{}
-	for _, doc := range docs {
-		key, err := g.key(value.Document(doc), rawbson.MaxSize)
-		if err != nil {
-			return nil, err
-		}
-		ordered = order.Append(ordered[:0], key)
-		place, seen := places[string(ordered)]
-		if !seen {
-			place, places[string(ordered)] = len(groups), len(groups)
-			groups = append(groups, g.newGroup(key))
-			if err := memory.spend(len(ordered) + g.size); err != nil {
-				return nil, err
-			}
-		}
-		if err := g.accumulate(groups[place], value.Document(doc), memory); err != nil {
-			return nil, err
-		}
-	}
-	return groups, nil
-}
-
-func (g *grouping) newGroup(key bson.RawValue) group {
-	created := group{key: value.OrNull(key), accumulators: make([]accumulator, len(g.fields))}
-	for i, field := range g.fields {
-		created.accumulators[i] = field.start()
-	}
-	return created
-}
-
-func (g *grouping) accumulate(into group, doc bson.RawValue, memory *allowance) error {
-	for i, field := range g.fields {
-		v, err := field.argument(doc, rawbson.MaxSize)
-		if err == nil {
-			err = memory.spend(into.accumulators[i].add(v))
-		}
+	memory := budget{stage: "$group"}
+	err := each(in, func(doc bson.Raw) error {
+		key, err := s.key(doc)
 		if err != nil {
 			return err
 		}
-	}
-	return nil
+		ordered = s.collator.Append(ordered[:0], key)
+		place, seen := places[string(ordered)]
+		if !seen {
+			created, err := newGroup(key, s.fields)
+			if err != nil {
+				return err
+			}
+			place = len(groups)
+			places[string(ordered)] = place
+			groups = append(groups, created)
+			memory.held += len(ordered) + len(key.Value) + 3*itemOverhead*(1+len(s.fields))
+		}
+		if s.takesStates {
+			return groups[place].combine(doc, &memory)
+		}
+		return groups[place].accumulate(doc, s.fields, &memory)
+	})
+	return groups, err
 }
 
-func (g *grouping) document(gathered group) (bson.Raw, error) {
-	b := value.NewDocument()
-	b.Add("_id", gathered.key)
-	for i, field := range g.fields {
-		v, err := gathered.accumulators[i].result()
-		if err != nil {
-			return nil, err
+func newGroup(key bson.RawValue, fields []groupField) (g group, err error) {
+	// A copy lets go of the document that the key is a part of.
+	g.key = value.OrNull(bson.RawValue{Type: key.Type, Value: bytes.Clone(key.Value)})
+	g.accumulators = make([]accumulator, len(fields))
+	for i, f := range fields {
+		if g.accumulators[i], err = f.start(g.key); err != nil {
+			return group{}, err
 		}
-		b.Add(field.name, value.OrNull(v))
 	}
-	doc, err := b.Finish()
-	if err != nil {
-		return nil, err
+	return g, nil
+}
+
+func (g group) accumulate(doc bson.Raw, fields []groupField, memory *budget) error {
+	for i := range fields {
+		v, err := fields[i].argument(doc)
+		if err != nil {
+			return err
+		}
+		if err := hold(g.accumulators[i], g.accumulators[i].add(v), memory); err != nil {
+			return err
+		}
 	}
-	return doc.Value, rawbson.Validate(doc.Value) // grouping can deepen a document
+	return memory.hold(0)
+}
+
+// combine takes in a shard's document for the group, which has the _id and then each accumulator's state.
+func (g group) combine(doc bson.Raw, memory *budget) error {
+	_, _, states := rawbson.Next(rawbson.Body(doc))
+	for _, a := range g.accumulators {
+		var state bson.RawValue
+		_, state, states = rawbson.Next(states)
+		if err := hold(a, a.merge(state), memory); err != nil {
+			return err
+		}
+	}
+	return memory.hold(0)
+}
+
+// hold accounts for an accumulator's growth.
+func hold(a accumulator, grown int, memory *budget) error {
+	if grown <= 0 {
+		memory.held += grown
+		return nil
+	}
+	if large, ok := a.(interface{ size() int }); ok && large.size() > valueLimit {
+		return mongoerr.New(mongoerr.ExceededMemoryLimit,
+			"an accumulator of one group would hold more than %d MB", valueLimit>>20)
+	}
+	return memory.hold(grown)
+}
+
+func (s *groupStage) document(g group) bson.Raw { return g.document(s.fields, s.sendsStates) }
+
+func (g group) document(fields []groupField, withStates bool) bson.Raw {
+	start, doc := bsoncore.AppendDocumentStart(make([]byte, 0, 2*itemOverhead))
+	doc = appendField(doc, "_id", g.key)
+	for i, f := range fields {
+		if withStates {
+			doc = appendField(doc, f.name, value.OrNull(g.accumulators[i].state()))
+		} else {
+			doc = appendField(doc, f.name, value.OrNull(g.accumulators[i].result()))
+		}
+	}
+	return rawbson.End(doc, start)
 }

@@ -6,7 +6,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query/fieldpath"
+	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -22,106 +22,111 @@ const (
 	codeUnwindIndexPrefix   mongoerr.Code = 28822
 )
 
-// An unwind turns a document into one for each element of its array.
-type unwind struct {
+// An unwindStage turns a document into one for each element of its array.
+type unwindStage struct {
+	written
 	path      string
 	indexPath string // where to record the element's position, if anywhere
 	preserve  bool   // keep documents that have no element
 }
 
-func compileUnwind(operand bson.RawValue) (stage, error) {
-	var u unwind
+func (c compiler) unwind(operand bson.RawValue) ([]stage, error) {
 	if operand.Type == bson.TypeString {
-		operand = value.Document(value.DocumentWith("path", operand))
+		operand = single("path", operand)
 	}
 	if !value.IsDocument(operand) {
 		return nil, mongoerr.New(codeUnwindOperand, "$unwind takes a path or a document of options, not %s", operand.Type)
 	}
+	s := &unwindStage{written: c.written(operand)}
 	for name, v := range rawbson.Elements(operand.Value) {
-		if err := u.setOption(value.View(name), v); err != nil {
+		if err := s.setOption(value.View(name), v); err != nil {
 			return nil, err
 		}
 	}
-	if u.path == "" {
+	if s.path == "" {
 		return nil, mongoerr.New(codeUnwindNoPath, "$unwind needs a path")
 	}
 	var prefixed bool
-	if u.path, prefixed = strings.CutPrefix(u.path, "$"); !prefixed {
-		return nil, mongoerr.New(codeUnwindPathPrefix, `write the path of $unwind with a $: "$%s"`, u.path)
+	if s.path, prefixed = strings.CutPrefix(s.path, "$"); !prefixed {
+		return nil, mongoerr.New(codeUnwindPathPrefix, `write the path of $unwind with a $: "$%s"`, s.path)
 	}
-	return u.run, fieldpath.CheckStrict(u.path)
+	return []stage{s}, expr.CheckFieldPath(s.path)
 }
 
-func (u *unwind) setOption(name string, v bson.RawValue) error {
+func (s *unwindStage) setOption(name string, v bson.RawValue) error {
 	var ok bool
 	switch name {
 	case "path":
-		if u.path, ok = v.StringValueOK(); !ok {
+		if s.path, ok = v.StringValueOK(); !ok {
 			return mongoerr.New(codeUnwindPathType, "the path of $unwind must be a string, not %s", v.Type)
 		}
 	case "preserveNullAndEmptyArrays":
-		if u.preserve, ok = v.BooleanOK(); !ok {
+		if s.preserve, ok = v.BooleanOK(); !ok {
 			return mongoerr.New(codeUnwindPreserveType, "%s must be true or false", name)
 		}
 	case "includeArrayIndex":
-		if u.indexPath, _ = v.StringValueOK(); u.indexPath == "" {
+		if s.indexPath, _ = v.StringValueOK(); s.indexPath == "" {
 			return mongoerr.New(codeUnwindIndexName, "%s takes a field name", name)
 		}
-		if strings.HasPrefix(u.indexPath, "$") {
+		if strings.HasPrefix(s.indexPath, "$") {
 			return mongoerr.New(codeUnwindIndexPrefix, "%s takes a field name without a $", name)
 		}
-		return fieldpath.CheckStrict(u.indexPath)
+		return expr.CheckFieldPath(s.indexPath)
 	default:
 		return mongoerr.New(codeUnwindUnknownOption, "$unwind has no option %q", name)
 	}
 	return nil
 }
 
-func (u *unwind) run(docs []bson.Raw, memory *allowance) ([]bson.Raw, error) {
-	var out []bson.Raw
-	for _, doc := range docs {
-		err := u.expand(value.Document(doc), func(unwound, index bson.RawValue) (err error) {
-			if u.indexPath != "" {
-				if unwound, err = fieldpath.WithField(unwound, u.indexPath, index); err != nil {
-					return err
-				}
-			}
-			out = append(out, unwound.Value)
-			return memory.spend(len(unwound.Value) + itemOverhead)
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return out, nil
+func (s *unwindStage) reads(wanted fieldSet) fieldSet { return wanted.union(fieldsOf(s.path)) }
+
+func (s *unwindStage) inputPath(path string) (string, bool) {
+	top := topField(path)
+	return path, top != topField(s.path) && top != topField(s.indexPath)
 }
 
-// expand treats a scalar as an array of one. It does not look for the path inside arrays.
-func (u *unwind) expand(doc bson.RawValue, emit func(unwound, index bson.RawValue) error) error {
-	v, reached := fieldpath.Descend(doc, u.path)
-	hasNone := !reached || value.IsNullish(v) || value.IsArray(v) && value.IsEmpty(v.Value)
+// indexed records an element's position in the document made of it, if the stage asks for that.
+func (s *unwindStage) indexed(doc bson.Raw, position int64) bson.Raw {
 	switch {
-	case hasNone && !u.preserve:
-		return nil
-	case !reached || !value.IsArray(v):
-		return emit(doc, value.Null)
+	case s.indexPath == "":
+		return doc
+	case position == noPosition:
+		return withField(doc, s.indexPath, value.Null)
 	}
-	elements := value.ElementsOf(v)
-	if hasNone {
-		elements = []bson.RawValue{value.Missing}
-	}
-	for i, element := range elements {
-		unwound, err := fieldpath.WithField(doc, u.path, element)
-		if err != nil {
-			return err
+	return withField(doc, s.indexPath, value.Int64(position))
+}
+
+// noPosition stands for a value that was not in an array.
+const noPosition = -1
+
+// open treats a scalar as an array of one. It does not look for the path inside arrays.
+func (s *unwindStage) open(in Source, run *execution, wanted fieldSet) Source {
+	steps := strings.Split(s.path, ".")
+	var opened slot
+	var elements []byte // those of the current array that are still to come
+	var position int64
+	return SourceFunc(func() (bson.Raw, error) {
+		for len(elements) == 0 {
+			doc, err := in.Next()
+			if doc == nil || err != nil {
+				return nil, err
+			}
+			switch v := rawbson.Follow(doc, steps); {
+			case value.IsArray(v) && !value.IsEmpty(v.Value):
+				opened.cut(doc, s.path, wanted)
+				elements, position = rawbson.Body(v.Value), noPosition
+			case value.IsArray(v) && s.preserve:
+				return s.indexed(withField(doc, s.path, value.Missing), noPosition), nil
+			case !value.IsArray(v) && (s.preserve || !value.IsNullish(v)):
+				return s.indexed(doc, noPosition), nil
+			}
 		}
-		index := value.Null
-		if !hasNone {
-			index = value.Int64(int64(i))
+		if err := run.step(); err != nil {
+			return nil, err
 		}
-		if err := emit(unwound, index); err != nil {
-			return err
-		}
-	}
-	return nil
+		var element bson.RawValue
+		_, element, elements = rawbson.Next(elements)
+		position++
+		return s.indexed(opened.fill(element), position), nil
+	})
 }

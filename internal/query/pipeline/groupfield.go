@@ -1,0 +1,233 @@
+package pipeline
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/sorting"
+	"github.com/shardarium/shardarium/internal/query/value"
+)
+
+const (
+	codeUnknownAccumulator  mongoerr.Code = 15952
+	codeNotAnAccumulator    mongoerr.Code = 40234
+	codeGroupFieldDotted    mongoerr.Code = 40235
+	codeGroupFieldDollar    mongoerr.Code = 40236
+	codeAccumulatorArray    mongoerr.Code = 40237
+	codeSeveralAccumulators mongoerr.Code = 40238
+	codeMergeNotDocument    mongoerr.Code = 40400
+)
+
+// A groupField is one output of $group, $bucket or $bucketAuto.
+type groupField struct {
+	name     string
+	operator string
+	argument expression
+	// start returns the accumulator for a new group, whose key may decide how many values it keeps.
+	start func(key bson.RawValue) (accumulator, error)
+}
+
+// accumulatorKinds holds a function for each accumulator, which sets a field's argument and start.
+var accumulatorKinds = map[string]func(c compiler, f *groupField, operand bson.RawValue) error{
+	"$sum":        unary(func(compiler) accumulator { return &sum{} }),
+	"$avg":        unary(func(compiler) accumulator { return &sum{mean: true} }),
+	"$stdDevPop":  unary(func(compiler) accumulator { return &deviation{} }),
+	"$stdDevSamp": unary(func(compiler) accumulator { return &deviation{ofSample: true} }),
+	"$first":      unary(func(compiler) accumulator { return &choice{prefers: preferFirst} }),
+	"$last":       unary(func(compiler) accumulator { return &choice{prefers: preferLast} }),
+	"$min":        unary(func(c compiler) accumulator { return &choice{prefers: preferExtreme(c.env.Collator, -1)} }),
+	"$max":        unary(func(c compiler) accumulator { return &choice{prefers: preferExtreme(c.env.Collator, +1)} }),
+	"$push":       unary(func(compiler) accumulator { return &collector{} }),
+	"$addToSet": unary(func(c compiler) accumulator {
+		return &collector{seen: map[string]struct{}{}, collator: c.env.Collator}
+	}),
+	"$count":        compiler.countAccumulator,
+	"$mergeObjects": compiler.mergeObjects,
+	"$firstN":       compiler.several,
+	"$lastN":        compiler.several,
+	"$minN":         compiler.several,
+	"$maxN":         compiler.several,
+	"$top":          compiler.topOrBottom,
+	"$topN":         compiler.topOrBottom,
+	"$bottom":       compiler.topOrBottom,
+	"$bottomN":      compiler.topOrBottom,
+}
+
+var refusedAccumulators = []string{"$accumulator", "$median", "$percentile"}
+
+// AccumulatorNames returns the accumulators that compile, and those that are refused by name, in alphabetical order.
+func AccumulatorNames() (supported, refused []string) {
+	return slices.Sorted(maps.Keys(accumulatorKinds)), slices.Clone(refusedAccumulators)
+}
+
+func (c compiler) groupField(name string, spec bson.RawValue) (groupField, error) {
+	f := groupField{name: name}
+	switch {
+	case !value.HoldsOperators(spec):
+		return f, mongoerr.New(codeNotAnAccumulator, "the field %q needs an accumulator, such as {$sum: 1}", name)
+	case strings.Contains(name, "."):
+		return f, mongoerr.New(codeGroupFieldDotted, "the accumulated field %q cannot have a dot in its name", name)
+	case strings.HasPrefix(name, "$"):
+		return f, mongoerr.New(codeGroupFieldDollar, "the accumulated field %q cannot begin with $", name)
+	case value.FieldCount(spec.Value) > 1:
+		return f, mongoerr.New(codeSeveralAccumulators, "the field %q can have only one accumulator", name)
+	}
+	operator, operand := value.FirstField(spec.Value)
+	compile, known := accumulatorKinds[operator]
+	switch {
+	case value.IsArray(operand):
+		return f, mongoerr.New(codeAccumulatorArray, "%s takes one expression, not an array", operator)
+	case slices.Contains(refusedAccumulators, operator):
+		return f, mongoerr.Unsupported("the accumulator %s", operator)
+	case !known:
+		return f, mongoerr.New(codeUnknownAccumulator, "%s is not an accumulator; check its spelling", operator)
+	}
+	f.operator = operator
+	c.name = operator
+	err := compile(c, &f, operand)
+	return f, err
+}
+
+// unary compiles an accumulator that takes one expression.
+func unary(create func(compiler) accumulator) func(compiler, *groupField, bson.RawValue) error {
+	return func(c compiler, f *groupField, operand bson.RawValue) (err error) {
+		f.start = func(bson.RawValue) (accumulator, error) { return create(c), nil }
+		f.argument, err = c.expression(operand)
+		return err
+	}
+}
+
+func (c compiler) countAccumulator(f *groupField, operand bson.RawValue) error {
+	if !operand.Equal(value.EmptyDocument) {
+		return mongoerr.New(mongoerr.TypeMismatch, "write the $count accumulator as {$count: {}}")
+	}
+	f.operator = "$sum"
+	return unary(func(compiler) accumulator { return &sum{} })(c, f, value.Int32(1))
+}
+
+func (c compiler) mergeObjects(f *groupField, operand bson.RawValue) error {
+	input, err := c.expression(operand)
+	f.start = func(bson.RawValue) (accumulator, error) { return &overlay{places: map[string]int{}}, nil }
+	f.argument = func(doc bson.Raw) (bson.RawValue, error) {
+		v, err := input(doc)
+		if err == nil && !value.IsNullish(v) && !value.IsDocument(v) {
+			err = mongoerr.New(codeMergeNotDocument, "$mergeObjects takes documents, not %s", describe(v))
+		}
+		return v, err
+	}
+	return err
+}
+
+// several compiles $firstN, $lastN, $minN and $maxN. The first two give all values the same rank.
+func (c compiler) several(f *groupField, operand bson.RawValue) error {
+	byValue := c.name == "$minN" || c.name == "$maxN"
+	switch {
+	case !value.IsDocument(operand) && byValue:
+		return mongoerr.New(5787900, "%s takes a document with n and input", c.name)
+	case !value.IsDocument(operand):
+		return mongoerr.New(5787801, "%s takes a document with n and input", c.name)
+	}
+	options, err := c.options(operand, 5787901, "n", "input")
+	switch {
+	case err != nil:
+		return err
+	case value.IsMissing(options["n"]):
+		return mongoerr.New(5787906, "%s needs n", c.name)
+	case value.IsMissing(options["input"]):
+		return mongoerr.New(5787907, "%s needs input", c.name)
+	}
+	input, err := c.expression(options["input"])
+	if err != nil {
+		return err
+	}
+	f.argument = func(doc bson.Raw) (bson.RawValue, error) {
+		v, err := input(doc)
+		switch {
+		case err != nil || byValue && value.IsNullish(v):
+			return value.Missing, err
+		case byValue:
+			return rankedPair(c.env.Collator.Append(nil, v), v), nil
+		}
+		return rankedPair(nil, v), nil
+	}
+	return c.startPodium(f, options["n"], podium{
+		ranking:  ranking{fromEnd: c.name == "$lastN" || c.name == "$maxN"},
+		reversed: c.name == "$maxN",
+	})
+}
+
+func (c compiler) topOrBottom(f *groupField, operand bson.RawValue) error {
+	if !value.IsDocument(operand) {
+		return mongoerr.New(5788001, "%s takes a document with sortBy and output", c.name)
+	}
+	options, err := c.options(operand, 5788002, "n", "output", "sortBy")
+	n, scalar := options["n"], !strings.HasSuffix(c.name, "N")
+	switch {
+	case err != nil:
+		return err
+	case scalar && !value.IsMissing(n):
+		return mongoerr.New(5788002, "%s has no option n; use %sN", c.name, c.name)
+	case !value.IsMissing(options["sortBy"]) && !value.IsDocument(options["sortBy"]):
+		return mongoerr.New(10065, "the sortBy of %s must be a document, such as {score: -1}", c.name)
+	case !scalar && value.IsMissing(n):
+		return mongoerr.New(5788003, "%s needs n", c.name)
+	case value.IsMissing(options["output"]):
+		return mongoerr.New(5788004, "%s needs output", c.name)
+	case value.IsMissing(options["sortBy"]):
+		return mongoerr.New(5788005, "%s needs sortBy", c.name)
+	case scalar:
+		n = value.Int32(1)
+	}
+	by, err := sorting.Compile(options["sortBy"].Value, c.env)
+	if err != nil {
+		return err
+	}
+	output, err := c.expression(options["output"])
+	if err != nil {
+		return err
+	}
+	f.argument = func(doc bson.Raw) (bson.RawValue, error) {
+		key, err := by.AppendKey(nil, doc)
+		if err != nil {
+			return value.Missing, err
+		}
+		v, err := output(doc)
+		return rankedPair(key, v), err
+	}
+	return c.startPodium(f, n, podium{ranking: ranking{fromEnd: strings.HasPrefix(c.name, "$bottom")}, scalar: scalar})
+}
+
+// startPodium makes each group start with a copy of empty that keeps n values. n reads the fields of the group's key.
+func (c compiler) startPodium(f *groupField, n bson.RawValue, empty podium) error {
+	howMany, err := expr.Compile(n, c.env)
+	if err != nil {
+		return err
+	}
+	f.start = func(key bson.RawValue) (accumulator, error) {
+		fields, _ := key.DocumentOK()
+		v, err := howMany.Eval(fields)
+		if err != nil {
+			return nil, err
+		}
+		p := empty
+		var whole bool
+		switch p.keep, whole = value.WholeNumber(v); {
+		case !v.IsNumber():
+			return nil, mongoerr.New(5787902, "the n of %s must be a number, not %s", c.name, describe(v))
+		case !whole:
+			return nil, mongoerr.New(5787903, "the n of %s must be a whole number, not %s", c.name, describe(v))
+		case p.keep <= 0:
+			return nil, mongoerr.New(5787908, "the n of %s must be at least 1, not %d", c.name, p.keep)
+		}
+		return &p, nil
+	}
+	if _, constant := howMany.Constant(); constant {
+		_, err = f.start(value.Missing)
+	}
+	return err
+}

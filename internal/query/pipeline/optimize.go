@@ -1,0 +1,206 @@
+package pipeline
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/query/value"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+// A transparent stage lets conditions move in front of it, if they are on fields that it passes on unchanged.
+type transparent interface {
+	// inputPath returns the path that the value at a path of the output had in the input.
+	inputPath(path string) (string, bool)
+}
+
+// optimized returns a pipeline like p of those stages, reordered as MongoDB does it. The order decides which shards
+// and indexes are used, and which documents reach an expression that would fail on them.
+func (p *Pipeline) optimized(stages []stage) (*Pipeline, error) {
+	var done []stage
+	for _, s := range stages {
+		var err error
+		if done, err = p.push(done, s); err != nil {
+			return nil, err
+		}
+	}
+	return p.with(done), nil
+}
+
+// push adds a stage to those that are optimized already, moving it as far forward as it can go.
+func (p *Pipeline) push(done []stage, next stage) ([]stage, error) {
+	if m, ok := next.(*matchStage); ok && value.IsEmpty(m.condition) || next == skipStage(0) {
+		return done, nil
+	}
+	if len(done) == 0 {
+		return append(done, next), nil
+	}
+	earlier, previous := done[:len(done)-1], done[len(done)-1]
+	moved, stay, err := p.reorder(previous, next)
+	if err != nil || moved == nil {
+		return append(done, next), err
+	}
+	earlier, err = p.push(earlier, moved)
+	return append(earlier, stay...), err
+}
+
+// reorder replaces two neighbours by a stage that may move further forward, and those that follow it.
+// It returns nil if they stay as they are.
+func (p *Pipeline) reorder(previous, next stage) (moved stage, stay []stage, err error) {
+	switch next := next.(type) {
+	case *matchStage:
+		return p.reorderMatch(previous, next)
+	case limitStage:
+		if limit, ok := previous.(limitStage); ok {
+			return min(limit, next), nil, nil
+		}
+		if isOneToOne(previous) {
+			return next, []stage{previous}, nil
+		}
+	case skipStage:
+		if skip, ok := previous.(skipStage); ok && skip <= math.MaxInt64-next {
+			return skip + next, nil, nil
+		}
+		if isOneToOne(previous) {
+			return next, []stage{previous}, nil
+		}
+	case *sortStage:
+		if _, ok := previous.(*sortStage); ok {
+			return next, nil, nil
+		}
+		if join, ok := previous.(*joinStage); ok && join.unwind == nil && !next.reads(fieldSet{}).has(topField(join.as)) {
+			return next, []stage{previous}, nil
+		}
+	case *unwindStage:
+		if join, ok := previous.(*joinStage); ok && join.unwind == nil && join.as == next.path {
+			return join.unwinding(next), nil, nil
+		}
+	}
+	return nil, nil, nil
+}
+
+// isOneToOne reports whether a stage gives one document for each that it takes, in the same order.
+func isOneToOne(s stage) bool {
+	switch s := s.(type) {
+	case *projectStage, *replaceStage:
+		return true
+	case *joinStage:
+		return s.unwind == nil
+	}
+	return false
+}
+
+func (p *Pipeline) reorderMatch(previous stage, next *matchStage) (moved stage, stay []stage, err error) {
+	switch previous := previous.(type) {
+	case *matchStage:
+		moved, err = newMatch(allOf(append(clausesOf(previous.condition), clausesOf(next.condition)...)), p.env)
+		return moved, nil, err
+	case *sortStage:
+		return next, []stage{previous}, nil
+	case *unionStage:
+		other, err := previous.other.optimized(append(slices.Clip(previous.other.stages), next))
+		return next, []stage{&unionStage{from: previous.from, other: other}}, err
+	case *groupStage:
+		if !previous.passes(next) {
+			return nil, nil, nil
+		}
+	}
+	through, ok := previous.(transparent)
+	if !ok {
+		return nil, nil, nil
+	}
+	var before, after []bson.RawValue
+	for _, clause := range clausesOf(next.condition) {
+		if renamed, ok := clauseBefore(through, clause); ok {
+			before = append(before, renamed)
+		} else {
+			after = append(after, clause)
+		}
+	}
+	if len(before) == 0 {
+		return nil, nil, nil
+	}
+	if moved, err = newMatch(allOf(before), p.env); err != nil || len(after) == 0 {
+		return moved, []stage{previous}, err
+	}
+	remaining, err := newMatch(allOf(after), p.env)
+	return moved, []stage{previous, remaining}, err
+}
+
+// clausesOf takes a filter apart into filters of one field each, all of which must hold.
+func clausesOf(filter []byte) (clauses []bson.RawValue) {
+	for name, v := range rawbson.Elements(filter) {
+		if value.View(name) != "$and" {
+			clauses = append(clauses, single(value.View(name), v))
+			continue
+		}
+		for _, part := range rawbson.Elements(v.Value) {
+			clauses = append(clauses, clausesOf(part.Value)...)
+		}
+	}
+	return clauses
+}
+
+func allOf(clauses []bson.RawValue) []byte {
+	switch len(clauses) {
+	case 0:
+		return value.EmptyDocument.Value
+	case 1:
+		return clauses[0].Value
+	}
+	return single("$and", arrayOf(clauses...)).Value
+}
+
+// clauseBefore returns a filter that picks from the stage's input what the given one picks from its output.
+func clauseBefore(through transparent, filter bson.RawValue) (bson.RawValue, bool) {
+	var fields []field
+	for key, v := range rawbson.Elements(filter.Value) {
+		name, ok := value.View(key), true
+		switch name {
+		case "$and", "$or", "$nor":
+			parts := value.ElementsOf(v)
+			for i := 0; ok && i < len(parts); i++ {
+				parts[i], ok = clauseBefore(through, parts[i])
+			}
+			v = arrayOf(parts...)
+		case "$expr":
+			paths, whole := appendPathsRead(nil, v)
+			ok = !whole && !isRandom(v) && !slices.ContainsFunc(paths, func(path string) bool {
+				before, ok := through.inputPath(path)
+				return !ok || before != path
+			})
+		case "$comment":
+		default:
+			name, ok = through.inputPath(name)
+			ok = ok && !strings.HasPrefix(value.View(key), "$")
+		}
+		if !ok {
+			return value.Missing, false
+		}
+		fields = append(fields, field{name, v})
+	}
+	return documentOf(fields...), true
+}
+
+// mostRead returns how many documents some stages read at most, if a $limit settles that, and otherwise 0.
+func mostRead(stages []stage) int64 {
+	var skipped int64
+	for _, s := range stages {
+		switch s := s.(type) {
+		case limitStage:
+			return max(0, skipped+int64(s)) // an overflow is no limit
+		case skipStage:
+			if skipped += int64(s); skipped < 0 {
+				return 0
+			}
+		default:
+			if !isOneToOne(s) {
+				return 0
+			}
+		}
+	}
+	return 0
+}

@@ -1,0 +1,314 @@
+package pipeline
+
+import (
+	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/fieldpath"
+	"github.com/shardarium/shardarium/internal/query/value"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+const (
+	codeMergeNoMatch     mongoerr.Code = 13113
+	codeOutOperand       mongoerr.Code = 16990
+	codeMergeKeyTwice    mongoerr.Code = 31465
+	codeMergeKeyNullish  mongoerr.Code = 51132
+	codeMergeKeyElement  mongoerr.Code = 51134
+	codeMergeInto        mongoerr.Code = 51178
+	codeMergeModes       mongoerr.Code = 51181
+	codeMergeKeyArray    mongoerr.Code = 51185
+	codeMergeKeyType     mongoerr.Code = 51186
+	codeMergeKeyEmpty    mongoerr.Code = 51187
+	codeMergeWhenMatched mongoerr.Code = 51191
+	codeMergeLetUnused   mongoerr.Code = 51199
+	codeMergeLetNew      mongoerr.Code = 51273
+)
+
+// Writes returns the collection that the pipeline's $merge or $out writes to, if it has one.
+func (p *Pipeline) Writes() (Namespace, bool) {
+	if s, ok := last[*outStage](p.stages); ok {
+		return s.into, true
+	}
+	if s, ok := last[*mergeStage](p.stages); ok {
+		return s.into, true
+	}
+	return Namespace{}, false
+}
+
+// target reads a collection's name, or {db, coll}.
+func (c compiler) target(v bson.RawValue) (Namespace, error) {
+	if v.Type == bson.TypeString {
+		v = single("coll", v)
+	}
+	options, err := c.options(v, codeUnknownOption, "db", "coll", "timeseries")
+	db, dbIsText := options["db"].StringValueOK()
+	name, nameIsText := options["coll"].StringValueOK()
+	switch {
+	case err != nil:
+		return Namespace{}, err
+	case !value.IsMissing(options["timeseries"]):
+		return Namespace{}, mongoerr.Unsupported("writing to a time series collection")
+	case !dbIsText && !value.IsMissing(options["db"]) || !nameIsText && !value.IsMissing(options["coll"]):
+		return Namespace{}, mongoerr.New(mongoerr.TypeMismatch, "the db and coll of %s must be strings", c.name)
+	}
+	return Namespace{DB: db, Collection: name}, c.checkCollection(name)
+}
+
+// An outStage is $out.
+type outStage struct {
+	written
+	into Namespace
+}
+
+func (c compiler) out(operand bson.RawValue) ([]stage, error) {
+	if operand.Type != bson.TypeString && !value.IsDocument(operand) {
+		return nil, mongoerr.New(codeOutOperand, "$out takes a collection's name, or a document with db and coll")
+	}
+	if value.IsDocument(operand) {
+		if value.IsMissing(rawbson.Lookup(operand.Value, "db")) || value.IsMissing(rawbson.Lookup(operand.Value, "coll")) {
+			return nil, mongoerr.New(codeMissingOption, "$out needs both db and coll")
+		}
+	}
+	into, err := c.target(operand)
+	return []stage{&outStage{written: c.written(operand), into: into}}, err
+}
+
+func (s *outStage) reads(fieldSet) fieldSet { return allFields }
+
+func (s *outStage) open(in Source, run *execution, _ fieldSet) Source {
+	return deferred(func() (Source, error) {
+		output, err := run.Output(s.into)
+		if err != nil {
+			return nil, err
+		}
+		memory := budget{stage: "$out"}
+		docs, err := ReadAll(mapped(in, func(doc bson.Raw) (bson.Raw, error) {
+			return doc, memory.hold(len(doc) + itemOverhead)
+		}))
+		if err != nil {
+			return nil, err
+		}
+		return Documents(nil), output.Overwrite(docs)
+	})
+}
+
+// A mergeStage is $merge.
+type mergeStage struct {
+	written
+	into           Namespace
+	on             []string // nil for the collection's own key
+	whenMatched    string   // "pipeline" if one was given
+	whenNotMatched string
+	let            bson.Raw
+	specs          []bson.Raw // the pipeline of whenMatched
+	compiler       compiler
+}
+
+func (c compiler) merge(operand bson.RawValue) ([]stage, error) {
+	if operand.Type == bson.TypeString {
+		operand = single("into", operand)
+	}
+	if !value.IsDocument(operand) {
+		return nil, mongoerr.New(mongoerr.TypeMismatch, "$merge takes a collection's name or a document")
+	}
+	options, err := c.options(operand, codeUnknownOption, "into", "on", "let", "whenMatched", "whenNotMatched")
+	into := options["into"]
+	switch {
+	case err != nil:
+		return nil, err
+	case value.IsMissing(into):
+		return nil, mongoerr.New(codeMissingOption, "$merge needs into")
+	case into.Type != bson.TypeString && !value.IsDocument(into):
+		return nil, mongoerr.New(codeMergeInto, "the into of $merge takes a name, or a document with db and coll")
+	}
+	s := &mergeStage{written: c.written(operand), compiler: c}
+	if s.into, err = c.target(into); err != nil {
+		return nil, err
+	}
+	if s.on, err = mergeKey(options["on"]); err != nil {
+		return nil, err
+	}
+	if err := s.setModes(options["whenMatched"], options["whenNotMatched"]); err != nil {
+		return nil, err
+	}
+	return []stage{s}, s.setLet(options["let"])
+}
+
+func mergeKey(on bson.RawValue) (paths []string, err error) {
+	switch {
+	case value.IsMissing(on):
+		return nil, nil
+	case on.Type != bson.TypeString && !value.IsArray(on):
+		return nil, mongoerr.New(codeMergeKeyType, "the on of $merge takes a field name or an array of them")
+	case value.IsArray(on) && value.IsEmpty(on.Value):
+		return nil, mongoerr.New(codeMergeKeyEmpty, "the on of $merge needs at least one field")
+	}
+	for _, v := range oneOrMany(on) {
+		path, ok := v.StringValueOK()
+		if !ok {
+			return nil, mongoerr.New(codeMergeKeyElement, "the on of $merge takes field names, not %s", v.Type)
+		}
+		if err := expr.CheckFieldPath(path); err != nil {
+			return nil, err
+		}
+		if slices.Contains(paths, path) {
+			return nil, mongoerr.New(codeMergeKeyTwice, "the on of $merge names %q twice", path)
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+func (s *mergeStage) setModes(matched, notMatched bson.RawValue) (err error) {
+	s.whenMatched = "pipeline"
+	switch {
+	case value.IsArray(matched):
+		s.specs, err = s.compiler.stageSpecs(matched)
+	case !value.IsMissing(matched) && matched.Type != bson.TypeString:
+		err = mongoerr.New(codeMergeWhenMatched, "the whenMatched of $merge takes a string or a pipeline")
+	default:
+		s.whenMatched, err = oneOf("whenMatched", matched, "merge", "replace", "keepExisting", "fail")
+	}
+	if err != nil {
+		return err
+	}
+	if s.whenNotMatched, err = oneOf("whenNotMatched", notMatched, "insert", "discard", "fail"); err != nil {
+		return err
+	}
+	if s.whenNotMatched != "insert" && (s.whenMatched == "fail" || s.whenMatched == "keepExisting") {
+		return mongoerr.New(codeMergeModes, `with whenMatched %q, whenNotMatched must be "insert"`, s.whenMatched)
+	}
+	return nil
+}
+
+// oneOf reads an option that is one of some words, the first of which is the default.
+func oneOf(option string, v bson.RawValue, words ...string) (string, error) {
+	word, ok := v.StringValueOK()
+	switch {
+	case value.IsNullish(v):
+		return words[0], nil
+	case !ok:
+		return "", mongoerr.New(mongoerr.TypeMismatch, "%s must be a string, not %s", option, v.Type)
+	case !slices.Contains(words, word):
+		return "", mongoerr.New(mongoerr.BadValue, "%s must be one of %q, not %q", option, words, word)
+	}
+	return word, nil
+}
+
+// setLet also checks the pipeline of whenMatched, in which $$new is always the document to be merged.
+func (s *mergeStage) setLet(let bson.RawValue) error {
+	root := value.String("$$ROOT")
+	switch given, _ := let.DocumentOK(); {
+	case !value.IsNullish(let) && given == nil:
+		return mongoerr.New(mongoerr.TypeMismatch, "the let of $merge must be a document")
+	case s.whenMatched != "pipeline" && given != nil:
+		return mongoerr.New(codeMergeLetUnused, "$merge takes let only with a pipeline as whenMatched")
+	case !value.IsMissing(rawbson.Lookup(given, "new")) && !rawbson.Lookup(given, "new").Equal(root):
+		return mongoerr.New(codeMergeLetNew, `the variable new of $merge can only be "$$ROOT"`)
+	default:
+		s.let = withField(given, "new", root)
+	}
+	c := s.compiler
+	var err error
+	if c.env, err = c.declared(s.let); err != nil {
+		return err
+	}
+	changes, err := c.inner(s.specs)
+	if err != nil {
+		return err
+	}
+	for _, change := range changes.stages {
+		if _, isJoin := change.(*joinStage); isJoin || !isOneToOne(change) {
+			name, _ := value.FirstField(change.spec())
+			return mongoerr.New(mongoerr.InvalidOptions, "%s cannot be used to update a document", name)
+		}
+	}
+	return nil
+}
+
+func (s *mergeStage) reads(fieldSet) fieldSet { return allFields }
+
+func (s *mergeStage) open(in Source, run *execution, _ fieldSet) Source {
+	return deferred(func() (Source, error) {
+		output, err := run.Output(s.into)
+		if err != nil {
+			return nil, err
+		}
+		key, err := output.UniqueKey(s.on)
+		if err != nil {
+			return nil, err
+		}
+		return Documents(nil), each(in, func(doc bson.Raw) error { return s.write(doc, key, output, run) })
+	})
+}
+
+func (s *mergeStage) write(doc bson.Raw, key []string, output Output, run *execution) error {
+	filter, isNew, err := keyFilter(doc, key)
+	if err != nil {
+		return err
+	}
+	inserts := s.whenNotMatched == "insert"
+	var matched bool
+	switch {
+	case inserts && (isNew || s.whenMatched == "fail"):
+		return output.Insert(doc)
+	case isNew:
+	case s.whenMatched == "merge":
+		matched, err = output.Update(filter, single("$set", value.Document(doc)).Value, inserts)
+	case s.whenMatched == "keepExisting":
+		matched, err = output.Update(filter, single("$setOnInsert", value.Document(doc)).Value, inserts)
+	case s.whenMatched == "replace":
+		matched, err = output.Update(filter, doc, inserts)
+	default:
+		matched, err = s.updateByPipeline(doc, filter, output, run)
+		if err == nil && !matched && inserts {
+			return output.Insert(doc)
+		}
+	}
+	if err == nil && !matched && s.whenNotMatched == "fail" {
+		return mongoerr.New(codeMergeNoMatch, "$merge found no document for %s", describe(value.Document(filter)))
+	}
+	return err
+}
+
+// keyFilter returns the filter for a document's match. If the key has _id and the document does not, it is new.
+func keyFilter(doc bson.Raw, key []string) (filter bson.Raw, isNew bool, err error) {
+	var fields []field
+	for _, path := range key {
+		v, _ := fieldpath.Descend(value.Document(doc), path)
+		switch {
+		case value.IsArray(v):
+			return nil, false, mongoerr.New(codeMergeKeyArray, "$merge cannot match on %q, which holds an array", path)
+		case value.IsMissing(v) && path == "_id":
+			isNew = true
+		case value.IsNullish(v):
+			return nil, false, mongoerr.New(codeMergeKeyNullish, "$merge cannot match on %q, which is null or missing", path)
+		}
+		fields = append(fields, field{path, single("$eq", v)})
+	}
+	return documentOf(fields...).Value, isNew, nil
+}
+
+func (s *mergeStage) updateByPipeline(doc, filter bson.Raw, output Output, run *execution) (matched bool, err error) {
+	c := s.compiler
+	if c.env, err = c.env.Let(s.let, doc); err != nil {
+		return false, err
+	}
+	query, err := c.inner(append([]bson.Raw{single("$match", value.Document(filter)).Value}, s.specs...))
+	if err != nil {
+		return false, err
+	}
+	found, err := run.aggregate(s.into, query)
+	if err != nil {
+		return false, err
+	}
+	updated, err := ReadAll(found)
+	if len(updated) == 0 || err != nil {
+		return false, err
+	}
+	return output.Update(filter, updated[0], false)
+}
