@@ -12,6 +12,12 @@ import (
 type Advice struct {
 	// Conclusion says in a sentence or two which key to take, or why none will do.
 	Conclusion string `json:"conclusion"`
+	// Why says what puts the first key above the next. Ties lists the keys that are as good as the first.
+	Why  string             `json:"why,omitempty"`
+	Ties []shardkey.Pattern `json:"ties,omitempty"`
+	// Assumptions say how the order, the span, the size and the queries were understood. The conclusion rests on them.
+	Assumptions []workload.Assumption `json:"assumptions"`
+
 	// Namespace is empty if neither the documents nor the queries named one.
 	Namespace string `json:"namespace,omitempty"`
 	// Documents and Bytes count the whole file. Sampled is how many documents were analysed.
@@ -24,7 +30,7 @@ type Advice struct {
 	Shards    int             `json:"shards"`
 	Version   cluster.Version `json:"mongodb"`
 	ChunkSize int64           `json:"chunkSize"`
-	// Size is the bytes that each key was simulated at, or 0 if none was. SizePicked is set if the advisor chose it.
+	// Size is the bytes that each simulated collection ended with, or 0 if none was. SizePicked is set if the advisor chose it.
 	Size       int64 `json:"size"`
 	SizePicked bool  `json:"sizePicked"`
 
@@ -54,9 +60,10 @@ type Candidate struct {
 	ReadDistribution   *cluster.ReadDistribution   `json:"readDistribution,omitempty"`
 	WriteDistribution  *cluster.WriteDistribution  `json:"writeDistribution,omitempty"`
 
-	// Outcome is nil if the key is ruled out or was not simulated. It has a History, but no Collection.
+	// Outcome is nil if the key is ruled out, or was not or could not be simulated. It has a History, but no Collection.
 	Outcome *workload.Outcome `json:"simulation,omitempty"`
 
+	failure   error // why the simulation did not end
 	zones     []workload.Zone
 	presplits []workload.Presplit
 }
@@ -109,13 +116,17 @@ const (
 
 // Findings that make a key poor: its faults.
 const (
-	Hotspot    Kind = "insert hotspot"
-	JumboProne Kind = "jumbo-prone"
-	Scatters   Kind = "scatters the main queries"
+	Hotspot      Kind = "insert hotspot"
+	JumboProne   Kind = "jumbo-prone"
+	Scatters     Kind = "scatters the main queries"
+	QueryHotspot Kind = "query hotspot"
+	NeverSettles Kind = "balancer never rests"
 )
 
 // Findings that need care.
 const (
+	CannotTell      Kind = "cannot tell"
+	PastHotspot     Kind = "past hotspot"
 	Untried         Kind = "too small to tell"
 	Uneven          Kind = "uneven"
 	FewValues       Kind = "few values"

@@ -10,11 +10,11 @@
 package advisor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/workload"
@@ -27,18 +27,22 @@ import (
 // A Request asks for advice on one collection. Only Data is required.
 type Request struct {
 	// Data is what [workload.ReadFile] returns, or &workload.Dataset{Docs: docs}.
-	// The documents are taken to be in order of insertion.
 	Data *workload.Dataset
 	// Namespace names the collection, as "shop.orders" or "orders", where Data does not.
 	Namespace string
 	// Queries on other collections are left out, and so are inserts, for which the documents stand.
 	Queries []workload.Operation
+	// Doubts are sentences on why Queries are incomplete, as a [workload.Capture]'s are. No key is called good with any.
+	Doubts []string
 	// Keys are the candidates. Without any, the advisor proposes up to [MaxProposals].
 	Keys []shardkey.Pattern
 
 	Cluster cluster.Options
-	// Size is the collection's future size in bytes. At 0, the advisor picks one at which sharding matters.
-	Size int64
+	// OrderBy, Size, GrowTo and Keep are those of a [workload.Scope]. Size is what the collection has now,
+	// and GrowTo what it will have. With neither, the advisor lets it grow to a size at which sharding matters.
+	OrderBy      string
+	Size, GrowTo int64
+	Keep         time.Duration
 	// Zones apply under every key, so each key must begin with their fields.
 	Zones []workload.Zone
 	// Presplit gives each shard an equal range of the key before the load. It leaves alone a key
@@ -58,9 +62,9 @@ const MaxKeys = 100
 const documentsAtOnce = 4_000_000
 
 // Advise ranks shard keys for a collection. The same request gives the same advice on any number of cores.
-// A key that cannot be used is no error: it is ranked last, with the reason.
+// A key that cannot be used or simulated is no error: it is ranked last, with the reason.
 func Advise(ctx context.Context, r Request) (*Advice, error) {
-	s, err := newStudy(r)
+	s, err := newStudy(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -68,21 +72,23 @@ func Advise(ctx context.Context, r Request) (*Advice, error) {
 	if err != nil {
 		return nil, err
 	}
-	errs := make([]error, len(candidates))
 	room := make(chan struct{}, max(2, documentsAtOnce/len(s.docs)))
 	meter := meter{report: r.Progress, steps: make([]int64, len(candidates))}
 	parallel.Each(len(candidates), func(i int) {
 		room <- struct{}{}
 		defer func() { <-room }()
-		if errs[i] = ctx.Err(); errs[i] == nil {
-			errs[i] = s.try(ctx, candidates[i], func(done, total int64) { meter.set(i, done, total) })
+		if ctx.Err() == nil {
+			s.try(ctx, candidates[i], func(done, total int64) { meter.set(i, done, total) })
 			meter.set(i, 1, 1)
 		}
 	})
-	if err := cmp.Or(ctx.Err(), cmp.Or(errs...)); err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	slices.SortStableFunc(candidates, compare)
+	if best := candidates[0]; best.failure != nil { // then all failed, so the fault lies with the request
+		return nil, fmt.Errorf("simulating %s: %w", best.Key, best.failure)
+	}
 	return s.advice(candidates), nil
 }
 
@@ -101,33 +107,43 @@ func (s *study) candidates() ([]*Candidate, error) {
 }
 
 // try fills in a candidate's figures, simulation and verdict.
-func (s *study) try(ctx context.Context, c *Candidate, progress func(done, total int64)) error {
+func (s *study) try(ctx context.Context, c *Candidate, progress func(done, total int64)) {
+	defer c.judge()
 	census, arrayErr := keystats.Take(c.Key, s.docs)
 	if arrayErr == nil {
 		s.measure(c, census)
+	} else {
+		_, arrayErr = keystats.Take(c.Key, s.Data.Docs) // the user counts documents in the file's order
 	}
-	if c.Findings = s.obstacles(c.Key, s.located(arrayErr)); len(c.Findings) == 0 {
-		c.zones, c.presplits = s.Zones, s.presplits(c.Key, census)
-		if !s.FiguresOnly {
-			outcome, err := workload.Simulate(ctx, workload.Simulation{
-				Docs: s.docs, Key: c.Key, Namespace: s.fullNamespace(), Cluster: s.Cluster, Size: s.size, DrawnFrom: s.drawnFrom,
-				Zones: c.zones, Presplits: c.presplits, Queries: s.queries, Progress: progress,
-			})
-			if err != nil {
-				return fmt.Errorf("simulating %s: %w", c.Key, s.located(err))
-			}
-			outcome.Collection = nil
-			c.Outcome, c.Score = outcome, score(outcome)
-		}
-		s.examine(c)
+	if c.Findings = s.obstacles(c.Key, s.located(arrayErr)); len(c.Findings) > 0 {
+		return
 	}
-	c.judge()
-	return nil
+	simulation := s.prepared.Simulation(c.Key)
+	simulation.Namespace, simulation.Cluster = s.fullNamespace(), s.Cluster
+	simulation.Zones, simulation.Queries, simulation.Progress = s.Zones, s.queries, progress
+	if s.Presplit {
+		simulation.Presplits, c.failure = simulation.EvenPresplits()
+	}
+	c.zones, c.presplits = simulation.Zones, simulation.Presplits
+	if !s.FiguresOnly && c.failure == nil {
+		s.simulate(ctx, c, simulation)
+	}
+	s.examine(c)
+}
+
+func (s *study) simulate(ctx context.Context, c *Candidate, simulation workload.Simulation) {
+	outcome, err := workload.Simulate(ctx, simulation)
+	if err != nil {
+		c.failure = s.located(err)
+		return
+	}
+	outcome.Collection = nil
+	c.Outcome, c.Score = outcome, score(outcome)
 }
 
 func (s *study) measure(c *Candidate, census *keystats.Census) {
-	figures := census.Characteristics()
-	figures.NumDocsTotal, figures.AvgDocSizeBytes = s.whole.Documents, s.whole.Bytes/s.whole.Documents
+	figures, whole := census.Characteristics(), s.prepared.Whole
+	figures.NumDocsTotal, figures.AvgDocSizeBytes = whole.Documents, whole.Bytes/whole.Documents
 	figures.IsUnique = slices.ContainsFunc(s.indexes, func(index cluster.Index) bool { return keystats.MakesUnique(index, c.Key) })
 	c.KeyCharacteristics = &figures
 	if len(s.statements) == 0 {
@@ -140,17 +156,6 @@ func (s *study) measure(c *Candidate, census *keystats.Census) {
 	if s.writes > 0 {
 		c.WriteDistribution = &writes
 	}
-}
-
-// presplits deals equal ranges of the key to the shards in turn. Even the first is placed, since a real cluster's primary shard may be any.
-func (s *study) presplits(key shardkey.Pattern, census *keystats.Census) (cuts []workload.Presplit) {
-	if !s.Presplit || key.HashedField() == 0 || len(s.Zones) > 0 {
-		return nil
-	}
-	for i, cut := range append([]shardkey.Key{key.Min()}, census.Cuts(len(s.shards))...) {
-		cuts = append(cuts, workload.Presplit{At: cut, To: s.shards[i].Name})
-	}
-	return cuts
 }
 
 // A meter adds up the progress of jobs that run side by side.

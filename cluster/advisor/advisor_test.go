@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -26,7 +27,7 @@ func requestFor(t *testing.T, w workload.Workload, n int) advisor.Request {
 	require.NoError(t, err)
 	queries, err := w.Queries(300, n)
 	require.NoError(t, err)
-	return advisor.Request{Data: &workload.Dataset{Docs: docs}, Queries: queries, Size: small}
+	return advisor.Request{Data: &workload.Dataset{Docs: docs}, Queries: queries, GrowTo: small}
 }
 
 func advise(t *testing.T, r advisor.Request, keys ...string) *advisor.Advice {
@@ -187,7 +188,7 @@ func TestASampleIsCalledOne(t *testing.T) {
 
 func TestThePickedSize(t *testing.T) {
 	r := requestFor(t, workload.Orders(), 100)
-	r.Size, r.Cluster.Shards = 0, 2
+	r.GrowTo, r.Cluster.Shards = 0, 2
 	advice := advise(t, r, `{_id: "hashed"}`)
 	assert.True(t, advice.SizePicked)
 	assert.EqualValues(t, 256<<30, advice.Size)
@@ -218,13 +219,16 @@ func TestProgressAndCancellation(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	data := dataset(2, func(i int) bson.M { return bson.M{"_id": 1, "k": i} })
+	data := dataset(2, func(i int) bson.M { return bson.M{"_id": i} })
 	for message, r := range map[string]advisor.Request{
 		"no documents":       {},
 		"document 2":         {Data: &workload.Dataset{Docs: []bson.Raw{data.Docs[0], {1, 2}}}},
 		"cannot stand for":   {Data: data, Size: 10},
 		"shardkey.Parse":     {Data: data, Keys: []shardkey.Pattern{{}}},
-		"that of document 1": {Data: data},
+		"that of document 1": {Data: dataset(2, func(i int) bson.M { return bson.M{"_id": 1, "k": i} })},
+		"cannot grow to":     {Data: data, Size: 2 << 20, GrowTo: 1 << 20},
+		"cannot order by":    {Data: data, OrderBy: "at"},
+		"deleted by age":     {Data: data, Keep: time.Hour},
 		"no valid key":       {Data: &workload.Dataset{Docs: data.Docs, Indexes: []workload.Index{{Name: "x"}}}},
 	} {
 		_, err := advisor.Advise(t.Context(), r)
@@ -246,7 +250,7 @@ func TestAHotspotIsPutDownToItsCause(t *testing.T) {
 
 func TestAKeyThatWasNeverSpreadIsNotCalledGood(t *testing.T) {
 	r := requestFor(t, workload.Orders(), 2000)
-	r.Size = 5 << 20
+	r.GrowTo = 5 << 20
 	c := advise(t, r, `{customerId: 1, createdAt: 1}`).Candidates[0]
 	assert.Equal(t, advisor.NeedsCare, c.Grade)
 	assert.True(t, c.Has(advisor.Untried))

@@ -1,18 +1,18 @@
 package advisor
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/prose"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -22,8 +22,9 @@ const (
 	// A value explains a hotspot if it has more than this share of the documents.
 	mostDocuments = 0.5
 	// A value is worth a warning if it fills a chunk within this many times the size, and was seen this often.
-	growthAhead = 4
-	oftenSeen   = 20
+	growthAhead    = 4
+	oftenSeen      = 20
+	valuesPerShard = 4
 	// Shares of the documents, and of the writes, that are worth a warning.
 	oftenMissing    = 0.05
 	manyUnkeyedOnes = 0.25
@@ -32,15 +33,18 @@ const (
 // examine adds the findings on a key that can be used. The gravest come first, and later ones may depend on them.
 func (s *study) examine(c *Candidate) {
 	c.Findings = []Finding{}
-	for _, look := range []func(*Candidate) Finding{
-		s.hotspot, s.jumbo, s.scatter,
-		s.smallness, s.unevenness, s.fewValues, s.keyUpdates, s.unkeyedWrites, s.missingValues, s.hashedFloats, s.missingIndex,
-		s.evenness, s.targeting,
-	} {
-		if f := look(c); f.Kind != "" {
-			c.Findings = append(c.Findings, f)
+	look := func(checks ...func(*Candidate) Finding) {
+		for _, check := range checks {
+			if f := check(c); f.Kind != "" {
+				c.Findings = append(c.Findings, f)
+			}
 		}
 	}
+	look(s.hotspot, s.jumbo, s.restlessness, s.scatter, s.queryHotspot)
+	c.Findings = append(c.Findings, s.openQuestions(c)...)
+	look(s.smallness, s.pastHotspot, s.unevenness, s.fewValues)
+	look(s.keyUpdates, s.unkeyedWrites, s.missingValues, s.hashedFloats, s.missingIndex)
+	look(s.evenness, s.targeting)
 }
 
 func (s *study) evenShare() float64 { return 1 / float64(len(s.shards)) }
@@ -51,10 +55,19 @@ func showsSpread(o *workload.Outcome) bool { return o != nil && !o.TooSmall && l
 func (s *study) hotspot(c *Candidate) Finding {
 	trend, first := c.KeyCharacteristics.Monotonicity, c.Key.Fields()[0].Path
 	monotonic := trend.Type == keystats.Monotonic
-	if showsSpread(c.Outcome) && !c.Outcome.Hotspot || !showsSpread(c.Outcome) && !monotonic {
+	var hot bool
+	switch {
+	case showsSpread(c.Outcome):
+		hot = c.Outcome.Hotspot && !c.Outcome.HotspotInDoubt()
+	case first == idPath && rawbson.Lookup(s.Data.Docs[0], idPath).IsZero(): // it was made up to rise
+		hot = monotonic
+	default:
+		hot = monotonic && s.prepared.OrderKnown()
+	}
+	if !hot {
 		return Finding{}
 	}
-	f := Finding{Kind: Hotspot, Grade: Poor, Cure: "Begin the key with a field whose values in use at any moment are many."}
+	f := Finding{Kind: Hotspot, Grade: Poor, Cure: "Begin the key with a field that has many values in use at any moment."}
 	if showsSpread(c.Outcome) {
 		f.Evidence = fmt.Sprintf("One shard at a time takes %s of the inserts, where an even share is %s. ", prose.Percent(c.Outcome.BusiestShare), prose.Percent(s.evenShare()))
 	}
@@ -64,9 +77,27 @@ func (s *study) hotspot(c *Candidate) Finding {
 	} else if monotonic {
 		f.Evidence += fmt.Sprintf("The key follows the order of insertion (correlation %.2f), so new documents land in the chunk at its end.", *trend.Correlation)
 		f.Cure = fmt.Sprintf("Put a field with many values before %s, or hash it and give up targeted ranges.", first)
+	} else if latest, share := s.latestValue(first); share > mostDocuments {
+		f.Evidence += fmt.Sprintf("%s of the latest documents have %s.", prose.Percent(share), prose.Abridged(latest))
+		f.Cure = fmt.Sprintf("Follow %s with a field that does not rise, such as a hashed _id.", first)
+		if c.Key.HashedField() == 0 {
+			f.Cure = "Begin the key with a field that has many values in use at any moment. A hash does not part equal values."
+		}
+	} else if c.Key.HashedField() == 0 {
+		f.Evidence += fmt.Sprintf("The values of %s come one after another, and a hash does not part equal values.", first)
 	}
 	f.Evidence = strings.TrimSpace(f.Evidence)
 	return f
+}
+
+// latestValue returns the commonest value of a field among the last documents, and its share of them.
+func (s *study) latestValue(path string) (value string, share float64) {
+	const fewest = 50
+	latest := s.docs[max(len(s.docs)-max(fewest, len(s.docs)/200), 0):]
+	field, _ := shardkey.FromDocument(bson.D{{Key: path, Value: 1}}) // the path is a key's
+	census, _ := keystats.Take(field, latest)                        // and holds no array
+	top := census.Characteristics().MostCommonValues[0]
+	return top.String(), float64(top.Frequency) / float64(len(latest))
 }
 
 // commonest returns the key's commonest value, and its share of the documents.
@@ -75,25 +106,53 @@ func commonest(c *Candidate) (keystats.CommonValue, float64) {
 	return top, float64(top.Frequency) / float64(c.KeyCharacteristics.NumDocsSampled)
 }
 
+func onValues(u workload.Uncertainty) bool { return u.Topic == workload.OnValues }
+
 func (s *study) jumbo(c *Candidate) Finding {
 	o := c.Outcome
-	if o == nil || len(o.Oversized) == 0 {
+	if o == nil || len(o.Oversized) == 0 || slices.ContainsFunc(o.CannotTell, onValues) {
 		return Finding{}
 	}
 	var bytes int64
 	for _, v := range o.Oversized {
 		bytes += v.Bytes
 	}
-	first := slices.MinFunc(o.Oversized, func(a, b workload.OversizedValue) int { return cmp.Compare(a.TooBigAt, b.TooBigAt) })
+	largest := o.Oversized[max(slices.IndexFunc(o.Oversized, func(v workload.OversizedValue) bool { return v.InSample > 0 }), 0)]
 	values := "one value, with %s of the data, is"
 	if len(o.Oversized) > 1 {
 		values = humanize.Comma(int64(len(o.Oversized))) + " values, with %s of the data, are"
 	}
 	return Finding{JumboProne, Poor,
-		fmt.Sprintf("At %s, %s too big to move and cannot be split; chunks flagged jumbo: %d. %s is too big once the collection reaches %s, and ends at %s.",
+		fmt.Sprintf("At %s, %s too big to move and cannot be split; chunks flagged jumbo: %d. The largest, %s, takes %s, and is too big once the collection reaches %s.",
 			bytesize.Format(o.Bytes), fmt.Sprintf(values, prose.Percent(float64(bytes)/float64(o.Bytes))), len(o.Jumbo),
-			prose.Abridged(first.Value), bytesize.Format(first.TooBigAt), bytesize.Format(first.Bytes)),
+			prose.Abridged(largest.Value), bytesize.Format(largest.Bytes), bytesize.Format(largest.TooBigAt)),
 		refinement(c.Key)}
+}
+
+func (s *study) restlessness(c *Candidate) Finding {
+	if c.Outcome == nil || c.Outcome.Unsettled == "" {
+		return Finding{}
+	}
+	return Finding{NeverSettles, Poor, c.Outcome.Unsettled, refinement(c.Key)}
+}
+
+func (s *study) queryHotspot(c *Candidate) Finding {
+	if !showsSpread(c.Outcome) {
+		return Finding{}
+	}
+	var evidence []string
+	if reads := c.Outcome.Reads; reads.Hotspot {
+		evidence = append(evidence, prose.Percent(reads.Share)+" of the reads")
+	}
+	if updates := c.Outcome.Updates; updates.Hotspot {
+		evidence = append(evidence, prose.Percent(updates.Share)+" of the updates and deletes")
+	}
+	if len(evidence) == 0 {
+		return Finding{}
+	}
+	return Finding{QueryHotspot, Poor,
+		fmt.Sprintf("One shard takes %s, where an even share is %s.", strings.Join(evidence, ", and one "), prose.Percent(s.evenShare())),
+		"Begin the key with a field in which the busiest queries differ. If they ask for the same few documents, no key spreads them."}
 }
 
 func refinement(key shardkey.Pattern) string {
@@ -139,12 +198,14 @@ func (s *study) scatter(c *Candidate) Finding {
 }
 
 func (s *study) shares(c *Candidate) string {
-	return fmt.Sprintf("The busiest shard takes %s of the inserts and the fullest holds %s of the data, where an even share is %s. The balancer moved %s.",
-		prose.Percent(c.Score.Inserts), prose.Percent(c.Score.Data), prose.Percent(s.evenShare()), bytesize.Format(c.Outcome.Migrated.Bytes))
+	return fmt.Sprintf("The busiest shard takes %s of the inserts and the idlest %s, where an even share is %s. "+
+		"The fullest holds %s of the data. The balancer moved %s.",
+		prose.Percent(c.Score.Inserts), prose.Percent(slices.Min(c.Outcome.InsertShares)), prose.Percent(s.evenShare()),
+		prose.Percent(c.Score.Data), bytesize.Format(c.Outcome.Migrated.Bytes))
 }
 
 func (s *study) unevenness(c *Candidate) Finding {
-	if !showsSpread(c.Outcome) || !c.Outcome.Uneven() || c.Has(Hotspot) {
+	if !showsSpread(c.Outcome) || !c.Outcome.Uneven() || c.Outcome.Hotspot {
 		return Finding{}
 	}
 	cure := "Follow the key's busiest values with a field that does not rise, such as a hashed _id."
@@ -164,88 +225,14 @@ func (s *study) smallness(c *Candidate) Finding {
 	return Finding{Untried, NeedsCare,
 		fmt.Sprintf("%s is too little for the balancer to spread over %d shards with chunks of %s.",
 			bytesize.Format(c.Outcome.Bytes), len(s.shards), bytesize.Format(c.Outcome.ChunkSize)),
-		"Give the size that the collection will grow to."}
+		"Give the size that the collection will grow to, with --grow-to."}
 }
 
 func (s *study) evenness(c *Candidate) Finding {
-	if !showsSpread(c.Outcome) || c.Outcome.Uneven() || c.Has(Hotspot) {
+	if !showsSpread(c.Outcome) || c.Outcome.Uneven() || c.Outcome.Hotspot || c.Has(CannotTell) {
 		return Finding{}
 	}
 	return Finding{Kind: Spreads, Grade: Good, Evidence: s.shares(c)}
-}
-
-// fewValues looks past the simulated size. A value of a rising key belongs to its moment, and stops growing.
-func (s *study) fewValues(c *Candidate) Finding {
-	figures := c.KeyCharacteristics
-	top, share := commonest(c)
-	fillsAt := float64(s.options.ChunkSize) / share
-	if c.Has(JumboProne) || top.Frequency < oftenSeen || figures.Monotonicity.Type == keystats.Monotonic || fillsAt > growthAhead*float64(s.size) {
-		return Finding{}
-	}
-	return Finding{FewValues, NeedsCare,
-		fmt.Sprintf("There are %s values. If %s keeps its %s of the documents, it fills a chunk at %s, and can never be split.",
-			humanize.Comma(figures.NumDistinctValues), prose.Abridged(top.String()), prose.Percent(share), bytesize.Format(int64(fillsAt))),
-		refinement(c.Key)}
-}
-
-func (s *study) keyUpdates(c *Candidate) Finding {
-	if c.WriteDistribution == nil || c.WriteDistribution.ShardKeyUpdates == 0 {
-		return Finding{}
-	}
-	return Finding{KeyUpdates, NeedsCare,
-		fmt.Sprintf("%s of the updates and deletes change the key, which can move a document to another shard.", prose.Percent(c.WriteDistribution.ShardKeyUpdates/100)),
-		"Send each as a retryable write or in a transaction, for one document, with the whole key in its filter."}
-}
-
-func (s *study) unkeyedWrites(c *Candidate) Finding {
-	if c.WriteDistribution == nil {
-		return Finding{}
-	}
-	share, cost := c.WriteDistribution.SingleWithoutKey/100, "MongoDB must first look for the document on several shards."
-	switch {
-	case s.options.Version == cluster.MongoDB50 && share > 0:
-		cost = "MongoDB 5.0 refuses those that it cannot send to one shard, unless they are an update or a delete by _id."
-	case share < manyUnkeyedOnes:
-		return Finding{}
-	}
-	return Finding{UntargetedWrite, NeedsCare,
-		fmt.Sprintf("%s of the updates and deletes are for one document, but do not give the whole key. %s", prose.Percent(share), cost),
-		"Add the key's fields to their filters."}
-}
-
-func (s *study) missingValues(c *Candidate) Finding {
-	for _, f := range c.Key.Fields() {
-		found, of := fieldAt(s.docs, f.Path)
-		if share := 1 - float64(found.present)/float64(of); share >= oftenMissing {
-			return Finding{OftenMissing, NeedsCare,
-				fmt.Sprintf("%s is missing or null in %s of the documents, which all count as one value.", f.Path, prose.Percent(share)),
-				"Fill it in before sharding, or choose a field that every document has."}
-		}
-	}
-	return Finding{}
-}
-
-func (s *study) hashedFloats(c *Candidate) Finding {
-	if c.Key.HashedField() < 0 {
-		return Finding{}
-	}
-	path := c.Key.Fields()[c.Key.HashedField()].Path
-	found, of := fieldAt(s.docs, path)
-	if found.floats == 0 {
-		return Finding{}
-	}
-	return Finding{HashedFloats, NeedsCare,
-		fmt.Sprintf("%s has a fraction in %s of the documents. Hashing drops it, so 2.2 and 2.9 count as one value.", path, prose.Percent(float64(found.floats)/float64(of))),
-		"Store it as a whole number of smaller units, or do not hash it."}
-}
-
-// missingIndex speaks only if the indexes are known, as they are from a dump.
-func (s *study) missingIndex(c *Candidate) Finding {
-	if len(s.Data.Indexes) == 0 || slices.ContainsFunc(s.indexes, func(index cluster.Index) bool { return index.Supports(c.Key) }) {
-		return Finding{}
-	}
-	return Finding{NoIndex, NeedsCare, "No index begins with this key, and a collection that holds documents cannot be sharded without one.",
-		fmt.Sprintf("Create an index on %s first, as the exported script does.", c.Key)}
 }
 
 func (s *study) targeting(c *Candidate) Finding {

@@ -1,26 +1,26 @@
 package advisor
 
 import (
-	"fmt"
+	"cmp"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/shardarium/shardarium/cluster/workload"
-	"github.com/shardarium/shardarium/internal/bytesize"
-	"github.com/shardarium/shardarium/internal/prose"
+	"github.com/shardarium/shardarium/shardkey"
 )
 
 const (
-	ruleOfSimulation = "Keys with fewer faults (insert hotspot, jumbo-prone, scatters the main queries) come first, and then those without few values. " +
-		"Then the lower score wins: the mean of the busiest shard's share of inserts, the fullest shard's share of data, and the share of shards " +
-		"that a query reaches, where a nearly even spread counts as even. Ties go to fewer cautions, then to less data migrated."
+	ruleOfSimulation = "Keys with fewer faults come first, then those of which the input can tell, then those without few values. " +
+		"Then the lower score wins: the mean of the busiest shard's share of inserts, the fullest shard's share of data, " +
+		"and the share of shards that a query reaches, where a nearly even spread counts as even. " +
+		"Then fewer cautions win. Among ties, less data migrated comes first."
 	ruleOfFigures = "Nothing was simulated. Keys with fewer faults that the figures show (insert hotspot, scatters the main queries) " +
-		"come first, then those without few values, then those with fewer cautions."
+		"come first, then those of which the input can tell, then those without few values, then those with fewer cautions."
 )
 
-// Below this many documents, the conclusion itself warns of how few they are.
-const tooFewToTrust = 1000
+// Scores that differ by no more than this are a tie.
+const tiedScores = 0.005
 
 func score(o *workload.Outcome) *Score {
 	shards := float64(len(o.Shards))
@@ -36,17 +36,51 @@ func score(o *workload.Outcome) *Score {
 }
 
 // compare is the ranking rule.
-func compare(a, b *Candidate) int { return slices.Compare(a.standing(), b.standing()) }
+func compare(a, b *Candidate) int {
+	return cmp.Or(
+		slices.Compare(a.class(), b.class()),
+		cmp.Compare(math.Round(1000*a.meanScore()), math.Round(1000*b.meanScore())),
+		cmp.Compare(len(a.kinds(NeedsCare)), len(b.kinds(NeedsCare))),
+		cmp.Compare(a.migrated(), b.migrated()),
+	)
+}
 
-func (c *Candidate) standing() []int64 {
-	var fewValues, tenthsOfPoints, migrated int64
-	if c.Has(FewValues) {
-		fewValues = 1
+// class counts what weighs more than any score, the gravest first.
+func (c *Candidate) class() []int {
+	count := func(has bool) int {
+		if has {
+			return 1
+		}
+		return 0
 	}
-	if c.Outcome != nil {
-		tenthsOfPoints, migrated = int64(math.Round(1000*c.Score.Mean)), c.Outcome.Migrated.Bytes
+	return []int{len(c.kinds(RuledOut)), count(c.failure != nil), len(c.kinds(Poor)), count(c.Has(CannotTell)), count(c.Has(FewValues))}
+}
+
+func (c *Candidate) meanScore() float64 {
+	if c.Score == nil {
+		return 0
 	}
-	return []int64{int64(len(c.kinds(RuledOut))), int64(len(c.kinds(Poor))), fewValues, tenthsOfPoints, int64(len(c.kinds(NeedsCare))), migrated}
+	return c.Score.Mean
+}
+
+func (c *Candidate) migrated() int64 {
+	if c.Outcome == nil {
+		return 0
+	}
+	return c.Outcome.Migrated.Bytes
+}
+
+// tiesOf returns the keys that follow the first with the same verdict and about the same score.
+func tiesOf(ranked []*Candidate) (ties []shardkey.Pattern) {
+	best := ranked[0]
+	for _, c := range ranked[1:] {
+		if best.Grade == RuledOut || c.Verdict != best.Verdict || !slices.Equal(c.class(), best.class()) ||
+			c.meanScore()-best.meanScore() > tiedScores {
+			break
+		}
+		ties = append(ties, c.Key)
+	}
+	return ties
 }
 
 // kinds names the findings of one grade that count towards the verdict.
@@ -66,44 +100,4 @@ func (c *Candidate) judge() {
 		}
 	}
 	c.Verdict = "no fault found"
-}
-
-func (a *Advice) conclude() string {
-	best := a.Candidates[0]
-	switch {
-	case best.Grade == RuledOut && len(a.Candidates) == 1:
-		return fmt.Sprintf("%s is ruled out: %s.", best.Key, best.Verdict)
-	case best.Grade == RuledOut:
-		return "Every key is ruled out."
-	case best.Grade == Poor && len(a.Candidates) == 1:
-		return fmt.Sprintf("%s is a poor shard key: %s.", best.Key, best.Verdict)
-	case best.Grade == Poor:
-		return fmt.Sprintf("Every key tried has a fault. The least bad is %s: %s.", best.Key, best.Verdict)
-	}
-	var care string
-	if best.Grade == NeedsCare {
-		care = fmt.Sprintf(" It needs care: %s.", best.Verdict)
-	}
-	switch o := best.Outcome; {
-	case o == nil:
-		return fmt.Sprintf("The figures show no fault in %s; only a simulation shows its jumbo chunks and its spread.%s", best.Key, care)
-	case a.Shards == 1:
-		return fmt.Sprintf("No fault shows in %s, but one shard cannot show its spread; try several.%s", best.Key, care)
-	case !showsSpread(o):
-		return fmt.Sprintf("No fault shows in %s, but %s on %s is too little to show its spread; try a larger size.%s",
-			best.Key, bytesize.Format(a.Size), prose.Count(a.Shards, "shard"), care)
-	}
-	if a.Sampled < tooFewToTrust {
-		care += fmt.Sprintf(" This rests on only %s.", prose.Count(a.Sampled, "document"))
-	}
-	queries := "No queries were given, so this says nothing of reads."
-	if a.Queries > 0 {
-		queries = fmt.Sprintf("%s of the queries go to one shard.", prose.Percent(best.Outcome.Routes.SingleShard))
-	}
-	verb := "is the best of the keys tried"
-	if len(a.Candidates) == 1 {
-		verb = "shows no fault"
-	}
-	return fmt.Sprintf("%s %s. At %s on %d shards, the busiest takes %s of the inserts and no value is too big to move. %s%s",
-		best.Key, verb, bytesize.Format(a.Size), a.Shards, prose.Percent(best.Score.Inserts), queries, care)
 }

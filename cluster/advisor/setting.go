@@ -19,8 +19,5 @@ func (a *Advice) Setting() string {
 	}
 	setting += fmt.Sprintf(" Each key was simulated at %s, on %s of MongoDB %s with %s chunks.",
 		bytesize.Format(a.Size), prose.Count(a.Shards, "shard"), a.Version, bytesize.Format(a.ChunkSize))
-	if a.SizePicked {
-		setting += " That size was picked as one at which sharding matters; give yours with --size."
-	}
 	return setting
 }

@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
+	"github.com/shardarium/shardarium/internal/keysort"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/parallel"
@@ -24,35 +24,52 @@ import (
 // Passes over documents look for cancellation this often.
 const cancelEvery = 4096
 
-// admit checks that one collection could hold the documents under a key, and gives each an _id.
+var errNoDocuments = mongoerr.New(mongoerr.BadValue, "there are no documents to simulate")
+
+// admit checks that one collection could hold the documents under the key, and gives each an _id.
 // A sample is never inserted, so nothing later would notice these faults.
-func admit(ctx context.Context, docs []bson.Raw, key shardkey.Pattern) ([]bson.Raw, error) {
-	if len(docs) == 0 {
-		return nil, mongoerr.New(mongoerr.BadValue, "there are no documents to simulate")
+func (s *Simulation) admit(ctx context.Context) (err error) {
+	if len(s.Docs) == 0 {
+		return errNoDocuments
 	}
-	err := checkEach(ctx, docs, func(run []bson.Raw) (int, error) {
+	if s.prepared != nil && fingerprintOf(s.Docs) != fingerprintOf(s.prepared.Docs) {
+		s.prepared = nil // the caller has put other documents in their place
+	}
+	if s.prepared == nil {
+		if err := (&Dataset{Docs: s.Docs}).Validate(); err != nil {
+			return err
+		}
+	}
+	if err := checkKeys(ctx, s.Docs, s.Key); err != nil {
+		if s.prepared != nil { // the user counts documents in the file's order
+			return cmp.Or(checkKeys(ctx, s.prepared.data.Docs, s.Key), err)
+		}
+		return err
+	}
+	if s.prepared == nil {
+		if s.Docs, err = withoutCopies(s.Docs); err != nil {
+			return err
+		}
+		s.Docs = withIDs(s.Docs)
+	}
+	for _, field := range s.Key.Fields() {
+		if err := someHave(s.Docs, field.Path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkKeys(ctx context.Context, docs []bson.Raw, key shardkey.Pattern) error {
+	return checkEach(ctx, docs, func(run []bson.Raw) (i int, err error) {
 		var scratch []byte
 		for i, doc := range run {
-			err := rawbson.Validate(doc)
-			if err == nil {
-				scratch, err = key.AppendKey(scratch[:0], doc)
-			}
-			if err != nil {
+			if scratch, err = key.AppendKey(scratch[:0], doc); err != nil {
 				return i, err
 			}
 		}
 		return 0, nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	docs = withIDs(docs)
-	for _, field := range key.Fields() {
-		if err := someHave(docs, field.Path); err != nil {
-			return nil, err
-		}
-	}
-	return docs, distinctIDs(ctx, docs)
 }
 
 // checkEach spreads runs of the documents over the cores, and returns the first fault that check finds and places in its run.
@@ -73,31 +90,11 @@ func inDocument(index int, err error) error { return fmt.Errorf("document %d: %w
 
 func idOf(doc bson.Raw) bson.RawValue { return rawbson.Lookup(doc, "_id") }
 
-// WithIDs returns the dataset as a driver would insert it, with a rising ObjectId in each document that
-// has no _id. Bytes grows for the whole file as it does for the sample. The receiver is left as it is.
-func (d *Dataset) WithIDs() *Dataset {
-	with := *d
-	before := sizeOf(with.Docs)
-	if !with.Sampled() {
-		with.Documents, with.Bytes = before.Documents, before.Bytes
-	}
-	var added int64
-	if with.Docs = withIDs(d.Docs); len(d.Docs) > 0 && &with.Docs[0] != &d.Docs[0] {
-		added = sizeOf(with.Docs).Bytes - before.Bytes
-	}
-	with.Bytes = max(with.Bytes, before.Bytes) + added*with.Documents/max(before.Documents, 1)
-	return &with
-}
+func lacksID(doc bson.Raw) bool { return idOf(doc).IsZero() }
 
-// withIDs returns the same slice if no document lacks an _id.
+// withIDs gives a rising ObjectId to each document that has no _id. It returns the same slice if all have one.
 func withIDs(docs []bson.Raw) []bson.Raw {
-	var some atomic.Bool
-	parallel.Runs(len(docs), cancelEvery, func(from, to int) {
-		if slices.ContainsFunc(docs[from:to], lacksID) {
-			some.Store(true)
-		}
-	})
-	if !some.Load() {
+	if !slices.ContainsFunc(docs, lacksID) {
 		return docs
 	}
 	docs = slices.Clone(docs)
@@ -107,11 +104,6 @@ func withIDs(docs []bson.Raw) []bson.Raw {
 		}
 	}
 	return docs
-}
-
-func lacksID(doc bson.Raw) bool {
-	t, _ := rawbson.Find(doc, "_id")
-	return t == 0
 }
 
 func withID(doc bson.Raw, serial uint64) bson.Raw {
@@ -129,30 +121,49 @@ func someHave(docs []bson.Raw, path string) error {
 	if slices.ContainsFunc(docs, func(doc bson.Raw) bool { return !rawbson.Follow(doc, steps).IsZero() }) {
 		return nil
 	}
-	return mongoerr.New(mongoerr.ShardKeyNotFound, "no document has the key's field %q; the first has %s", path, prose.FirstFew(rawbson.Names(docs[0]), 20))
+	return mongoerr.New(mongoerr.ShardKeyNotFound, "no document has the key's field %q; the first has %s",
+		path, prose.FirstFew(rawbson.Names(docs[0]), 20))
 }
 
-// distinctIDs refuses a repeated _id. Shards would each accept one, and then fail to migrate them.
-func distinctIDs(ctx context.Context, docs []bson.Raw) error {
-	var id, previous []byte
-	rising := true // as in most exports, which spares the map
-	for i := 0; rising && i < len(docs); i++ {
-		id, previous = order.Append(previous[:0], idOf(docs[i])), id
-		rising = bytes.Compare(previous, id) < 0
+// withoutCopies drops exact copies of a document, which $sample may return. It refuses different
+// documents with one _id: shards would each accept one, and then fail to migrate them.
+func withoutCopies(docs []bson.Raw) ([]bson.Raw, error) {
+	if idsRise(docs) {
+		return docs, nil
 	}
-	if rising {
-		return nil
-	}
-	seen := make(map[string]int, len(docs))
-	for i, doc := range docs {
-		if i%cancelEvery == 0 && ctx.Err() != nil {
-			return ctx.Err()
+	byID, _ := keysort.Sort(len(docs), func(dst []byte, i int) ([]byte, error) {
+		if lacksID(docs[i]) {
+			return order.AppendInt64(append(dst, 0), int64(i)), nil
 		}
-		id = order.Append(id[:0], idOf(doc))
-		if first, repeated := seen[string(id)]; repeated {
-			return inDocument(i, mongoerr.New(mongoerr.DuplicateKey, "its _id, %s, is that of document %d too; remove one of them", rawbson.Format(idOf(doc)), first+1))
+		return order.Append(append(dst, 1), idOf(docs[i])), nil
+	})
+	kept := slices.Clone(docs)
+	for place := 1; place < len(docs); place++ {
+		if !byID.Repeats(place) {
+			continue
 		}
-		seen[string(id)] = i
+		earlier, later := byID.Item(place-1), byID.Item(place)
+		if !bytes.Equal(docs[earlier], docs[later]) {
+			return nil, inDocument(later, mongoerr.New(mongoerr.DuplicateKey, "its _id, %s, is that of document %d too; remove one of them",
+				rawbson.Format(idOf(docs[later])), earlier+1))
+		}
+		kept[later] = nil
 	}
-	return nil
+	return slices.DeleteFunc(kept, func(doc bson.Raw) bool { return doc == nil }), nil
+}
+
+// idsRise holds for most exports, and spares them a sort.
+func idsRise(docs []bson.Raw) bool {
+	var previous bson.RawValue
+	for _, doc := range docs {
+		id := idOf(doc)
+		if id.IsZero() {
+			continue
+		}
+		if !previous.IsZero() && order.Compare(previous, id) >= 0 {
+			return false
+		}
+		previous = id
+	}
+	return true
 }

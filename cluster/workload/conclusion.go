@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -11,20 +12,52 @@ import (
 	"github.com/shardarium/shardarium/internal/prose"
 )
 
-// Up to this many times an even share, a shard counts as having one.
-const nearlyEven = 1.25
+// A shard has about an even share if it has between these many times one.
+const (
+	nearlyEven = 1.25
+	nearlyIdle = 0.5
+)
 
-// conclude says what became of the inserts, and then of the data.
+// conclude says what became of the inserts, then of the data and the queries, and last what is left open.
 func (o *Outcome) conclude() string {
+	var sentences []string
 	switch {
 	case len(o.Shards) == 1:
-		return strings.TrimSpace("With one shard there is nothing to balance. " + o.onOversized())
+		sentences = []string{"With one shard there is nothing to balance.", o.onOversized()}
 	case o.TooSmall:
-		return strings.TrimSpace(o.onSmallness() + " " + o.onOversized())
+		sentences = []string{o.onSmallness(), o.onOversized()}
 	case len(o.Oversized) > 0 && !o.Hotspot:
-		return o.onOversized() + " " + o.onData()
+		sentences = []string{o.onOversized(), o.onData()}
+	default:
+		sentences = []string{o.onInserts(), cmp.Or(o.onOversized(), o.onData())}
 	}
-	return o.onInserts() + " " + cmp.Or(o.onOversized(), o.onData())
+	sentences = slices.Insert(sentences, 0, o.Unsettled)
+	sentences = append(sentences, o.Reads.onHotspot("reads"), o.Updates.onHotspot("updates and deletes"))
+	for _, open := range o.CannotTell {
+		sentences = append(sentences, "Cannot tell: "+open.Reason)
+	}
+	return strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")
+}
+
+func (o *Outcome) remedy() string {
+	switch {
+	case o.Hotspot && !o.HotspotInDoubt():
+		return "Begin the key with a field that has many values in use at any moment."
+	case o.Unsettled != "":
+		return "Add a field to the key that parts the large documents, or raise the chunk size."
+	case o.Reads.Hotspot || o.Updates.Hotspot:
+		return "Begin the key with a field in which the busiest queries differ."
+	case len(o.CannotTell) > 0 && !o.TooSmall:
+		return o.CannotTell[0].Remedy
+	}
+	return ""
+}
+
+func (t Traffic) onHotspot(queries string) string {
+	if !t.Hotspot {
+		return ""
+	}
+	return fmt.Sprintf("%s takes %s of the %s.", t.Shard, prose.Percent(t.Share), queries)
 }
 
 func (o *Outcome) onSmallness() string {
@@ -39,33 +72,46 @@ func (o *Outcome) onSmallness() string {
 func (o *Outcome) onInserts() string {
 	share, even := prose.Percent(o.BusiestShare), prose.Percent(o.evenShare())
 	switch {
+	case o.HotspotInDoubt():
+		return fmt.Sprintf("In the order that was tried, one shard at a time takes %s of the inserts.", share)
 	case o.Hotspot:
 		return fmt.Sprintf("One shard at a time takes %s of the inserts: this key makes a hotspot, and more shards would not speed up writes.", share)
 	case o.insertsUneven():
-		return fmt.Sprintf("Inserts are uneven: the busiest shard takes %s of them, where an even share is %s.", share, even)
+		return fmt.Sprintf("Inserts are uneven: the busiest shard takes %s of them and the idlest %s, where an even share is %s.",
+			share, prose.Percent(slices.Min(o.InsertShares)), even)
 	}
 	return fmt.Sprintf("Inserts spread evenly over the %d shards.", len(o.Shards))
 }
 
-// Uneven reports whether some shard gets over a quarter more than an even share, of the inserts or of the data.
-func (o *Outcome) Uneven() bool { return o.insertsUneven() || o.Imbalance > nearlyEven }
+// Uneven reports whether some shard gets over a quarter more than an even share, or under half of one,
+// of the inserts or of the data.
+func (o *Outcome) Uneven() bool { return o.insertsUneven() || o.dataUneven() }
 
-// insertsUneven reports whether BusiestShare is over a quarter more than an even share. It allows
-// for chance: among few documents, some shard may get three standard deviations more.
+// insertsUneven allows for chance, which is greater with few documents and with many shards.
 func (o *Outcome) insertsUneven() bool {
-	each := float64(probeSize(o.Sample/max(len(o.Windows), 1))) * o.evenShare()
-	excess := (o.BusiestShare/o.evenShare() - nearlyEven) * each
-	return excess > 0 && excess*excess > 9*each
+	even := o.evenShare()
+	errors := 1.5 + math.Sqrt(2*math.Log(float64(len(o.Shards))))
+	chance := errors * math.Sqrt(even*(1-even)/float64(max(o.presentInserts, 1)))
+	return o.BusiestShare > even+max((nearlyEven-1)*even, chance) ||
+		len(o.InsertShares) > 0 && slices.Min(o.InsertShares) < even-max((1-nearlyIdle)*even, chance)
 }
+
+func (o *Outcome) dataUneven() bool {
+	return o.Imbalance > nearlyEven || float64(slices.MinFunc(o.Shards, byBytes).Bytes) < nearlyIdle*o.Spread().Mean
+}
+
+func byBytes(a, b cluster.ShardShare) int { return cmp.Compare(a.Bytes, b.Bytes) }
 
 func (o *Outcome) onOversized() string {
 	const named = 3
 	var names []string
 	for _, v := range o.Oversized {
-		names = append(names, v.Value)
+		if v.InSample > 0 || len(names) == 0 {
+			names = append(names, v.Value)
+		}
 	}
 	const cure = "so their chunks can only grow; add a field to the key that tells such documents apart."
-	switch len(names) {
+	switch len(o.Oversized) {
 	case 0:
 		return ""
 	case 1:
@@ -75,11 +121,12 @@ func (o *Outcome) onOversized() string {
 }
 
 func (o *Outcome) onData() string {
-	fullest := slices.MaxFunc(o.Shards, func(a, b cluster.ShardShare) int { return cmp.Compare(a.Bytes, b.Bytes) })
+	fullest, emptiest := slices.MaxFunc(o.Shards, byBytes), slices.MinFunc(o.Shards, byBytes)
 	switch {
-	case o.Imbalance > nearlyEven:
-		return fmt.Sprintf("The data ends uneven: %s holds %s of it, where an even share is %s.",
-			fullest.Name, prose.Percent(float64(fullest.Bytes)/float64(o.Bytes)), prose.Percent(o.evenShare()))
+	case o.dataUneven():
+		return fmt.Sprintf("The data ends uneven: %s holds %s of it and %s %s, where an even share is %s.",
+			fullest.Name, prose.Percent(prose.Ratio(fullest.Bytes, o.Bytes)),
+			emptiest.Name, prose.Percent(prose.Ratio(emptiest.Bytes, o.Bytes)), prose.Percent(o.evenShare()))
 	case o.Migrated.Bytes == 0:
 		return "The data ends even, and the balancer had none to move."
 	}

@@ -19,10 +19,8 @@ type Dataset struct {
 	// Documents and Bytes count the whole file, as BSON, or the whole collection if it is Live.
 	Documents, Bytes int64
 	// Live says that Docs were drawn at random from a running collection, and so are in no order.
-	Live bool
-	// GeneratedIDs says that [Dataset.WithIDs] made some of the _ids, which then tell nothing of time.
-	GeneratedIDs bool
-	Notes        []string // what a reader decided or left out, for the user to see
+	Live  bool
+	Notes []string // what a reader decided or left out, for the user to see
 
 	// The rest is known only from a dump or a server.
 	Namespace string

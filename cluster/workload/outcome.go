@@ -1,15 +1,18 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"strings"
+	"fmt"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/cluster"
-	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/bytesize"
+	"github.com/shardarium/shardarium/internal/prose"
+	"github.com/shardarium/shardarium/internal/sample"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -26,28 +29,85 @@ func (l *load) outcome(ctx context.Context) (*Outcome, error) {
 		Distribution: l.collection.Distribution(), Stays: plan.Stays, Oversized: l.oversized(), Windows: l.windows,
 		Doubts: []string{}, History: l.recorder.History(), Collection: l.collection,
 	}
-	for _, caveat := range l.collection.Caveats() {
-		o.Doubts = append(o.Doubts, caveat.Text)
-	}
 	if o.Jumbo, err = l.jumbo(); err != nil {
 		return nil, err
 	}
-	if l.scaled() && l.tooFewToProbe() {
-		o.Doubts = append(o.Doubts, "So few documents say little of the order in which keys arrive. A larger sample would show whether inserts make a hotspot.")
+	if l.prepared != nil {
+		o.Assumptions = slices.Clone(l.prepared.Assumptions)
 	}
+	o.Spreading, o.Unsettled = l.spreading, l.whyUnsettled()
 	o.Imbalance = o.Spread().Imbalance
-	later := o.Windows[len(o.Windows)/2:]
-	for _, w := range later {
-		o.BusiestShare += w.Momentary
+	l.measureExpiry(o)
+	l.measureInserts(o)
+	o.CannotTell = l.uncertainties(o)
+	for _, caveat := range l.collection.Caveats() {
+		if caveat.Decisive {
+			o.CannotTell = append(o.CannotTell, Uncertainty{OnValues, caveat.Text, takeMoreSample})
+		} else {
+			o.Doubts = append(o.Doubts, caveat.Text)
+		}
 	}
-	o.BusiestShare /= float64(len(later))
-	o.TooSmall = o.Bytes < EnoughToBalance(len(o.Shards), o.ChunkSize) && o.anyShardEmptyAtHalfway()
-	o.Hotspot = !o.TooSmall && len(o.Shards) > 1 && o.BusiestShare > (1+o.evenShare())/2
 	if err := l.routeQueries(ctx, o); err != nil {
 		return nil, err
 	}
-	o.Conclusion = o.conclude()
+	o.Conclusion, o.Remedy = o.conclude(), o.remedy()
 	return o, nil
+}
+
+func (l *load) measureInserts(o *Outcome) {
+	present := l.prober.present()
+	o.InsertShares, o.presentInserts = l.prober.shares(present), len(present)
+	o.BusiestShare = l.prober.momentary(present)
+	if l.tooFewToProbe() {
+		o.BusiestShare = o.Windows[len(o.Windows)-1].Share
+	}
+	o.TooSmall = o.Bytes < EnoughToBalance(len(o.Shards), o.ChunkSize) && o.anyShardEmptyAtHalfway()
+	o.Hotspot = !o.TooSmall && isHot(o.BusiestShare, len(o.Shards))
+}
+
+// PastHotspot returns the last window of the load's later half in which one shard took most
+// of the inserts, if there is one and the present shows no hotspot.
+func (o *Outcome) PastHotspot() (Window, bool) {
+	for _, w := range slices.Backward(o.Windows[len(o.Windows)/2:]) {
+		if !o.Hotspot && !o.TooSmall && isHot(w.Momentary, len(o.Shards)) {
+			return w, true
+		}
+	}
+	return Window{}, false
+}
+
+func (l *load) measureExpiry(o *Outcome) {
+	if l.Retain == 0 || o.Bytes == l.total.Bytes {
+		return
+	}
+	o.Expired = l.total.Sub(chunk.Size{Documents: o.Documents, Bytes: o.Bytes})
+	for _, size := range l.collection.ChunkSizes() {
+		if size.Documents == 0 {
+			o.EmptyChunks++
+		}
+	}
+}
+
+// whyUnsettled names the usual cause. MongoDB sizes a migration by counting documents, but balances bytes.
+// So it moves a value with a few huge documents, finds the recipient too full, and moves it again.
+func (l *load) whyUnsettled() string {
+	if l.unsettled == nil {
+		return ""
+	}
+	bytes, heaviest := map[string]int64{}, l.Docs[0]
+	var key []byte
+	var most int64
+	for _, doc := range l.Docs {
+		key, _ = l.Key.AppendKey(key[:0], doc) // admit has checked it
+		if bytes[string(key)] += int64(len(doc)); bytes[string(key)] > most {
+			heaviest, most = doc, bytes[string(key)]
+		}
+	}
+	if size := int64(float64(most) * l.scale()); size > l.options.ChunkSize {
+		return fmt.Sprintf("The balancer never rests. The documents with %s are few enough to move, but take %s, "+
+			"so they leave each shard that receives them too full.", prose.Abridged(sample.Unhashed(l.Key, heaviest)), bytesize.Format(size))
+	}
+	return fmt.Sprintf("The balancer never rests: %v.", l.unsettled)
 }
 
 // EnoughToBalance is a collection size at which the balancer has had cause to use every shard for
@@ -105,19 +165,31 @@ func (l *load) oversized() []OversizedValue {
 	values := make([]OversizedValue, len(found))
 	for i, v := range found {
 		s := sightings[v.Key.Base().Ordered()]
-		values[i] = OversizedValue{Key: v.Key, Value: v.Key.String(), Shard: v.Shard, Documents: v.Documents, Bytes: v.Bytes, Flagged: v.Flagged}
-		if s.doc != nil {
-			values[i].Value = unhashed(l.Key, s.doc)
-			if l.Key.HashedField() >= 0 && values[i].Value != unhashed(l.Key, s.first) {
-				values[i].Value = "the hash of " + values[i].Value // which others share, as 2.2 and 2.9 do
-			}
+		values[i] = OversizedValue{
+			Key: v.Key, Value: l.name(v.Key, s), Shard: v.Shard, Documents: v.Documents, Bytes: v.Bytes, Flagged: v.Flagged,
+			InSample: len(s.arrivals),
 		}
 		if v.Key.Fraction() != 0 {
-			values[i].Value = "one like " + values[i].Value // the sample does not hold it, but stands for it
+			values[i].InSample = 0
 		}
 		values[i].TooBigAt = l.tooBigAt(v, s.arrivals, arrived)
 	}
 	return values
+}
+
+// name prints a value as the documents have it, and never as a hash.
+func (l *load) name(key shardkey.Key, s *sighting) string {
+	if s.doc == nil {
+		return "a value that the sample missed"
+	}
+	name := sample.Unhashed(l.Key, s.doc)
+	if l.Key.HashedField() >= 0 && name != sample.Unhashed(l.Key, s.first) {
+		name = "the hash of " + name // which others share, as 2.2 and 2.9 do
+	}
+	if key.Fraction() != 0 {
+		name = "one like " + name // the sample does not hold it, but stands for it
+	}
+	return name
 }
 
 // A sighting is a document with some key, and how many bytes of Docs had arrived with each such document.
@@ -128,7 +200,7 @@ type sighting struct {
 }
 
 func (l *load) tooBigAt(v cluster.OversizedValue, arrivals []int64, sampleBytes int64) int64 {
-	if !l.scaled() && v.Movable < int64(len(arrivals)) {
+	if l.scale() == 1 && v.Movable < int64(len(arrivals)) {
 		return arrivals[v.Movable]
 	}
 	// The sample shows when that part of the value had arrived, unless the part is just a few of its documents.
@@ -140,18 +212,6 @@ func (l *load) tooBigAt(v cluster.OversizedValue, arrivals []int64, sampleBytes 
 	return int64(part * float64(l.total.Bytes))
 }
 
-// unhashed prints the fields of a document's key as it has them.
-func unhashed(key shardkey.Pattern, doc bson.Raw) string {
-	var fields bson.D
-	for _, f := range key.Fields() {
-		value := rawbson.Follow(doc, strings.Split(f.Path, "."))
-		value.Type = cmp.Or(value.Type, bson.TypeNull)
-		fields = append(fields, bson.E{Key: f.Path, Value: value})
-	}
-	raw, _ := rawbson.From(fields) // the values come from a valid document
-	return rawbson.FormatDocument(raw)
-}
-
 // MarshalJSON adds the counts "jumbo" and "oversized", and gives the times in seconds.
 func (o *Outcome) MarshalJSON() ([]byte, error) {
 	type fields Outcome
@@ -161,5 +221,6 @@ func (o *Outcome) MarshalJSON() ([]byte, error) {
 		Oversized int     `json:"oversized"`
 		Loading   float64 `json:"loadingSeconds"`
 		Settling  float64 `json:"settlingSeconds"`
-	}{(*fields)(o), len(o.Jumbo), len(o.Oversized), o.Loading.Seconds(), o.Settling.Seconds()})
+		Spreading float64 `json:"spreadingSeconds,omitempty"`
+	}{(*fields)(o), len(o.Jumbo), len(o.Oversized), o.Loading.Seconds(), o.Settling.Seconds(), o.Spreading.Seconds()})
 }

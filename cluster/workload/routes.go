@@ -9,6 +9,7 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/router"
 	"github.com/shardarium/shardarium/shardkey"
@@ -19,16 +20,17 @@ const MaxShapes = 100
 
 // A routed query has been compiled and given its shape.
 type routed struct {
-	filter *match.Filter
-	weight float64
-	shape  *QueryShape
+	filter       *match.Filter
+	weight       float64
+	shape        *QueryShape
+	placeholders bool
 }
 
 // routeQueries sends each query's filter through the final routing table.
 func (l *load) routeQueries(ctx context.Context, o *Outcome) error {
 	queries, shapes, doubt := sortIntoShapes(l.Queries)
 	if doubt != "" {
-		o.Doubts = append(o.Doubts, doubt)
+		o.Assumptions = append(o.Assumptions, Assumption{OnQueries, doubt})
 	}
 	if len(queries) == 0 {
 		return nil
@@ -43,6 +45,11 @@ func (l *load) routeQueries(ctx context.Context, o *Outcome) error {
 		place[s.Name] = i
 	}
 	table, widened := l.collection.Table(), false
+	perShape := map[*QueryShape]int{}
+	for _, q := range queries {
+		perShape[q.shape]++
+	}
+	var reads, updates trafficMeter
 	for _, q := range queries {
 		route, err := router.Target(table, q.filter)
 		if err = cmp.Or(ctx.Err(), err); err != nil {
@@ -52,9 +59,22 @@ func (l *load) routeQueries(ctx context.Context, o *Outcome) error {
 		if q.shape.Reach != nil {
 			q.shape.add(route, q.weight, place)
 		}
-		widened = widened || l.scaled() && route.Kind == router.MultiShard && rangesOverKey(q.filter, l.Key)
+		meter := &updates
+		if q.shape.Kind == Find {
+			meter = &reads
+		}
+		// A shape with one filter, as in a list typed by hand, shows which fields are asked for but not which values.
+		_, fixed := q.filter.Equality(l.Key.Fields()[0].Path)
+		example := route.Kind != router.ScatterGather && (q.placeholders || fixed && perShape[q.shape] == 1)
+		meter.add(route.Shards, q.weight, example)
+		widened = widened || l.GrowTo > l.Size && route.Kind == router.MultiShard && rangesOverKey(q.filter, l.Key)
 	}
 	o.Routes.toShares()
+	o.Reads, o.Updates = reads.traffic(o), updates.traffic(o)
+	if examples := (reads.examples + updates.examples) / o.Routes.Weight; examples > 0.5 {
+		o.Assumptions = append(o.Assumptions, Assumption{OnQueries, fmt.Sprintf("The values in %s of the queries are only examples, "+
+			"so those are taken to spread as the documents do. A log would show whether some value is hot.", prose.Percent(examples))})
+	}
 	for _, shape := range shapes {
 		shape.toShares()
 		shape.Share = shape.Weight / o.Routes.Weight
@@ -87,7 +107,7 @@ func sortIntoShapes(operations []Operation) (queries []routed, shapes []*QuerySh
 			byName[name], shapes = shape, append(shapes, shape)
 		}
 		weight := cmp.Or(op.Weight, 1)
-		queries, weights[shape] = append(queries, routed{filter, weight, shape}), weights[shape]+weight
+		queries, weights[shape] = append(queries, routed{filter, weight, shape, op.Placeholders}), weights[shape]+weight
 	}
 	slices.SortStableFunc(shapes, func(a, b *QueryShape) int { return cmp.Compare(weights[b], weights[a]) })
 	if len(refusals) > 0 {

@@ -80,7 +80,7 @@ func TestScalingInventsNothing(t *testing.T) {
 			"{airport: 1, at: 1}": {},
 			`{_id: "hashed"}`:     {},
 		} {
-			o := simulate(t, workload.Simulation{Docs: docs, Key: shardkey.MustParse(key), Size: 300 << 30})
+			o := simulate(t, workload.Simulation{Docs: docs, Key: shardkey.MustParse(key), GrowTo: 300 << 30})
 			assert.EqualValues(t, int64(300<<30), o.Bytes)
 			assert.Equal(t, want.oversized, len(o.Oversized) > 0, "%s of %d", key, n)
 			assert.Equal(t, want.hotspot, o.Hotspot, "%s of %d", key, n)
@@ -95,11 +95,11 @@ func TestThinnedSampleKnowsTheSizeOfADay(t *testing.T) {
 	for i := range 40 * 20 {
 		sample = append(sample, shell(t, fmt.Sprintf("{_id: %d, day: %d}", i, i/20))...)
 	}
-	s := workload.Simulation{Docs: sample, Size: int64(100 * len(sample) * len(sample[0])), Cluster: cluster.Options{ChunkSize: int64(600 * len(sample[0]))}}
+	s := workload.Simulation{Docs: sample, GrowTo: int64(100 * len(sample) * len(sample[0])), Cluster: cluster.Options{ChunkSize: int64(600 * len(sample[0]))}}
 	for _, key := range []string{"{day: 1}", `{day: "hashed"}`} {
-		s.Key, s.DrawnFrom = shardkey.MustParse(key), 0
+		s.Key, s.Size = shardkey.MustParse(key), 0
 		assert.Empty(t, simulate(t, s).Oversized, "a whole file grows by gaining days")
-		s.DrawnFrom = 40 * 2000
+		s.Size = s.GrowTo
 		days := simulate(t, s).Oversized
 		require.Len(t, days, 40, key)
 		assert.EqualValues(t, 2000, days[0].Documents)
@@ -113,7 +113,7 @@ func TestTinySampleInventsNoHotspot(t *testing.T) {
 		for _, key := range []string{`{_id: "hashed"}`, "{customerId: 1}"} {
 			o := simulate(t, workload.Simulation{Docs: docs[:n], Key: shardkey.MustParse(key), Size: 20 << 30})
 			if n == 1 && key == "{customerId: 1}" {
-				assert.Contains(t, o.Doubts[len(o.Doubts)-1], "So few documents")
+				assert.Contains(t, o.Conclusion, "So few documents")
 			} else {
 				assert.False(t, o.Hotspot, "%s of %d", key, n)
 			}
@@ -127,7 +127,7 @@ func TestValuesTooBigByChanceAreDoubted(t *testing.T) {
 		docs, err := workload.New(workload.Field("user", workload.Uniform(1, users))).Documents(3000)
 		require.NoError(t, err)
 		o := simulate(t, workload.Simulation{Docs: docs, Key: shardkey.MustParse("{user: 1}"), Size: 100 << 30})
-		assert.Equal(t, doubted, strings.Contains(strings.Join(o.Doubts, " "), "chance could explain"), o.Doubts)
+		assert.Equal(t, doubted, strings.Contains(o.Conclusion, "chance could explain"), o.Conclusion)
 	}
 }
 

@@ -7,25 +7,29 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/bytesize"
+	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
-// MaxRanges is the most chunk sizes that a simulation's Size may amount to: 128 TB at MongoDB's 128 MB.
+// MaxRanges is the most chunk sizes that a simulation's Size or GrowTo may amount to: 128 TB at MongoDB's 128 MB.
 const MaxRanges = 1 << 20
 
-// Simulate shards an empty collection, loads it while the balancer runs, lets that come to rest, and reports.
+// Simulate shards a collection, loads it while the balancer runs, lets that come to rest, and reports.
 // It refuses documents that a collection could not hold, naming the first by its number from 1, and
 // a key with a field that no document has.
 func Simulate(ctx context.Context, s Simulation) (*Outcome, error) {
-	if s.Size < 0 || !isAmount(s.Rate) {
-		return nil, mongoerr.New(mongoerr.BadValue, "the size (%d) and the rate (%g) must be finite and not negative", s.Size, s.Rate)
+	if min(s.Size, s.GrowTo, s.Retain) < 0 || !isAmount(s.Rate) {
+		return nil, mongoerr.New(mongoerr.BadValue, "the sizes and the rate (%g) must be finite and not negative", s.Rate)
+	}
+	if s.Filled && (len(s.Presplits) > 0 || s.Sharding.PresplitHashedZones) {
+		return nil, mongoerr.New(mongoerr.BadValue, "only an empty collection can be pre-split; a filled one is left to the balancer")
 	}
 	collection, err := s.LayOut()
 	if err != nil {
 		return nil, err
 	}
-	if s.Docs, err = admit(ctx, s.Docs, s.Key); err != nil {
+	if err := s.admit(ctx); err != nil {
 		return nil, err
 	}
 	l, err := newLoad(s, collection)
@@ -46,9 +50,9 @@ func (s Simulation) LayOut() (*cluster.Collection, error) {
 	if err != nil {
 		return nil, err
 	}
-	if chunkSize := c.Options().ChunkSize; s.Size/chunkSize > MaxRanges {
+	if chunkSize, size := c.Options().ChunkSize, max(s.Size, s.GrowTo); size/chunkSize > MaxRanges {
 		return nil, mongoerr.New(mongoerr.BadValue, "with chunks of %s, the most that can be simulated is %s, not %s; raise the chunk size or lower the size",
-			bytesize.Format(chunkSize), bytesize.Format(MaxRanges*chunkSize), bytesize.Format(s.Size))
+			bytesize.Format(chunkSize), bytesize.Format(MaxRanges*chunkSize), bytesize.Format(size))
 	}
 	ns := cmp.Or(s.Namespace, "test.documents")
 	for _, zone := range s.Zones {
@@ -71,6 +75,31 @@ func (s Simulation) LayOut() (*cluster.Collection, error) {
 		}
 	}
 	return collection, nil
+}
+
+// EvenPresplits returns those that deal each shard an equal range of the documents' keys. There are none
+// for a key that is hashed first, or that has Zones: MongoDB spreads those by itself.
+func (s Simulation) EvenPresplits() (cuts []Presplit, err error) {
+	if s.Key.HashedField() == 0 || len(s.Zones) > 0 {
+		return nil, nil
+	}
+	c, err := cluster.New(s.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.admit(context.Background()); err != nil {
+		return nil, err
+	}
+	census, err := keystats.Take(s.Key, s.Docs)
+	if err != nil {
+		return nil, err
+	}
+	// Even the first range is placed, since a real cluster's primary shard may be any.
+	shards := c.Shards()
+	for i, cut := range append([]shardkey.Key{s.Key.Min()}, census.Cuts(len(shards))...) {
+		cuts = append(cuts, Presplit{At: cut, To: shards[i].Name})
+	}
+	return cuts, nil
 }
 
 // addTo pads the bounds itself, since the cluster does not know the key yet.

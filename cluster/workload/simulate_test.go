@@ -166,8 +166,8 @@ func TestQueriesAreRoutedByShape(t *testing.T) {
 	assert.Equal(t, workload.QueryShape{Kind: workload.Find, Shape: "{_id: ?}", Share: 0.4,
 		Routes: workload.Routes{Weight: 4, SingleShard: 1, MeanShards: 1, Reach: []float64{0.25, 0, 0.75, 0}}}, o.Queries[1])
 	assert.Equal(t, workload.Routes{Weight: 10, SingleShard: 0.4, MultiShard: 0.1, ScatterGather: 0.5, MeanShards: 2.1, Reach: []float64{0.6, 0.6, 0.9, 0}}, o.Routes)
-	require.Len(t, o.Doubts, 1)
-	assert.Contains(t, o.Doubts[0], "line 5")
+	require.Len(t, o.Assumptions, 1)
+	assert.Contains(t, o.Assumptions[0].Text, "line 5")
 }
 
 func TestSimulationRefuses(t *testing.T) {

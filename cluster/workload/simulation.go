@@ -6,13 +6,15 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/balancer"
+	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
 // A Simulation asks what becomes of some documents under one shard key. Docs and Key are required.
 type Simulation struct {
-	// Docs are in order of arrival. They are only read, so several simulations may share them.
+	// Docs are in order of arrival, which [Dataset.Prepare] recovers for a file.
+	// They are only read, so several simulations may share them.
 	Docs      []bson.Raw
 	Key       shardkey.Pattern
 	Namespace string // default: "test.documents"
@@ -23,17 +25,26 @@ type Simulation struct {
 	Zones     []Zone
 	Presplits []Presplit
 
-	// Size makes Docs a sample that stands for a collection of so many bytes.
-	// At 0, the documents themselves are inserted.
+	// Size makes Docs a sample of a collection that has so many bytes now, over the same span of time.
 	Size int64
-	// DrawnFrom is how many documents Docs were drawn from, evenly, as a [Dataset]'s Documents tells. It needs a Size.
-	DrawnFrom int64
+	// GrowTo lets the collection run on into the future, until so many bytes have been inserted.
+	// Values that recur grow with it. Those that belong to a moment, as days do, become more.
+	GrowTo int64
+	// Retain deletes the oldest documents whenever there are more than so many bytes, as a TTL index does.
+	Retain int64
+	// Filled shards a collection that has its data already. The balancer spreads that, and then the rest is
+	// inserted: what GrowTo adds, and at least the newest tenth, which shows where new documents go.
+	// With none of these four, the documents themselves are inserted, and otherwise a model of them.
+	Filled bool
+
 	// Rate is in inserts a second of virtual time. At 0, it is one that the balancer keeps up with.
 	Rate float64
 	// Queries are routed once the balancer rests. Inserts among them are passed over.
 	Queries []Operation
 	// Progress is called, on the caller's goroutine, with the bytes inserted so far and in all.
 	Progress func(done, total int64)
+
+	prepared *Prepared // that Docs came from, if any
 }
 
 // A Zone keeps the keys from Min up to Max on some shards. A name may be used for several ranges.
@@ -53,11 +64,18 @@ type Presplit struct {
 // Every count is at the simulated size, unless its comment says otherwise.
 type Outcome struct {
 	// Conclusion says in a sentence or two what the rest means.
-	Conclusion string            `json:"conclusion"`
-	Namespace  cluster.Namespace `json:"namespace"`
-	Key        shardkey.Pattern  `json:"key"`
-	Version    cluster.Version   `json:"mongodb"`
-	ChunkSize  int64             `json:"chunkSize"`
+	Conclusion string `json:"conclusion"`
+	// Remedy says what to do about a fault that the conclusion names, if there is one.
+	Remedy string `json:"remedy,omitempty"`
+	// Assumptions say how a prepared dataset, and the queries, were understood.
+	Assumptions []Assumption `json:"assumptions,omitempty"`
+	// CannotTell lists what the input leaves open. A key is not shown to be good unless it is empty.
+	CannotTell []Uncertainty `json:"cannotTell,omitempty"`
+
+	Namespace cluster.Namespace `json:"namespace"`
+	Key       shardkey.Pattern  `json:"key"`
+	Version   cluster.Version   `json:"mongodb"`
+	ChunkSize int64             `json:"chunkSize"`
 	// Sample is how many documents were given, and Scale how many each stood for: 1 without a Size.
 	Sample int     `json:"sampleDocuments"`
 	Scale  float64 `json:"scale"`
@@ -65,9 +83,16 @@ type Outcome struct {
 	Rate     float64       `json:"insertsPerSecond"`
 	Loading  time.Duration `json:"-"`
 	Settling time.Duration `json:"-"`
+	// Spreading is how long the balancer took over a Filled collection, before the inserts began.
+	Spreading time.Duration `json:"-"`
+	// Unsettled says why the balancer never came to rest, if it did not. The figures are then of a moment.
+	Unsettled string `json:"unsettled,omitempty"`
 
 	// The distribution has the shards, documents, bytes, chunks, splits and migrations.
 	cluster.Distribution
+	// Expired is what Retain deleted, and EmptyChunks how many chunks that left without a document.
+	Expired     chunk.Size `json:"expired,omitzero"`
+	EmptyChunks int        `json:"emptyChunks,omitempty"`
 	// Imbalance is the fullest shard's bytes over the mean.
 	Imbalance float64 `json:"imbalance"`
 	// TooSmall is set if there was too little data for the balancer to use every shard, whatever the key.
@@ -82,7 +107,10 @@ type Outcome struct {
 
 	// Windows cut the load into up to ten equal parts.
 	Windows []Window `json:"windows"`
-	// BusiestShare is the mean of Momentary over the later half of the windows, when the cluster has had time to spread.
+	// InsertShares has each shard's part of the present inserts. Those are the later half of the load,
+	// or its last stretch if that differs, as when a large tenant has just arrived.
+	InsertShares []float64 `json:"insertShares"`
+	// BusiestShare is how much of them one shard takes at a time. It is above all InsertShares if the hotspot moves.
 	BusiestShare float64 `json:"busiestInsertShare"`
 	// Hotspot is set if BusiestShare is nearer to everything than to an even share, and the data is not TooSmall.
 	Hotspot bool `json:"hotspot"`
@@ -90,8 +118,11 @@ type Outcome struct {
 	// Queries has each shape of the simulation's queries, the heaviest first, and Routes covers them all.
 	Queries []QueryShape `json:"queries,omitempty"`
 	Routes  Routes       `json:"routes,omitzero"`
+	// Reads and Updates, which include deletes, tell how the queries fall on the shards.
+	Reads   Traffic `json:"reads,omitzero"`
+	Updates Traffic `json:"updates,omitzero"`
 
-	// Doubts are sentences on what the sample, or the queries, cannot tell.
+	// Doubts are sentences on lesser things that the sample, or the queries, cannot prove.
 	Doubts []string `json:"doubts"`
 	// Notes are for the caller to fill in: sentences on the input, such as a [Dataset]'s.
 	Notes []string `json:"notes,omitempty"`
@@ -99,6 +130,8 @@ type Outcome struct {
 	History *History `json:"-"`
 	// Collection is the simulated one, to ask more of. Drop it to free the documents' copies.
 	Collection *cluster.Collection `json:"-"`
+
+	presentInserts int // how many InsertShares rest on
 }
 
 // A JumboChunk is one that the balancer tried to move, could not split, and now leaves alone.
@@ -118,6 +151,8 @@ type OversizedValue struct {
 	Shard     cluster.ShardID `json:"shard"`
 	Documents int64           `json:"documents"`
 	Bytes     int64           `json:"bytes"`
+	// InSample is how many of the given documents have the value. It is 0 for one that they only stand for.
+	InSample int `json:"inSample"`
 	// Flagged is set if the balancer has tried its chunk, and flagged it jumbo.
 	Flagged bool `json:"flagged"`
 	// TooBigAt is the collection's size, in bytes, when the value first became too big.
@@ -132,8 +167,8 @@ type Window struct {
 	// Shard took the most of the window's inserts, and Share is how much.
 	Shard cluster.ShardID `json:"shard"`
 	Share float64         `json:"share"`
-	// Momentary is the busiest shard's share of the next inserts, by the routing table at the window's start.
-	// Unlike Share, it shows a hotspot that moves from shard to shard, as on 5.0.
+	// Momentary is the busiest shard's share of the inserts at a time. Unlike Share,
+	// it shows a hotspot that moves from shard to shard, as on 5.0 or under a hashed day.
 	Momentary float64 `json:"momentary"`
 }
 

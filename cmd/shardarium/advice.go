@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,34 +13,69 @@ import (
 	"github.com/shardarium/shardarium/internal/prose"
 )
 
-// Of the keys that the advisor proposed, so many are told in full. The others get a line each.
-const keysInFull = 3
+// Of the keys that the advisor proposed, the first screen ranks so many, and --verbose tells so many in full.
+const (
+	keysRanked = 5
+	keysInFull = 3
+)
 
-// advicePage opens on the conclusion. If the keys were the user's own, it tells each in full.
-func advicePage(a *advisor.Advice, chosenKeys bool) string {
+// advicePage opens on the choice, why it wins and what was assumed. If the keys were the user's own, it leaves none out.
+func advicePage(a *advisor.Advice, chosenKeys, verbose bool) string {
 	var p page
 	p.say(a.Conclusion)
+	p.say(a.Why)
+	p.assumptions(a.Assumptions, a.Notes)
 	p.heading("%s", a.Setting())
+	if verbose {
+		p.inFull(a, chosenKeys)
+	} else {
+		p.inBrief(a, chosenKeys)
+	}
+	return p.String()
+}
+
+func (p *page) inBrief(a *advisor.Advice, chosenKeys bool) {
+	ranked, explained := a.Candidates, a.Candidates
+	if !chosenKeys {
+		ranked, explained = ranked[:min(len(ranked), keysRanked)], ranked[:1]
+	}
+	for i, c := range ranked {
+		p.wrap("  ", verdict(i, c))
+	}
+	for _, c := range explained {
+		// The conclusion has what speaks for a key. Of the others, only what decides their grade is told.
+		findings := slices.DeleteFunc(slices.Clone(c.Findings), func(f advisor.Finding) bool {
+			return f.Grade == advisor.Good || c != a.Candidates[0] && f.Grade != c.Grade
+		})
+		if len(findings) > 0 {
+			p.heading("%s", c.Key)
+			p.findings(findings)
+		}
+	}
+	p.heading("--verbose gives the scores and the evidence for %s.", prose.Count(len(a.Candidates), "key"))
+}
+
+func (p *page) inFull(a *advisor.Advice, chosenKeys bool) {
 	p.ranking(a)
 	for i, c := range a.Candidates {
-		verdict := fmt.Sprintf("%d. %s is %s: %s", i+1, c.Key, gradeWords(c.Grade), c.Verdict)
 		if chosenKeys || i < keysInFull {
-			p.heading("%s", verdict)
+			p.heading("%s", verdict(i, c))
 			p.candidate(c, i == 0 || chosenKeys)
 			continue
 		}
 		if i == keysInFull {
 			p.heading("The other keys (--key KEY gives the evidence and the cures for one, --html and --json for all)")
 		}
-		p.wrap("  ", verdict)
+		p.wrap("  ", verdict(i, c))
 	}
-	p.heading("What to keep in mind")
-	p.bullets(a.Notes)
 	if best := a.Candidates[0]; best.Outcome != nil && len(best.Outcome.Doubts) > 0 {
-		p.heading("What the sample cannot tell of %s", best.Key)
+		p.heading("What the sample cannot prove of %s", best.Key)
 		p.bullets(best.Outcome.Doubts)
 	}
-	return p.String()
+}
+
+func verdict(rank int, c *advisor.Candidate) string {
+	return fmt.Sprintf("%d. %s is %s: %s", rank+1, c.Key, gradeWords(c.Grade), c.Verdict)
 }
 
 func gradeWords(g advisor.Grade) string {

@@ -9,13 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-
-	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/advisor"
 	"github.com/shardarium/shardarium/cluster/report"
-	"github.com/shardarium/shardarium/cluster/workload"
-	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 type adviseCommand struct {
@@ -23,14 +18,15 @@ type adviseCommand struct {
 	Queries string    `placeholder:"FILE" help:"The application's queries: a server log, a profiler export or a list of filters."`
 	Key     []keyFlag `sep:"none" placeholder:"KEY" help:"A key to try, as typed in the shell; may be repeated (default: keys proposed from the fields and queries)."`
 	clusterFlags
-	Size       byteSize   `placeholder:"2TB" help:"The collection's future size (default: one at which sharding matters)."`
-	Zone       []zoneFlag `sep:"none" placeholder:"ZONE" help:"A zone's range; may be repeated: '{name: \"EU\", shards: [\"shard0\"], min: {region: \"EU\"}, max: {region: \"EV\"}}'."`
-	Presplit   bool       `help:"Give each shard an equal range of the key before the load, in the simulation and in the script."`
-	NoSimulate bool       `help:"Give only analyzeShardKey's figures, which is much faster."`
+	scopeFlags
+	layoutFlags
+	NoSimulate bool `help:"Give only analyzeShardKey's figures, which is much faster."`
 	inputFlags
-	Script string `placeholder:"OUT" help:"Write a mongosh script that shards the collection on the first key of the ranking."`
-	JSON   bool   `name:"json" help:"Print one JSON object."`
-	HTML   string `name:"html" placeholder:"OUT" help:"Write a report with pictures, as one HTML page."`
+	Script  string `placeholder:"OUT" help:"Write a mongosh script that shards the collection on the first key of the ranking."`
+	FailOn  string `enum:",poor,needs-care" default:"" placeholder:"poor|needs-care" help:"Exit with status 3 if the first key of the ranking has this grade, or a worse one."`
+	Verbose bool   `help:"Also print every key's scores, evidence and figures."`
+	JSON    bool   `name:"json" help:"Print one JSON object."`
+	HTML    string `name:"html" placeholder:"OUT" help:"Write a report with pictures, as one HTML page."`
 }
 
 func (a *adviseCommand) Run(ctx context.Context, con *console) error {
@@ -59,32 +55,42 @@ func (a *adviseCommand) Run(ctx context.Context, con *console) error {
 		}
 	}
 	if a.JSON {
-		return con.printJSON(advice)
+		err = con.printJSON(advice)
+	} else {
+		_, err = io.WriteString(con.out, advicePage(advice, len(a.Key) > 0, a.Verbose))
 	}
-	_, err = io.WriteString(con.out, advicePage(advice, len(a.Key) > 0))
-	return err
+	if err != nil {
+		return err
+	}
+	return a.gate(advice.Candidates[0])
+}
+
+// gate fails if the key is as bad as --fail-on says, or worse.
+func (a *adviseCommand) gate(best *advisor.Candidate) error {
+	passes := best.Grade == advisor.Good || best.Grade == advisor.NeedsCare && a.FailOn == "poor"
+	if a.FailOn == "" || passes {
+		return nil
+	}
+	return gatef("--fail-on %s: %s is %s: %s", a.FailOn, best.Key, gradeWords(best.Grade), best.Verdict)
 }
 
 func (a *adviseCommand) prepare(ctx context.Context, con *console) (r advisor.Request, err error) {
-	r = advisor.Request{Namespace: a.Collection, Size: int64(a.Size), Presplit: a.Presplit, FiguresOnly: a.NoSimulate}
-	if r.Cluster, err = a.options(); err != nil {
+	scope, err := a.scope()
+	if err != nil {
 		return r, err
 	}
-	if a.File == "-" && a.Queries == "-" {
-		return r, usagef("only one of FILE and --queries can be standard input")
+	r = advisor.Request{
+		Namespace: a.Collection, OrderBy: scope.OrderBy, Size: scope.Size, GrowTo: scope.GrowTo, Keep: scope.Keep,
+		Zones: a.zones(), Presplit: a.Presplit, FiguresOnly: a.NoSimulate,
+	}
+	if r.Cluster, err = a.options(); err != nil {
+		return r, err
 	}
 	for _, key := range a.Key {
 		r.Keys = append(r.Keys, key.Pattern)
 	}
-	for _, zone := range a.Zone {
-		r.Zones = append(r.Zones, zone.Zone)
-	}
-	if r.Data, err = a.readDocuments(ctx, con, a.File); err != nil || a.Queries == "" {
-		return r, err
-	}
-	var notes []string
-	r.Queries, notes, err = readQueries(ctx, con, a.Queries, cmp.Or(r.Data.Namespace, a.Collection))
-	r.Data.Notes = append(r.Data.Notes, notes...)
+	in, err := a.read(ctx, con, a.File, a.Queries)
+	r.Data, r.Queries, r.Doubts = in.Data, in.Queries, in.QueryDoubts
 	return r, err
 }
 
@@ -102,25 +108,4 @@ func (a *adviseCommand) writeScript(advice *advisor.Advice) error {
 	}
 	advice.Notes = append(advice.Notes, fmt.Sprintf("The script in %s shards %s on %s.", a.Script, advice.Namespace, best.Key))
 	return os.WriteFile(a.Script, []byte(script), 0o666) //nolint:gosec // no secret; the umask applies
-}
-
-// A zoneFlag is one range of a zone, as typed in the shell.
-type zoneFlag struct{ workload.Zone }
-
-func (z *zoneFlag) UnmarshalText(text []byte) error {
-	doc, err := rawbson.ParseShell(string(text))
-	if err != nil {
-		return err
-	}
-	var given struct {
-		Name     string
-		Shards   []cluster.ShardID
-		Min, Max bson.Raw
-		Others   bson.M `bson:",inline"`
-	}
-	if err := bson.Unmarshal(doc, &given); err != nil || given.Name == "" || len(given.Shards) == 0 || given.Min == nil || given.Max == nil || len(given.Others) > 0 {
-		return fmt.Errorf(`%s is not a zone; write one as {name: "EU", shards: ["shard0"], min: {region: "EU"}, max: {region: "EV"}}`, text)
-	}
-	z.Zone = workload.Zone{Name: given.Name, Shards: given.Shards, Min: given.Min, Max: given.Max}
-	return nil
 }

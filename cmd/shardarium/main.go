@@ -26,6 +26,7 @@ type commands struct {
 const (
 	exitRefused     = 1
 	exitUsage       = 2
+	exitGate        = 3
 	exitInterrupted = 130
 )
 
@@ -33,6 +34,11 @@ const (
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// A gateError is a result that the user asked to have count as a failure.
+type gateError struct{ error }
+
+func gatef(format string, args ...any) error { return gateError{fmt.Errorf(format, args...)} }
 
 // A console is the standard streams. Results go to out; progress and errors go to err.
 type console struct {
@@ -61,12 +67,16 @@ func run(ctx context.Context, args []string, con *console) (status int) {
 		err = command.Run()
 	}
 	_, misused := errors.AsType[usageError](err)
+	_, gated := errors.AsType[gateError](err)
 	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, context.Canceled):
 		con.complain("interrupted")
 		return exitInterrupted
+	case gated:
+		con.complain(err.Error())
+		return exitGate
 	case misused:
 		con.complain(err.Error() + "; see shardarium --help")
 		return exitUsage

@@ -25,7 +25,7 @@ const (
 // printOutcome ends on the conclusion, where the eye is when the command returns.
 func printOutcome(out io.Writer, o *workload.Outcome, advice string) error {
 	var p page
-	for _, note := range append(o.Setting(), o.Notes...) {
+	for _, note := range o.Setting() {
 		p.say(note)
 	}
 	p.shards(o)
@@ -34,10 +34,12 @@ func printOutcome(out io.Writer, o *workload.Outcome, advice string) error {
 	p.oversized(o)
 	p.queries(o)
 	if len(o.Doubts) > 0 {
-		p.heading("What this cannot tell")
+		p.heading("What the sample cannot prove")
 		p.items(o.Doubts)
 	}
+	p.assumptions(o.Assumptions, o.Notes)
 	p.heading("%s", o.Conclusion)
+	p.say(o.Remedy)
 	p.say(advice)
 	_, err := io.WriteString(out, p.String())
 	return err
@@ -52,17 +54,21 @@ func (p *page) shards(o *workload.Outcome) {
 		})
 		shards = slices.Delete(shards, listedShards/2, len(shards)-listedShards/2)
 	}
-	var most int64 // both bars have one scale, and the longest fills the width
-	for _, s := range shards {
-		most = max(most, s.Inserts, int64(prose.Ratio(s.Bytes, o.Bytes)*float64(o.Documents)))
+	var inserted int64
+	for _, s := range o.Shards {
+		inserted += s.Inserts
 	}
-	stretch := prose.Ratio(o.Documents, most)
+	var most float64 // both bars have one scale, and the longest fills the width
+	for _, s := range shards {
+		most = max(most, prose.Ratio(s.Inserts, inserted), prose.Ratio(s.Bytes, o.Bytes))
+	}
+	stretch := 1 / most
 	rows := [][]string{{"shard", "chunks", "documents", "size", "data", "", "inserts", ""}}
 	for i, s := range shards {
 		if hidden := len(o.Shards) - len(shards); hidden > 0 && i == listedShards/2 {
 			rows = append(rows, []string{fmt.Sprintf("… %d more", hidden)})
 		}
-		data, inserts := prose.Ratio(s.Bytes, o.Bytes), prose.Ratio(s.Inserts, o.Documents)
+		data, inserts := prose.Ratio(s.Bytes, o.Bytes), prose.Ratio(s.Inserts, inserted)
 		rows = append(rows, []string{
 			string(s.Name), humanize.Comma(int64(s.Chunks)), humanize.Comma(s.Documents), bytesize.Format(s.Bytes),
 			percent(data), prose.Bar(data*stretch, barWidth), percent(inserts), prose.Bar(inserts*stretch, barWidth),
@@ -100,7 +106,13 @@ func (p *page) balancing(o *workload.Outcome) {
 		fmt.Sprintf("%s moved %s.", prose.Count(o.Migrations, "migration"), bytesize.Format(o.Migrated.Bytes)),
 		fmt.Sprintf("It flagged %s as jumbo.", prose.Count(len(o.Jumbo), "chunk")),
 	}
-	if o.Settling > time.Hour {
+	if o.Spreading > 0 {
+		lines = append(lines, fmt.Sprintf("It took %s to spread the data that the collection had.", prose.Roughly(o.Spreading)))
+	}
+	if o.Expired.Documents > 0 {
+		lines = append(lines, fmt.Sprintf("%s expired, which left %s empty.", bytesize.Format(o.Expired.Bytes), prose.Count(o.EmptyChunks, "chunk")))
+	}
+	if o.Settling > time.Hour && o.Unsettled == "" {
 		lines = append(lines, fmt.Sprintf("It fell behind, and went on for %s after the last insert.", prose.Roughly(o.Settling)))
 	}
 	for _, stay := range o.Stays[:min(len(o.Stays), listedRows)] {
@@ -136,6 +148,29 @@ func (p *page) queries(o *workload.Outcome) {
 		rows = append(rows, []string{string(q.Kind) + " " + q.Shape, percent(q.Share), percent(q.SingleShard), percent(q.ScatterGather), fmt.Sprintf("%.1f", q.MeanShards)})
 	}
 	p.longTable("lrrrr", rows, listedRows)
+	p.traffic(o)
+}
+
+// traffic lists the shards' shares of the queries, the busiest first.
+func (p *page) traffic(o *workload.Outcome) {
+	share := func(t workload.Traffic, shard int) float64 {
+		if t.Shares == nil {
+			return 0
+		}
+		return t.Shares[shard]
+	}
+	shards := make([]int, len(o.Shards))
+	for i := range shards {
+		shards[i] = i
+	}
+	busiest := func(shard int) float64 { return max(share(o.Reads, shard), share(o.Updates, shard)) }
+	slices.SortStableFunc(shards, func(a, b int) int { return cmp.Compare(busiest(b), busiest(a)) })
+	rows := [][]string{{"shard", "reads", "updates and deletes"}}
+	for _, i := range shards {
+		rows = append(rows, []string{string(o.Shards[i].Name), percent(share(o.Reads, i)), percent(share(o.Updates, i))})
+	}
+	p.heading("Each shard's share of the queries")
+	p.longTable("lrr", rows, listedRows)
 }
 
 func (p *page) longTable(align string, rows [][]string, most int) {

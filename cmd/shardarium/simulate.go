@@ -1,14 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"math/bits"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/report"
@@ -22,7 +19,9 @@ type simulateCommand struct {
 	File string  `arg:"" optional:"" help:"A mongoexport file (JSON or CSV) or a mongodump folder, .bson file or archive, gzipped or not; - for standard input. Without one, made-up orders."`
 	Key  keyFlag `placeholder:"KEY" help:"The shard key, as typed in the shell: '{region: 1, user: \"hashed\"}' (default: {_id: 1})."`
 	clusterFlags
-	Size    byteSize `placeholder:"2TB" help:"Let the documents stand for a collection of this size."`
+	scopeFlags
+	layoutFlags
+	Filled  bool     `help:"Shard a collection that has its data already, and then insert the newest tenth, or what --grow-to adds."`
 	Rate    *float64 `placeholder:"N" help:"Inserts a second of virtual time (default: as many as the balancer keeps up with)."`
 	Queries string   `placeholder:"FILE" help:"Queries to route at the end: a server log, a profiler export or a list of filters."`
 	inputFlags
@@ -43,106 +42,115 @@ func (s *simulateCommand) Run(ctx context.Context, con *console) error {
 	if err := con.checkOutput("--html", s.HTML, s.File, s.Queries); err != nil {
 		return err
 	}
-	simulation, notes, err := s.prepare(ctx, con)
+	simulation, in, err := s.prepare(ctx, con)
 	if err != nil {
 		return err
 	}
 	bar := con.progress("Simulating")
 	simulation.Progress = bar.show
 	outcome, err := interruptibly(ctx, func() (*workload.Outcome, error) { return workload.Simulate(ctx, simulation) })
-	if bar.clear(); err != nil && simulation.DrawnFrom > 0 {
-		return fmt.Errorf("in a sample of %s of the file's documents: %w", humanize.Comma(int64(len(simulation.Docs))), err)
-	} else if err != nil {
+	if bar.clear(); err != nil {
 		return err
 	}
-	outcome.Notes = notes
+	outcome.Notes = in.Data.Notes
+	for _, doubt := range in.QueryDoubts {
+		outcome.CannotTell = append(outcome.CannotTell, workload.Uncertainty{Topic: workload.OnQueries, Reason: doubt})
+		outcome.Conclusion += " Cannot tell: " + doubt
+	}
 	if err := writeHTML(s.HTML, report.WriteSimulation, outcome); err != nil {
 		return err
 	}
 	if s.JSON {
 		if advice := advice(outcome); advice != "" {
-			outcome.Notes = append(notes, advice)
+			outcome.Notes = append(outcome.Notes, advice)
 		}
 		return con.printJSON(outcome)
 	}
 	return printOutcome(con.out, outcome, advice(outcome))
 }
 
-// prepare returns the simulation that the flags ask for, and notes on its input for the user.
-func (s *simulateCommand) prepare(ctx context.Context, con *console) (sim workload.Simulation, notes []string, err error) {
-	sim = workload.Simulation{Key: s.Key.Pattern, Size: int64(s.Size)}
-	if sim.Cluster, err = s.options(); err != nil {
-		return sim, nil, err
-	}
-	if s.Rate != nil {
-		if sim.Rate = *s.Rate; !(sim.Rate > 0) || math.IsInf(sim.Rate, 0) {
-			return sim, nil, usagef("--rate must be a number above 0, not %g", sim.Rate)
-		}
-	}
-	if s.File == "-" && s.Queries == "-" {
-		return sim, nil, usagef("only one of FILE and --queries can be standard input")
-	}
-	if sim.Key.IsZero() {
-		sim.Key = defaultKey
-	}
-	if s.File == "" {
-		notes, err = makeUpOrders(&sim)
-	} else {
-		notes, err = s.readFile(ctx, con, &sim)
-	}
-	if s.Key.IsZero() {
-		notes = append(notes, fmt.Sprintf("No --key was given, so the key is %s.", defaultKey))
-	}
-	if err != nil || s.Queries == "" {
-		return sim, notes, err
-	}
-	queries, more, err := readQueries(ctx, con, s.Queries, cmp.Or(s.Collection, s.namespaceOf(sim)))
-	sim.Queries = queries
-	return sim, append(notes, more...), err
-}
-
-// namespaceOf is the collection to look for in a capture of queries, if a dump has named one.
-func (s *simulateCommand) namespaceOf(sim workload.Simulation) string {
-	if s.File == "" {
-		return ""
-	}
-	return sim.Namespace
-}
-
-func (s *simulateCommand) readFile(ctx context.Context, con *console, sim *workload.Simulation) ([]string, error) {
-	data, err := s.readDocuments(ctx, con, s.File)
+// prepare returns the simulation that the flags ask for, and its inputs, with notes on them for the user.
+func (s *simulateCommand) prepare(ctx context.Context, con *console) (sim workload.Simulation, in inputs, err error) {
+	options, err := s.options()
 	if err != nil {
-		return nil, err
+		return sim, in, err
 	}
-	sim.Docs, sim.Namespace = data.Docs, data.Namespace
-	if data.Sampled() {
-		data = data.WithIDs() // they count towards the file's size
-		sim.Docs, sim.Size, sim.DrawnFrom = data.Docs, cmp.Or(sim.Size, data.Bytes), data.Documents
+	scope, err := s.scope()
+	if err != nil {
+		return sim, in, err
 	}
-	for _, index := range data.Indexes {
-		if !(cluster.Index{Key: index.Key, Unique: index.Unique}).UniqueAllows(sim.Key) {
-			data.Notes = append(data.Notes, fmt.Sprintf("MongoDB would refuse this key while the collection has its unique index %s. The simulation goes without it.", index.Name))
-		}
+	if s.Rate != nil && (!(*s.Rate > 0) || math.IsInf(*s.Rate, 0)) {
+		return sim, in, usagef("--rate must be a number above 0, not %g", *s.Rate)
 	}
-	return data.Notes, nil
+	if s.Filled && s.Presplit {
+		return sim, in, usagef("--presplit needs an empty collection, so it cannot go with --filled")
+	}
+	if s.File == "" {
+		in, err = s.makeUpOrders(ctx, con, &options)
+	} else {
+		in, err = s.read(ctx, con, s.File, s.Queries)
+	}
+	if err != nil {
+		return sim, in, err
+	}
+	prepared, err := in.Data.Prepare(ctx, scope)
+	if err != nil {
+		return sim, in, err
+	}
+	if s.File == "" && scope == (workload.Scope{}) {
+		prepared.Assumptions = nil // nothing has to be assumed of our own orders
+	}
+	key := s.Key.Pattern
+	in.Data.Notes = append(in.Data.Notes, prepared.Notes...)
+	if key.IsZero() {
+		key = defaultKey
+		in.Data.Notes = append(in.Data.Notes, fmt.Sprintf("No --key was given, so the key is %s.", key))
+	}
+	in.Data.Notes = append(in.Data.Notes, uniqueConflicts(in.Data, key)...)
+
+	sim = prepared.Simulation(key)
+	sim.Cluster, sim.Queries, sim.Zones, sim.Filled = options, in.Queries, s.zones(), s.Filled
+	if s.Rate != nil {
+		sim.Rate = *s.Rate
+	}
+	if s.Presplit {
+		sim.Presplits, err = sim.EvenPresplits()
+	}
+	return sim, in, err
 }
 
-// makeUpOrders fills in a shop's orders and queries, at a size that gives the balancer work.
-func makeUpOrders(sim *workload.Simulation) (notes []string, err error) {
+func uniqueConflicts(data *workload.Dataset, key shardkey.Pattern) (notes []string) {
+	for _, index := range data.Indexes {
+		if !(cluster.Index{Key: index.Key, Unique: index.Unique}).UniqueAllows(key) {
+			notes = append(notes, fmt.Sprintf(
+				"MongoDB would refuse this key while the collection has its unique index %s. The simulation goes without it.", index.Name))
+		}
+	}
+	return notes
+}
+
+// makeUpOrders returns a shop's orders and queries, and picks a chunk size at which they give the balancer work.
+func (s *simulateCommand) makeUpOrders(ctx context.Context, con *console, options *cluster.Options) (in inputs, err error) {
 	orders := workload.Orders()
-	orders.Seed, sim.Namespace = sim.Cluster.Seed, orders.Namespace
-	if sim.Docs, err = orders.Documents(madeUpOrders); err != nil {
-		return nil, err
+	orders.Seed = options.Seed
+	docs, err := orders.Documents(madeUpOrders)
+	if err != nil {
+		return in, err
 	}
-	if sim.Queries, err = orders.Queries(madeUpQueries, madeUpOrders); err != nil {
-		return nil, err
+	in.Data = &workload.Dataset{Docs: docs, Namespace: orders.Namespace, Notes: []string{
+		"No file was given, so these are a shop's made-up orders and queries. Their fields are " + strings.Join(rawbson.Names(docs[0]), ", ") + ".",
+	}}
+	if s.Size == 0 && s.GrowTo == 0 && options.ChunkSize == 0 {
+		options.ChunkSize = chunkSizeFor(madeUpOrders*int64(len(docs[0])), options.Shards)
 	}
-	if sim.Size == 0 && sim.Cluster.ChunkSize == 0 {
-		// The orders themselves go in, under the chunk size that suits them.
-		bytes := madeUpOrders * int64(len(sim.Docs[0]))
-		sim.Cluster.ChunkSize = chunkSizeFor(bytes, sim.Cluster.Shards)
+	if s.Queries == "" {
+		in.Queries, err = orders.Queries(madeUpQueries, madeUpOrders)
+		return in, err
 	}
-	return []string{"No file was given, so these are a shop's made-up orders and queries. Their fields are " + strings.Join(rawbson.Names(sim.Docs[0]), ", ") + "."}, nil
+	var notes []string
+	in.Queries, notes, err = readQueries(ctx, con, s.Queries, s.Collection)
+	in.Data.Notes = append(in.Data.Notes, notes...)
+	return in, err
 }
 
 // chunkSizeFor returns a power of two, of 1 KB or more, at which so many bytes make a good number of chunks for each shard.
@@ -159,9 +167,9 @@ func advice(o *workload.Outcome) string {
 		reason = "With so little data, the balancer would hardly act under any key. "
 	}
 	flag := func(bytes int64) string { return strings.ReplaceAll(bytesize.Format(bytes), " ", "") }
-	size := "--size " + flag(1<<bits.Len64(uint64(o.ChunkSize*chunksPerShard*int64(len(o.Shards)))))
+	size := "--grow-to " + flag(1<<bits.Len64(uint64(o.ChunkSize*chunksPerShard*int64(len(o.Shards)))))
 	if smaller := chunkSizeFor(o.Bytes, len(o.Shards)); o.Bytes >= workload.EnoughToBalance(len(o.Shards), smaller) {
-		return reason + fmt.Sprintf("Try --chunk-size %s, or let the documents stand for more with %s.", flag(smaller), size)
+		return reason + fmt.Sprintf("Try --chunk-size %s, or let the collection grow with %s.", flag(smaller), size)
 	}
-	return reason + fmt.Sprintf("Let the documents stand for more with %s, or lower --chunk-size.", size)
+	return reason + fmt.Sprintf("Let the collection grow with %s, or lower --chunk-size.", size)
 }

@@ -31,7 +31,7 @@ func advise() *advisor.Advice {
 	return must(advisor.Advise(context.Background(), advisor.Request{
 		Data:    &workload.Dataset{Docs: must(shop.Documents(5000))},
 		Queries: must(shop.Queries(500, 5000)),
-		Size:    50 << 30,
+		GrowTo:  50 << 30,
 		Keys: []shardkey.Pattern{
 			shardkey.MustParse(`{createdAt: 1}`),
 			shardkey.MustParse(`{country: 1}`),
