@@ -19,6 +19,7 @@ import (
 type commands struct {
 	Simulate simulateCommand `cmd:"" help:"Load documents under one shard key, and show where they end up."`
 	Advise   adviseCommand   `cmd:"" help:"Rank shard keys for your documents and queries, by simulating each."`
+	Inspect  inspectCommand  `cmd:"" help:"Say where a real cluster's data is, and why it stays uneven or a drain stuck."`
 	Serve    serveCommand    `cmd:"" help:"Run a cluster that MongoDB drivers and mongosh can connect to."`
 }
 

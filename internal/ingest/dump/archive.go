@@ -22,7 +22,7 @@ const ArchiveMagic = "\x6d\xe2\x99\x81"
 // ReadArchive gives the documents of one collection of an archive to sink.
 // wanted may be empty if there is only one.
 func ReadArchive(r io.Reader, wanted string, sink input.Sink) (Collection, error) {
-	a := archive{framer: framer{r: r}, pipeline: input.Pipeline{Sink: sink}}
+	a := archive{framer: framer{r: r}}
 	all, err := a.prelude()
 	if err != nil {
 		return Collection{}, err
@@ -31,16 +31,22 @@ func ReadArchive(r io.Reader, wanted string, sink input.Sink) (Collection, error
 	if err != nil {
 		return Collection{}, err
 	}
-	a.chosen, a.shared = all[i], len(all) > 1
-	return a.chosen, a.pipeline.Finish(a.segments())
+	a.chosen, a.shared = map[string]*stream{all[i].Namespace(): {sink: sink}}, len(all) > 1
+	return all[i], a.segments()
 }
 
 type archive struct {
 	framer
-	pipeline input.Pipeline
-	chosen   Collection
-	shared   bool // with other collections
+	serverVersion string
+	chosen        map[string]*stream // by namespace
+	shared        bool               // a chosen collection has others beside it
+}
+
+// A stream is the documents of a chosen collection.
+type stream struct {
+	sink     input.Sink
 	checksum uint64
+	complete bool
 }
 
 // header reads one of the archive's own documents.
@@ -84,6 +90,7 @@ func (a *archive) prelude() ([]Collection, error) {
 	if version := text(header, "version"); version != "0.1" {
 		return nil, mongoerr.Unsupported("archive format %q", input.Excerpt(version))
 	}
+	a.serverVersion = text(header, "server_version")
 	var all []Collection
 	for {
 		entry, err := a.header()
@@ -104,50 +111,54 @@ func (a *archive) prelude() ([]Collection, error) {
 }
 
 func (a *archive) segments() error {
-	for complete := false; ; {
+	for incomplete := len(a.chosen); ; {
 		start := a.offset
 		header, err := a.header()
-		if errors.Is(err, io.EOF) && complete {
+		if errors.Is(err, io.EOF) && incomplete == 0 {
 			return nil
 		}
 		if err != nil {
 			return a.unexpected(err)
 		}
-		chosen := text(header, "db") == a.chosen.Database && text(header, "collection") == a.chosen.Name
-		if chosen && complete {
-			return damaged(start, "%s goes on after its end", a.chosen.Namespace())
+		namespace := Collection{Database: text(header, "db"), Name: text(header, "collection")}.Namespace()
+		s := a.chosen[namespace]
+		if s != nil && s.complete {
+			return damaged(start, "%s goes on after its end", namespace)
 		}
-		if more, err := a.body(chosen); !more {
+		if err := a.body(s); err != nil {
 			return err
 		}
-		if last, _ := rawbson.Lookup(header, "EOF").BooleanOK(); last && chosen {
-			if stated, _ := rawbson.Lookup(header, "CRC").Int64OK(); uint64(stated) != a.checksum {
-				return damaged(start, "the documents of %s do not match the checksum here", a.chosen.Namespace())
+		if last, _ := rawbson.Lookup(header, "EOF").BooleanOK(); last && s != nil {
+			if stated, _ := rawbson.Lookup(header, "CRC").Int64OK(); uint64(stated) != s.checksum {
+				return damaged(start, "the documents of %s do not match the checksum here", namespace)
 			}
-			complete = true
+			s.complete = true
+			incomplete--
 		}
 	}
 }
 
-// body reads a segment's documents, and reports whether to go on.
-func (a *archive) body(chosen bool) (more bool, err error) {
+// body gives a segment's documents to their stream, or passes over them if that is nil.
+func (a *archive) body(s *stream) error {
+	var pipeline input.Pipeline
 	for {
 		r, err := a.next(blockSize)
 		if errors.Is(err, errTerminator) {
-			return true, nil
+			return pipeline.Finish(nil)
 		}
 		if err != nil {
-			return false, a.unexpected(err)
+			return pipeline.Finish(a.unexpected(err))
 		}
-		if !chosen {
+		if s == nil {
 			continue
 		}
-		a.checksum = crc64.Update(a.checksum, crc64.MakeTable(crc64.ECMA), r.data)
+		pipeline.Sink = s.sink
+		s.checksum = crc64.Update(s.checksum, crc64.MakeTable(crc64.ECMA), r.data)
 		if a.shared && len(r.data) < blockSize/2 {
 			r.data = bytes.Clone(r.data) // or it would keep its neighbours in memory
 		}
-		if !a.pipeline.Go(r.appendTo) {
-			return false, nil // the pipeline holds the error
+		if !pipeline.Go(r.appendTo) {
+			return pipeline.Finish(nil) // the pipeline holds the error
 		}
 	}
 }
