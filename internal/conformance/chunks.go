@@ -17,9 +17,9 @@ type chunk struct {
 }
 
 // settle runs the balancer until several rounds in a row change no chunk.
-func (s Server) settle(ctx context.Context, version string) error {
+func (s Server) settle(ctx context.Context) error {
 	quietRounds := int64(3) // idle rounds are ten seconds apart on 8.0
-	if version == "5.0" {
+	if s.Version == "5.0" {
 		quietRounds = 10
 	}
 	if _, err := s.admin(ctx, bson.M{"balancerStart": 1}); err != nil {

@@ -1,8 +1,9 @@
 // Package conformance holds a server to what real MongoDB answered.
 //
-// A [Transcript] is a list of commands, each with MongoDB's answer. It is played
-// through the official driver, so the same steps run on a real cluster, to make a
-// [Recording], and on the simulator, to [Check] it. README.md gives the format.
+// A [Transcript] is a list of commands, each with the answers of MongoDB's versions. It is
+// played through the official driver, so the same steps run on a real cluster, to make a
+// [Recording], and on the simulator, to [Check] it. A step on which the simulator is known
+// to disagree carries a mark that says why. README.md gives the format.
 package conformance
 
 import (
@@ -10,61 +11,47 @@ import (
 	"fmt"
 )
 
-// An Outcome is the verdict on one case: a "case" line and the steps up to the next.
-type Outcome struct {
-	Case       string
-	Line       int    // of the first step that disagreed
-	Difference string // empty if every step agreed
-}
-
-// Check plays t on a fresh server and judges each case.
-func Check(ctx context.Context, t *Transcript, s Server) ([]Outcome, error) {
-	answers, err := s.play(ctx, t)
+// Check plays t on a fresh server and compares each answer with that of the server's version.
+func Check(ctx context.Context, t *Transcript, s Server) (Report, error) {
+	steps := t.stepsOn(s.Version)
+	answers, err := s.play(ctx, t.Header, steps)
 	if err != nil {
-		return nil, err
+		return Report{}, err
 	}
-	return judge(t.Steps, answers), nil
+	return judge(s.Version, steps, answers), nil
 }
 
-func judge(steps []Step, answers []answer) []Outcome {
-	var outcomes []Outcome
-	for i, step := range steps {
-		if step.Case != "" {
-			outcomes = append(outcomes, Outcome{Case: step.Case})
-		} else if current := &outcomes[len(outcomes)-1]; current.Difference == "" {
-			if difference := answers[i].differs(step.Want); difference != "" {
-				current.Line, current.Difference = step.line, difference
-			}
-		}
-	}
-	return outcomes
-}
-
-// A Recording fills in a transcript's answers from runs on real clusters.
+// A Recording fills in a transcript's answers from runs on real clusters of one version.
 type Recording struct {
 	transcript *Transcript
-	seen       [][]answer // by step, then by run
+	seen       map[*Step][]answer // by run
 }
 
-// NewRecording starts a recording, whose runs replace the answers in t.
+// NewRecording starts a recording, whose runs replace their version's answers in t.
 func NewRecording(t *Transcript) *Recording {
-	return &Recording{transcript: t, seen: make([][]answer, len(t.Steps))}
+	return &Recording{transcript: t, seen: map[*Step][]answer{}}
 }
 
 // Run plays the transcript on one more fresh cluster, and leaves in each step
 // the strictest view on which all runs so far agree.
 func (r *Recording) Run(ctx context.Context, s Server) error {
-	answers, err := s.play(ctx, r.transcript)
+	t := r.transcript
+	steps := t.stepsOn(s.Version)
+	answers, err := s.play(ctx, t.Header, steps)
 	if err != nil {
 		return err
 	}
-	for i, a := range answers {
-		step := &r.transcript.Steps[i]
-		if a.err != nil {
-			return fmt.Errorf("line %d: %w", step.line, a.err)
+	t.spellOutAnswers()
+	t.addVersion(s.Version)
+	defer t.shareAnswers()
+	for i, step := range steps {
+		if err := answers[i].err; err != nil {
+			return fmt.Errorf("line %d: %w", step.line, err)
 		}
-		r.seen[i] = append(r.seen[i], a)
-		step.Want = agree(r.seen[i], step.Compare)
+		r.seen[step] = append(r.seen[step], answers[i])
+		if agreed := agree(r.seen[step], step.Compare); agreed != nil {
+			step.Wants.set(s.Version, agreed)
+		}
 	}
 	return nil
 }

@@ -11,10 +11,14 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 )
 
-// A Server is a fresh cluster, real or simulated, with the version and shards
+// A Server is a fresh cluster, real or simulated, with the shards
 // that a transcript's Header names, and which deletes orphans without delay.
 type Server struct {
 	Client *mongo.Client
+	// Version is the release of MongoDB that it is, or simulates.
+	Version string
+	// Now is the time that it should write into documents.
+	Now func() time.Time
 	// Wait lets that much of the cluster's time pass.
 	Wait func(time.Duration)
 	// Tick lets the balancer work between two looks at whether it has come to rest.
@@ -42,7 +46,7 @@ func (s Server) Configure(ctx context.Context, h Header) error {
 	if err := s.set(ctx, "balancer", balancerOff); err != nil {
 		return err
 	}
-	if h.Server != "5.0" {
+	if s.Version != "5.0" {
 		if err := s.set(ctx, "automerge", bson.M{"enabled": false}); err != nil {
 			return err
 		}
@@ -56,7 +60,8 @@ func (s Server) Configure(ctx context.Context, h Header) error {
 var balancerOff = bson.M{"stopped": true, "mode": "off"}
 
 func (s Server) set(ctx context.Context, id string, fields bson.M) error {
-	_, err := s.config("settings").UpdateOne(ctx, bson.M{"_id": id}, bson.M{"$set": fields}, options.UpdateOne().SetUpsert(true))
+	upsert := options.UpdateOne().SetUpsert(true)
+	_, err := s.config("settings").UpdateOne(ctx, bson.M{"_id": id}, bson.M{"$set": fields}, upsert)
 	return err
 }
 

@@ -16,10 +16,10 @@ type Transcript struct {
 
 // A Header describes the cluster that a transcript needs.
 type Header struct {
-	Server      string `json:"server"`
-	Shards      int    `json:"shards"`
-	Spare       int    `json:"spare,omitempty"`
-	ChunkSizeMB int    `json:"chunkSizeMB,omitempty"`
+	Versions    []string `json:"versions"` // of MongoDB, on which it is recorded
+	Shards      int      `json:"shards"`
+	Spare       int      `json:"spare,omitempty"`
+	ChunkSizeMB int      `json:"chunkSizeMB,omitempty"`
 }
 
 // A Step sets one field of the first group; the second group qualifies it.
@@ -36,13 +36,21 @@ type Step struct {
 	Settle   bool            `json:"settle,omitempty"`
 	WaitMs   int             `json:"waitMs,omitempty"`
 	Chunks   string          `json:"chunks,omitempty"`
+	Take     int             `json:"take,omitempty"`
 
 	DB      string   `json:"db,omitempty"`
 	Keep    []string `json:"keep,omitempty"`
 	Scan    bool     `json:"scan,omitempty"`
+	Types   bool     `json:"types,omitempty"`
+	Session string   `json:"session,omitempty"`
+	Cursor  string   `json:"cursor,omitempty"`
+	Only    []string `json:"only,omitempty"`
 	Compare string   `json:"compare,omitempty"`
+	Slack   slack    `json:"slack,omitzero"`
 
-	Want *want `json:"want,omitempty"`
+	Want  *want              `json:"want,omitempty"`  // where all versions agree
+	Wants PerVersion[*want]  `json:"wants,omitempty"` // where they do not
+	Fails PerVersion[string] `json:"fails,omitempty"` // why the simulator is known to disagree
 }
 
 // Read reads the transcript in a file.
@@ -63,6 +71,9 @@ func Read(path string) (*Transcript, error) {
 		if err := d.Decode(into); err != nil {
 			return nil, fmt.Errorf("line %d: %w", i+1, err)
 		}
+	}
+	if len(t.Versions) == 0 {
+		return nil, errors.New(`line 1 must list "versions"`)
 	}
 	if len(t.Steps) == 0 || t.Steps[0].Case == "" {
 		return nil, errors.New(`line 2 must be a "case"`)

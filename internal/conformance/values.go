@@ -16,11 +16,16 @@ func parseValue(text json.RawMessage) (bson.RawValue, error) {
 }
 
 // valueJSON writes one value in relaxed Extended JSON, or null if there is none.
-func valueJSON(v bson.RawValue) json.RawMessage {
+func valueJSON(v bson.RawValue) json.RawMessage { return extendedJSON(v, false) }
+
+// valueJSON writes a value of the step's answer. Only the canonical form tells an int from a long.
+func (s *Step) valueJSON(v bson.RawValue) json.RawMessage { return extendedJSON(v, s.Types) }
+
+func extendedJSON(v bson.RawValue, canonical bool) json.RawMessage {
 	if v.IsZero() {
 		return json.RawMessage("null")
 	}
-	text, err := bson.MarshalExtJSON(bson.D{{Key: "v", Value: v}}, false, false)
+	text, err := bson.MarshalExtJSON(bson.D{{Key: "v", Value: v}}, canonical, false)
 	if err != nil {
 		return toJSON(err.Error())
 	}

@@ -12,7 +12,7 @@ type answer struct {
 	exact    json.RawMessage
 	anyShard json.RawMessage // the same without shard names
 	spread   *spread
-	message  string // the server's own words: shown beside a disagreement, never compared or stored
+	message  string // the server's own words: shown beside a disagreement, never compared
 	err      error
 }
 
@@ -60,26 +60,28 @@ func (s *spread) cover(o *spread) *spread {
 	return both
 }
 
-// holds allows each shard a tenth of all documents beyond what was seen, and
-// the counts of chunks a quarter.
-func (s *spread) holds(o *spread) bool {
-	var total int64
-	for _, d := range o.Docs {
-		total += d[0]
-	}
+// A slack is how far a step's answer may lie outside the recorded spread.
+type slack struct {
+	Docs   int64 `json:"docs,omitempty"` // on each shard
+	Chunks int64 `json:"chunks,omitempty"`
+	Jumbo  int64 `json:"jumbo,omitempty"`
+}
+
+func (s *spread) holds(o *spread, allowed slack) bool {
 	for rank := range max(len(s.Docs), len(o.Docs)) {
-		if !s.docs(rank).holds(o.docs(rank), total/10) {
+		if !s.docs(rank).holds(o.docs(rank), allowed.Docs) {
 			return false
 		}
 	}
-	return s.Chunks.holds(o.Chunks, max(1, s.Chunks[1]/4)) && s.Jumbo.holds(o.Jumbo, s.Jumbo[1]/4)
+	return s.Chunks.holds(o.Chunks, allowed.Chunks) && s.Jumbo.holds(o.Jumbo, allowed.Jumbo)
 }
 
 // agree starts from the view named by loosest, for steps on which runs could agree by luck.
 func agree(runs []answer, loosest string) *want {
 	first := runs[0]
 	same := func(view func(answer) json.RawMessage) bool {
-		return view(first) != nil && !slices.ContainsFunc(runs, func(a answer) bool { return !bytes.Equal(view(a), view(first)) })
+		differs := func(a answer) bool { return !bytes.Equal(view(a), view(first)) }
+		return view(first) != nil && !slices.ContainsFunc(runs, differs)
 	}
 	switch {
 	case first.exact == nil:
@@ -99,7 +101,7 @@ func agree(runs []answer, loosest string) *want {
 }
 
 // differs describes how the answer departs from w, or returns "".
-func (a answer) differs(w *want) string {
+func (a answer) differs(w *want, allowed slack) string {
 	report := func(want, got json.RawMessage) string {
 		if bytes.Equal(want, got) {
 			return ""
@@ -118,7 +120,7 @@ func (a answer) differs(w *want) string {
 	case w.AnyShard != nil && a.anyShard != nil:
 		return report(w.AnyShard, a.anyShard)
 	case w.Spread != nil && a.spread != nil:
-		if w.Spread.holds(a.spread) {
+		if w.Spread.holds(a.spread, allowed) {
 			return ""
 		}
 		return report(toJSON(w.Spread), toJSON(a.spread))

@@ -29,28 +29,38 @@ func TestAgreeKeepsTheStrictestSharedView(t *testing.T) {
 	assert.Equal(t, &want{Varies: true}, agree([]answer{{exact: toJSON(1)}, {exact: toJSON(2)}}, ""))
 }
 
-func TestSpreadAllowsATenthOfTheDocumentsAndAQuarterOfTheChunks(t *testing.T) {
+func TestASpreadAllowsOnlyItsStepsSlack(t *testing.T) {
 	recorded := newSpread([]int64{60, 40}, 8, 0)
-	assert.True(t, recorded.holds(newSpread([]int64{70, 30}, 10, 0)))
-	assert.False(t, recorded.holds(newSpread([]int64{71, 29}, 8, 0)))
-	assert.False(t, recorded.holds(newSpread([]int64{60, 40}, 11, 0)))
-	assert.False(t, recorded.holds(newSpread([]int64{60, 40}, 8, 1)))
+	assert.True(t, recorded.holds(recorded, slack{}))
+	assert.False(t, recorded.holds(newSpread([]int64{61, 39}, 8, 0), slack{}))
+
+	allowed := slack{Docs: 10, Chunks: 2}
+	assert.True(t, recorded.holds(newSpread([]int64{70, 30}, 10, 0), allowed))
+	assert.False(t, recorded.holds(newSpread([]int64{71, 29}, 8, 0), allowed))
+	assert.False(t, recorded.holds(newSpread([]int64{60, 40}, 11, 0), allowed))
+	assert.False(t, recorded.holds(newSpread([]int64{60, 40}, 8, 1), allowed))
 }
 
-func TestACaseFailsAtItsFirstDisagreement(t *testing.T) {
+func TestAMarkExcusesOnlyItsOwnStepAndVersion(t *testing.T) {
 	one, two := answer{exact: toJSON(1)}, answer{exact: toJSON(2)}
 	wantOne := &want{Exact: one.exact}
-	steps := []Step{
+	marked := PerVersion[string]{"8.0": "why"}
+	steps := []*Step{
 		{Case: "agrees"}, {line: 3, Want: wantOne},
-		{Case: "differs"}, {line: 5, Want: wantOne}, {line: 6, Want: wantOne}, {line: 7, Want: wantOne},
-		{Case: "unrecorded"}, {line: 9},
-		{Case: "broken"}, {line: 11},
+		{Case: "known"}, {line: 5, Want: wantOne, Fails: marked},
+		{Case: "widened"}, {line: 7, Want: wantOne, Fails: marked}, {line: 8, Want: wantOne},
+		{Case: "known on another version"}, {line: 10, Want: wantOne, Fails: PerVersion[string]{"5.0": "why"}},
+		{Case: "recorded on another version"}, {line: 12, Wants: PerVersion[*want]{"5.0": wantOne}},
+		{Case: "broken"}, {line: 14},
 	}
-	answers := []answer{{}, one, {}, two, two, one, {}, one, {}, {err: errors.New("no reply")}}
-	assert.Equal(t, []Outcome{
-		{Case: "agrees"},
-		{"differs", 5, "want 1\n\tgot  2 "},
-		{"unrecorded", 9, "the step was never recorded"},
-		{"broken", 11, "no reply"},
-	}, judge(steps, answers))
+	answers := []answer{{}, one, {}, two, {}, two, two, {}, two, {}, one, {}, {err: errors.New("no reply")}}
+	report := judge("8.0", steps, answers)
+	assert.Equal(t, Tally{Cases: 6, Agreeing: 1, Known: 1}, report.Tally)
+	var surprises []int
+	for _, finding := range report.Findings {
+		if !finding.Expected() {
+			surprises = append(surprises, finding.Line)
+		}
+	}
+	assert.Equal(t, []int{8, 10, 12, 14}, surprises)
 }

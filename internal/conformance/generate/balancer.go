@@ -75,9 +75,6 @@ func (c *scenario) addZone(s *script, zone string) {
 func newScenario(s *script, i int) scenario {
 	c := scenario{name: "b" + strconv.Itoa(i), key: `{"k":1}`}
 	kilobytes := s.between(3200, 3600+1200*s.Shards)
-	if s.classic() {
-		kilobytes = s.between(1800, 4500) // 5.0 makes two chunks of each megabyte
-	}
 	size := s.between(3000, pick(s, 6000, 20000, 60000))
 	c.load = conformance.Load{Into: c.name, Count: int64(kilobytes << 10 / size), Bytes: size, Fields: []conformance.Field{{Name: "k", Kind: "rising"}}}
 	shapes[i](s, &c)
@@ -114,22 +111,21 @@ func settle(s *script, scenarios []scenario, shards int, event string) {
 	s.add(conformance.Step{WaitMs: 2000}) // orphans would be counted
 	for _, c := range scenarios {
 		s.begin("%s: %s", c.about, event)
-		s.add(conformance.Step{Chunks: c.name, Compare: view(s, shards)})
+		c.checkLayout(s, shards)
 		c.status(s)
 		s.run(`{"aggregate":%q,"pipeline":[{"$group":{"_id":null,"n":{"$sum":1},"ids":{"$sum":"$_id"}}}],"cursor":{}}`, c.name)
 	}
 }
 
-// view is the strictest comparison that ties allow. Two shards have none. On 8.0,
-// tied shards hold equally many documents; on 5.0, only equally many chunks.
-func view(s *script, shards int) string {
-	switch {
-	case shards == 2:
-		return ""
-	case s.classic():
-		return "spread"
+// checkLayout makes the strictest comparison that ties allow. Two shards have none. Balanced
+// by size, tied shards hold equally many documents; by count, only equally many chunks.
+func (c scenario) checkLayout(s *script, shards int) {
+	if shards == 2 {
+		s.add(conformance.Step{Chunks: c.name})
+		return
 	}
-	return "anyShard"
+	s.add(conformance.Step{Chunks: c.name, Only: bySize, Compare: "anyShard"})
+	s.add(conformance.Step{Chunks: c.name, Only: byCount, Compare: "spread"})
 }
 
 func balance(s *script) []scenario {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/shardarium/shardarium/internal/conformance"
@@ -19,21 +20,19 @@ import (
 func Suite(seed uint64) map[string]*conformance.Transcript {
 	suite := map[string]*conformance.Transcript{}
 	add := func(name string, h conformance.Header, write func(*script)) {
+		h.Versions = slices.Concat(bySize, byCount)
 		stream := fnv.New64a()
 		stream.Write([]byte(name))
-		s := &script{Transcript: conformance.Transcript{Header: h}, Rand: rand.New(rand.NewPCG(seed, stream.Sum64()))}
+		random := rand.New(rand.NewPCG(seed, stream.Sum64()))
+		s := &script{Transcript: conformance.Transcript{Header: h}, Rand: random}
 		write(s)
 		suite[name+".jsonl"] = &s.Transcript
 	}
-	add("balancer-grow", conformance.Header{Server: "8.0", Shards: 2, Spare: 1, ChunkSizeMB: 1}, balanceThenGrow)
-	add("balancer-drain", conformance.Header{Server: "8.0", Shards: 3, ChunkSizeMB: 1}, balanceThenDrain)
-	add("balancer-wide", conformance.Header{Server: "8.0", Shards: 4, ChunkSizeMB: 1}, func(s *script) { balance(s) })
-	add("balancer-grow-5.0", conformance.Header{Server: "5.0", Shards: 2, Spare: 1, ChunkSizeMB: 1}, balanceThenGrow)
-	add("balancer-drain-5.0", conformance.Header{Server: "5.0", Shards: 3, ChunkSizeMB: 1}, balanceThenDrain)
-	add("operations", conformance.Header{Server: "8.0", Shards: 4}, func(s *script) { operate(s, keys, 80, 9) })
-	add("operations-5.0", conformance.Header{Server: "5.0", Shards: 3}, func(s *script) { operate(s, keys[:8], 35, 6) })
-	add("layout", conformance.Header{Server: "8.0", Shards: 3}, func(s *script) { rearrange(s, 20) })
-	add("layout-5.0", conformance.Header{Server: "5.0", Shards: 3}, func(s *script) { rearrange(s, 8) })
+	add("balancer-grow", conformance.Header{Shards: 2, Spare: 1, ChunkSizeMB: 1}, balanceThenGrow)
+	add("balancer-drain", conformance.Header{Shards: 3, ChunkSizeMB: 1}, balanceThenDrain)
+	add("balancer-wide", conformance.Header{Shards: 4, ChunkSizeMB: 1}, func(s *script) { balance(s) })
+	add("operations", conformance.Header{Shards: 4}, func(s *script) { operate(s, keys, 80, 9) })
+	add("layout", conformance.Header{Shards: 3}, func(s *script) { rearrange(s, 20) })
 	return suite
 }
 
@@ -44,7 +43,11 @@ type script struct {
 	*rand.Rand
 }
 
-func (s *script) classic() bool { return s.Server == "5.0" }
+// The versions that balance by size and have moveRange, and the one that balances by count.
+var (
+	bySize  = []string{"8.0", "7.0"}
+	byCount = []string{"5.0"}
+)
 
 // add appends a step, which the caller may qualify before adding another.
 func (s *script) add(step conformance.Step) *conformance.Step {

@@ -14,7 +14,8 @@ import (
 
 // question is a step as written in a file, without its answer.
 func question(t *testing.T, step conformance.Step) string {
-	step.Want = nil
+	step.Want, step.Wants, step.Fails = nil, nil, nil
+	step.Slack = conformance.Step{}.Slack
 	text, err := json.Marshal(step)
 	require.NoError(t, err)
 	return string(text)
@@ -24,11 +25,14 @@ func TestRecordingsAreOfSeedOne(t *testing.T) {
 	for name, generated := range generate.Suite(1) {
 		recorded, err := conformance.Read(filepath.Join("..", "testdata", "generated", name))
 		require.NoError(t, err)
+		generated.Versions = recorded.Versions
 		require.Equal(t, generated.Header, recorded.Header, name)
 		require.Equal(t, len(generated.Steps), len(recorded.Steps), name)
 		for i, step := range recorded.Steps {
 			require.Equal(t, question(t, generated.Steps[i]), question(t, step), "%s:%d", name, i+2)
-			assert.False(t, step.Want != nil && step.Want.Varies, "%s:%d: MongoDB's answer is not determined", name, i+2)
+			answers, err := json.Marshal([]any{step.Want, step.Wants})
+			require.NoError(t, err)
+			assert.NotContains(t, string(answers), `{"varies":true}`, "%s:%d: MongoDB's answer is not determined", name, i+2)
 		}
 	}
 }

@@ -54,28 +54,32 @@ func (c *collection) split(s *script) {
 func (c *collection) moveChunk(s *script) { c.move(s, s.IntN(len(c.chunks)), s.IntN(s.Shards)) }
 
 // move waits for the orphans to go, so that nothing races with their deletion.
-func (c *collection) move(s *script, i, to int) {
-	s.admin(`{"moveChunk":"t.%s","bounds":[%s,%s],"to":%q,"_waitForDelete":true}`, c.name, c.bound(c.chunks[i].min), c.bound(c.end(i)), conformance.ShardName(to))
+func (c *collection) move(s *script, i, to int) *conformance.Step {
 	c.chunks[i].shard = to
+	return s.admin(`{"moveChunk":"t.%s","bounds":[%s,%s],"to":%q,"_waitForDelete":true}`, c.name, c.bound(c.chunks[i].min), c.bound(c.end(i)), conformance.ShardName(to))
 }
 
 func (c *collection) moveRange(s *script) {
-	if s.classic() {
-		c.moveChunk(s)
-		return
-	}
 	low := c.position(s)
 	i, _ := c.locate(low)
 	high, to := c.end(i), (c.chunks[i].shard+s.between(1, s.Shards-1))%s.Shards
 	upper := ""
 	if p := c.position(s); slices.Compare(low, p) < 0 && slices.Compare(p, high) < 0 {
 		high, upper = p, member("max", c.bound(p))+","
-		c.cut(high)
+		c.cutWithoutMoveRange(s, high)
 	} else if s.chance(50) {
 		upper = member("max", c.bound(high)) + ","
 	}
-	s.admin(`{"moveRange":"t.%s","min":%s,%s"toShard":%q,"waitForDelete":true}`, c.name, c.bound(low), upper, conformance.ShardName(to))
-	c.chunks[c.cut(low)].shard = to
+	s.admin(`{"moveRange":"t.%s","min":%s,%s"toShard":%q,"waitForDelete":true}`, c.name, c.bound(low), upper, conformance.ShardName(to)).Only = bySize
+	c.move(s, c.cutWithoutMoveRange(s, low), to).Only = byCount
+}
+
+// cutWithoutMoveRange is cut, with the split that 5.0 needs where moveRange makes a bound.
+func (c *collection) cutWithoutMoveRange(s *script, p position) int {
+	if _, taken := c.locate(p); !taken {
+		s.admin(`{"split":"t.%s","middle":%s}`, c.name, c.bound(p)).Only = byCount
+	}
+	return c.cut(p)
 }
 
 // merge names two or three neighbours, which are refused unless they share a shard.

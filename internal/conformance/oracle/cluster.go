@@ -27,8 +27,8 @@ type cluster struct {
 }
 
 // start brings up a real cluster or, if serve is set, the server under test.
-func start(ctx context.Context, h conformance.Header, serve string) (c *cluster, err error) {
-	c = &cluster{}
+func start(ctx context.Context, h conformance.Header, version, serve string) (c *cluster, err error) {
+	c = &cluster{Server: conformance.Server{Version: version, Now: time.Now}}
 	if c.dir, err = os.MkdirTemp("", "oracle"); err != nil {
 		return nil, err
 	}
@@ -56,7 +56,8 @@ const servedPace = 20
 func (c *cluster) startOther(ctx context.Context, h conformance.Header, serve string) (err error) {
 	c.Wait = func(d time.Duration) { time.Sleep(d / servedPace) }
 	c.Tick = func() { time.Sleep(20 * time.Millisecond) }
-	argv := append(strings.Fields(serve), "--listen", c.addr, "--shards", strconv.Itoa(h.Shards), "--mongodb", h.Server, "--orphan-delay", "0s")
+	argv := append(strings.Fields(serve),
+		"--listen", c.addr, "--shards", strconv.Itoa(h.Shards), "--mongodb", c.Version, "--orphan-delay", "0s")
 	if err := c.spawn(argv...); err != nil {
 		return err
 	}
@@ -65,18 +66,19 @@ func (c *cluster) startOther(ctx context.Context, h conformance.Header, serve st
 }
 
 func (c *cluster) startReal(ctx context.Context, h conformance.Header, configAddr string) (err error) {
-	variable := "MONGODB_" + strings.ReplaceAll(h.Server, ".", "_")
+	variable := "MONGODB_" + strings.ReplaceAll(c.Version, ".", "_")
 	bin := os.Getenv(variable)
 	if bin == "" {
-		return fmt.Errorf("set %s to the folder that holds mongod and mongos %s", variable, h.Server)
+		return fmt.Errorf("set %s to the folder that holds mongod and mongos %s", variable, c.Version)
 	}
 	c.Wait, c.Tick = time.Sleep, func() { c.hurryBalancer(ctx) }
-	// Balancer rounds and orphan clean-up are hurried; no decision depends on their pace.
+	// Balancer rounds, resharding and orphan clean-up are hurried; no decision depends on their pace.
 	config := []string{"--configsvr", "--setParameter=balancerMigrationsThrottlingMs=20"}
-	if h.Server == "5.0" {
-		config = []string{"--configsvr", "--setParameter=enableTestCommands=1",
+	if c.Version == "5.0" {
+		config = []string{"--configsvr",
 			`--setParameter=failpoint.overrideBalanceRoundInterval={"mode":"alwaysOn","data":{"intervalMs":200}}`}
 	}
+	config = append(config, "--setParameter=reshardingMinimumOperationDurationMillis=0")
 	sets := map[string]string{"config": configAddr}
 	for i, addr := range c.ShardHosts {
 		sets[conformance.ShardName(i)] = addr
@@ -129,7 +131,7 @@ func (c *cluster) hurryBalancer(ctx context.Context) {
 func (c *cluster) server(bin, program, addr string) []string {
 	host, port, _ := net.SplitHostPort(addr)
 	return []string{filepath.Join(bin, program), "--bind_ip", host, "--port", port, "--nounixsocket",
-		"--logpath", filepath.Join(c.dir, port+".log"),
+		"--logpath", filepath.Join(c.dir, port+".log"), "--setParameter=enableTestCommands=1",
 		"--setParameter=diagnosticDataCollectionEnabled=false", "--setParameter=disableLogicalSessionCacheRefresh=true"}
 }
 
