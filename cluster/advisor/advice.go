@@ -112,6 +112,8 @@ const (
 	UniqueConflict Kind = "conflicts with a unique index"
 	NoSuchField    Kind = "no such field"
 	ZoneConflict   Kind = "does not fit the zones"
+	Capped         Kind = "the collection is capped"
+	CannotIndex    Kind = "cannot be indexed"
 )
 
 // Findings that make a key poor: its faults.

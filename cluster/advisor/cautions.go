@@ -2,7 +2,6 @@ package advisor
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/workload"
@@ -123,7 +122,7 @@ func (s *study) hashedFloats(c *Candidate) Finding {
 
 // missingIndex speaks only if the indexes are known, as they are from a dump.
 func (s *study) missingIndex(c *Candidate) Finding {
-	if len(s.Data.Indexes) == 0 || slices.ContainsFunc(s.indexes, func(index cluster.Index) bool { return index.Supports(c.Key) }) {
+	if len(s.Data.Indexes) == 0 || s.hasIndexFor(c.Key) {
 		return Finding{}
 	}
 	return Finding{NoIndex, NeedsCare, "No index begins with this key, and a collection that holds documents cannot be sharded without one.",

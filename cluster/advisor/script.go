@@ -44,9 +44,11 @@ func (a *Advice) Plan(c *Candidate) Plan {
 //go:embed script.js.tmpl
 var scriptText string
 
-var scriptTemplate = template.Must(template.New("script").Funcs(template.FuncMap{"text": javascript.String, "document": javascript.Document}).Parse(scriptText))
+var scriptTemplate = template.Must(template.New("script").
+	Funcs(template.FuncMap{"text": javascript.String, "document": javascript.Document}).
+	Parse(scriptText))
 
-// A script is what the template fills in. All text from users passes through javascript.String or javascript.Document there.
+// A script is what the template fills in. All text from users passes through package javascript there.
 type script struct {
 	Version                         cluster.Version
 	Database, Collection, IndexName string
@@ -54,11 +56,14 @@ type script struct {
 	// ChunkMB is 0 for the version's default, and for a size that MongoDB cannot have.
 	ChunkMB      int64
 	OddChunkSize bool
-	Shards       []cluster.ShardID // nil unless the script names some
-	Members      []placement       // of shards in zones
-	Ranges       []placement       // of zones
-	Splits       []bson.Raw
-	Moves        []placement
+	// CanRedistribute says that the version can reshard a collection to the key that it has.
+	CanRedistribute bool
+
+	Shards  []cluster.ShardID // nil unless the script names some
+	Members []placement       // of shards in zones
+	Ranges  []placement       // of zones
+	Splits  []bson.Raw
+	Moves   []placement
 }
 
 type placement struct {
@@ -68,11 +73,13 @@ type placement struct {
 }
 
 // Script returns a mongosh script that builds the key's index, shards the collection, and sets its zones.
-// An empty collection is also pre-split; a filled one is left to the balancer. The plan is first
-// carried out on a simulated cluster, so one that MongoDB would refuse is refused here.
+// An empty collection is also pre-split; a filled one is left to the balancer or, if the script is told
+// that it may, resharded. The plan is first carried out on a simulated cluster, so one that MongoDB would
+// refuse is refused here. What depends on the real collection's indexes and options, the script checks as it runs.
 func (p Plan) Script() (string, error) {
 	if !strings.Contains(p.Namespace, ".") {
-		return "", mongoerr.New(mongoerr.InvalidNamespace, "a script needs the database and the collection, as in shop.orders, and %q is not both", p.Namespace)
+		return "", mongoerr.New(mongoerr.InvalidNamespace,
+			"a script needs the database and the collection, as in shop.orders, and %q is not both", p.Namespace)
 	}
 	layout := workload.Simulation{Namespace: p.Namespace, Key: p.Key, Cluster: p.Cluster, Zones: p.Zones}
 	unsplit, err := layout.LayOut()
@@ -89,6 +96,7 @@ func (p Plan) Script() (string, error) {
 		return "", err
 	}
 	s := script{Version: collection.Cluster().Options().Version, Key: p.Key.Document(), IndexName: index.Name}
+	s.CanRedistribute = s.Version == cluster.MongoDB80
 	s.Database, s.Collection, _ = strings.Cut(p.Namespace, ".")
 	s.setChunkSize(collection.Cluster().Options())
 	s.place(p, collection, unsplit.Table())
@@ -101,7 +109,8 @@ func (p Plan) Script() (string, error) {
 
 func (s *script) setChunkSize(o cluster.Options) {
 	const megabyte = 1 << 20
-	if s.OddChunkSize = o.ChunkSize%megabyte != 0; !s.OddChunkSize && o.ChunkSize != o.Version.ChunkSize() {
+	s.OddChunkSize = o.ChunkSize%megabyte != 0
+	if !s.OddChunkSize && o.ChunkSize != o.Version.ChunkSize() {
 		s.ChunkMB = o.ChunkSize / megabyte
 	}
 }
@@ -125,10 +134,13 @@ func (s *script) place(p Plan, collection *cluster.Collection, unsplit *chunk.Ta
 		}
 	}
 	for _, presplit := range p.Presplits {
-		if at, _ := p.Key.Bound(presplit.At); presplit.To != "" { // the layout has checked it
-			ch := table.Find(at)
-			s.Moves = append(s.Moves, placement{Min: ch.Min.Document(), Max: ch.Max.Document(), Shard: slices.Index(names, presplit.To)})
+		if presplit.To == "" {
+			continue
 		}
+		at, _ := p.Key.Bound(presplit.At) // the layout has checked it
+		ch := table.Find(at)
+		shard := slices.Index(names, presplit.To)
+		s.Moves = append(s.Moves, placement{Min: ch.Min.Document(), Max: ch.Max.Document(), Shard: shard})
 	}
 	if len(s.Members)+len(s.Moves) > 0 {
 		s.Shards = names

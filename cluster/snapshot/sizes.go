@@ -38,7 +38,6 @@ func (s *Snapshot) ReadSizes(ctx context.Context, r io.Reader) error {
 		return err
 	}
 	scanner := extjson.NewScanner(input.Text(content))
-	scanner.Shell = true
 	sizes := sizeReader{}
 	for {
 		piece, err := scanner.Next()
@@ -67,9 +66,6 @@ func (r sizeReader) addText(piece extjson.Piece) error {
 		return input.OnLine(piece.Line, errors.New(input.Excerpt(string(piece.Text))+" is not a document"))
 	}
 	doc, err := piece.Parse()
-	if err != nil {
-		doc, err = rawbson.ParseShell(string(piece.Text))
-	}
 	if err == nil {
 		err = r.add(doc)
 	}

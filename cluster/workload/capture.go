@@ -42,7 +42,7 @@ func ReadQueryFile(ctx context.Context, path string, options ...ReadOptions) (*C
 // ReadQueries is [ReadQueryFile] for a stream. It cannot stop while r blocks.
 func ReadQueries(ctx context.Context, r io.Reader, options ...ReadOptions) (*Capture, error) {
 	return readCapture(options, func(o input.Options) (*querylog.Capture, error) {
-		return querylog.Read(ctx, input.Source{Reader: r}, o)
+		return querylog.Read(ctx, input.Stream(r), o)
 	})
 }
 
@@ -64,7 +64,7 @@ func readCapture(options []ReadOptions, read func(input.Options) (*querylog.Capt
 			Kind: Kind(op.Kind), Command: op.Command, Namespace: op.Namespace,
 			Document: op.Document, Filter: op.Filter, Update: op.Update, Pipeline: op.Pipeline,
 			Sort: op.Sort, Collation: op.Collation, Let: op.Let, Limit: op.Limit, Multi: op.Multi, Upsert: op.Upsert,
-			Weight: op.Weight, Line: op.Line,
+			Placeholders: op.Placeholders, Weight: op.Weight, Line: op.Line,
 		}
 	}
 	return c, nil

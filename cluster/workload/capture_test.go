@@ -73,8 +73,13 @@ func TestALogWithABulkWriteAndACutFilter(t *testing.T) {
 	c, err := ReadQueryFile(t.Context(), "testdata/queries/mongod.log", ReadOptions{Collection: "depots"})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"find {}", "insert {_id: 9}", "update {_id: 9} {$set: {a: 1}} multi", "delete {_id: 9}"}, summary(c))
-	assert.EqualValues(t, 1, c.Unreadable)
 	assert.Equal(t, []string{"shop.depots", "shop.parcels"}, c.Namespaces)
+
+	assert.Zero(t, c.Unreadable)
+
+	c, err = ReadQueryFile(t.Context(), "testdata/queries/mongod.log", ReadOptions{Collection: "parcels"})
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, c.Unreadable)
 
 	_, err = ReadQueryFile(t.Context(), "testdata/queries/mongod.log", ReadOptions{Collection: "other.depots"})
 	assert.ErrorIs(t, err, mongoerr.NamespaceNotFound)
@@ -124,7 +129,7 @@ func TestSampledQueriesAsTheShellPrintsThem(t *testing.T) {
   }
 ]`)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"aggregate {k: 1}", "update {k: 2} {$set: {v: 1}} multi"}, summary(c))
+	assert.Equal(t, []string{"aggregate {k: 1} collation", "update {k: 2} {$set: {v: 1}} multi"}, summary(c))
 	assert.Equal(t, []string{"d.c"}, c.Namespaces)
 }
 
@@ -161,12 +166,15 @@ func TestCommandsAreToldFromFilters(t *testing.T) {
 }
 
 func TestBadQueriesAreRefusedWithTheLine(t *testing.T) {
-	log := logLine(1, "command", "d.c", `{"find":"c"}`)
 	for _, test := range [][2]string{
 		{"{a: 1}\n-5 {a: 1}", `line 2: cannot read "-5"`},
 		{"5\n{a: 1}", `line 1: cannot read "5"`},
 		{"5 {a: 1} 6", `line 1: cannot read "6"`},
-		{"db.c.find({a: 1})", `line 1: cannot read "db.c.find("`},
+		{"{a: 1}\ndb.c.fnid({a: 1})", "line 2: fnid(…) is not among"},
+		{"db.c.find({a: wanted})", "line 1: in find(…): "},
+		{"db.c.update({a: 1}, {$set: {b: 1}}, false, true)", "give options as one document"},
+		{"db.c.find({a: 1}", "line 1: a bracket that opens here never closes"},
+		{"db.c", "calls no method"},
 		{"{a: 1}\n\n{a 1}", "line 3: "},
 		{"{a: 1}\n{a: {$gtt: 1}}", "line 2: "},
 		{"{a: 1}\n{a: 'x\xe9'}", "line 2: the text is not UTF-8"},
@@ -174,8 +182,7 @@ func TestBadQueriesAreRefusedWithTheLine(t *testing.T) {
 		{`{filter: {a: 1}, weight: "5"}`, "line 1: the weight"},
 		{`{filter: {a: 1}, wieght: 5}`, `line 1: "wieght"`},
 		{`{find: "c", filter: 5}`, "line 1: the command's filter"},
-		{log + log[:70] + "\n" + log, "line 2: "},
-		{log + "{a: 1}", "line 2: this document is no log line"},
+		{"{op: 'query', ns: 'd.c', command: {find: 'c'}}\n{a: 1}", "line 2: this document is no log line"},
 		{"2019-01-01T00:00:00.000+0000 I COMMAND [conn1] command d.c command: find { find: \"c\" }", "MongoDB 4.4"},
 		{logLine(1, "command", "d.c", `{"find":"###","filter":{"a":"###"}}`), "redacted"},
 		{"# nothing", "no operations"},

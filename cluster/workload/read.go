@@ -60,7 +60,7 @@ func ReadFile(ctx context.Context, path string, options ...ReadOptions) (*Datase
 // Read is [ReadFile] for a stream, such as standard input. It cannot stop while r blocks.
 func Read(ctx context.Context, r io.Reader, options ...ReadOptions) (*Dataset, error) {
 	return readDataset(options, DefaultMaxDocuments, func(o input.Options) (*ingest.Sample, error) {
-		return ingest.Read(ctx, input.Source{Reader: r}, o)
+		return ingest.Read(ctx, input.Stream(r), o)
 	})
 }
 

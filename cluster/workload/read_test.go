@@ -154,7 +154,9 @@ func TestDamageIsRefusedWithThePlace(t *testing.T) {
 		second + "the file is cut short": raw[:len(docs[0])+9],
 		"the document at " + second:      changed(raw, len(docs[0])+4, 0x77),
 		"no documents":                   nil,
-		"Excel":                          []byte("PK\x03\x04...."),
+		"zip file is cut short":          []byte("PK\x03\x04...."),
+		"with zstd -d":                   []byte("\x28\xb5\x2f\xfd\x04\x58"),
+		"with bzip2 -d":                  []byte("BZh91AY&SY...."),
 	} {
 		_, err := readBytes(content)
 		assert.ErrorContains(t, err, want)

@@ -14,8 +14,8 @@ import (
 )
 
 type adviseCommand struct {
-	File    string    `arg:"" help:"A mongoexport file (JSON or CSV) or a mongodump folder, .bson file or archive, gzipped or not; - for standard input."`
-	Queries string    `placeholder:"FILE" help:"The application's queries: a server log, a profiler export or a list of filters."`
+	File    string    `arg:"" help:"A mongoexport file (JSON or CSV), a mongodump folder, .bson file or archive, or a MongoDB URI; - for standard input."`
+	Queries string    `placeholder:"FILE" help:"The application's queries: a server log, an export of the profiler or $queryStats, or a list of filters or shell calls."`
 	Key     []keyFlag `sep:"none" placeholder:"KEY" help:"A key to try, as typed in the shell; may be repeated (default: keys proposed from the fields and queries)."`
 	clusterFlags
 	scopeFlags

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/shardarium/shardarium/internal/ingest/live"
 	"github.com/shardarium/shardarium/internal/prose"
 )
 
@@ -61,11 +63,15 @@ func run(ctx context.Context, args []string, con *console) (status int) {
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(con),
 	)
+	var message string
 	command, err := parser.Parse(args)
 	if err != nil {
-		err = usageError{err}
+		err = usageError{parseError(parser, args)}
 	} else {
 		err = command.Run()
+	}
+	if err != nil {
+		message = live.Hide(err.Error(), args) // a URI in the wrong place would be quoted, password and all
 	}
 	_, misused := errors.AsType[usageError](err)
 	_, gated := errors.AsType[gateError](err)
@@ -76,14 +82,24 @@ func run(ctx context.Context, args []string, con *console) (status int) {
 		con.complain("interrupted")
 		return exitInterrupted
 	case gated:
-		con.complain(err.Error())
+		con.complain(message)
 		return exitGate
 	case misused:
-		con.complain(err.Error() + "; see shardarium --help")
+		con.complain(message + "; see shardarium --help")
 		return exitUsage
 	}
-	con.complain(err.Error())
+	con.complain(message)
 	return exitRefused
+}
+
+// parseError parses a faulty command line again without its URIs, since a flag's error may quote part of a password.
+func parseError(parser *kong.Kong, args []string) error {
+	hidden := make([]string, len(args))
+	for i, arg := range args {
+		hidden[i] = live.Hide(arg, args)
+	}
+	_, err := parser.Parse(hidden)
+	return cmp.Or(err, errors.New("a URI stands where none is expected"))
 }
 
 func (con *console) complain(message string) {

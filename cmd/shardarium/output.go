@@ -7,6 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/shardarium/shardarium/internal/ingest/dump"
+	"github.com/shardarium/shardarium/internal/ingest/live"
 )
 
 // checkOutput refuses, before any long work, a path that cannot be written or that is one of the inputs.
@@ -14,6 +17,9 @@ import (
 func (con *console) checkOutput(flag, path string, inputs ...string) error {
 	if path == "" {
 		return nil
+	}
+	if live.IsURI(path) {
+		return usagef("%s needs a file's name, not a URI", flag)
 	}
 	if path == "-" {
 		return usagef("%s needs a file's name, since standard output has the results", flag)
@@ -41,14 +47,19 @@ func (con *console) checkOutput(flag, path string, inputs ...string) error {
 	return err
 }
 
-// reads reports whether a file is an input, under any name, or a part of the dump in an input folder.
+// reads reports whether a file is an input, under any name, the metadata beside one, or a part of the dump in an input folder.
 func (con *console) reads(input string, file fs.FileInfo) (found bool) {
 	same := func(info fs.FileInfo, err error) bool { return err == nil && os.SameFile(info, file) }
 	if stdin, ok := con.in.(*os.File); input == "-" {
 		return ok && file.Mode().IsRegular() && same(stdin.Stat())
 	}
-	if found = same(os.Stat(input)); found || input == "" {
-		return found
+	if input == "" {
+		return false
+	}
+	for _, path := range append(dump.MetadataPaths(input), input) {
+		if same(os.Stat(path)) {
+			return true
+		}
 	}
 	_ = fs.WalkDir(os.DirFS(input), ".", func(name string, _ fs.DirEntry, _ error) error { // what cannot be listed is not read either
 		found = found || !isOutput(name) && same(os.Stat(filepath.Join(input, name)))

@@ -16,14 +16,14 @@ import (
 )
 
 type simulateCommand struct {
-	File string  `arg:"" optional:"" help:"A mongoexport file (JSON or CSV) or a mongodump folder, .bson file or archive, gzipped or not; - for standard input. Without one, made-up orders."`
+	File string  `arg:"" optional:"" help:"A mongoexport file (JSON or CSV), a mongodump folder, .bson file or archive, or a MongoDB URI; - for standard input. Without one, made-up orders."`
 	Key  keyFlag `placeholder:"KEY" help:"The shard key, as typed in the shell: '{region: 1, user: \"hashed\"}' (default: {_id: 1})."`
 	clusterFlags
 	scopeFlags
 	layoutFlags
 	Filled  bool     `help:"Shard a collection that has its data already, and then insert the newest tenth, or what --grow-to adds."`
 	Rate    *float64 `placeholder:"N" help:"Inserts a second of virtual time (default: as many as the balancer keeps up with)."`
-	Queries string   `placeholder:"FILE" help:"Queries to route at the end: a server log, a profiler export or a list of filters."`
+	Queries string   `placeholder:"FILE" help:"Queries to route at the end: a server log, an export of the profiler or $queryStats, or a list of filters or shell calls."`
 	inputFlags
 	JSON bool   `name:"json" help:"Print one JSON object."`
 	HTML string `name:"html" placeholder:"OUT" help:"Write a report with pictures, as one HTML page."`
@@ -147,10 +147,7 @@ func (s *simulateCommand) makeUpOrders(ctx context.Context, con *console, option
 		in.Queries, err = orders.Queries(madeUpQueries, madeUpOrders)
 		return in, err
 	}
-	var notes []string
-	in.Queries, notes, err = readQueries(ctx, con, s.Queries, s.Collection)
-	in.Data.Notes = append(in.Data.Notes, notes...)
-	return in, err
+	return readQueries(ctx, con, s.Queries, s.Collection, in.Data)
 }
 
 // chunkSizeFor returns a power of two, of 1 KB or more, at which so many bytes make a good number of chunks for each shard.

@@ -10,8 +10,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"os"
+	"regexp"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -38,6 +39,9 @@ func ReadFile(ctx context.Context, path string, o input.Options) (*Sample, error
 	if err != nil {
 		return nil, err
 	}
+	if dump.IsMetadata(path) {
+		return nil, mongoerr.New(mongoerr.BadValue, "%s only describes a collection; give the .bson file beside it", path)
+	}
 	var collection dump.Collection
 	dataPath := path
 	if info.IsDir() {
@@ -48,31 +52,40 @@ func ReadFile(ctx context.Context, path string, o input.Options) (*Sample, error
 	if err != nil {
 		return nil, input.Within(path, err)
 	}
-	return input.WithFile(dataPath, func(s input.Source) (*Sample, error) { return read(ctx, s, o, collection) })
+	// The database's name is only that of the folder, and a lone file may have been copied anywhere.
+	if database, name, _ := strings.Cut(o.Collection, "."); !info.IsDir() && name == collection.Name && name != "" {
+		collection.Database = database
+	}
+	sample, err := input.WithFile(dataPath, func(s input.Source) (*Sample, error) { return Read(ctx, s, o) })
+	if err == nil && collection.Name != "" {
+		sample.Collection = collection
+	}
+	return sample, err
 }
 
 // Read reads a stream.
 func Read(ctx context.Context, s input.Source, o input.Options) (*Sample, error) {
-	return read(ctx, s, o, dump.Collection{})
-}
-
-func read(ctx context.Context, s input.Source, o input.Options, collection dump.Collection) (*Sample, error) {
 	content, err := s.Open(ctx, o.Progress)
 	if err != nil {
 		return nil, err
 	}
+	if input.IsBundle(content) {
+		return readBundle(ctx, content, s, o)
+	}
+	return readContent(ctx, content, s, o)
+}
+
+func readContent(ctx context.Context, content *bufio.Reader, s input.Source, o input.Options) (_ *Sample, err error) {
 	kept := newSampler(o, s.Size)
-	sample := &Sample{Collection: collection}
+	sample := &Sample{}
 	switch head, _ := content.Peek(8); {
 	case bytes.HasPrefix(head, []byte(dump.ArchiveMagic)):
 		sample.Collection, err = dump.ReadArchive(content, o.Collection, kept.Add)
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
-		err = mongoerr.Unsupported("a zip file or an Excel workbook (unpack it, or save it as CSV)")
-	case s.Extension == ".bson" || looksLikeBSON(head):
+	case s.Extension == ".bson" || dump.LooksLikeBSON(head):
 		err = dump.ReadBSON(content, min(s.Size, o.MaxBytes, largestFirstBlock), kept.Add)
 	default:
 		if text := input.Text(content); isJSON(text, s.Extension) {
-			err = extjson.Read(text, kept.Add)
+			sample.Notes, err = extjson.Read(text, o.Collection, kept.Add)
 		} else {
 			sample.Notes, err = table.Read(ctx, text, kept.Add)
 		}
@@ -84,7 +97,21 @@ func read(ctx context.Context, s input.Source, o input.Options, collection dump.
 		return nil, mongoerr.New(mongoerr.BadValue, "there are no documents to read; check that the export worked")
 	}
 	sample.Docs, sample.Documents, sample.Bytes = kept.Finish(), kept.Count, kept.Bytes
-	return sample, nil
+	return sample, checkNotPages(sample.Docs[0])
+}
+
+// checkNotPages refuses what is surely not a document but a page of them, from an API or a cursor.
+func checkNotPages(first bson.Raw) error {
+	if !input.Field(first, "_id").IsZero() {
+		return nil
+	}
+	for _, path := range []string{"documents", "data", "results", "cursor.firstBatch", "cursor.nextBatch"} {
+		if !first.Lookup(strings.Split(path+".0._id", ".")...).IsZero() {
+			return mongoerr.New(mongoerr.BadValue, "the file's documents have no _id, but those in their %q arrays do; "+
+				"if these are pages of results, save the documents in them one after another", path)
+		}
+	}
+	return nil
 }
 
 // largestFirstBlock bounds the memory that is set aside for a .bson file before it is read.
@@ -98,12 +125,8 @@ func newSampler(o input.Options, expectedBytes int64) *reservoir.Sampler[bson.Ra
 	}
 }
 
-// looksLikeBSON reports whether a stream starts with a document's length. UTF-8
-// text never does, as that takes a zero byte, but UTF-16's byte-order mark might.
-func looksLikeBSON(head []byte) bool {
-	return len(head) > 4 && dump.IsLength(binary.LittleEndian.Uint32(head)) &&
-		!bytes.HasPrefix(head, []byte("\xff\xfe")) && !bytes.HasPrefix(head, []byte("\xfe\xff"))
-}
+// shellComment starts the output of Robo 3T and its kin.
+var shellComment = regexp.MustCompile(`^/[/*]`)
 
 func isJSON(text *bufio.Reader, extension string) bool {
 	switch extension {
@@ -114,5 +137,5 @@ func isJSON(text *bufio.Reader, extension string) bool {
 	}
 	head, _ := text.Peek(input.HeadSize)
 	head = bytes.TrimSpace(head)
-	return len(head) == 0 || head[0] == '{' || head[0] == '['
+	return len(head) == 0 || bytes.ContainsAny(head[:1], "{[") || shellComment.Match(head)
 }

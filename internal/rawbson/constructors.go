@@ -40,6 +40,14 @@ func constructorJSON(name string, arguments []string) (string, error) {
 		switch name {
 		case "ISODate", "Date":
 			return dateJSON(arguments[0])
+		case "ObjectID", "ObjectId.createFromHexString":
+			return constructorJSON("ObjectId", arguments)
+		case "Binary.createFromBase64":
+			return binaryJSON("0", arguments[0])
+		case "MD5":
+			return hexJSON("5", arguments[0])
+		case "LUUID": // Robo 3T's name for the legacy subtype
+			return hexJSON("3", strings.ReplaceAll(arguments[0], "-", ""))
 		case "UUID":
 			return uuidJSON(arguments[0])
 		case "RegExp":
@@ -47,6 +55,12 @@ func constructorJSON(name string, arguments []string) (string, error) {
 		}
 	case 2:
 		switch name {
+		case "Binary.createFromBase64":
+			return binaryJSON(arguments[1], arguments[0])
+		case "HexData":
+			return hexJSON(arguments[0], arguments[1])
+		case "BSONRegExp":
+			return regexJSON(arguments[0], arguments[1])
 		case "BinData":
 			return binaryJSON(arguments[0], arguments[1])
 		case "RegExp":
@@ -94,6 +108,14 @@ func uuidJSON(text string) (string, error) {
 		return "", errors.New("a UUID of 32 hexadecimal digits")
 	}
 	return binaryJSON("4", base64.StdEncoding.EncodeToString(id))
+}
+
+func hexJSON(subtype, digits string) (string, error) {
+	data, err := hex.DecodeString(digits)
+	if err != nil {
+		return "", errors.New("pairs of hexadecimal digits")
+	}
+	return binaryJSON(subtype, base64.StdEncoding.EncodeToString(data))
 }
 
 func binaryJSON(subtype, data string) (string, error) {

@@ -44,8 +44,12 @@ type shellParser struct {
 }
 
 var (
-	nameToken   = regexp.MustCompile(`^[\pL\pM\d_$.\-]+`)
-	wordToken   = regexp.MustCompile(`^(?:new\s+)?([A-Za-z]\w*)`)
+	nameToken = regexp.MustCompile(`^[\pL\pM\d_$.\-]+`)
+	wordToken = regexp.MustCompile(`^(?:new\s+)?([A-Za-z][\w.]*)`)
+	// timestampToken is how mongosh prints one.
+	timestampToken = regexp.MustCompile(`^(?:new\s+)?Timestamp\(\s*\{\s*t:\s*(\d+),\s*i:\s*(\d+)\s*\}\s*\)`)
+	// elided is what mongosh prints in place of the rest of a deep or long value.
+	elided      = regexp.MustCompile(`^(?:\.\.\. \d+ more|Object\]|Array\])`)
 	numberToken = regexp.MustCompile(`^[-+]?(?:Infinity|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)`)
 	regexToken  = regexp.MustCompile(`^/((?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\])+)/([a-z]*)`)
 )
@@ -76,6 +80,9 @@ func (p *shellParser) expected(what string) error {
 	}
 	if first, _ := utf8.DecodeRuneInString(p.rest); strings.ContainsRune("“”‘’„", first) {
 		found += `; retype the curly quotes as straight ones (")`
+	}
+	if elided.MatchString(p.rest) {
+		found += "; the shell cut this value short, so print it with EJSON.stringify"
 	}
 	position := utf8.RuneCountInString(p.text[:len(p.text)-len(p.rest)]) + 1
 	return mongoerr.New(mongoerr.FailedToParse, "at character %d, expected %s but found %s", position, what, found)
@@ -134,15 +141,35 @@ func (p *shellParser) value(level int) error {
 	case p.next("["):
 		return p.container("[]", level+1, func() error { return p.value(level + 1) })
 	}
+	if p.next("DBRef(") {
+		return p.reference(level + 1)
+	}
 	scalar, err := p.scalar()
 	p.out = append(p.out, scalar...)
 	return err
 }
 
+// reference copies the arguments of a DBRef as the document that it stands for.
+func (p *shellParser) reference(level int) error {
+	names := []string{`"$ref":`, `"$id":`, `"$db":`}
+	err := p.container("{)", level, func() error {
+		if len(names) == 0 {
+			return p.expected("the end of the DBRef")
+		}
+		p.out, names = append(p.out, names[0]...), names[1:]
+		return p.value(level)
+	})
+	p.out[len(p.out)-1] = '}'
+	return err
+}
+
 func (p *shellParser) scalar() (string, error) {
 	if p.atString() {
-		text, err := p.quoted()
+		text, err := p.joined()
 		return quote(text), err
+	}
+	if parts := p.token(timestampToken); parts != nil {
+		return timestampJSON(parts[1], parts[2])
 	}
 	if number := p.token(numberToken); number != nil {
 		return numberJSON(number[0]), nil
@@ -185,7 +212,23 @@ func (p *shellParser) literal(bare *regexp.Regexp, what string) (string, error) 
 
 func (p *shellParser) atString() bool {
 	p.skipSpace()
-	return strings.HasPrefix(p.rest, `"`) || strings.HasPrefix(p.rest, "'")
+	return p.rest != "" && strings.ContainsAny(p.rest[:1], "\"'`")
+}
+
+// joined reads 'one\n' + 'two', which is how mongosh prints a string of several lines.
+func (p *shellParser) joined() (string, error) {
+	var whole strings.Builder
+	for more := true; more; more = p.next("+") {
+		if !p.atString() {
+			return "", p.expected("a string")
+		}
+		text, err := p.quoted()
+		if err != nil {
+			return "", err
+		}
+		whole.WriteString(text)
+	}
+	return whole.String(), nil
 }
 
 func (p *shellParser) quoted() (string, error) {
@@ -194,6 +237,9 @@ func (p *shellParser) quoted() (string, error) {
 		case '\\':
 			i++
 		case p.rest[0]:
+			if p.rest[0] == '`' && strings.Contains(p.rest[:i], "${") {
+				return "", p.expected("a fixed string, without ${…},")
+			}
 			var text string
 			if json.Unmarshal([]byte(`"`+jsonEscapes.Replace(p.rest[1:i])+`"`), &text) != nil {
 				return "", p.expected(`a string on one line, with each backslash doubled or part of an escape such as \n`)

@@ -3,6 +3,8 @@
 //	advice flights FILE    repeat recorded runs on the flights data; needs no MongoDB
 //	advice shares URI      run exported scripts and a load, and compare the shards' shares
 //	advice scripts URI     run scripts with awkward names and values, on empty and filled collections
+//	advice setups URI      run scripts on collections whose options or indexes may stand in the way
+//	advice reshard URI     run scripts that reshard
 //	advice speed URI       time analyzeShardKey on a million documents
 //
 // URI is a mongos of a scratch cluster with four shards. The checks start and stop its balancer, and drop the
@@ -23,7 +25,7 @@ import (
 // tolerance is how many points a predicted share may be from the real one.
 const tolerance = 5
 
-var only = flag.String("only", "", "compare the shares of just the keys that contain this text")
+var only = flag.String("only", "", "run just the keys, or the setups, that contain this text")
 
 var errTooFar = errors.New("the prediction is not what MongoDB did")
 
@@ -31,9 +33,10 @@ func main() {
 	log.SetFlags(0)
 	checks := map[string]func(context.Context, string) error{
 		"flights": checkFlights, "shares": onServer(checkShares), "scripts": onServer(checkScripts), "speed": onServer(checkSpeed),
+		"setups": onServer(checkSetups), "reshard": onServer(checkResharding),
 	}
 	if flag.Parse(); flag.NArg() != 2 || checks[flag.Arg(0)] == nil {
-		log.Fatal("usage: advice flights FILE | [-only TEXT] shares URI | scripts URI | speed URI")
+		log.Fatal("usage: advice flights FILE | [-only TEXT] shares URI | scripts URI | setups URI | reshard URI | speed URI")
 	}
 	if err := checks[flag.Arg(0)](context.Background(), flag.Arg(1)); err != nil {
 		log.Fatal(err)

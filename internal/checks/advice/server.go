@@ -45,7 +45,8 @@ func onServer(check func(context.Context, *server) error) func(context.Context, 
 			return err
 		}
 		release := info.Lookup("version").StringValue()
-		if fmt.Printf("MongoDB %s\n\n", release); release[0] == '5' {
+		fmt.Printf("MongoDB %s\n\n", release)
+		if release[0] == '5' {
 			s.version = cluster.MongoDB50
 		}
 		return check(ctx, s)
@@ -57,7 +58,7 @@ func (s *server) admin(ctx context.Context, command string, subject any, fields 
 }
 
 // carryOut runs a plan's script in mongosh.
-func (s *server) carryOut(ctx context.Context, plan advisor.Plan) error {
+func (s *server) carryOut(ctx context.Context, plan advisor.Plan, flags ...string) error {
 	script, err := plan.Script()
 	if err != nil {
 		return err
@@ -66,8 +67,9 @@ func (s *server) carryOut(ctx context.Context, plan advisor.Plan) error {
 	if err := os.WriteFile(path, []byte(script), 0o600); err != nil {
 		return err
 	}
-	if out, err := exec.CommandContext(ctx, cmp.Or(os.Getenv("MONGOSH"), "mongosh"), s.uri, "--quiet", "--file", path).CombinedOutput(); err != nil {
-		return fmt.Errorf("mongosh: %w\n%s\n%s", err, out, script)
+	arguments := append([]string{s.uri, "--quiet", "--file", path}, flags...)
+	if out, err := exec.CommandContext(ctx, cmp.Or(os.Getenv("MONGOSH"), "mongosh"), arguments...).CombinedOutput(); err != nil {
+		return fmt.Errorf("mongosh: %w\n%s", err, out)
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ func ReadArchive(r io.Reader, wanted string, sink input.Sink) (Collection, error
 	if err != nil {
 		return Collection{}, err
 	}
-	i, err := choose(all, wanted)
+	i, err := Choose(all, wanted)
 	if err != nil {
 		return Collection{}, err
 	}

@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -99,6 +100,13 @@ func (f *framer) next(size int) (run, error) {
 	r := run{data: f.rest[:end], count: count, offset: f.offset}
 	f.skip(end)
 	return r, nil
+}
+
+// LooksLikeBSON reports whether a stream starts with a document's length. UTF-8
+// text never does, as that takes a zero byte, but UTF-16's byte-order mark might.
+func LooksLikeBSON(head []byte) bool {
+	return len(head) > 4 && IsLength(binary.LittleEndian.Uint32(head)) &&
+		!bytes.HasPrefix(head, []byte("\xff\xfe")) && !bytes.HasPrefix(head, []byte("\xfe\xff"))
 }
 
 // IsLength reports whether a document can be that long.

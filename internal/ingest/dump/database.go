@@ -62,11 +62,12 @@ func (s Selection) FromFolder(ctx context.Context, folder string) (serverVersion
 		return "", nil // an older mongodump does not write it
 	}
 	err = readFile(ctx, version, func(r io.Reader) error {
-		return extjson.Read(input.Text(r), func(docs []bson.Raw) {
+		_, err := extjson.Read(input.Text(r), "", func(docs []bson.Raw) {
 			for _, doc := range docs {
 				serverVersion = text(doc, "ServerVersion")
 			}
 		})
+		return err
 	})
 	return serverVersion, err
 }

@@ -6,6 +6,7 @@
 package dump
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,10 +39,10 @@ func Names(wanted, namespace string) bool {
 // IsInternal reports whether a namespace is the server's own.
 func IsInternal(namespace string) bool {
 	database, name, found := strings.Cut(namespace, ".")
-	return found && (database == "admin" || database == "config" || database == "local" || strings.HasPrefix(name, "system."))
+	return found && (slices.Contains([]string{"admin", "config", "local"}, database) || strings.HasPrefix(name, "system."))
 }
 
-// A ChoiceError says that a dump has several collections that could be meant, or none.
+// A ChoiceError says that a dump or a server has several collections that could be meant, or none.
 type ChoiceError struct {
 	Wanted     string   // what was asked for, if anything
 	Namespaces []string // what there is to choose from, sorted
@@ -54,22 +55,42 @@ func (e *ChoiceError) Error() string {
 		list += ", …"
 	}
 	if e.Wanted != "" {
-		return fmt.Sprintf("%q does not name one collection of the dump; choose from %s", e.Wanted, list)
+		return fmt.Sprintf("%q does not name one collection; choose from %s", e.Wanted, list)
 	}
-	return fmt.Sprintf("the dump holds %d collections; name one of %s", len(e.Namespaces), list)
+	return fmt.Sprintf("there are %d collections; name one of %s", len(e.Namespaces), list)
 }
 
-// choose returns the position of the collection that is meant. Views, the
-// oplog and the server's own collections count only if they are named.
-func choose(all []Collection, wanted string) (int, error) {
+// isOrdinary leaves out views, the oplog and the server's own collections.
+func (c Collection) isOrdinary() bool {
+	isOplog := c.Name == "oplog" && c.kind == ""
+	return c.kind != "view" && !isOplog && !IsInternal(c.Namespace())
+}
+
+// isMeantBy reports whether a user who asks for wanted could mean the collection. To ask for "" is to take any ordinary one.
+func (c Collection) isMeantBy(wanted string) bool {
+	if wanted == "" {
+		return c.isOrdinary()
+	}
+	return wanted == c.Name || wanted == c.Namespace()
+}
+
+// Listed returns the collection that an entry of listCollections describes.
+func Listed(database string, entry bson.Raw) Collection {
+	return Collection{
+		Database: database, Name: input.String(entry, "name"),
+		Options: input.Document(entry, "options"), kind: input.String(entry, "type"),
+	}
+}
+
+// Choose returns the position of the one collection that is meant.
+func Choose(all []Collection, wanted string) (int, error) {
 	var matches []int
 	choice := &ChoiceError{Wanted: wanted}
 	for i, c := range all {
-		ordinary := c.kind != "view" && !IsInternal(c.Namespace()) && (c.Name != "oplog" || c.kind != "")
-		if ordinary {
+		if c.isOrdinary() {
 			choice.Namespaces = append(choice.Namespaces, c.Namespace())
 		}
-		if wanted == "" && ordinary || wanted != "" && (wanted == c.Name || wanted == c.Namespace()) {
+		if c.isMeantBy(wanted) {
 			matches = append(matches, i)
 		}
 	}
@@ -77,7 +98,8 @@ func choose(all []Collection, wanted string) (int, error) {
 	case len(matches) == 1:
 		return matches[0], all[matches[0]].checkKind()
 	case len(choice.Namespaces) == 0:
-		return 0, mongoerr.New(mongoerr.NamespaceNotFound, "there is no dumped collection here; give the folder or archive that mongodump wrote")
+		return 0, mongoerr.New(mongoerr.NamespaceNotFound,
+			"there is no dumped collection here; give the folder or archive that mongodump wrote")
 	}
 	slices.Sort(choice.Namespaces)
 	return 0, choice
@@ -86,16 +108,17 @@ func choose(all []Collection, wanted string) (int, error) {
 func (c Collection) checkKind() error {
 	switch c.kind {
 	case "view":
-		return mongoerr.New(mongoerr.BadValue, "%s is a view, and a dump holds none of its documents; name the collection under it", c.Namespace())
+		return mongoerr.New(mongoerr.BadValue, "%s is a view, which has no documents of its own; name the collection under it",
+			c.Namespace())
 	case "timeseries":
-		return mongoerr.Unsupported("the dump of a time-series collection (%s; mongoexport gives its measurements)", c.Namespace())
+		return mongoerr.Unsupported("a time-series collection (%s; mongoexport gives its measurements)", c.Namespace())
 	}
 	return nil
 }
 
 // describe fills in what a collection's metadata, a JSON document, says.
 func (c *Collection) describe(metadata []byte) error {
-	piece, err := extjson.NewScanner(strings.NewReader(string(metadata))).Next()
+	piece, err := extjson.NewScanner(bytes.NewReader(metadata)).Next()
 	if err != nil || !piece.IsDocument() {
 		return input.Refuse(1, "the collection's metadata is not a whole JSON document; make the dump again")
 	}

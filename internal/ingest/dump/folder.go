@@ -32,13 +32,14 @@ func Find(ctx context.Context, folder, wanted string) (Collection, string, error
 			return Collection{}, "", err
 		}
 	}
-	i, err := choose(all, wanted)
+	i, err := Choose(all, wanted)
 	if err != nil {
 		return Collection{}, "", err
 	}
 	path := existing(stems[i] + dataSuffix)
 	if path == "" {
-		return Collection{}, "", mongoerr.New(mongoerr.NamespaceNotFound, "%s has metadata but no %s file; copy the whole dump", all[i].Namespace(), dataSuffix)
+		return Collection{}, "", mongoerr.New(mongoerr.NamespaceNotFound,
+			"%s has metadata but no %s file; copy the whole dump", all[i].Namespace(), dataSuffix)
 	}
 	return all[i], path, nil
 }
@@ -73,10 +74,9 @@ func findStems(folder string, levels int) ([]string, error) {
 			stems = append(stems, below...)
 			continue
 		}
-		for _, suffix := range []string{dataSuffix, metadataSuffix} {
-			if stem, ok := strings.CutSuffix(strings.TrimSuffix(path, zipSuffix), suffix); ok && !seen[stem] {
-				stems, seen[stem] = append(stems, stem), true
-			}
+		if stem, ok := stemOf(path); ok && !seen[stem] {
+			stems = append(stems, stem)
+			seen[stem] = true
 		}
 	}
 	return stems, nil
@@ -97,23 +97,30 @@ func describeStem(ctx context.Context, stem string) (Collection, error) {
 	if err != nil {
 		return Collection{}, err
 	}
-	c := Collection{Database: filepath.Base(filepath.Dir(absolute)), Name: filepath.Base(stem)}
-	if name, err := url.PathUnescape(c.Name); err == nil {
-		c.Name = name
+	c := namedFor(filepath.Base(filepath.Dir(absolute)), filepath.Base(stem))
+	path := existing(stem + metadataSuffix)
+	if path == "" {
+		return c, nil
 	}
-	if path := existing(stem + metadataSuffix); path != "" {
-		err = input.Within(filepath.Base(path), c.describeFrom(ctx, path))
-	}
-	return c, err
-}
-
-func (c *Collection) describeFrom(ctx context.Context, path string) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return err
+		return c, err
 	}
 	defer file.Close()
-	content, err := input.Unzip(ctx, input.Watch(ctx, file, nil))
+	err = c.describeFrom(ctx, input.Stream(file))
+	return c, input.Within(filepath.Base(path), err)
+}
+
+// namedFor returns what the names of a collection's folder and file say of it.
+func namedFor(folder, file string) Collection {
+	if name, err := url.PathUnescape(file); err == nil {
+		file = name
+	}
+	return Collection{Database: folder, Name: file}
+}
+
+func (c *Collection) describeFrom(ctx context.Context, file input.Source) error {
+	content, err := file.Open(ctx, nil)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,8 @@ type converter struct {
 	at     int
 	out    []byte
 	driver driver
+
+	keepsBadWrappers bool
 }
 
 // convert returns bytes that are valid until the next call.
@@ -91,7 +93,8 @@ func (c *converter) name() error {
 	case !c.accept(':'):
 		return errSyntax
 	case bytes.IndexByte(name, 0) >= 0:
-		return input.Refuse(c.lineAt(c.at), "the field name %q holds a zero byte, which BSON does not allow; rename it", input.Excerpt(string(name)))
+		return input.Refuse(c.lineAt(c.at), "the field name %q holds a zero byte, which BSON does not allow; rename it",
+			input.Excerpt(string(name)))
 	}
 	c.out = append(c.out, name...)
 	return nil
@@ -138,7 +141,8 @@ func (c *converter) quoted() ([]byte, error) {
 	case json.Unmarshal(token, &text) != nil:
 		return nil, errSyntax
 	case hasLoneSurrogate(token):
-		return nil, input.Refuse(c.lineAt(open), "%s holds half of a \\u surrogate pair, which is no character; remove it", input.Excerpt(string(token)))
+		return nil, input.Refuse(c.lineAt(open), "%s holds half of a \\u surrogate pair, which is no character; remove it",
+			input.Excerpt(string(token)))
 	}
 	return []byte(text), nil
 }
@@ -159,7 +163,7 @@ func (c *converter) word() (bsoncore.Type, error) {
 	case digits == len(unsigned) && (digits == 1 || digits > 1 && unsigned[0] != '0'):
 		n, err := strconv.ParseInt(string(word), 10, 64)
 		if err != nil {
-			return 0, input.Refuse(c.lineAt(from), "%s does not fit in 64 bits; write it as a string, as {\"$numberDecimal\": \"…\"}, or with .0 to round it", input.Excerpt(string(word)))
+			break // Extended JSON makes a double of an integer beyond 64 bits
 		}
 		if n == int64(int32(n)) {
 			c.out = bsoncore.AppendInt32(c.out, int32(n))
@@ -172,12 +176,14 @@ func (c *converter) word() (bsoncore.Type, error) {
 		return bsoncore.TypeBoolean, nil
 	case string(word) == "null":
 		return bsoncore.TypeNull, nil
+	case string(word) == "NaN", string(bytes.TrimLeft(word, "+-")) == "Infinity": // as Python and old exports write them
 	case !json.Valid(word):
 		return 0, errSyntax
 	}
 	x, err := strconv.ParseFloat(string(word), 64)
 	if err != nil {
-		return 0, input.Refuse(c.lineAt(from), "%s is too large for a double; write it as a string, or as {\"$numberDecimal\": \"…\"}", input.Excerpt(string(word)))
+		return 0, input.Refuse(c.lineAt(from),
+			`%s is too large for a double; write it as a string, or as {"$numberDecimal": "…"}`, input.Excerpt(string(word)))
 	}
 	c.out = bsoncore.AppendDouble(c.out, x)
 	return bsoncore.TypeDouble, nil

@@ -80,9 +80,9 @@ func TestOnlyJSONIsConverted(t *testing.T) {
 			at := rapid.IntRange(0, len(whole)-1).Draw(t, "at")
 			stray := rapid.SliceOfN(rapid.SampledFrom([]byte("{}[]\",:\\-+.0e_x \n\x00")), 0, 1).Draw(t, "stray")
 			text := slices.Concat(whole[:at], stray, whole[at+rapid.IntRange(0, 1).Draw(t, "dropped"):])
-			if _, err := (Piece{Text: text, Line: 1}).Parse(); err == nil {
+			if _, err := new(converter).convert(Piece{Text: text, Line: 1}); err == nil {
 				require.True(t, json.Valid(text), "%s", text)
-			} else {
+			} else if _, err := (Piece{Text: text, Line: 1}).Parse(); err != nil { // it may be the shell's syntax
 				require.ErrorContains(t, err, "line ")
 			}
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 func read(text string) (docs []string, err error) {
-	err = Read(strings.NewReader(text), func(batch []bson.Raw) {
+	_, err = Read(strings.NewReader(text), "", func(batch []bson.Raw) {
 		for _, doc := range batch {
 			docs = append(docs, rawbson.FormatDocument(doc))
 		}
@@ -23,9 +23,11 @@ func read(text string) (docs []string, err error) {
 
 func TestValues(t *testing.T) {
 	for value, want := range map[string]string{
-		`"}\"{\\"`:                              `"}\"{\\"`,
-		`"\ud83d\ude00 \\ud83d"`:                `"😀 \\ud83d"`,
-		`-9223372036854775808`:                  `-9223372036854775808`,
+		`"}\"{\\"`:               `"}\"{\\"`,
+		`"\ud83d\ude00 \\ud83d"`: `"😀 \\ud83d"`,
+		`-9223372036854775808`:   `-9223372036854775808`,
+		`9223372036854775808`:    `9.223372036854776e+18`,
+		`NaN`:                    `NaN`, `+Infinity`: `Infinity`, `-Infinity`: `-Infinity`,
 		`{"$date": "2024-01-31 08:00:00"}`:      `ISODate("2024-01-31T08:00:00Z")`,
 		`{"$date": "2024-01-31T09:00+01:00"}`:   `ISODate("2024-01-31T08:00:00Z")`,
 		`{"$date": "2024-01-31"}`:               `ISODate("2024-01-31T00:00:00Z")`,
@@ -41,9 +43,9 @@ func TestValues(t *testing.T) {
 func TestNothingIsQuietlyChanged(t *testing.T) {
 	deep := rawbson.MaxDepth + 1
 	for _, text := range []string{
-		`{"a": 1} trailing`, `{"a": 1}}`, `{"a": 1]`, `{"a": 01}`, `{"a": 1,}`, `{a: 1}`, `{"a": 1 "b": 2}`, `7`, `[[{}]]`, `[{}`,
+		`{"a": 1} trailing`, `{"a": 1}}`, `{"a": 1]`, `{"a": 01}`, `{a: b}`, `{a: [Object]}`, `{"a": 1 "b": 2}`, `7`, `[[{}]]`, `[{}`,
 		`{"a": "open`, "{\"a\": \"caf\xe9\"}", `{"a": "\ud83d"}`, `{"a": "\ude00\ud83d"}`, `{"a\u0000b": 1}`,
-		`{"a": 9223372036854775808}`, `{"a": 1e999}`, `{"a": {"$numberInt": "2147483648"}}`, `{"a": {"$numberLong": "1.5"}}`,
+		`{"a": 1e999}`, `{"a": {"$numberInt": "2147483648"}}`, `{"a": {"$numberLong": "1.5"}}`,
 		`{"a": {"$oid": "12"}}`, `{"a": {"$oid": "6774858047f2df0a60000000", "b": 1}}`, `{"a": {"$numberInt": "1", "b": 1}}`,
 		`{"a": {"$date": "01/02/2024"}}`, `{"a": {"$date": "2024-02-30"}}`, `{"a": {"$date": 1.5}}`,
 		`{"a": {"$date": "2024-01-31T08:00:00Z", "b": 1}}`, `{"a": {"$date": {"$numberLong": "1", "b": 1}}}`,

@@ -30,39 +30,57 @@ func (p Piece) LastLine() int { return p.lineAt(len(p.Text)) }
 
 func (p Piece) lineAt(offset int) int { return p.Line + bytes.Count(p.Text[:offset], []byte{'\n'}) }
 
-// A Scanner cuts text into documents without parsing them. They may stand one
-// after another or in an array, on one line each or on many.
+// A Scanner cuts text into documents without parsing them. They may stand one after another or in an array,
+// on one line each or on many, and may have the shell's comments, single quotes and /patterns/.
 type Scanner struct {
-	// Shell allows what people type in the shell: comments, single quotes and /patterns/.
-	Shell bool
+	// Statements makes one piece of a shell statement, such as db.orders.find({…}).limit(1) or "use shop".
+	Statements bool
 
-	r         io.Reader
-	rest      []byte // read, and not yet returned
-	err       error  // what follows rest
-	line      int
-	arrayLine int // where the enclosing array opened, or 0
+	r          io.Reader
+	rest       []byte // read, and not yet returned
+	err        error  // what follows rest
+	line       int
+	arrayLine  int          // where the enclosing array opened, or 0
+	atArrayEnd func() error // if set, the text ends with its array, and this says how
+	ahead      []scanned    // put back, to be returned again
 }
+
+type scanned struct {
+	piece Piece
+	err   error
+}
+
+func (s *Scanner) unread(results ...scanned) { s.ahead = results }
 
 // NewScanner returns a scanner of UTF-8 text.
 func NewScanner(r io.Reader) *Scanner { return &Scanner{r: r, line: 1} }
 
 // Next returns the next piece, or io.EOF.
 func (s *Scanner) Next() (Piece, error) {
+	if len(s.ahead) > 0 {
+		next := s.ahead[0]
+		s.ahead = s.ahead[1:]
+		return next.piece, next.err
+	}
 	for {
 		if len(s.rest) == 0 && !s.fill() {
 			if errors.Is(s.err, io.EOF) && s.arrayLine > 0 {
-				return Piece{}, input.Refuse(s.line, "the array that opens on line %d never closes; the file is cut short", s.arrayLine)
+				return Piece{}, input.Refuse(s.line,
+					"the array that opens on line %d never closes; the file is cut short", s.arrayLine)
 			}
 			return Piece{}, s.err
 		}
 		switch c := s.rest[0]; {
 		case c == '\n':
 			s.line++
-		case c == ' ' || c == '\t' || c == '\r' || c == ',':
+		case c == ' ' || c == '\t' || c == '\r' || c == ',' || c == ';':
 		case c == '[' && s.arrayLine == 0:
 			s.arrayLine = s.line
 		case c == ']' && s.arrayLine > 0:
 			s.arrayLine = 0
+			if s.atArrayEnd != nil {
+				return Piece{}, s.atArrayEnd()
+			}
 		default:
 			piece, isComment, err := s.take()
 			if !isComment {
@@ -102,9 +120,11 @@ func (s *Scanner) take() (piece Piece, isComment bool, err error) {
 
 // refuse reports a fault at an offset, unless an earlier slip in the JSON led to it.
 func (s *Scanner) refuse(p Piece, offset int, fault string) error {
-	if !s.Shell && p.IsDocument() {
+	if p.IsDocument() {
 		early := Piece{Text: p.Text[:min(len(p.Text), blockSize)], Line: p.Line}
-		if at, cause := syntaxFault(early.Text); cause != nil && at < len(early.Text)-1 && (offset == 0 || at < offset) {
+		at, cause := syntaxFault(early.Text)
+		isEarlier := at < len(early.Text)-1 && (offset == 0 || at < offset)
+		if cause != nil && isEarlier && !isShellSyntax(early.Text, at) {
 			return early.refuseSyntax(at, cause)
 		}
 	}
@@ -129,11 +149,15 @@ func (s *Scanner) fill() bool {
 // in sight. With a fault, n is where that lies.
 func (s *Scanner) measure(text []byte) (n int, isComment bool, fault string) {
 	if text[0] == '{' {
-		n, fault = s.measureDocument(text)
+		n, fault = measureBrackets(text)
 		return n, false, fault
 	}
-	if n, isComment = measureComment(text); isComment && s.Shell {
+	if n, isComment = measureComment(text); isComment {
 		return n, true, ""
+	}
+	if s.Statements && (Piece{Text: text}).IsStatement() {
+		n, fault = measureStatement(text)
+		return n, false, fault
 	}
 	const longestWord = 256
 	if n = bytes.IndexAny(text[1:min(len(text), longestWord)], " \t\r\n{"); n >= 0 {
@@ -145,22 +169,20 @@ func (s *Scanner) measure(text []byte) (n int, isComment bool, fault string) {
 	return -1, false, ""
 }
 
-func (s *Scanner) measureDocument(text []byte) (n int, fault string) {
+// measureBrackets measures up to the bracket that closes the first one.
+func measureBrackets(text []byte) (n int, fault string) {
 	depth := 0
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; c {
-		case '{', '[':
+		case '{', '[', '(':
 			if depth++; depth > maxNesting {
 				return i, tooDeep
 			}
-		case '}', ']':
+		case '}', ']', ')':
 			if depth--; depth == 0 {
 				return i + 1, ""
 			}
-		case '"', '\'', '/', '#':
-			if c != '"' && !s.Shell {
-				continue
-			}
+		case '"', '\'', '`', '/', '#':
 			if length, isComment := measureComment(text[i:]); isComment {
 				if length < 0 {
 					return -1, ""

@@ -33,8 +33,9 @@ func (c *converter) unwrap(text []byte, start int) (bsoncore.Type, error) {
 		return bsoncore.TypeEmbeddedDocument, nil
 	}
 	if len(others) == 0 {
-		if out, kind, ok := appendUsual(c.out[:start], string(name), inner); ok {
-			c.out = out
+		var room [12]byte // apart from c.out, which must stay whole if this fails
+		if value, kind, ok := appendUsual(room[:0], string(name), inner); ok {
+			c.out = append(c.out[:start], value...)
 			return kind, nil
 		}
 	}
@@ -42,8 +43,12 @@ func (c *converter) unwrap(text []byte, start int) (bsoncore.Type, error) {
 	if err != nil && looseDate.Match(text) {
 		value, err = c.driver.value(looseDate.ReplaceAllFunc(text, strictDate))
 	}
+	if err != nil && c.keepsBadWrappers {
+		return bsoncore.TypeEmbeddedDocument, nil
+	}
 	if err != nil {
-		return 0, input.Refuse(c.Line, "the document is not valid Extended JSON: %s; write values as mongoexport does, such as {\"$date\": \"2024-01-31T08:00:00Z\"}", input.Excerpt(err.Error()))
+		return 0, input.Refuse(c.Line, "the document is not valid Extended JSON: %s; "+
+			`write values as mongoexport does, such as {"$date": "2024-01-31T08:00:00Z"}`, input.Excerpt(err.Error()))
 	}
 	c.out = append(c.out[:start], value.Value...)
 	return bsoncore.Type(value.Type), nil
@@ -105,10 +110,12 @@ func (d *driver) value(text []byte) (bson.RawValue, error) {
 }
 
 // looseDate is a $date in ISO 8601 that may have a space for the T, or lack the zone, the seconds or the time.
-var looseDate = regexp.MustCompile(`\{\s*"\$date"\s*:\s*"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(Z|[+-]\d\d:?\d\d)?)?"`)
+var looseDate = regexp.MustCompile(`\{\s*"\$date"\s*:\s*"(\d{4}-\d\d-\d\d)` +
+	`(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(Z|[+-]\d\d:?\d\d)?)?"`)
 
 // strictDate completes a looseDate. Without a zone it is in UTC, as MongoDB's dates are.
 func strictDate(match []byte) []byte {
 	part := looseDate.FindStringSubmatch(string(match))
-	return []byte(`{"$date":"` + part[1] + "T" + cmp.Or(part[2], "00:00") + cmp.Or(part[3], ":00") + cmp.Or(part[4], "Z") + `"`)
+	clock := cmp.Or(part[2], "00:00") + cmp.Or(part[3], ":00") + cmp.Or(part[4], "Z")
+	return []byte(`{"$date":"` + part[1] + "T" + clock + `"`)
 }

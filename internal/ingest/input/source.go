@@ -29,6 +29,20 @@ func Extension(path string) string {
 	return filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
 }
 
+// Stream returns the source for a reader. One that knows its size, as a bytes.Reader does, may hold a zip file.
+func Stream(r io.Reader) Source {
+	s := Source{Reader: r}
+	switch sized := r.(type) {
+	case interface{ Size() int64 }:
+		s.Size = sized.Size()
+	case *os.File:
+		if info, err := sized.Stat(); err == nil && info.Mode().IsRegular() {
+			s.Size = info.Size()
+		}
+	}
+	return s
+}
+
 // WithFile opens a file for read, and puts its path before any error.
 func WithFile[T any](path string, read func(Source) (*T, error)) (*T, error) {
 	file, err := os.Open(path)
@@ -36,19 +50,21 @@ func WithFile[T any](path string, read func(Source) (*T, error)) (*T, error) {
 		return nil, err
 	}
 	defer file.Close()
-	s := Source{Reader: file, Extension: Extension(path)}
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		s.Size = info.Size()
-	}
+	s := Stream(file)
+	s.Extension = Extension(path)
 	result, err := read(s)
 	return result, Within(path, err)
 }
 
 // Open returns the source's content, unzipped. progress may be nil.
 func (s Source) Open(ctx context.Context, progress func(read, total int64)) (*bufio.Reader, error) {
-	return Unzip(ctx, Watch(ctx, s, func(read int64) {
+	content, err := Unzip(ctx, Watch(ctx, s, func(read int64) {
 		if progress != nil {
 			progress(read, s.Size)
 		}
 	}))
+	if err != nil {
+		return nil, err
+	}
+	return content, checkFormat(content)
 }

@@ -27,6 +27,9 @@ const (
 	defaultWait      = 10 * time.Second // for a server to answer at all
 )
 
+// AppName marks our commands in a server's log and profiler, so that they are not taken for the application's.
+const AppName = "shardarium"
+
 // A Server is a connection to a mongod, a replica set or the routers of a cluster.
 type Server struct {
 	// Hosts is the URI's hosts and ports, which are safe to show.
@@ -50,7 +53,7 @@ func WithMonitor(ctx context.Context, monitor *event.CommandMonitor) context.Con
 
 // Connect connects and signs in. The caller must Close the server.
 func Connect(ctx context.Context, uri string) (*Server, error) {
-	settings := options.Client().SetAppName("shardarium").SetServerSelectionTimeout(defaultWait)
+	settings := options.Client().SetServerSelectionTimeout(defaultWait)
 	database, err := applyURI(settings, uri)
 	if err != nil {
 		return nil, err
@@ -65,6 +68,7 @@ func Connect(ctx context.Context, uri string) (*Server, error) {
 	if settings.Timeout != nil && *settings.Timeout > 0 {
 		s.timeLimit = *settings.Timeout
 	}
+	settings.SetAppName(AppName) // whatever the URI says
 	settings.Monitor, _ = ctx.Value(monitorKey{}).(*event.CommandMonitor)
 	if s.client, err = mongo.Connect(settings); err != nil {
 		return nil, fmt.Errorf("cannot connect to %s: %w", s.Hosts, err)

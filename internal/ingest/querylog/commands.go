@@ -14,26 +14,36 @@ import (
 
 // companions gives, for each command, fields that tell it from a filter on a field of the same name.
 var companions = map[string][]string{
-	"find": {"filter", "sort", "projection", "limit"}, "count": {"query"}, "distinct": {"key"}, "aggregate": {"pipeline"},
-	"insert": {"documents"}, "update": {"updates"}, "delete": {"deletes"}, "bulkWrite": {"nsInfo"},
-	"findAndModify": {"update", "remove"}, "findandmodify": {"update", "remove"},
-	"getMore": {"collection"}, "killCursors": {"cursors"}, "createIndexes": {"indexes"},
+	"find":          {"filter", "sort", "projection", "limit"},
+	"count":         {"query"},
+	"distinct":      {"key"},
+	"aggregate":     {"pipeline"},
+	"insert":        {"documents"},
+	"update":        {"updates"},
+	"delete":        {"deletes"},
+	"bulkWrite":     {"nsInfo"},
+	"findAndModify": {"update", "remove"},
+	"findandmodify": {"update", "remove"},
+	"getMore":       {"collection"},
+	"killCursors":   {"cursors"},
+	"createIndexes": {"indexes"},
+	"explain":       {"verbosity"},
 }
 
-// verbOf returns the command that a document is, or "" if it seems to be a filter.
+// commandNameOf returns the command that a document is, or "" if it seems to be a filter.
 // The name may stand anywhere, since tools that pass JSON along reorder it.
-func verbOf(doc bson.Raw) string {
+func commandNameOf(doc bson.Raw) string {
 	fields := 0
 	for name, value := range rawbson.Elements(doc) {
-		fitting := value.Type == bson.TypeString || string(name) == "getMore" || string(name) == "bulkWrite"
-		if fitting && slices.ContainsFunc(companions[string(name)], func(companion string) bool { return has(doc, companion) }) {
+		fitting := value.Type == bson.TypeString || slices.Contains([]string{"getMore", "bulkWrite", "explain"}, string(name))
+		if fitting && hasAny(doc, companions[string(name)]...) {
 			return string(name)
 		}
 		fields++
 	}
 	first := input.FirstName(doc)
 	readsAll := fields == 1 && (first == "find" || first == "count") && input.String(doc, first) != ""
-	if readsAll || first == "endSessions" || has(doc, "$db") || has(doc, "lsid") {
+	if readsAll || first == "endSessions" || hasAny(doc, "$db", "lsid") {
 		return first
 	}
 	return ""
@@ -52,7 +62,7 @@ func one(op Operation, err error) ([]Operation, error) {
 
 // commandOperations returns a command's statements: none if it neither reads nor writes a collection.
 func commandOperations(command bson.Raw, database string) ([]Operation, error) {
-	name := cmp.Or(verbOf(command), input.FirstName(command))
+	name := cmp.Or(commandNameOf(command), input.FirstName(command))
 	if name == "bulkWrite" {
 		return bulkOperations(command)
 	}
@@ -60,10 +70,12 @@ func commandOperations(command bson.Raw, database string) ([]Operation, error) {
 	if collection == "" {
 		return nil, nil
 	}
-	op := Operation{Kind: Find, Command: name, Namespace: strings.TrimPrefix(database+"."+collection, "."), Weight: 1}
+	op := Operation{Kind: Find, Command: name, Namespace: namespaceOf(database, collection), Weight: 1}
+	op.readLet(command)
 	switch name {
 	case "find":
-		op.Sort, op.Limit = input.Document(command, "sort"), input.Int(command, "limit")
+		op.Sort = input.Document(command, "sort")
+		op.Limit = max(input.Int(command, "limit"), -input.Int(command, "limit")) // old drivers negate it to ask for one batch
 		err := op.readFilter(command, "filter")
 		return one(op, err)
 	case "count", "distinct":
@@ -76,9 +88,9 @@ func commandOperations(command bson.Raw, database string) ([]Operation, error) {
 	case "insert":
 		return inserts(op.Namespace, command)
 	case "update":
-		return statements(Update, op.Namespace, command, "updates")
+		return statements(Update, op, command, "updates")
 	case "delete":
-		return statements(Delete, op.Namespace, command, "deletes")
+		return statements(Delete, op, command, "deletes")
 	}
 	return nil, nil
 }
@@ -95,10 +107,21 @@ func (o *Operation) readFilter(doc bson.Raw, field string) error {
 	default:
 		return malformed(field)
 	}
-	if collation := input.Document(doc, "collation"); collation != nil && cmp.Or(input.String(collation, "locale"), "simple") != "simple" {
+	if collation := input.Document(doc, "collation"); has(collation, "locale") {
 		o.Collation = collation
 	}
 	return nil
+}
+
+// readLet takes a command's variables. A router sends an empty document for none.
+func (o *Operation) readLet(command bson.Raw) {
+	if let := input.Document(command, "let"); len(let) > len(emptyDocument) {
+		o.Let = let
+	}
+}
+
+func namespaceOf(database, collection string) string {
+	return strings.TrimPrefix(database+"."+collection, ".")
 }
 
 // readUpdate takes a document or a pipeline from a field.
@@ -123,31 +146,6 @@ func documentsField(doc bson.Raw, field string) ([]bson.Raw, error) {
 		docs = append(docs, value.Value)
 	}
 	return docs, nil
-}
-
-// aggregation takes the leading $match stages as the filter, since they decide the route.
-func aggregation(op Operation, command bson.Raw) (_ []Operation, err error) {
-	if op.Pipeline, err = documentsField(command, "pipeline"); err != nil {
-		return nil, err
-	}
-	var matches []bson.Raw
-	for i, stage := range op.Pipeline {
-		name := input.FirstName(stage)
-		if i == 0 && slices.Contains([]string{"$collStats", "$indexStats", "$planCacheStats", "$changeStream", "$mergeCursors"}, name) {
-			return nil, nil // these read no documents of the collection
-		}
-		if name != "$match" || input.Document(stage, name) == nil {
-			break
-		}
-		matches = append(matches, input.Document(stage, name))
-	}
-	err = op.readFilter(command, "")
-	if len(matches) == 1 {
-		op.Filter = matches[0]
-	} else if len(matches) > 1 {
-		op.Filter, err = rawbson.FromCommand(bson.D{{Key: "$and", Value: matches}})
-	}
-	return one(op, err)
 }
 
 func findAndModify(op Operation, command bson.Raw) (Operation, error) {
@@ -176,8 +174,12 @@ func inserts(namespace string, command bson.Raw) ([]Operation, error) {
 	return ops, err
 }
 
-func statements(kind Kind, namespace string, command bson.Raw, field string) ([]Operation, error) {
-	if !has(command, field) || input.Int(command, field) > 0 { // a shard logs only the size of a batch
+// statements reads those of an update or a delete. batch has what they share.
+func statements(kind Kind, batch Operation, command bson.Raw, field string) ([]Operation, error) {
+	if !has(command, field) {
+		return nil, errUnlogged
+	}
+	if input.Int(command, field) > 0 { // a shard logs only the size of a batch
 		return nil, errUnreadable
 	}
 	docs, err := documentsField(command, field)
@@ -186,9 +188,10 @@ func statements(kind Kind, namespace string, command bson.Raw, field string) ([]
 	}
 	ops := make([]Operation, len(docs))
 	for i, doc := range docs {
-		if ops[i], err = statement(kind, namespace, doc); err != nil {
+		if ops[i], err = statement(kind, batch.Namespace, doc); err != nil {
 			return nil, err
 		}
+		ops[i].Let = batch.Let
 	}
 	return ops, nil
 }
@@ -216,6 +219,9 @@ func statement(kind Kind, namespace string, doc bson.Raw) (Operation, error) {
 func bulkOperations(command bson.Raw) ([]Operation, error) {
 	namespaces, namespaceErr := documentsField(command, "nsInfo")
 	docs, err := documentsField(command, "ops")
+	if !has(command, "ops") {
+		return nil, errUnlogged
+	}
 	if err != nil || namespaceErr != nil {
 		return nil, errUnreadable
 	}
@@ -228,9 +234,11 @@ func bulkOperations(command bson.Raw) ([]Operation, error) {
 		}
 		switch namespace := input.String(namespaces[at], "ns"); kind {
 		case Insert:
-			ops[i] = Operation{Kind: Insert, Command: "insert", Namespace: namespace, Document: input.Document(doc, "document"), Weight: 1}
+			ops[i] = Operation{Kind: Insert, Command: "insert", Namespace: namespace, Weight: 1}
+			ops[i].Document = input.Document(doc, "document")
 		case Update, Delete:
 			ops[i], err = statement(kind, namespace, doc)
+			ops[i].readLet(command)
 		default:
 			err = malformed("ops")
 		}

@@ -1,8 +1,9 @@
 package querylog
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
-	"hash/maphash"
 	"math"
 	"slices"
 	"strings"
@@ -15,192 +16,186 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-// slowQuery is the message of the log lines that record operations.
-const slowQuery = "Slow query"
-
-var errUnreadable = errors.New("the server did not record the whole operation")
+var (
+	errUnreadable = errors.New("the server did not record the whole operation")
+	errUnlogged   = errors.New("the write command lacks its statements")
+)
 
 func has(doc bson.Raw, names ...string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return rawbson.Lookup(doc, name).IsZero() })
+	return !slices.ContainsFunc(names, func(name string) bool { return input.Field(doc, name).IsZero() })
+}
+
+func hasAny(doc bson.Raw, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return has(doc, name) })
+}
+
+// recordReader returns the reader for an entry that a server wrote, or nil for any other.
+func recordReader(entry bson.Raw) func(*Reader, bson.Raw) []Operation {
+	switch {
+	case has(entry, "t", "s", "c", "ctx", "msg"), has(entry, "attr") && input.String(entry, "msg") == slowQuery:
+		return (*Reader).logOperations
+	case has(entry, "ns") && input.Document(entry, "command") != nil && hasAny(entry, "op", "type", "durationMillis", "millis"):
+		return (*Reader).profiledOperations
+	case has(entry, "cmdName", "ns", "cmd"):
+		return (*Reader).sampledOperations
+	case has(entry, "metrics") && has(input.Document(entry, "key"), "queryShape"):
+		return (*Reader).shapeOperations
+	}
+	return nil
+}
+
+func isRecord(entry bson.Raw) bool { return recordReader(entry) != nil }
+
+// holdsRecord reports whether an entry is a server's record, or an envelope around one.
+func holdsRecord(entry bson.Raw) bool {
+	return isRecord(entry) || commandNameOf(entry) == "" && slices.ContainsFunc(enclosed(entry, 0), isRecord)
 }
 
 // operations tells what kind of entry a document is, and reads it.
-func (r *captureReader) operations(entry bson.Raw) ([]Operation, error) {
-	switch {
-	case has(entry, "t", "s", "c", "ctx", "msg"):
-		r.isLog, r.isRecord = true, true
-		return r.logOperations(entry)
-	case has(entry, "op", "ns", "command"):
-		r.isRecord = true
-		return recordOperations(entry, input.String(entry, "op"))
-	case has(entry, "cmdName", "ns", "cmd"):
-		r.isRecord = true
-		return sampledOperations(entry)
-	case r.isRecord:
-		return nil, mongoerr.New(mongoerr.FailedToParse, "this document is no log line, profiler entry or sampled query, unlike those before it; remove it")
+func (r *Reader) operations(entry bson.Raw) ([]Operation, error) {
+	if read := recordReader(entry); read != nil {
+		r.fromServer = true
+		return read(r, entry), nil
 	}
-	var ops []Operation
-	var err error
-	if verbOf(entry) != "" {
-		ops, err = commandOperations(entry, input.String(entry, "$db"))
-	} else {
-		ops, err = filterOperations(entry)
+	if commandNameOf(entry) != "" {
+		return r.sentOperations(entry, r.database)
 	}
+	if inner := enclosed(entry, 0); len(inner) > 0 {
+		return r.envelopeOperations(entry, inner)
+	}
+	if r.fromServer {
+		return nil, mongoerr.New(mongoerr.FailedToParse,
+			"this document is no log line, profiler entry or sampled query, unlike those before it; remove it")
+	}
+	return checked(filterOperations(entry))
+}
+
+// sentOperations reads a command as it was typed, or as a driver's monitoring shows it.
+func (r *Reader) sentOperations(command bson.Raw, database string) ([]Operation, error) {
+	database = cmp.Or(input.String(command, "$db"), database)
+	ops, err := commandOperations(command, database)
+	if errors.Is(err, errUnreadable) || errors.Is(err, errUnlogged) {
+		r.lose(namespaceOf(database, input.String(command, commandNameOf(command))), err)
+		return nil, nil
+	}
+	return checked(ops, err)
+}
+
+// checked refuses a filter that MongoDB would. People type these, and here the line is still known.
+// What MongoDB has and the simulator lacks is the caller's to report.
+func checked(ops []Operation, err error) ([]Operation, error) {
 	for _, op := range ops {
-		// People type these, and here the line is still known. What MongoDB has and the simulator lacks is the caller's to report.
-		if op.Filter != nil {
-			if _, err := match.Compile(op.Filter, nil); err != nil && !errors.Is(err, mongoerr.CommandNotSupported) {
-				return nil, err
-			}
+		if op.Filter == nil || op.Let != nil || op.Placeholders {
+			continue
+		}
+		if _, err := match.Compile(op.Filter, nil); err != nil && !errors.Is(err, mongoerr.CommandNotSupported) {
+			return nil, err
 		}
 	}
 	return ops, err
 }
 
+// enclosed returns the records and commands in an envelope, as log shippers, Atlas's API, command monitoring
+// and jq write them. Each may be a field, an element of an array, or JSON in a string.
+func enclosed(envelope bson.Raw, depth int) (inner []bson.Raw) {
+	const deepest = 4
+	for name, value := range rawbson.Elements(envelope) {
+		var doc bson.Raw
+		switch {
+		case bytes.HasPrefix(name, []byte("$")) || depth == 0 && string(name) == "filter":
+			continue
+		case value.Type == bson.TypeEmbeddedDocument || value.Type == bson.TypeArray:
+			doc = value.Value
+		case value.Type == bson.TypeString:
+			doc, _ = parseLine(rawbson.Text(value))
+		}
+		switch {
+		case doc == nil:
+		case isRecord(doc) || isSurelyCommand(string(name), doc):
+			inner = append(inner, doc)
+		case depth < deepest:
+			inner = append(inner, enclosed(doc, depth+1)...)
+		}
+	}
+	return inner
+}
+
+// isSurelyCommand is stricter than [commandNameOf], since {stock: {count: "low"}} is a filter.
+func isSurelyCommand(field string, doc bson.Raw) bool {
+	if field == "command" || field == "cmd" {
+		return commandNameOf(doc) != "" || isStatement(doc)
+	}
+	return len(rawbson.Names(doc)) > 1 && companions[commandNameOf(doc)] != nil
+}
+
+// isStatement reports one statement of an update or a delete, without its command.
+func isStatement(doc bson.Raw) bool {
+	return input.Document(doc, "q") != nil && hasAny(doc, "u", "limit")
+}
+
+func (r *Reader) envelopeOperations(envelope bson.Raw, inner []bson.Raw) (all []Operation, err error) {
+	namespace := cmp.Or(input.String(envelope, "ns"), input.String(envelope, "namespace"))
+	database := cmp.Or(input.String(envelope, "databaseName"), input.String(envelope, "db"), databaseOf(namespace))
+	for _, doc := range inner {
+		var ops []Operation
+		switch {
+		case isRecord(doc):
+			ops, err = r.operations(doc)
+		case isStatement(doc) && has(doc, "u"):
+			ops, err = one(statement(Update, namespace, doc))
+		case isStatement(doc):
+			ops, err = one(statement(Delete, namespace, doc))
+		default:
+			ops, err = r.sentOperations(doc, database)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, ops...)
+	}
+	for _, field := range []string{"weight", "execCount", "count"} {
+		if len(inner) == 1 && has(envelope, field) {
+			return all, weighBy(all, input.Field(envelope, field))
+		}
+	}
+	return all, nil
+}
+
+func weighBy(ops []Operation, value bson.RawValue) error {
+	weight, isNumber := value.AsFloat64OK()
+	if !isNumber || !(weight >= 0 && weight <= math.MaxFloat64) {
+		return mongoerr.New(mongoerr.BadValue, "the weight %s is not a number of 0 or more", rawbson.Format(value))
+	}
+	scale(ops, weight)
+	return nil
+}
+
+// besideFilter are the fields of a filter's wrapper.
+var besideFilter = []string{"weight", "sort", "limit", "projection", "collation", "comment"}
+
 // filterOperations reads a bare filter, or one wrapped as {filter: …, weight: 5}.
 func filterOperations(entry bson.Raw) ([]Operation, error) {
 	op := Operation{Kind: Find, Command: "find", Filter: entry, Weight: 1}
-	if inner := input.Document(entry, "filter"); inner != nil {
-		for name := range rawbson.Elements(entry) {
-			if !slices.Contains([]string{"filter", "weight", "sort", "limit", "projection", "comment"}, string(name)) {
-				return nil, mongoerr.New(mongoerr.FailedToParse, "%q cannot stand beside filter, as weight, sort, limit, projection and comment can; if filter is a field of your documents, write {filter: {filter: …}}", name)
-			}
-		}
-		op.Filter, op.Sort, op.Limit = inner, input.Document(entry, "sort"), input.Int(entry, "limit")
-		if weight := rawbson.Lookup(entry, "weight"); !weight.IsZero() {
-			var isNumber bool
-			if op.Weight, isNumber = weight.AsFloat64OK(); !isNumber || !(op.Weight >= 0 && op.Weight <= math.MaxFloat64) {
-				return nil, mongoerr.New(mongoerr.BadValue, "the weight %s is not a number of 0 or more", rawbson.Format(weight))
-			}
+	if input.Document(entry, "filter") == nil {
+		return one(op, nil)
+	}
+	for _, name := range rawbson.Names(entry) {
+		if name != "filter" && !slices.Contains(besideFilter, name) {
+			return nil, mongoerr.New(mongoerr.FailedToParse, "%q cannot stand beside filter, as %s can; "+
+				"if filter is a field of your documents, write {filter: {filter: …}}", name, strings.Join(besideFilter, ", "))
 		}
 	}
-	return []Operation{op}, nil
-}
-
-// sampledOperations reads an entry of $listSampledQueries. Of a read it keeps only the filter.
-func sampledOperations(entry bson.Raw) ([]Operation, error) {
-	namespace, command := input.String(entry, "ns"), input.Document(entry, "cmd")
-	if command == nil {
-		return nil, malformed("cmd")
+	op.Sort = input.Document(entry, "sort")
+	op.Limit = input.Int(entry, "limit")
+	err := op.readFilter(entry, "filter")
+	ops := []Operation{op}
+	if err == nil && has(entry, "weight") {
+		err = weighBy(ops, input.Field(entry, "weight"))
 	}
-	if !has(command, "filter") {
-		return commandOperations(command, databaseOf(namespace))
-	}
-	op := Operation{Kind: Find, Command: input.String(entry, "cmdName"), Namespace: namespace, Weight: 1}
-	err := op.readFilter(command, "filter")
-	return one(op, err)
+	return ops, err
 }
 
 func databaseOf(namespace string) string {
 	database, _, _ := strings.Cut(namespace, ".")
 	return database
-}
-
-// recordOperations reads the record that the profiler and the log both keep of
-// an operation. Updates and removes have one for each statement.
-func recordOperations(record bson.Raw, kind string) ([]Operation, error) {
-	namespace, command := input.String(record, "ns"), input.Document(record, "command")
-	switch {
-	case kind == "getmore":
-		return nil, nil
-	case command == nil:
-		return nil, errUnreadable
-	case kind == "insert" || input.FirstName(command) == "insert":
-		if strings.HasSuffix(namespace, ".$cmd") {
-			namespace = databaseOf(namespace) + "." + input.String(command, "insert")
-		}
-		ops, err := inserts(namespace, command)
-		if n := input.Int(record, "ninserted"); int64(len(ops)) < n { // the documents are left out, or cut short
-			return []Operation{{Kind: Insert, Command: "insert", Namespace: namespace, Weight: float64(n)}}, nil
-		}
-		return ops, err
-	case has(command, "$truncated") || isRedacted(command):
-		return nil, errUnreadable
-	case kind == "update" || isBulkStatement(command, "update"):
-		return one(statement(Update, namespace, command))
-	case kind == "remove" || isBulkStatement(command, "delete"):
-		return one(statement(Delete, namespace, command))
-	}
-	return commandOperations(command, databaseOf(namespace))
-}
-
-// isBulkStatement reports one statement of a bulkWrite, which has a number where a command has its collection.
-func isBulkStatement(command bson.Raw, name string) bool {
-	return input.FirstName(command) == name && rawbson.Lookup(command, name).IsNumber()
-}
-
-// isRedacted reports a command from a server that replaces every value with ###.
-func isRedacted(doc bson.Raw) bool {
-	return slices.ContainsFunc([]string{input.FirstName(doc), "multi", "limit"}, func(name string) bool { return input.String(doc, name) == "###" })
-}
-
-func (r *captureReader) logOperations(line bson.Raw) ([]Operation, error) {
-	record := input.Document(line, "attr")
-	if input.String(line, "msg") != slowQuery || record == nil {
-		return nil, nil
-	}
-	if fromUser, stated := rawbson.Lookup(record, "isFromUserConnection").BooleanOK(); stated && !fromUser {
-		return nil, nil
-	}
-	kind, connection := input.String(record, "type"), input.String(line, "ctx")
-	command := input.Document(record, "command")
-	name := input.FirstName(command)
-	ops, err := recordOperations(record, kind)
-	if cut := input.Document(line, "truncated"); cut != nil && has(cut, "command") && (len(ops) > 0 || err != nil) {
-		if name == "insert" && err == nil {
-			ops[len(ops)-1].Document = nil // the cut may have fallen inside it
-		} else {
-			ops, err = nil, errUnreadable
-		}
-	}
-	switch {
-	case kind == "update" || kind == "remove" || slices.Contains([]string{"insert", "update", "delete"}, name) && isBulkStatement(command, name):
-		r.echoes.expect(connection, ops)
-	case name == "update" || name == "delete" || name == "bulkWrite":
-		var echoed bool
-		if ops, echoed = r.echoes.drop(connection, ops); echoed && (name == "bulkWrite" || errors.Is(err, errUnreadable)) {
-			ops, err = nil, nil // its statements' own lines are the better record
-		}
-	}
-	return ops, err
-}
-
-// echoes undoes the doubling in a shard's log, where each slow statement has a
-// line, and then its command has another. Neither kind alone will do: a router
-// logs only commands, and a slow command may consist of quick statements.
-type echoes struct {
-	seed    maphash.Seed
-	pending map[string]map[uint64]int // for each connection, its statements since its last write command
-	count   int
-}
-
-func (e *echoes) expect(connection string, ops []Operation) {
-	// More than any batch holds means that the commands' lines were filtered out.
-	const most = 1_000_000
-	if e.pending == nil || e.count > most {
-		*e = echoes{seed: maphash.MakeSeed(), pending: map[string]map[uint64]int{}}
-	}
-	if e.pending[connection] == nil {
-		e.pending[connection] = map[uint64]int{}
-	}
-	for _, op := range ops {
-		e.pending[connection][maphash.Bytes(e.seed, op.Filter)]++
-	}
-	e.count++
-}
-
-// drop removes the statements that had lines of their own, and reports whether any did.
-func (e *echoes) drop(connection string, ops []Operation) ([]Operation, bool) {
-	seen, found := e.pending[connection]
-	if !found {
-		return ops, false
-	}
-	if delete(e.pending, connection); len(e.pending) == 0 {
-		e.count = 0
-	}
-	return slices.DeleteFunc(ops, func(op Operation) bool {
-		key := maphash.Bytes(e.seed, op.Filter)
-		seen[key]--
-		return seen[key] >= 0
-	}), true
 }

@@ -27,9 +27,19 @@ type Operation struct {
 	Sort, Collation, Let     bson.Raw
 	Limit                    int64
 	Multi, Upsert            bool
+	Placeholders             bool
 
 	Weight float64
 	Line   int
+
+	isJoin bool  // a stage of an aggregation on another collection makes it
+	phase  phase // of a write without the shard key
+}
+
+func scale(ops []Operation, weight float64) {
+	for i := range ops {
+		ops[i].Weight *= weight
+	}
 }
 
 // detached returns the operation with bytes of its own, which keep no log entry in memory.

@@ -35,11 +35,25 @@ func appendBoolean(dst []byte, cell string) ([]byte, bsoncore.Type) {
 
 func appendObjectID(dst []byte, cell string) ([]byte, bsoncore.Type) {
 	if digits, ok := strings.CutPrefix(cell, "ObjectId("); ok && strings.HasSuffix(digits, ")") {
-		if id, err := bson.ObjectIDFromHex(strings.Trim(digits[:len(digits)-1], `"'`)); err == nil {
-			return append(dst, id[:]...), bsoncore.TypeObjectID
-		}
+		return appendHexID(dst, strings.Trim(digits[:len(digits)-1], `"'`))
 	}
 	return dst, none
+}
+
+func appendHexID(dst []byte, cell string) ([]byte, bsoncore.Type) {
+	id, err := bson.ObjectIDFromHex(cell)
+	if err != nil {
+		return dst, none
+	}
+	return append(dst, id[:]...), bsoncore.TypeObjectID
+}
+
+// appendAnyID reads a column that its header declares to hold ObjectIds.
+func appendAnyID(dst []byte, cell string) ([]byte, bsoncore.Type) {
+	if value, kind := appendObjectID(dst, cell); kind != none {
+		return value, kind
+	}
+	return appendHexID(dst, cell)
 }
 
 func appendJSON(dst []byte, cell string) ([]byte, bsoncore.Type) {

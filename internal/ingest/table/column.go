@@ -24,6 +24,7 @@ const (
 	asDayFirst           // 31/12/2024
 	asBoolean
 	asObjectID
+	asHexID // an ObjectId's digits alone, as Compass writes them
 	asJSON
 	readingCount
 )
@@ -38,6 +39,7 @@ var readings = [readingCount]struct {
 	asDayFirst:    {"date", dateStyle{dayFirst: true}.append},
 	asBoolean:     {"boolean", appendBoolean},
 	asObjectID:    {"ObjectId", appendObjectID},
+	asHexID:       {"ObjectId", appendHexID},
 	asJSON:        {"JSON array or document", appendJSON},
 }
 
@@ -54,25 +56,24 @@ func (w *witness) see(cell string, line int) {
 }
 
 type column struct {
-	name   string
-	index  int
-	layout layout
+	name     string
+	index    int
+	layout   layout
+	isParent bool // other columns give its parts, in the rows where it has any
 
 	// What the first pass saw.
-	values   int                   // cells that are neither empty nor a null marker
-	misfits  [readingCount]witness // cells that a reading cannot take
-	twoWays  [readingCount]witness // cells that a reading and the one before it take differently
-	code     witness               // digits that a number would not keep
-	fraction [readingCount]bool    // some number is not whole
-	huge     bool                  // some whole number is more than a double holds
-	scratch  []byte
+	values       int                   // cells that are neither empty nor a null marker
+	misfits      [readingCount]witness // cells that a reading cannot take
+	twoWays      [readingCount]witness // cells that a reading and the one before it take differently
+	code         witness               // digits that a number would not keep
+	fraction     [readingCount]bool    // some number is not whole
+	huge         bool                  // some whole number is more than a double holds
+	hasHexLetter bool                  // without one, 24 digits are more likely a number
+	spellings    spellings
+	scratch      []byte
 
 	declared bool
 	read     reading // nil for text
-}
-
-func newColumn(name string, index int, l layout) *column {
-	return &column{name: name, index: index, layout: l}
 }
 
 // declare applies the type that a header gives.
@@ -82,6 +83,8 @@ func (c *column) declare(kind, argument string) error {
 	case "string":
 	case "auto":
 		c.read = appendAuto
+	case "objectId":
+		c.read = appendAnyID
 	case "boolean":
 		c.read = appendBoolean
 	case "int32", "int64", "double":
@@ -109,11 +112,15 @@ func (c *column) observe(cell string, line int) error {
 	switch {
 	case cell == "" || isNull(cell):
 		return nil
+	case c.name == "" && c.index == 0:
+		c.values++
 	case c.name == "":
-		return input.Refuse(line, "%q is in column %d, which has no name; name it in the header, or remove it", input.Excerpt(cell), c.index+1)
+		return input.Refuse(line, "%q is in column %d, which has no name; name it in the header, or remove it",
+			input.Excerpt(cell), c.index+1)
 	case c.declared && c.read != nil:
 		if _, kind := c.read(nil, cell); kind == none {
-			return input.Refuse(line, "%q does not have the type that the header gives to %s; correct one of them", input.Excerpt(cell), c.name)
+			return input.Refuse(line, "%q does not have the type that the header gives to %s; correct one of them",
+				input.Excerpt(cell), c.name)
 		}
 	case !c.declared:
 		c.try(cell, line)
@@ -126,6 +133,12 @@ func (c *column) try(cell string, line int) {
 	c.values++
 	if isCode(cell) {
 		c.code.see(cell, line)
+	}
+	if c.misfits[asHexID].count == 0 && !isDigits(cell) {
+		c.hasHexLetter = true
+	}
+	if c.misfits[asPointNumber].count == 0 {
+		c.spellings.see(cell, line)
 	}
 	const hopeless = 1000
 	var previous []byte
@@ -155,15 +168,20 @@ func (c *column) try(cell string, line int) {
 
 // settle chooses the column's reading once every cell has been seen.
 func (c *column) settle() (note string, err error) {
-	if c.declared || c.values == 0 {
+	switch {
+	case c.declared || c.values == 0:
 		return "", nil
-	}
-	if c.code.count > 0 && c.misfits[asObjectID].count > 0 {
-		return fmt.Sprintf("%s is kept as text, since a number would change %q on line %d", c.name, c.code.cell, c.code.line), nil
+	case c.name == "":
+		return "The first column has no name, so it was skipped as the rows' numbers.", nil
+	case c.misfits[asHexID].count == 0 && (c.hasHexLetter || c.name == "_id"):
+		c.read = appendHexID
+		return fmt.Sprintf("%s was read as ObjectIds, since every cell is 24 hex digits. For text, write its header as %[1]s.string().", c.name), nil
+	case c.code.count > 0 && c.misfits[asObjectID].count > 0:
+		return fmt.Sprintf("%s is kept as text, since a number would change %q on line %d.", c.name, c.code.cell, c.code.line), nil
 	}
 	best := 0
 	for i := range readings {
-		if c.misfits[i].count < c.misfits[best].count {
+		if i != asHexID && c.misfits[i].count < c.misfits[best].count {
 			best = i
 		}
 	}
@@ -172,24 +190,33 @@ func (c *column) settle() (note string, err error) {
 	case stray.count == 0:
 		return "", c.adopt(best)
 	case stray.count*10 <= c.values || stray.count == 1 && c.values > 3:
-		return "", input.Refuse(stray.line, "%q is no %s, unlike most of %s; correct it, or write the header as %s.string() for text, or as %[4]s.auto() for mixed types",
-			stray.cell, noun, c.name, c.name)
+		return "", input.Refuse(stray.line, "%q is no %s, unlike most of %s; correct it, "+
+			"or write the header as %[3]s.string() for text, or as %[3]s.auto() for mixed types", stray.cell, noun, c.name)
 	case stray.count*2 <= c.values:
-		return fmt.Sprintf("%s is kept as text, since %q on line %d is no %s", c.name, stray.cell, stray.line, noun), nil
+		return fmt.Sprintf("%s is kept as text, since %q on line %d is no %s.", c.name, stray.cell, stray.line, noun), nil
 	}
 	return "", nil
 }
 
 // adopt takes a reading that suits every cell, unless its rival does too and disagrees.
 func (c *column) adopt(best int) error {
+	if clash := c.spellings.clash; best == asPointNumber && clash.count > 0 {
+		return input.Refuse(clash.line, "%q and %q in %s are one number but two versions or codes; "+
+			"write the header as %[3]s.string() to keep them apart, or as %[3]s.double() if they are numbers",
+			c.spellings.rival, clash.cell, c.name)
+	}
 	if best == asPointNumber || best == asMonthFirst {
 		rival := best + 1
 		switch doubt := c.twoWays[rival]; {
 		case c.misfits[rival].count > 0 || doubt.count == 0:
 		case best == asMonthFirst:
-			return input.Refuse(doubt.line, "%q in %s may have the month or the day first; write dates as 2024-01-31, or give their layout in the header, as in %[2]s.date(1/2/2006) for month first or %[2]s.date(2/1/2006) for day first", doubt.cell, c.name)
+			return input.Refuse(doubt.line, "%q in %s may have the month or the day first; write dates as 2024-01-31, "+
+				"or give their layout in the header, as in %[2]s.date(1/2/2006) for month first "+
+				"or %[2]s.date(2/1/2006) for day first", doubt.cell, c.name)
 		case c.layout.delimiter != ',' || strings.Contains(doubt.cell, ","): // where commas part the cells, a point is decimal
-			return input.Refuse(doubt.line, "%q in %s may have a decimal mark or a thousands separator; save numbers without separators, or write the header as %[2]s.int64() if they are whole, or as %[2]s.double() if not", doubt.cell, c.name)
+			return input.Refuse(doubt.line, "%q in %s may have a decimal mark or a thousands separator; "+
+				"save numbers without separators, or write the header as %[2]s.int64() if they are whole, "+
+				"or as %[2]s.double() if not", doubt.cell, c.name)
 		}
 	}
 	c.read = readings[best].read
@@ -205,6 +232,8 @@ func (c *column) appendValue(dst []byte, cell string) ([]byte, bsoncore.Type) {
 	switch {
 	case trimmed == "":
 		return dst, none
+	case c.isParent && trimmed == "null":
+		return dst, bsoncore.TypeNull
 	case c.read == nil && c.layout.padded:
 		return appendText(dst, trimmed)
 	case c.read == nil:

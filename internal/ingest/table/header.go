@@ -1,6 +1,7 @@
 package table
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -17,15 +18,7 @@ const maxColumns = 100_000
 type header struct {
 	columns []*column
 	root    field
-}
-
-// A field is one name of a dotted header: a column, or a document of further fields.
-type field struct {
-	name     string
-	column   *column
-	index    int // of the column
-	children []*field
-	byName   map[string]*field
+	notes   []string
 }
 
 // typedName is mongoimport's way to give a column's type: zip.string(), day.date(02/01/2006).
@@ -39,72 +32,79 @@ func parseHeader(names []string, l layout) (*header, error) {
 	}
 	h := &header{}
 	for i, name := range names {
-		c := newColumn(strings.TrimSpace(name), i, l)
+		c, err := parseColumn(strings.TrimSpace(name), i, l)
+		if err != nil {
+			return nil, err
+		}
 		h.columns = append(h.columns, c)
-		if parts := typedName.FindStringSubmatch(c.name); parts != nil {
-			c.name = parts[1]
-			if err := c.declare(parts[2], parts[3]); err != nil {
-				return nil, err
-			}
+		if c.name == "" {
+			continue
 		}
-		if _, kind := appendAuto(nil, c.name); kind != bsoncore.TypeString && !year.MatchString(c.name) {
-			return nil, mongoerr.New(mongoerr.FailedToParse, "%q is a value, not a field's name; add a header line that names the columns", input.Excerpt(c.name))
+		path := splitPath(c.name)
+		if len(path) == 1 && strings.Contains(c.name, ".") {
+			h.notes = append(h.notes, fmt.Sprintf("The column %q was read as one field, with a dot in its name.", c.name))
 		}
-		if c.name != "" {
-			if err := h.root.add(c, i); err != nil {
-				return nil, err
-			}
+		if err := h.root.add(path, c); err != nil {
+			return nil, err
 		}
 	}
+	h.root.findArrays(h, "")
 	return h, nil
 }
 
-func (f *field) add(c *column, index int) error {
+func parseColumn(name string, index int, l layout) (*column, error) {
+	c := &column{name: name, index: index, layout: l}
+	if index == 0 && name == "Unnamed: 0" { // pandas' index, after it was read back and saved again
+		c.name = ""
+	}
+	if parts := typedName.FindStringSubmatch(c.name); parts != nil {
+		c.name = parts[1]
+		if err := c.declare(parts[2], parts[3]); err != nil {
+			return nil, err
+		}
+	}
+	if _, kind := appendAuto(nil, c.name); kind != bsoncore.TypeString && !year.MatchString(c.name) {
+		return nil, mongoerr.New(mongoerr.FailedToParse,
+			"%q is a value, not a field's name; add a header line that names the columns", input.Excerpt(c.name))
+	}
 	if strings.ContainsRune(c.name, 0) {
-		return mongoerr.New(mongoerr.FailedToParse, "the file is not JSON, BSON or CSV in UTF-8; if it is text, save it as UTF-8")
+		return nil, mongoerr.New(mongoerr.FailedToParse,
+			"the file is not JSON, BSON or CSV in UTF-8; if it is text, save it as UTF-8")
 	}
-	path := strings.Split(c.name, ".")
-	if strings.Contains("."+c.name+".", "..") || len(path) > rawbson.MaxDepth {
-		path = []string{c.name} // "No." is a name, not a path
-	}
-	for i, name := range path {
-		child := f.byName[name]
-		if child != nil && (child.column != nil || i == len(path)-1) {
-			return mongoerr.New(mongoerr.FailedToParse, "two columns give the field %q; rename or remove one", input.Excerpt(strings.Join(path[:i+1], ".")))
-		}
-		if child == nil {
-			child = &field{name: name}
-			if f.byName == nil {
-				f.byName = map[string]*field{}
-			}
-			f.children, f.byName[name] = append(f.children, child), child
-		}
-		f = child
-	}
-	f.column, f.index = c, index
-	return nil
+	return c, nil
 }
 
-// appendDocument leaves out empty cells, and documents that have nothing else.
-func (f *field) appendDocument(dst []byte, cells []string) []byte {
-	start, dst := bsoncore.AppendDocumentStart(dst)
-	for _, child := range f.children {
-		mark := len(dst)
-		dst = bsoncore.AppendHeader(dst, 0, child.name)
-		var kind bsoncore.Type
-		if child.column != nil {
-			dst, kind = child.column.appendValue(dst, cells[child.index])
-		} else {
-			const emptyDocument = 5
-			before := len(dst)
-			if dst = child.appendDocument(dst, cells); len(dst)-before > emptyDocument {
-				kind = bsoncore.TypeEmbeddedDocument
-			}
-		}
-		if dst[mark] = byte(kind); kind == none {
-			dst = dst[:mark]
-		}
+var (
+	// proseDot matches a dot that is punctuation: at an end, doubled, beside a space, or inside parentheses.
+	proseDot = regexp.MustCompile(`^\.|\.$|\.\.|\s\.|\.\s|\([^)]*\.`)
+	// decimalPoint matches the dot of pm2.5, but not that of line1.0.sku or grid.0.1, which come before a position.
+	decimalPoint = regexp.MustCompile(`^[^.]*\d\.\d[^.]*$`)
+	position     = regexp.MustCompile(`^\[(\d{1,6})\]`)
+)
+
+// splitPath cuts a column's name into steps. A position in an array, as in Compass's items[0].sku, is the step "[0]".
+func splitPath(name string) (path []string) {
+	if proseDot.MatchString(name) || decimalPoint.MatchString(name) {
+		return []string{name}
 	}
-	dst, _ = bsoncore.AppendDocumentEnd(dst, start)
-	return dst
+	for step := range strings.SplitSeq(name, ".") {
+		at := strings.IndexByte(step, '[')
+		if at <= 0 {
+			path = append(path, step)
+			continue
+		}
+		steps, rest := []string{step[:at]}, step[at:]
+		for position.MatchString(rest) {
+			next := position.FindString(rest)
+			steps, rest = append(steps, next), rest[len(next):]
+		}
+		if rest != "" { // such as "Weight [kg]"
+			steps = []string{step}
+		}
+		path = append(path, steps...)
+	}
+	if len(path) > rawbson.MaxDepth {
+		return []string{name}
+	}
+	return path
 }

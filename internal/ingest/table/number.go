@@ -35,6 +35,34 @@ func isCode(cell string) bool {
 	return len(cell) > 1 && cell[0] == '0'
 }
 
+// spellings finds two cells that differ only in their last zeros, as the versions 1.1 and 1.10 do.
+// Neither a program nor a spreadsheet writes one number in two ways.
+type spellings struct {
+	seen  map[string]string // each cell, by its text without those zeros
+	clash witness
+	rival string // the cell that came before the clash
+}
+
+func (s *spellings) see(cell string, line int) {
+	const most = 1000 // versions are few, and a column of measurements need not be held
+	whole, fraction, _ := strings.Cut(cell, ".")
+	significant := strings.TrimRight(fraction, "0")
+	if s.clash.count > 0 || !isDigits(whole) || !isDigits(significant) {
+		return
+	}
+	value := cell[:len(whole)+1+len(significant)]
+	switch earlier, known := s.seen[value]; {
+	case known && earlier != cell:
+		s.clash.see(cell, line)
+		s.rival = earlier
+	case !known && len(s.seen) < most:
+		if s.seen == nil {
+			s.seen = map[string]string{}
+		}
+		s.seen[strings.Clone(value)] = strings.Clone(cell)
+	}
+}
+
 // appendPlainNumber reads a number as programs write it: 12, -1.5, 1e+21, NaN.
 func appendPlainNumber(dst []byte, cell string) ([]byte, bsoncore.Type) {
 	if isDigits(strings.TrimLeft(cell, "+-")) {

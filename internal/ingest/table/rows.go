@@ -23,7 +23,8 @@ type layout struct {
 }
 
 func detectLayout(head []byte) layout {
-	best := layout{delimiter: ',', width: 1, bareCR: !bytes.Contains(head, []byte{'\n'}) && bytes.Contains(head, []byte{'\r'})}
+	best := layout{delimiter: ',', width: 1}
+	best.bareCR = !bytes.Contains(head, []byte{'\n'}) && bytes.Contains(head, []byte{'\r'})
 	bestRows := 0
 	for _, delimiter := range ",;\t|" {
 		l := layout{delimiter: delimiter, bareCR: best.bareCR}
@@ -122,10 +123,12 @@ func (r *rows) record() ([]string, error) {
 		r.budget = input.MaxText
 		cells, err := r.reader.Read()
 		if r.budget <= 0 {
-			return nil, input.Refuse(r.line+1, "the row is still going after 64MB of text; look for a quotation mark that is not closed")
+			return nil, input.Refuse(r.line+1, "the row is still going after 64MB of text; "+
+				"look for a quotation mark that is not closed")
 		}
 		if fault, ok := errors.AsType[*csv.ParseError](err); ok {
-			return nil, input.Refuse(fault.StartLine, "%v; put the whole cell in quotation marks, and double those inside it", fault.Err)
+			return nil, input.Refuse(fault.StartLine,
+				"%v; put the whole cell in quotation marks, and double those inside it", fault.Err)
 		}
 		if err != nil {
 			return nil, err
@@ -151,7 +154,8 @@ func (r *rows) header() ([]string, error) {
 		}
 		n := filled(cells)
 		isComment := strings.HasPrefix(cells[0], "#") && (n != r.width || strings.HasPrefix(cells[0], "# "))
-		if !isComment && (n >= r.width || n > 1 && 2*n > r.width) {
+		lacksFirstName := isBlank(cells[0]) && n == r.width-1 // as pandas and R leave it
+		if !isComment && (n >= r.width || n > 1 && 2*n > r.width || lacksFirstName) {
 			r.names = slices.Clone(cells)
 			return cells, nil
 		}
@@ -171,7 +175,8 @@ func (r *rows) next() ([]string, error) {
 			continue
 		}
 		if len(cells) < len(trimEnd(r.names)) || len(trimEnd(cells)) > len(r.names) {
-			return nil, input.Refuse(r.line, "the row %q has %d cells, and the header %d; complete or remove it, and quote cells that hold %q",
+			return nil, input.Refuse(r.line, "the row %q has %d cells, and the header %d; complete or remove it, "+
+				"and quote cells that hold %q",
 				input.Excerpt(strings.Join(cells, string(r.delimiter))), len(cells), len(r.names), r.delimiter)
 		}
 		for len(cells) < len(r.names) {

@@ -16,6 +16,7 @@ import (
 	"os"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -51,8 +52,10 @@ func survey(l layout, text io.Reader) (h *header, notes []string, err error) {
 	if h, err = parseHeader(names, l); err != nil {
 		return nil, nil, input.OnLine(rows.line, err)
 	}
+	notes = h.notes
 	if rows.title != "" {
-		notes = append(notes, fmt.Sprintf("the header is on line %d; skipped above it: %q", rows.line, input.Excerpt(rows.title)))
+		notes = append(notes, fmt.Sprintf("The header is on line %d. Skipped above it: %q.",
+			rows.line, input.Excerpt(rows.title)))
 	}
 	for {
 		cells, err := rows.next()
@@ -94,8 +97,11 @@ func convert(rows *rows, h *header, sink input.Sink) error {
 		if err != nil {
 			return err
 		}
-		scratch = h.root.appendDocument(scratch[:0], cells)
-		if err := rawbson.Validate(scratch); err != nil {
+		scratch, err = appendParts(scratch[:0], h.root.children, bsoncore.TypeEmbeddedDocument, cells)
+		if err == nil {
+			err = rawbson.Validate(scratch)
+		}
+		if err != nil {
 			return input.OnLine(rows.line, err)
 		}
 		one[0] = bytes.Clone(scratch)

@@ -100,11 +100,39 @@ func TestDottedHeadersAndEmptyCells(t *testing.T) {
 	assert.Equal(t, "{a: {x: 1, y: {z: 3}}, b: 2} {b: 2}", got)
 }
 
+func TestHeadersAsOtherToolsWriteThem(t *testing.T) {
+	const hex = "6774858047f2df0a60000001"
+	for _, test := range []struct{ text, want, note string }{
+		{"items[1].sku,items[0].sku,n\nb,a,1\n,c,2\n,,3", `{items: [{sku: "a"}, {sku: "b"}], n: 1} {items: [{sku: "c"}], n: 2} {n: 3}`, ""},
+		{"m[0][0],m[0][1],m\n1,2,\n,,[]", `{m: [[1, 2]]} {m: []}`, ""},
+		{"v[0],v.x\n1,\n,2", `{v: [1]} {v: {x: 2}}`, ""},
+		{"tags.0,tags.1\nx,y", `{tags: ["x", "y"]}`, "tags was read as an array"},
+		{"sales.2023,sales.2024\n1,2", `{sales: {"2023": 1, "2024": 2}}`, ""},
+		{"addr,addr.city,n\n,Rome,1\nnull,,2\nunknown,,3", `{addr: {city: "Rome"}, n: 1} {addr: null, n: 2} {addr: "unknown", n: 3}`, ""},
+		{"Weight [kg],Bill to.Zip code\n1,2", `{"Weight [kg]": 1, "Bill to": {"Zip code": 2}}`, ""},
+		{"No. of items,Sum (incl.VAT),pm2.5\n1,2,3", `{"No. of items": 1, "Sum (incl.VAT)": 2, "pm2.5": 3}`, "read as one field"},
+		{",a,b\n0,1,x\n1,2,y", `{a: 1, b: "x"} {a: 2, b: "y"}`, "first column has no name"},
+		{"\"\",\"a\"\n\"1\",5", `{a: 5}`, "first column has no name"},
+		{"Unnamed: 0,a\n0,5", `{a: 5}`, "first column has no name"},
+		{"v\n" + hex, `{v: ObjectId("` + hex + `")}`, "v was read as ObjectIds"},
+		{"v\n" + hex + "\nguest", `{v: "` + hex + `"} {v: "guest"}`, ""},
+		{"v.string()\n" + hex, `{v: "` + hex + `"}`, ""},
+		{"v\n123456789012345678901234", `{v: "123456789012345678901234"}`, "v is kept as text"},
+		{"v\n1.50\n2.25\n3\n3.00", `{v: 1.5} {v: 2.25} {v: 3} {v: 3}`, ""},
+	} {
+		got, notes, err := read(test.text)
+		require.NoError(t, err, test.text)
+		assert.Equal(t, test.want, got, test.text)
+		assert.Contains(t, strings.Join(notes, " "), test.note, test.text)
+		assert.Equal(t, test.note == "", len(notes) == 0, test.text)
+	}
+}
+
 func TestALateCellStillDecides(t *testing.T) {
 	got, notes, err := read("zip\n" + strings.Repeat("90210\n", 20_000) + "01234\n")
 	require.NoError(t, err)
 	assert.True(t, strings.HasPrefix(got, `{zip: "90210"}`))
-	assert.Equal(t, []string{`zip is kept as text, since a number would change "01234" on line 20002`}, notes)
+	assert.Equal(t, []string{`zip is kept as text, since a number would change "01234" on line 20002.`}, notes)
 }
 
 func TestDoubtsAreRefused(t *testing.T) {
@@ -120,8 +148,10 @@ func TestDoubtsAreRefused(t *testing.T) {
 		"a,b\n1,2\n3,4\n5,6,7\n":                               `line 4: the row "5,6,7" has 3 cells`,
 		"a,b\n1,2\n3,\"4\n5,6\n":                               "line 3: ",
 		"x,1\ny,2\n":                                           `line 1: "1" is a value`,
-		",a,b\n0,1,2\n":                                        `line 2: "0" is in column 1, which has no name`,
-		"a,a.b\n1,2\n":                                         `line 1: two columns give the field "a"`,
+		"a,,b\n0,1,2\n":                                        `line 2: "1" is in column 2, which has no name`,
+		"a,a.b\n1,2\n":                                         `line 2: two columns give the field "a"`,
+		"a,a\n1,2\n":                                           `line 1: two columns give the field "a"`,
+		table("v;1.10;1.2;1.1"):                                `line 4: "1.10" and "1.1" in v are one number`,
 		"a,b\n1,caf\xe9\n":                                     "line 2: the text is not UTF-8",
 	} {
 		_, _, err := read(text)
