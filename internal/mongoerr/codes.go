@@ -48,6 +48,7 @@ const (
 	FailedToSatisfyReadPreference   Code = 133
 	ExceededMemoryLimit             Code = 146
 	ChunkTooBig                     Code = 153
+	DurationOverflow                Code = 159
 	ZoneStillInUse                  Code = 163
 	InvalidPipelineOperator         Code = 168
 	CannotIndexParallelArrays       Code = 171
@@ -55,6 +56,7 @@ const (
 	RangeOverlapConflict            Code = 178
 	InvalidIndexSpecificationOption Code = 197
 	TransactionTooOld               Code = 225
+	ConversionFailure               Code = 241
 	ExceededTimeLimit               Code = 262
 	CannotDropShardKeyIndex         Code = 370
 	BSONObjectTooLarge              Code = 10334
@@ -104,6 +106,7 @@ var names = map[Code]string{
 	FailedToSatisfyReadPreference:   "FailedToSatisfyReadPreference",
 	ExceededMemoryLimit:             "ExceededMemoryLimit",
 	ChunkTooBig:                     "ChunkTooBig",
+	DurationOverflow:                "DurationOverflow",
 	ZoneStillInUse:                  "ZoneStillInUse",
 	InvalidPipelineOperator:         "InvalidPipelineOperator",
 	CannotIndexParallelArrays:       "CannotIndexParallelArrays",
@@ -111,6 +114,7 @@ var names = map[Code]string{
 	RangeOverlapConflict:            "RangeOverlapConflict",
 	InvalidIndexSpecificationOption: "InvalidIndexSpecificationOption",
 	TransactionTooOld:               "TransactionTooOld",
+	ConversionFailure:               "ConversionFailure",
 	ExceededTimeLimit:               "ExceededTimeLimit",
 	CannotDropShardKeyIndex:         "CannotDropShardKeyIndex",
 	BSONObjectTooLarge:              "BSONObjectTooLarge",

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -9,98 +10,135 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-// fail returns an error with one of MongoDB's codes.
-func fail(code mongoerr.Code, format string, args ...any) error {
-	return mongoerr.New(code, format, args...)
-}
-
 // A compiler turns one expression into a tree of evaluators.
 type compiler struct {
 	env     Env
 	locals  []string // the variables in scope, each at its slot in a frame
-	foldErr error    // the first failure in computing a constant; a mistake in the syntax is reported before it
+	depth   int
+	foldErr error // the first failure in computing a constant; a mistake in the syntax is reported before it
 }
 
 func newCompiler(env *Env) *compiler {
-	if env == nil {
-		return &compiler{}
+	c := new(compiler)
+	if env != nil {
+		c.env = *env
 	}
-	return &compiler{env: *env}
+	if c.env.Version == 0 {
+		c.env.Version = newestVersion
+	}
+	return c
 }
 
 func constant(v value) *Expr {
-	return &Expr{isConstant: true, constant: v, eval: func(*frame) (value, error) { return v, nil }}
+	return &Expr{isConstant: true, constant: v, eval: func(*frame) value { return v }}
 }
 
-func (c *compiler) compile(spec value) (*Expr, error) {
+// compile reads an expression. One that was left out gives nil.
+func (c *compiler) compile(spec value) *Expr {
 	switch {
+	case val.IsMissing(spec) && c.depth > 0:
+		return nil
 	case val.IsString(spec) && strings.HasPrefix(val.Text(spec), "$"):
 		return c.reference(val.Text(spec))
-	case val.IsArray(spec):
-		return c.array(spec)
-	case !val.IsDocument(spec):
-		return constant(spec), nil
+	case !val.IsArray(spec) && !val.IsDocument(spec):
+		return constant(spec)
 	}
-	for key, operand := range rawbson.Elements(spec.Value) {
-		if name := val.View(key); strings.HasPrefix(name, "$") {
-			if val.Len(spec) > 1 {
-				return nil, fail(15983, "%s must be the only field of its document", name)
-			}
-			return c.call(name, operand)
+	if c.depth++; c.depth > rawbson.MaxCommandDepth {
+		raise(mongoerr.Overflow, "an expression can nest at most %d deep", rawbson.MaxCommandDepth)
+	}
+	defer func() { c.depth-- }()
+	if val.IsArray(spec) {
+		return c.array(spec)
+	}
+	if name, operand, ok := operatorOf(spec); ok {
+		if val.Len(spec) > 1 {
+			raise(15983, "%s must be the only field of its document", name)
 		}
-		break
+		return c.call(name, operand)
 	}
 	return c.document(spec)
 }
 
-func (c *compiler) compileEach(specs []value) ([]*Expr, error) {
+// operatorOf returns the first field of a document, if its name begins with $.
+func operatorOf(doc value) (name string, operand value, ok bool) {
+	for key, operand := range rawbson.Elements(doc.Value) {
+		return val.View(key), operand, bytes.HasPrefix(key, []byte("$"))
+	}
+	return "", missing, false
+}
+
+func (c *compiler) compileEach(specs []value) []*Expr {
 	compiled := make([]*Expr, len(specs))
 	for i, spec := range specs {
-		var err error
-		if compiled[i], err = c.compile(spec); err != nil {
-			return nil, err
+		compiled[i] = c.compile(spec)
+	}
+	return compiled
+}
+
+// compileWith reads an expression that sees more variables.
+func (c *compiler) compileWith(spec value, variables ...string) *Expr {
+	outer := len(c.locals)
+	c.locals = append(c.locals, variables...)
+	e := c.compile(spec)
+	c.locals = c.locals[:outer]
+	return e
+}
+
+func (c *compiler) array(spec value) *Expr {
+	items := c.compileEach(val.Elements(spec))
+	return c.fold(&Expr{args: items, eval: func(f *frame) value {
+		var b val.Builder
+		for _, item := range items {
+			b.Push(item.eval(f))
 		}
-	}
-	return compiled, nil
+		return must(b.Array())
+	}})
 }
 
-func (c *compiler) array(spec value) (*Expr, error) {
-	elements, err := c.compileEach(val.Elements(spec))
-	if err != nil {
-		return nil, err
-	}
-	build := func(_ *call, values []value) (value, error) { return val.Array(values...) }
-	return c.fold(&Expr{args: elements, eval: (&call{args: elements}).eager(build)}), nil
-}
-
-func (c *compiler) document(spec value) (*Expr, error) {
+func (c *compiler) document(spec value) *Expr {
 	var names []string
 	var fields []*Expr
 	seen := map[string]bool{}
 	for key, operand := range rawbson.Elements(spec.Value) {
 		name := val.View(key)
-		if err := checkFieldName(name); err != nil {
-			return nil, err
-		}
+		check(checkFieldName(name))
 		if seen[name] {
-			return nil, fail(16406, "the computed field %q appears twice", name)
+			raise(16406, "the computed field %q appears twice", name)
 		}
 		seen[name] = true
-		field, err := c.compile(operand)
-		if err != nil {
-			return nil, err
-		}
 		names = append(names, name)
-		fields = append(fields, field)
+		fields = append(fields, c.compile(operand))
 	}
-	build := func(_ *call, values []value) (value, error) {
+	return c.fold(&Expr{args: fields, eval: func(f *frame) value {
 		var b val.Builder
-		for i, v := range values {
-			b.Field(names[i], v)
+		for i, field := range fields {
+			b.Field(names[i], field.eval(f))
 		}
-		return b.Document()
+		return must(b.Document())
+	}})
+}
+
+func (c *compiler) call(name string, operand value) *Expr {
+	op, known := operators[name]
+	if slices.Contains(unsupportedOperators, name) {
+		check(mongoerr.Unsupported("the expression operator %s", name))
 	}
-	return c.fold(&Expr{args: fields, eval: (&call{args: fields}).eager(build)}), nil
+	if !known {
+		raise(mongoerr.InvalidPipelineOperator, "%s is not an expression operator; check its spelling", name)
+	}
+	if op.since > c.env.Version {
+		raise(mongoerr.InvalidPipelineOperator, "MongoDB %d.0 does not have the operator %s", c.env.Version, name)
+	}
+	s := &site{name: name, collator: c.env.Collator, version: c.env.Version, apply: op.apply}
+	op.syntax(c, s, operand)
+	if s.replacement != nil {
+		return s.replacement
+	}
+	e := &Expr{operator: name, args: s.args, eval: func(f *frame) value { return s.apply(call{s, f}) }}
+	if name == "$rand" {
+		return e
+	}
+	return c.fold(e)
 }
 
 func varies(e *Expr) bool { return e != nil && !e.isConstant }
@@ -108,13 +146,16 @@ func varies(e *Expr) bool { return e != nil && !e.isConstant }
 // fold computes an expression now if its arguments are all constants.
 // Like MongoDB, it thereby fails for a wrong constant even if no document would reach it.
 func (c *compiler) fold(e *Expr) *Expr {
-	if c.foldErr != nil || slices.ContainsFunc(e.args, varies) {
-		return e
+	if !slices.ContainsFunc(e.args, varies) {
+		c.precompute(func() { e = constant(e.eval(new(frame))) })
 	}
-	v, err := e.Eval(nil)
-	if err != nil {
-		c.foldErr = err
-		return e
+	return e
+}
+
+// precompute does work on constants, and holds its failure back until all of the syntax has been read.
+func (c *compiler) precompute(work func()) {
+	if c.foldErr == nil {
+		defer catch(&c.foldErr)
+		work()
 	}
-	return constant(v)
 }

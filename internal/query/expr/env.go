@@ -6,6 +6,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -68,7 +69,7 @@ func (e *Env) Let(let, root bson.Raw) (*Env, error) {
 			return nil, err
 		}
 		if root == nil && definition.readsDocument() {
-			return nil, fail(4890500, "the variable %s of a command's let cannot read a document's fields", name)
+			return nil, mongoerr.New(4890500, "the variable %s of a command's let cannot read a document's fields", name)
 		}
 		v, err := definition.Eval(root)
 		if err != nil {
@@ -93,20 +94,20 @@ func CheckVariableName(name string) error {
 		return nil
 	}
 	if name != "" && isUpper(name[0]) {
-		return fail(9, "the variable name %q must begin with a lower-case letter", name)
+		return mongoerr.New(mongoerr.FailedToParse, "the variable name %q must begin with a lower-case letter", name)
 	}
 	return checkVariable(name)
 }
 
 func checkVariable(name string) error {
 	if name == "" {
-		return fail(9, "a variable needs a name")
+		return mongoerr.New(mongoerr.FailedToParse, "a variable needs a name")
 	}
 	for i, c := range []byte(name) {
 		letter := isUpper(c) || 'a' <= c && c <= 'z' || c >= utf8.RuneSelf
 		digit := c == '_' || '0' <= c && c <= '9'
 		if !letter && (i == 0 || !digit) {
-			return fail(9, "the variable name %q cannot have %q at position %d", name, c, i)
+			return mongoerr.New(mongoerr.FailedToParse, "the variable name %q cannot have %q at position %d", name, c, i)
 		}
 	}
 	return nil

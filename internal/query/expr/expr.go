@@ -6,7 +6,11 @@
 //
 // Each operator is one row of a table, which says what arguments it takes and which function computes it.
 // A wrong argument gets the code that MongoDB gives it. Most such codes have no name and are raised in
-// one place, so they stand there as numbers.
+// one place, so they stand there as numbers. As in text/template, a failure unwinds by a panic that
+// [Compile] and [Expr.Eval] turn into an error, which keeps each operator as short as its rule.
+//
+// An expression nests at most 200 deep, and so does a value that $reduce builds. A computed value has at most
+// 64 MB. One evaluation makes at most 100 million passes through $map, $filter and $reduce.
 package expr
 
 import (
@@ -15,6 +19,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/query/expr/number"
 	"github.com/shardarium/shardarium/internal/query/expr/val"
 )
 
@@ -26,8 +31,8 @@ var (
 	null    = val.Null
 )
 
-// An evaluator computes a value from the document and the variables of a frame.
-type evaluator func(f *frame) (value, error)
+// An evaluator computes a value from the document and the variables of a frame. It fails by raise.
+type evaluator func(f *frame) value
 
 // An Expr is a compiled expression. It is safe for concurrent use if its Env's Random is.
 type Expr struct {
@@ -44,33 +49,30 @@ type Expr struct {
 }
 
 // Compile reads an expression. It keeps spec's bytes, but no pointer to env, which may be nil.
-func Compile(spec bson.RawValue, env *Env) (*Expr, error) {
+func Compile(spec bson.RawValue, env *Env) (_ *Expr, err error) {
+	defer catch(&err)
 	c := newCompiler(env)
-	e, err := c.compile(spec)
-	if err != nil {
-		return nil, err
-	}
-	if c.foldErr != nil {
-		return nil, c.foldErr
-	}
+	e := c.compile(spec)
+	check(c.foldErr)
 	return e, nil
 }
 
 // Eval computes the expression for a document, where nil is the empty one. The zero result means missing.
 // The result may share bytes with root or with the expression, and must not be changed.
-func (e *Expr) Eval(root bson.Raw) (bson.RawValue, error) {
+func (e *Expr) Eval(root bson.Raw) (_ bson.RawValue, err error) {
 	if e.isConstant {
 		return e.constant, nil
 	}
 	if root == nil {
 		root = val.EmptyDocument.Value
 	}
+	defer catch(&err)
 	if e.readsRoot {
-		return follow(val.Document(root), e.path)
+		return follow(val.Document(root), e.path), nil
 	}
 	f := newFrame(root)
 	defer f.release()
-	return e.eval(f)
+	return e.eval(f), nil
 }
 
 // Constant returns the expression's value, if that is the same for every document. It may be missing.
@@ -117,15 +119,13 @@ func (e *Expr) walk(visit func(*Expr)) {
 	}
 }
 
-var zero = val.Int32(0)
-
 // Truthy reports whether a value counts as true. All do but false, zero, null, undefined and a missing one.
 func Truthy(v bson.RawValue) bool {
-	switch {
-	case v.Type == bson.TypeBoolean:
+	if v.Type == bson.TypeBoolean {
 		return v.Value[0] != 0
-	case v.IsNumber():
-		return val.Compare(nil, v, zero) != 0
+	}
+	if n, ok := number.Of(v); ok {
+		return !n.IsZero()
 	}
 	return !val.IsNullish(v)
 }

@@ -5,14 +5,18 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr/val"
 )
 
-// A frame is the state of one evaluation. Frames are reused, so that passing arguments allocates nothing.
+// maxPasses bounds one evaluation's loops, which can be nested to run for ever.
+const maxPasses = 100_000_000
+
+// A frame is the state of one evaluation. Frames are reused, so that an evaluation need not allocate.
 type frame struct {
 	root   value
 	locals []value // the variables of $let, $map and the like, in the slots that the compiler gave them
-	stack  []value // the arguments of the calls under way
+	passes int
 }
 
 var frames = sync.Pool{New: func() any { return new(frame) }}
@@ -25,33 +29,22 @@ func newFrame(root bson.Raw) *frame {
 
 func (f *frame) release() {
 	clear(f.locals)
-	*f = frame{locals: f.locals, stack: f.stack}
+	*f = frame{locals: f.locals}
 	frames.Put(f)
 }
 
-// call evaluates the arguments in order and passes them to apply. One that was left out is missing.
-func (f *frame) call(c *call, apply function) (value, error) {
-	base := len(f.stack)
-	defer f.pop(base)
-	for _, arg := range c.args {
-		v, err := f.optional(arg)
-		if err != nil {
-			return missing, err
-		}
-		f.stack = append(f.stack, v)
+// bind gives a variable its value.
+func (f *frame) bind(slot int, v value) {
+	for len(f.locals) <= slot {
+		f.locals = append(f.locals, missing)
 	}
-	return apply(c, f.stack[base:])
+	f.locals[slot] = v
 }
 
-func (f *frame) pop(base int) {
-	clear(f.stack[base:])
-	f.stack = f.stack[:base]
-}
-
-// optional evaluates an argument that may have been left out.
-func (f *frame) optional(e *Expr) (value, error) {
-	if e == nil {
-		return missing, nil
+// pass counts one turn of a loop. A turn that yields a large value counts as several.
+func (f *frame) pass(yielded value) {
+	const bytesPerPass = 256
+	if f.passes += 1 + len(yielded.Value)/bytesPerPass; f.passes > maxPasses {
+		raise(mongoerr.ExceededMemoryLimit, "$map, $filter and $reduce would make over %d passes for one document", maxPasses)
 	}
-	return e.eval(f)
 }

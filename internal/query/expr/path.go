@@ -10,107 +10,93 @@ import (
 )
 
 // reference compiles "$a.b", "$$variable" or "$$variable.a.b".
-func (c *compiler) reference(text string) (*Expr, error) {
+func (c *compiler) reference(text string) *Expr {
 	if text == "$" {
-		return nil, fail(16872, `"$" needs a field name after it; for the character, use $literal`)
+		raise(16872, `"$" needs a field name after it; for the character, use $literal`)
 	}
 	name, path, hasPath := "CURRENT", text[1:], true
 	if strings.HasPrefix(text, "$$") {
 		name, path, hasPath = strings.Cut(text[2:], ".")
 	}
-	base, err := c.variable(name)
-	if err != nil || !hasPath {
-		return base, err
+	base := c.variable(name)
+	if !hasPath {
+		return base
 	}
-	if err := CheckFieldPath(path); err != nil {
-		return nil, err
-	}
+	check(CheckFieldPath(path))
 	if base.readsRoot {
-		return rootPath(path), nil
+		return rootPath(path)
 	}
-	return c.fold(&Expr{args: []*Expr{base}, eval: func(f *frame) (value, error) {
-		v, err := base.eval(f)
-		if err != nil {
-			return missing, err
-		}
-		return follow(v, path)
-	}}), nil
+	return c.fold(&Expr{args: []*Expr{base}, eval: func(f *frame) value { return follow(base.eval(f), path) }})
 }
 
-func (c *compiler) variable(name string) (*Expr, error) {
-	if err := checkVariable(name); err != nil {
-		return nil, err
-	}
+func (c *compiler) variable(name string) *Expr {
+	check(checkVariable(name))
 	for slot, local := range slices.Backward(c.locals) {
 		if local == name {
-			return &Expr{eval: func(f *frame) (value, error) { return f.locals[slot], nil }}, nil
+			return &Expr{eval: func(f *frame) value { return f.locals[slot] }}
 		}
 	}
 	for v := c.env.variables; v != nil; v = v.outer {
-		if v.name != name {
-			continue
+		if v.name == name && v.known {
+			return constant(v.value)
 		}
-		e := constant(v.value)
-		e.isConstant = v.known
-		return e, nil
+		if v.name == name {
+			return &Expr{eval: func(*frame) value { return missing }}
+		}
 	}
 	switch name {
 	case "ROOT", "CURRENT":
-		return rootPath(""), nil
+		return rootPath("")
 	case "REMOVE":
-		return constant(missing), nil
+		return constant(missing)
 	case "NOW":
-		return constant(val.Date(c.env.Now.UnixMilli())), nil
+		return constant(val.Date(c.env.Now.UnixMilli()))
 	case "CLUSTER_TIME":
-		return constant(val.Timestamp(c.env.ClusterTime)), nil
+		return constant(val.Timestamp(c.env.ClusterTime))
 	case "USER_ROLES", "SEARCH_META":
-		return nil, mongoerr.Unsupported("the variable $$%s", name)
+		check(mongoerr.Unsupported("the variable $$%s", name))
 	}
-	return nil, fail(17276, "the variable $$%s is not defined", name)
+	panic(refusal(17276, "the variable $$%s is not defined", name))
 }
 
 func rootPath(path string) *Expr {
-	return &Expr{readsRoot: true, path: path, eval: func(f *frame) (value, error) { return follow(f.root, path) }}
+	return &Expr{readsRoot: true, path: path, eval: func(f *frame) value { return follow(f.root, path) }}
 }
 
 // follow reads a path as an expression does: through an array it gives an array, and digits are only names.
-func follow(v value, path string) (value, error) {
+func follow(v value, path string) value {
 	for path != "" && val.IsDocument(v) {
 		var name string
 		name, path, _ = strings.Cut(path, ".")
 		v = rawbson.Lookup(v.Value, name)
 	}
 	if path == "" {
-		return v, nil
+		return v
 	}
 	if !val.IsArray(v) {
-		return missing, nil
+		return missing
 	}
 	var found val.Builder
-	for _, element := range rawbson.Elements(v.Value) {
+	for element := range elements(v) {
 		if !val.IsDocument(element) {
 			continue
 		}
-		inner, err := follow(element, path)
-		if err != nil {
-			return missing, err
-		}
-		if !val.IsMissing(inner) {
+		if inner := follow(element, path); !val.IsMissing(inner) {
 			found.Push(inner)
 		}
 	}
-	return found.Array()
+	return must(found.Array())
 }
 
 // CheckFieldPath checks a dotted path as aggregation reads it, without the leading $.
 func CheckFieldPath(path string) error {
 	switch {
 	case path == "":
-		return fail(40352, "a field path cannot be empty")
+		return mongoerr.New(40352, "a field path cannot be empty")
 	case strings.HasSuffix(path, "."):
-		return fail(40353, "the field path %q cannot end with a dot", path)
+		return mongoerr.New(40353, "the field path %q cannot end with a dot", path)
 	case strings.Count(path, ".") >= rawbson.MaxCommandDepth:
-		return fail(mongoerr.Overflow, "a field path can have at most %d parts", rawbson.MaxCommandDepth)
+		return mongoerr.New(mongoerr.Overflow, "a field path can have at most %d parts", rawbson.MaxCommandDepth)
 	}
 	for name := range strings.SplitSeq(path, ".") {
 		if err := checkFieldName(name); err != nil {
@@ -123,13 +109,13 @@ func CheckFieldPath(path string) error {
 func checkFieldName(name string) error {
 	switch {
 	case name == "":
-		return fail(15998, "a field name in a path cannot be empty")
+		return mongoerr.New(15998, "a field name in a path cannot be empty")
 	case name[0] == '$' && !rawbson.IsReferenceField(name):
-		return fail(16410, "the field name %q cannot begin with $; use $getField or $setField for such a name", name)
+		return mongoerr.New(16410, "the field name %q cannot begin with $; use $getField or $setField for such a name", name)
 	case strings.ContainsRune(name, 0):
-		return fail(16411, "the field name %q cannot hold a NUL byte", name)
+		return mongoerr.New(16411, "the field name %q cannot hold a NUL byte", name)
 	case strings.Contains(name, "."):
-		return fail(16412, "the computed field %q cannot have a dot in its name; nest documents instead", name)
+		return mongoerr.New(16412, "the computed field %q cannot have a dot in its name; nest documents instead", name)
 	}
 	return nil
 }

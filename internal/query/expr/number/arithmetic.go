@@ -110,7 +110,9 @@ func (n Number) Round(places int) (Number, bool) {
 }
 
 // Trunc is Round, but towards zero.
-func (n Number) Trunc(places int) (Number, bool) { return n.toPlaces(places, math.Trunc, apd.RoundDown) }
+func (n Number) Trunc(places int) (Number, bool) {
+	return n.toPlaces(places, math.Trunc, apd.RoundDown)
+}
 
 func (n Number) toPlaces(places int, round func(float64) float64, mode apd.Rounder) (Number, bool) {
 	switch {

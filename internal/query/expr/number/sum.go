@@ -6,6 +6,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/query/expr/precise"
 	"github.com/shardarium/shardarium/internal/query/expr/val"
 )
 
@@ -47,16 +48,9 @@ func (s *Sum) addFloat(f float64) {
 	s.plain += f
 	corrected := f + s.lost
 	s.lost -= corrected - f
-	total, lost := twoSum(s.total, corrected)
+	total, lost := precise.TwoSum(s.total, corrected)
 	s.total = total
 	s.lost += lost
-}
-
-// twoSum is Knuth's addition that also yields its exact error.
-func twoSum(a, b float64) (sum, lost float64) {
-	sum = a + b
-	part := sum - a
-	return sum, (a - (sum - part)) + (b - part)
 }
 
 // Total returns the sum, in the widest type that was added or that it needs.

@@ -1,0 +1,148 @@
+package expr
+
+import (
+	"iter"
+	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/collation"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
+	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+// A site is one use of an operator in an expression.
+type site struct {
+	name     string
+	args     []*Expr // nil for one that was left out
+	apply    function
+	collator *collation.Collator
+	version  int
+
+	replacement *Expr // what stands for the whole call, if the syntax alone settles that
+}
+
+// A call is one evaluation of a site. Its methods evaluate arguments, and check their types.
+type call struct {
+	*site
+	*frame
+}
+
+// A function computes an operator. It evaluates only the arguments that it needs.
+type function func(c call) value
+
+// has reports whether an optional argument was given.
+func (s *site) has(i int) bool { return i < len(s.args) && s.args[i] != nil }
+
+// arg evaluates an argument. One that was left out is missing.
+func (c call) arg(i int) value {
+	if !c.has(i) {
+		return missing
+	}
+	return c.args[i].eval(c.frame)
+}
+
+// argOr evaluates an optional argument that has a default.
+func (c call) argOr(i int, otherwise value) value {
+	if !c.has(i) {
+		return otherwise
+	}
+	return c.arg(i)
+}
+
+func (s *site) compare(a, b value) int { return val.Compare(s.collator, a, b) }
+
+// expect raises code unless v has the type. The role says which argument v is.
+func (s *site) expect(v value, kind bson.Type, code mongoerr.Code, role string) value {
+	if v.Type != kind {
+		panic(s.wrongType(v, code, role, "of type "+val.TypeName(kind)))
+	}
+	return v
+}
+
+func (s *site) wrongType(v value, code mongoerr.Code, role, wanted string) failure {
+	return refusal(code, "the %s of %s must be %s, but its type is %s", role, s.name, wanted, val.TypeName(v.Type))
+}
+
+func (s *site) array(v value, code mongoerr.Code, role string) value {
+	return s.expect(v, bson.TypeArray, code, role)
+}
+
+func (s *site) document(v value, code mongoerr.Code, role string) value {
+	return s.expect(v, bson.TypeEmbeddedDocument, code, role)
+}
+
+func (s *site) text(v value, code mongoerr.Code, role string) string {
+	return val.Text(s.expect(v, bson.TypeString, code, role))
+}
+
+func (s *site) number(v value, code mongoerr.Code, role string) number.Number {
+	n, ok := number.Of(v)
+	if !ok {
+		panic(s.wrongType(v, code, role, "a number"))
+	}
+	return n
+}
+
+// long returns a number of any type that is exactly a 64-bit integer.
+func (s *site) long(v value, code mongoerr.Code, role string) int64 {
+	n, ok := s.number(v, code, role).Whole()
+	if !ok {
+		raise(code, "the %s of %s must be a whole number of at most 64 bits, not %s", role, s.name, rawbson.Format(v))
+	}
+	return n
+}
+
+// integer returns a number of any type that is exactly a 32-bit integer.
+func (s *site) integer(v value, typeCode, valueCode mongoerr.Code, role string) int {
+	n, ok := s.number(v, typeCode, role).Whole()
+	if !ok || n != int64(int32(n)) {
+		raise(valueCode, "the %s of %s must be a whole number of at most 32 bits, not %s", role, s.name, rawbson.Format(v))
+	}
+	return int(n)
+}
+
+// truncated returns a number without its fraction.
+func (s *site) truncated(v value, code mongoerr.Code, role string) int64 {
+	n, ok := s.number(v, code, role).Truncated()
+	if !ok {
+		raise(31109, "the %s of %s must fit 64 bits, and %s does not", role, s.name, rawbson.Format(v))
+	}
+	return n
+}
+
+// atLeast raises code if n is below least.
+func (s *site) atLeast(least, n int, code mongoerr.Code, role string) int {
+	if n < least {
+		raise(code, "the %s of %s must be at least %d, not %d", role, s.name, least, n)
+	}
+	return n
+}
+
+// was returns the code that an error had in MongoDB 5.0, if that is the version, and else today's.
+func (s *site) was(old, current mongoerr.Code) mongoerr.Code {
+	if s.version == oldestVersion {
+		return old
+	}
+	return current
+}
+
+func anyNullish(values ...value) bool { return slices.ContainsFunc(values, val.IsNullish) }
+
+func intValue(n int) value { return val.Int32(int32(n)) }
+
+// elements yields the values of an array.
+func elements(array value) iter.Seq[value] {
+	return func(yield func(value) bool) {
+		for body := rawbson.Body(array.Value); len(body) > 0; {
+			var element value
+			if _, element, body = rawbson.Next(body); !yield(element) {
+				return
+			}
+		}
+	}
+}
+
+func arrayOf(values []value) value { return must(val.Array(values...)) }

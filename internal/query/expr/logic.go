@@ -1,0 +1,131 @@
+package expr
+
+import (
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"github.com/shardarium/shardarium/internal/query/expr/val"
+)
+
+// connective is $and, which a false argument decides, or $or, which a true one decides.
+func connective(decisive bool) syntax {
+	return func(c *compiler, s *site, operand value) {
+		list(c, s, operand)
+		decides := func(e *Expr) bool { return e.isConstant && Truthy(e.constant) == decisive }
+		if slices.ContainsFunc(s.args, decides) {
+			s.replacement = constant(val.Bool(decisive))
+		}
+		s.apply = func(c call) value {
+			for i := range c.args {
+				if Truthy(c.arg(i)) == decisive {
+					return val.Bool(decisive)
+				}
+			}
+			return val.Bool(!decisive)
+		}
+	}
+}
+
+func not(c call) value { return val.Bool(!Truthy(c.arg(0))) }
+
+func compare(c call) value { return intValue(c.compare(c.arg(0), c.arg(1))) }
+
+func comparison(holds func(order int) bool) function {
+	return func(c call) value { return val.Bool(holds(c.compare(c.arg(0), c.arg(1)))) }
+}
+
+var condForm = form{unknown: 17083, params: []param{{"if", 17080}, {"then", 17081}, {"else", 17082}}}
+
+func condSyntax(c *compiler, s *site, operand value) {
+	if val.IsDocument(operand) {
+		condForm.named(c, s, operand)
+	} else {
+		exactly(3)(c, s, operand)
+	}
+	switch test := s.args[0]; {
+	case test.isConstant && Truthy(test.constant):
+		s.replacement = s.args[1]
+	case test.isConstant:
+		s.replacement = s.args[2]
+	}
+}
+
+func cond(c call) value {
+	if Truthy(c.arg(0)) {
+		return c.arg(1)
+	}
+	return c.arg(2)
+}
+
+func ifNull(c call) value {
+	last := len(c.args) - 1
+	for i := range last {
+		if v := c.arg(i); !val.IsNullish(v) {
+			return v
+		}
+	}
+	return c.arg(last)
+}
+
+var (
+	switchForm = form{40060, 40067, []param{{"branches", 40068}, {"default", optional}}}
+	branchForm = form{40062, 40063, []param{{"case", 40064}, {"then", 40065}}}
+)
+
+// switchSyntax gives each branch's case and result in turn, and then the default.
+func switchSyntax(c *compiler, s *site, operand value) {
+	specs := switchForm.read(s, operand)
+	reachable := false
+	for branch := range elements(s.array(specs[0], 40061, "branches")) {
+		pair := c.compileEach(branchForm.read(s, branch))
+		reachable = reachable || !pair[0].isConstant || Truthy(pair[0].constant)
+		s.args = append(s.args, pair...)
+	}
+	if len(s.args) == 0 {
+		raise(40068, "$switch needs at least one branch")
+	}
+	otherwise := c.compile(specs[1])
+	s.args = append(s.args, otherwise)
+	if !reachable && otherwise == nil {
+		c.precompute(func() { raise(40069, "every case of $switch is false, and it has no default") })
+	}
+}
+
+func firstTrueBranch(c call) value {
+	otherwise := len(c.args) - 1
+	for i := 0; i < otherwise; i += 2 {
+		if Truthy(c.arg(i)) {
+			return c.arg(i + 1)
+		}
+	}
+	if !c.has(otherwise) {
+		raise(40066, "no case of $switch is true, and it has no default")
+	}
+	return c.arg(otherwise)
+}
+
+func randSyntax(c *compiler, s *site, operand value) {
+	if !val.IsDocument(operand) && !val.IsArray(operand) {
+		raise(10065, "the operand of $rand must be {}")
+	}
+	if val.Len(operand) > 0 {
+		raise(3040501, "$rand takes no arguments")
+	}
+	if c.env.Random == nil {
+		c.env.Random = fixedSequence()
+	}
+	random := c.env.Random
+	s.apply = func(call) value { return val.Double(random()) }
+}
+
+// fixedSequence returns a source of the same random numbers each time, which is safe for concurrent use.
+func fixedSequence() func() float64 {
+	var mu sync.Mutex
+	source := rand.New(rand.NewPCG(1, 1))
+	return func() float64 {
+		mu.Lock()
+		defer mu.Unlock()
+		return source.Float64()
+	}
+}

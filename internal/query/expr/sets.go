@@ -1,0 +1,152 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/expr/val"
+)
+
+func allElementsTrue(c call) value {
+	for element := range elements(c.array(c.arg(0), 17040, "argument")) {
+		if !Truthy(element) {
+			return val.False
+		}
+	}
+	return val.True
+}
+
+func anyElementTrue(c call) value {
+	for element := range elements(c.array(c.arg(0), 17041, "argument")) {
+		if Truthy(element) {
+			return val.True
+		}
+	}
+	return val.False
+}
+
+// distinct sorts values, and keeps the first of each that are equal.
+func (s *site) distinct(values []value) []value {
+	slices.SortStableFunc(values, s.compare)
+	return slices.CompactFunc(values, s.equal)
+}
+
+func (s *site) equal(a, b value) bool { return s.compare(a, b) == 0 }
+
+// set reads an array as a sorted set.
+func (s *site) set(v value, code mongoerr.Code, role string) []value {
+	return s.distinct(val.Elements(s.array(v, code, role)))
+}
+
+func (s *site) lacks(set []value, v value) bool {
+	_, found := slices.BinarySearchFunc(set, v, s.compare)
+	return !found
+}
+
+func setUnion(c call) value {
+	var union []value
+	bytes := 0
+	for i := range c.args {
+		array := c.arg(i)
+		if val.IsNullish(array) {
+			return null
+		}
+		bytes += len(array.Value)
+		checkSize(bytes)
+		union = slices.AppendSeq(union, elements(c.array(array, 17043, "argument")))
+	}
+	return arrayOf(c.distinct(union))
+}
+
+func setIntersection(c call) value {
+	var common []value
+	for i := range c.args {
+		array := c.arg(i)
+		if val.IsNullish(array) {
+			return null
+		}
+		set := c.set(array, 17047, "argument")
+		if i == 0 {
+			common = set
+			continue
+		}
+		common = slices.DeleteFunc(common, func(v value) bool { return c.lacks(set, v) })
+	}
+	return arrayOf(common)
+}
+
+// setDifference keeps the order of its first argument.
+func setDifference(c call) value {
+	first, second := c.arg(0), c.arg(1)
+	if anyNullish(first, second) {
+		return null
+	}
+	c.array(first, 17048, "first argument")
+	seen := map[string]bool{}
+	var key []byte
+	isNew := func(v value) bool {
+		if key = val.AppendKey(c.collator, key[:0], v); seen[string(key)] {
+			return false
+		}
+		seen[string(key)] = true
+		return true
+	}
+	for element := range elements(c.array(second, 17049, "second argument")) {
+		isNew(element)
+	}
+	var rest val.Builder
+	for element := range elements(first) {
+		if isNew(element) {
+			rest.Push(element)
+		}
+	}
+	return must(rest.Array())
+}
+
+// expectConstantArrays refuses a constant that is no array before any document is read, as MongoDB does.
+func expectConstantArrays(c *compiler, s *site, args []*Expr, code mongoerr.Code) {
+	for _, arg := range args {
+		if arg.isConstant {
+			c.precompute(func() { s.array(arg.constant, code, "argument") })
+		}
+	}
+}
+
+func setEqualsSyntax(c *compiler, s *site, operand value) {
+	twoOrMore(17045)(c, s, operand)
+	if slices.ContainsFunc(s.args, varies) && s.version > oldestVersion {
+		expectConstantArrays(c, s, s.args, 5887502)
+	}
+}
+
+func setEquals(c call) value {
+	first := c.set(c.arg(0), 17044, "argument")
+	for i := 1; i < len(c.args); i++ {
+		if !slices.EqualFunc(first, c.set(c.arg(i), 17044, "argument"), c.equal) {
+			return val.False
+		}
+	}
+	return val.True
+}
+
+func setIsSubsetSyntax(c *compiler, s *site, operand value) {
+	if exactly(2)(c, s, operand); varies(s.args[0]) {
+		expectConstantArrays(c, s, s.args[1:], 17311)
+	}
+}
+
+func setIsSubset(c call) value {
+	first, second := c.arg(0), c.arg(1)
+	code := mongoerr.Code(17046)
+	if varies(c.args[0]) && !varies(c.args[1]) {
+		code = 17310
+	}
+	c.array(first, code, "first argument")
+	whole := c.set(second, 17042, "second argument")
+	for element := range elements(first) {
+		if c.lacks(whole, element) {
+			return val.False
+		}
+	}
+	return val.True
+}
