@@ -19,19 +19,16 @@ import (
 
 func TestWhatIsMissingIsRefusedByName(t *testing.T) {
 	for name, question := range map[string]string{
-		"$expr":      `{find: {$expr: {$eq: [1, 1]}}}`,
 		"$where":     `{find: {$or: [{$where: "true"}]}}`,
+		"$text":      `{find: {$text: {$search: "x"}}}`,
 		"$geoWithin": `{find: {a: {$geoWithin: {}}}}`,
-		"(?=":        `{find: {a: /a(?=b)/}}`,
-		`\1`:         `{find: {a: /(a)\1/}}`,
-		"flag x":     `{find: {a: {$regex: "a", $options: "x"}}}`,
-		"$[]":        `{update: {$set: {"a.$[]": 1}}, on: {}}`,
-		"$slice":     `{aggregate: [{$project: {a: {$slice: 1}}}]}`,
-		"a.$":        `{aggregate: [{$project: {"a.$": 1}}]}`,
-		"$$NOW":      `{aggregate: [{$set: {a: "$$NOW"}}]}`,
-		"$natural":   `{aggregate: [{$sort: {$natural: 1}}]}`,
+		"$near":      `{find: {a: {$near: [0, 0]}}}`,
+		"(?R":        `{find: {a: /a(?R)?/}}`,
+		"encrypt":    `{find: {$jsonSchema: {encrypt: {}}}}`,
+		"$meta":      `{query: {}, sort: {a: {$meta: "textScore"}}}`,
+		"km":         `{collation: {locale: "km"}}`,
 	} {
-		_, err := answer(parse(t, question), nil)
+		_, err := answer(t, parse(t, question))
 		assert.ErrorIs(t, err, mongoerr.CommandNotSupported, question)
 		assert.ErrorContains(t, err, name)
 	}
@@ -41,17 +38,17 @@ func TestBlowUpsAreRefused(t *testing.T) {
 	deep := func(n int) string { return strings.Repeat("a.", n-1) + "a" }
 	repeat := func(text string, n int) string { return strings.Join(slices.Repeat([]string{text}, n), ", ") }
 	for question, want := range map[string]mongoerr.Code{
-		`{update: {$set: {"a.2000000000": 1}}, on: {a: []}}`:                           34,
-		`{update: {$set: {"a.1400000": 1, "b.1400000": 1}}, on: {a: [], b: []}}`:       mongoerr.BSONObjectTooLarge,
-		`{update: {$set: {"` + deep(190) + `": 1}}, on: {}}`:                           mongoerr.Overflow,
-		`{find: {"` + deep(201) + `": 1}}`:                                             mongoerr.Overflow,
-		`{find: {"a` + strings.Repeat(".0", 13) + `": 1}}`:                             mongoerr.CommandNotSupported,
-		`{find: {a: /` + strings.Repeat("a{999}b{999}", 300) + `/}}`:                   mongoerr.CommandNotSupported,
-		`{aggregate: [` + repeat(`{$set: {a: ["$a", "$a"]}}`, 40) + `], on: [{a: 1}]}`: mongoerr.BSONObjectTooLarge,
-		`{aggregate: [` + repeat(`{$set: {a: ["$a"]}}`, 300) + `], on: [{a: 1}]}`:      mongoerr.Overflow,
-		`{aggregate: [` + repeat(`{$skip: 0}`, 1001) + `]}`:                            7749501,
+		`{update: {$set: {"a.2000000000": 1}}, on: {a: []}}`:                             34,
+		`{update: {$set: {"a.1400000": 1, "b.1400000": 1}}, on: {a: [], b: []}}`:         mongoerr.BSONObjectTooLarge,
+		`{update: {$set: {"` + deep(190) + `": 1}}, on: {}}`:                             mongoerr.Overflow,
+		`{find: {"` + deep(201) + `": 1}}`:                                               mongoerr.Overflow,
+		`{find: {"a` + strings.Repeat(".0", 13) + `": 1}}`:                               mongoerr.CommandNotSupported,
+		`{find: {a: {$in: [` + repeat("/"+strings.Repeat("a{999}", 30)+"/", 14) + `]}}}`: mongoerr.CommandNotSupported,
+		`{aggregate: [` + repeat(`{$set: {a: ["$a", "$a"]}}`, 40) + `], on: [{a: 1}]}`:   mongoerr.ExceededMemoryLimit,
+		`{aggregate: [` + repeat(`{$set: {a: ["$a"]}}`, 300) + `], on: [{a: 1}]}`:        mongoerr.Overflow,
+		`{aggregate: [` + repeat(`{$skip: 0}`, 1001) + `]}`:                              7749501,
 	} {
-		_, err := answer(parse(t, question), nil)
+		_, err := answer(t, parse(t, question))
 		assert.ErrorIs(t, err, want, "%.80s", question)
 	}
 }

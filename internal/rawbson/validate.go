@@ -32,6 +32,9 @@ func Validate(doc bson.Raw) error { return stored.validate(doc) }
 // ValidateCommand is [Validate] with the looser limits of commands and filters.
 func ValidateCommand(doc bson.Raw) error { return command.validate(doc) }
 
+// CheckDepth is [Validate] without the limit on size, for a document on its way through a pipeline.
+func CheckDepth(doc bson.Raw) error { return stored.document(doc, 1) }
+
 func (l limits) validate(doc []byte) error {
 	if len(doc) > l.size {
 		return l.tooLarge()

@@ -15,6 +15,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -100,6 +101,9 @@ func formatBound(v bson.RawValue) string {
 	case bson.TypeInt32, bson.TypeInt64:
 		return strconv.FormatInt(v.AsInt64(), 10)
 	case bson.TypeString:
+		if key, isKey := strings.CutPrefix(v.StringValue(), collation.KeyMark); isKey {
+			return fmt.Sprintf("CollationKey(0x%x)", key)
+		}
 		return `"` + v.StringValue() + `"`
 	case bson.TypeEmbeddedDocument, bson.TypeArray:
 		return formatContainer(v)
@@ -219,6 +223,7 @@ func Intersect(lists [][]Interval) []Interval {
 type Field struct {
 	Path             string
 	Hashed, Multikey bool
+	Collator         *collation.Collator // of the index; a shard key has none
 }
 
 // Bracket returns the interval of the values that compare with a type. Types that compare share a pointer.

@@ -6,7 +6,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -16,7 +15,10 @@ const (
 	codeUnknownField        mongoerr.Code = 40415
 )
 
-const icuVersion = "57.1"
+const (
+	icuVersion        = "57.1"
+	emptyDocumentSize = 5
+)
 
 // A spec is a collation with every option filled in, in the order that listIndexes shows.
 type spec struct {
@@ -35,21 +37,22 @@ type spec struct {
 // Parse reads a collation document, such as {locale: "en", strength: 2}.
 // The result is nil for {locale: "simple"}, and for an empty document or none.
 func Parse(doc bson.Raw) (*Collator, error) {
-	if value.IsEmpty(doc) {
+	if len(doc) <= emptyDocumentSize {
 		return nil, nil
 	}
 	name, _ := rawbson.Lookup(doc, "locale").StringValueOK()
 	s := defaultsOf(name)
 	for option, v := range rawbson.Elements(doc) {
+		if v.Type == bson.TypeNull {
+			continue
+		}
 		if err := s.set(string(option), v); err != nil {
 			return nil, err
 		}
 	}
 	switch {
-	case value.IsMissing(rawbson.Lookup(doc, "locale")):
+	case rawbson.Lookup(doc, "locale").Type == 0:
 		return nil, mongoerr.New(codeMissingField, `a collation needs a locale, such as "en"`)
-	case name == "simple" && value.FieldCount(doc) > 1:
-		return nil, mongoerr.New(mongoerr.FailedToParse, "the simple collation takes no options")
 	case name == "simple":
 		return nil, nil
 	}
@@ -92,9 +95,9 @@ func (s *spec) set(option string, v bson.RawValue) error {
 		if !v.IsNumber() {
 			return wrongType(option, "a number", v)
 		}
-		strength, _ := value.Truncated(v)
+		strength, _ := v.AsInt64OK()
 		if strength < 1 || strength > 5 {
-			return value.Bad("a collation's strength is 1 to 5, not %s", rawbson.Format(v))
+			return mongoerr.New(mongoerr.BadValue, "a collation's strength is 1 to 5, not %s", rawbson.Format(v))
 		}
 		s.Strength = int32(strength)
 		return nil
@@ -112,7 +115,7 @@ func setText(field *string, option string, v bson.RawValue, choices ...string) e
 		return wrongType(option, "a string", v)
 	}
 	if len(choices) > 0 && !slices.Contains(choices, text) {
-		return value.Bad("a collation's %s is one of %q, not %q", option, choices, text)
+		return mongoerr.New(mongoerr.BadValue, "a collation's %s is one of %q, not %q", option, choices, text)
 	}
 	*field = text
 	return nil
@@ -135,9 +138,9 @@ func (s *spec) check() error {
 	case s.Version != icuVersion:
 		return mongoerr.New(codeIncompatibleVersion, "a collation's version must be %q, or left out", icuVersion)
 	case s.Backwards && s.Strength == 1:
-		return value.Bad("backwards orders accents, which a collation of strength 1 ignores")
+		return mongoerr.New(mongoerr.BadValue, "backwards orders accents, which a collation of strength 1 ignores")
 	case s.CaseFirst != "off" && s.Strength <= 2 && !s.CaseLevel:
-		return value.Bad("caseFirst orders cases, so it needs caseLevel or a strength of at least 3")
+		return mongoerr.New(mongoerr.BadValue, "caseFirst orders cases, so it needs caseLevel or a strength of at least 3")
 	case s.Alternate == "shifted" && s.MaxVariable == "space":
 		return mongoerr.Unsupported(`a collation with alternate "shifted" and maxVariable "space"`)
 	}

@@ -46,15 +46,15 @@ type visitor func(v bson.RawValue, picked bool) bool
 
 // Walk follows a dotted path as a filter does, and reports whether visit stopped it.
 // A path that breaks off in a document yields a missing value.
-func Walk(doc []byte, path string, visit visitor) bool {
+func (f *Finder) Walk(doc []byte, path string, visit visitor) bool {
 	for {
 		name, rest, more := strings.Cut(path, ".")
-		v := rawbson.Lookup(doc, name)
+		v := f.Lookup(doc, name)
 		switch {
-		case !more:
+		case !more, rest == "" && value.IsArray(v): // at an array, MongoDB overlooks a final dot
 			return visit(v, false)
 		case value.IsArray(v):
-			return walkArray(v.Value, rest, visit)
+			return f.walkArray(v.Value, rest, visit)
 		case !value.IsDocument(v):
 			return visit(value.Missing, false)
 		}
@@ -64,10 +64,10 @@ func Walk(doc []byte, path string, visit visitor) bool {
 
 // walkArray continues a path in every document of an array, and also at the
 // position that the path's next component names. Other elements yield nothing.
-func walkArray(array []byte, path string, visit visitor) bool {
+func (f *Finder) walkArray(array []byte, path string, visit visitor) bool {
 	name, rest, more := strings.Cut(path, ".")
 	for place, element := range rawbson.Elements(array) {
-		if value.IsDocument(element) && Walk(element.Value, path, visit) {
+		if value.IsDocument(element) && f.Walk(element.Value, path, visit) {
 			return true
 		}
 		if string(place) != name {
@@ -78,8 +78,12 @@ func walkArray(array []byte, path string, visit visitor) bool {
 			if visit(element, true) {
 				return true
 			}
-		case value.IsDocument(element) && Walk(element.Value, rest, visit),
-			value.IsArray(element) && walkArray(element.Value, rest, visit):
+		case rest == "" && value.IsArray(element):
+			if visit(element, false) {
+				return true
+			}
+		case value.IsDocument(element) && f.Walk(element.Value, rest, visit),
+			value.IsArray(element) && f.walkArray(element.Value, rest, visit):
 			return true
 		}
 	}
@@ -129,7 +133,7 @@ func IndexValues(doc bson.Raw, path string) (values []bson.RawValue, multikey bo
 	if v, _ := Descend(value.Document(doc), path); !value.IsArray(v) {
 		return []bson.RawValue{value.OrNull(v)}, false
 	}
-	Walk(doc, path, func(v bson.RawValue, picked bool) bool {
+	(*Finder)(nil).Walk(doc, path, func(v bson.RawValue, picked bool) bool {
 		switch {
 		case !value.IsArray(v) || picked:
 			values = append(values, value.OrNull(v))
@@ -153,4 +157,14 @@ func Below(path, parent string) (string, bool) {
 		return path[len(parent)+1:], true
 	}
 	return "", false
+}
+
+// HasPosition reports whether a part of the path could be a place in an array.
+func HasPosition(path string) bool {
+	for name := range strings.SplitSeq(path, ".") {
+		if _, isPosition := value.Position(name); isPosition {
+			return true
+		}
+	}
+	return false
 }

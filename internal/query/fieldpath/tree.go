@@ -1,12 +1,12 @@
 package fieldpath
 
 import (
-	"slices"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -34,6 +34,14 @@ func (t *Tree[Leaf]) Child(name string) *Tree[Leaf] {
 		return nil
 	}
 	return t.Children[name]
+}
+
+// At returns the subtree at a dotted path, or nil.
+func (t *Tree[Leaf]) At(path string) *Tree[Leaf] {
+	for name := range strings.SplitSeq(path, ".") {
+		t = t.Child(name)
+	}
+	return t
 }
 
 // Insert adds a path. It reports false if the path equals, contains or lies within another.
@@ -88,29 +96,10 @@ func (t *Tree[Leaf]) ApplyTo(doc bson.RawValue, limit int, change func(child *Tr
 	return b.Finish()
 }
 
-const (
-	codeEmptyPathPart  mongoerr.Code = 15998
-	codeDollarPathPart mongoerr.Code = 16410
-	codeEmptyPath      mongoerr.Code = 40352
-	codePathEndsInDot  mongoerr.Code = 40353
-)
-
-// CheckStrict holds the paths of sorts, projections and pipelines to MongoDB's rules.
+// CheckStrict holds the paths of sorts, projections and pipelines to MongoDB's rules, which are those of expressions.
 func CheckStrict(path string) error {
-	switch {
-	case path == "":
-		return mongoerr.New(codeEmptyPath, "a field path cannot be empty")
-	case strings.HasSuffix(path, "."):
-		return mongoerr.New(codePathEndsInDot, "the field path %q cannot end with a dot", path)
-	case strings.ContainsRune(path, 0):
-		return value.Bad("the field path %q cannot hold a NUL byte", path)
-	}
-	names := strings.Split(path, ".")
-	if slices.Contains(names, "") {
-		return mongoerr.New(codeEmptyPathPart, "the field path %q has an empty part", path)
-	}
-	if slices.ContainsFunc(names, value.IsOperatorName) {
-		return mongoerr.New(codeDollarPathPart, "no part of the field path %q may begin with $", path)
+	if err := expr.CheckFieldPath(path); err != nil {
+		return err
 	}
 	return Check(path)
 }

@@ -9,13 +9,14 @@ import (
 
 	"github.com/shardarium/shardarium/hash"
 	"github.com/shardarium/shardarium/internal/query/bounds"
+	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/value"
 )
 
 // Bounds returns, for each field, sorted and disjoint intervals such that every matching
-// document has one of its [IndexValues] in them. A hashed field's intervals hold hashes.
-// An empty list is a contradiction.
+// document has one of its [fieldpath.IndexValues] in them. A hashed field's intervals hold hashes.
+// A collated field's hold collation keys. An empty list is a contradiction.
 //
 // usable says that the filter has a condition on the first field that an index can serve.
 // If not, MongoDB ignores the other fields too, and each gets [MinKey, MaxKey].
@@ -23,7 +24,7 @@ func (f *Filter) Bounds(fields []bounds.Field) (perField [][]bounds.Interval, us
 	perField = make([][]bounds.Interval, len(fields))
 	for i, field := range fields {
 		bounded := false
-		if i == 0 || usable {
+		if (i == 0 || usable) && !f.needsSpecialIndex {
 			perField[i], bounded = f.root.bounds(field)
 		}
 		if !bounded {
@@ -45,14 +46,52 @@ func (n *node) bounds(field bounds.Field) ([]bounds.Interval, bool) {
 		return n.negationBounds(field)
 	case n.op == opElemMatchDocument:
 		return n.elementFieldBounds(field)
-	case n.path != field.Path:
+	case n.op == opDocument:
+		return n.impliedBounds(field)
+	case n.path != field.Path || !n.comparesAs(field):
 		return nil, false
 	case field.Hashed:
 		return n.hashedBounds()
 	case n.op == opElemMatchValue:
 		return n.elementBounds(field)
+	case n.acrossTypes:
+		return n.expressionBounds(), true
 	}
 	return n.valueBounds()
+}
+
+// comparesAs reports whether the node orders its operands as the field orders its values.
+func (n *node) comparesAs(field bounds.Field) bool {
+	switch {
+	case n.collated:
+		// A pattern speaks of strings' bytes, which a collated index does not hold.
+		return n.collator.Equal(field.Collator) && len(n.patterns) == 0
+	case field.Collator == nil:
+		return true
+	case n.op == opIn || n.op == opRegex:
+		return len(n.patterns) == 0 && !slices.ContainsFunc(n.set, collation.Collatable)
+	}
+	return !collation.Collatable(n.operand)
+}
+
+// impliedBounds serves an $expr. That compares an array whole, so a multikey index is of no use to it.
+func (n *node) impliedBounds(field bounds.Field) ([]bounds.Interval, bool) {
+	if n.implied == nil || field.Multikey {
+		return nil, false
+	}
+	return n.implied.bounds(field)
+}
+
+// expressionBounds serves a comparison in an $expr, which orders values of all types.
+func (n *node) expressionBounds() []bounds.Interval {
+	i := bounds.Everything
+	if n.op <= opLte {
+		// A missing field is below null, but an index holds it as null.
+		i.High, i.HighOpen = n.operand, n.op == opLt && n.operand.Type != bson.TypeNull
+	} else {
+		i.Low, i.LowOpen = n.operand, n.op == opGt
+	}
+	return slices.DeleteFunc([]bounds.Interval{i}, bounds.Interval.IsEmpty)
 }
 
 func (n *node) conjunctionBounds(field bounds.Field) ([]bounds.Interval, bool) {
@@ -87,7 +126,7 @@ func (n *node) disjunctionBounds(field bounds.Field) ([]bounds.Interval, bool) {
 // negationBounds complements a single condition whose bounds are exact.
 func (n *node) negationBounds(field bounds.Field) ([]bounds.Interval, bool) {
 	child := &n.children[0]
-	if len(n.children) > 1 || child.isLogical() || child.path != field.Path {
+	if len(n.children) > 1 || child.isLogical() || child.path != field.Path || !child.comparesAs(field) {
 		return nil, false
 	}
 	if child.op == opExists {
@@ -113,7 +152,7 @@ func (n *node) comparesWithScalars() bool {
 	if n.op == opIn {
 		return len(n.patterns) == 0 && !slices.ContainsFunc(n.set, value.IsArray)
 	}
-	return n.op >= opEq && n.op <= opGte && !value.IsArray(n.operand)
+	return n.isComparison() && !value.IsArray(n.operand)
 }
 
 // elementBounds serves {a: {$elemMatch: {$gt: 1, $lt: 5}}}, where one element meets every condition.
@@ -127,7 +166,10 @@ func (n *node) elementBounds(field bounds.Field) ([]bounds.Interval, bool) {
 
 // opensArray reports $size or $elemMatch, which inside an $elemMatch look deeper than an index does.
 func (n *node) opensArray() bool {
-	return n.op >= opSize || slices.ContainsFunc(n.children, func(child node) bool { return child.opensArray() })
+	if n.isLogical() {
+		return slices.ContainsFunc(n.children, func(child node) bool { return child.opensArray() })
+	}
+	return !n.testsElements()
 }
 
 // elementFieldBounds serves {a: {$elemMatch: {b: 1}}} for the field "a.b".
@@ -177,7 +219,7 @@ func (n *node) valueBounds() ([]bounds.Interval, bool) {
 			intervals = appendEquality(intervals, v)
 		}
 		for _, p := range n.patterns {
-			intervals = append(intervals, stringsBeginning(p.prefix()), bounds.Point(p.source))
+			intervals = append(intervals, stringsBeginning(p.compiled.Prefix()), bounds.Point(p.source))
 		}
 	case opExists:
 		intervals = append(intervals, bounds.Everything)

@@ -15,59 +15,34 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-type operator uint8
+// A trial is the testing of one document. The first error spoils its answer, so the methods need return none.
+type trial struct {
+	err error
 
-const (
-	opAnd operator = iota // with no children, always true
-	opOr                  // with no children, always false
-	opNor                 // with one child, a negation
-	opEq
-	opLt
-	opLte
-	opGt
-	opGte
-	opIn
-	opRegex
-	opExists
-	opType
-	opMod
-	opSize
-	opElemMatchValue    // its child tests each element itself
-	opElemMatchDocument // its child is a filter on each element
-)
-
-// A node is one operator of a filter. The logical operators have only children;
-// the others test the values at a path.
-type node struct {
-	op       operator
-	dotted   bool
-	integral bool // a comparison with an int32 or int64, held in integer
-	integer  int64
-	path     string
-	operand  bson.RawValue
-	children []node
-	*arguments
+	// These are set for a long filter on a large document, which would otherwise cost the product of their sizes.
+	finder *fieldpath.Finder
+	values map[pathIn]value.Set
 }
 
-// arguments are the parsed operands that a plain comparison does not need.
-type arguments struct {
-	set                []bson.RawValue // $in: sorted, without repeats
-	patterns           []*pattern
-	types              []bson.Type
-	divisor, remainder int64
-	size               int
+func (t *trial) check(holds bool, err error) bool {
+	if t.err == nil {
+		t.err = err
+	}
+	return holds
 }
 
-func (n *node) isLogical() bool     { return n.op <= opNor }
-func (n *node) isAlwaysTrue() bool  { return n.op == opAnd && len(n.children) == 0 }
-func (n *node) isAlwaysFalse() bool { return n.op == opOr && len(n.children) == 0 }
-
-func (n *node) matches(doc []byte) bool {
+func (t *trial) matches(n *node, doc []byte) bool {
 	switch {
+	case n.op == opOr && n.arguments != nil:
+		return t.matchesIndexedBranch(n, doc)
 	case n.isLogical():
-		return n.combine(func(child *node) bool { return child.matches(doc) })
-	case n.dotted:
-		return fieldpath.Walk(doc, n.path, n.acceptsField)
+		return n.combine(func(child *node) bool { return t.matches(child, doc) })
+	case n.op == opDocument:
+		return t.check(n.test(doc))
+	case n.op == opEq && t.values != nil && !n.collated:
+		return t.valuesAt(doc, n.path).Has(n.operand)
+	case n.dotted || t.finder != nil:
+		return t.finder.Walk(doc, n.path, func(v bson.RawValue, picked bool) bool { return t.acceptsField(n, v, picked) })
 	}
 	// A scan spends its time here, so the commonest comparisons are made without another call.
 	switch v := rawbson.Lookup(doc, n.path); {
@@ -75,10 +50,10 @@ func (n *node) matches(doc []byte) bool {
 		return n.admits(cmp.Compare(int64(int32(binary.LittleEndian.Uint32(v.Value))), n.integer))
 	case n.integral && v.Type == bson.TypeInt64:
 		return n.admits(cmp.Compare(int64(binary.LittleEndian.Uint64(v.Value)), n.integer))
-	case n.op == opEq && v.Type == bson.TypeString && n.operand.Type == bson.TypeString:
+	case n.op == opEq && v.Type == bson.TypeString && n.operand.Type == bson.TypeString && !n.collated:
 		return bytes.Equal(v.Value, n.operand.Value)
 	default:
-		return n.acceptsField(v, false)
+		return t.acceptsField(n, v, false)
 	}
 }
 
@@ -105,34 +80,47 @@ func (n *node) combine(holds func(*node) bool) bool {
 }
 
 // acceptsField tests a field's value and, if that is an array, each of its elements.
-func (n *node) acceptsField(v bson.RawValue, picked bool) bool {
-	if value.IsArray(v) && !picked && n.op < opSize && n.acceptsAnElement(v) {
+// An array that was picked out of another by its position is not opened.
+func (t *trial) acceptsField(n *node, v bson.RawValue, picked bool) bool {
+	if value.IsArray(v) && !picked && n.testsElements() && t.firstElement(n, v) >= 0 {
 		return true
 	}
-	return n.accepts(v)
+	return t.accepts(n, v)
 }
 
-func (n *node) acceptsAnElement(array bson.RawValue) bool {
+// firstElement returns the position of the first element that the node wants, or -1.
+func (t *trial) firstElement(n *node, array bson.RawValue) int {
+	position := 0
 	for _, element := range rawbson.Elements(array.Value) {
-		if n.accepts(element) {
-			return true
+		var wanted bool
+		switch n.op {
+		case opElemMatchValue:
+			wanted = t.accepts(&n.children[0], element)
+		case opElemMatchDocument:
+			wanted = (value.IsDocument(element) || value.IsArray(element)) && t.matches(&n.children[0], element.Value)
+		default:
+			wanted = t.accepts(n, element)
 		}
+		if wanted {
+			return position
+		}
+		position++
 	}
-	return false
+	return -1
 }
 
 // accepts tests one value as it stands, whatever the node's path.
-func (n *node) accepts(v bson.RawValue) bool {
+func (t *trial) accepts(n *node, v bson.RawValue) bool {
 	switch n.op {
 	case opEq:
-		return value.Equal(v, n.operand)
+		return value.Equal(n.comparable(v), n.operand)
 	case opLt, opLte, opGt, opGte:
-		return n.acceptsInOrder(v)
+		return n.acceptsInOrder(n.comparable(v))
 	case opIn, opRegex:
-		if _, found := slices.BinarySearchFunc(n.set, v, order.Compare); found {
+		if _, found := slices.BinarySearchFunc(n.set, n.comparable(v), order.Compare); found {
 			return true
 		}
-		return slices.ContainsFunc(n.patterns, func(p *pattern) bool { return p.matches(v) })
+		return slices.ContainsFunc(n.patterns, func(p pattern) bool { return t.check(p.matches(v)) })
 	case opExists:
 		return !value.IsMissing(v)
 	case opType:
@@ -140,32 +128,31 @@ func (n *node) accepts(v bson.RawValue) bool {
 	case opMod:
 		dividend, ok := value.Truncated(v)
 		return ok && dividend%n.divisor == n.remainder
+	case opBits:
+		return n.bits.accepts(v)
 	case opSize:
 		return value.IsArray(v) && value.FieldCount(v.Value) == n.size
-	case opElemMatchValue:
-		return value.IsArray(v) && n.children[0].acceptsAnElement(v)
-	case opElemMatchDocument:
-		return value.IsArray(v) && n.children[0].matchesAnElement(v)
+	case opElemMatchValue, opElemMatchDocument:
+		return value.IsArray(v) && t.firstElement(n, v) >= 0
+	case opDocument: // only a geospatial operator, compiled for routing, can stand here
+		return t.check(n.test(nil))
 	}
-	return n.combine(func(child *node) bool { return child.accepts(v) })
+	return n.combine(func(child *node) bool { return t.accepts(child, v) })
 }
 
-func (n *node) matchesAnElement(array bson.RawValue) bool {
-	for _, element := range rawbson.Elements(array.Value) {
-		if (value.IsDocument(element) || value.IsArray(element)) && n.matches(element.Value) {
-			return true
-		}
+// comparable returns v in the form of the node's operands.
+func (n *node) comparable(v bson.RawValue) bson.RawValue {
+	if n.collated {
+		return n.collator.Key(v)
 	}
-	return false
+	return v
 }
 
 // acceptsInOrder compares only within a type, except against MinKey and MaxKey.
 // NaN equals itself and is neither above nor below any number.
 func (n *node) acceptsInOrder(v bson.RawValue) bool {
-	if !spansAllTypes(n.operand) && (bounds.Bracket(v.Type) != bounds.Bracket(n.operand.Type) || value.IsNaN(v) != value.IsNaN(n.operand)) {
-		return false
-	}
-	return n.admits(order.Compare(v, n.operand))
+	sameKind := bounds.Bracket(v.Type) == bounds.Bracket(n.operand.Type) && value.IsNaN(v) == value.IsNaN(n.operand)
+	return (sameKind || spansAllTypes(n.operand)) && n.admits(order.Compare(v, n.operand))
 }
 
 func spansAllTypes(operand bson.RawValue) bool {

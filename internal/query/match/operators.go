@@ -1,7 +1,7 @@
 package match
 
 import (
-	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -16,11 +16,19 @@ import (
 
 var comparisons = map[string]operator{"$eq": opEq, "$lt": opLt, "$lte": opLte, "$gt": opGt, "$gte": opGte}
 
-func leaf(op operator, path string, args *arguments) node {
-	return node{op: op, path: path, dotted: isDotted(path), arguments: args}
-}
+// geoOperators are MongoDB's, and are refused by name.
+var geoOperators = strings.Fields("$geoIntersects $geoNear $geoWithin $maxDistance $minDistance $near $nearSphere $within")
 
-func isDotted(path string) bool { return strings.IndexByte(path, '.') >= 0 }
+// Operators lists the operators that a filter may use, in order.
+func Operators() []string {
+	names := strings.Fields(`$all $comment $elemMatch $exists $expr $in $jsonSchema $mod $ne $nin $not $regex
+		$sampleRate $size $type`)
+	names = slices.AppendSeq(names, maps.Keys(comparisons))
+	names = slices.AppendSeq(names, maps.Keys(logicalOperators))
+	names = slices.AppendSeq(names, maps.Keys(bitOperators))
+	slices.Sort(names)
+	return names
+}
 
 func negated(n node, err error) (node, error) { return negate(n), err }
 
@@ -30,14 +38,14 @@ func (p *parser) operator(path, name string, operand, options bson.RawValue) (no
 		if op != opEq && operand.Type == bson.TypeRegex {
 			return node{}, value.Bad("%s cannot compare with a regular expression; use $regex", name)
 		}
-		return comparison(op, path, operand)
+		return p.comparison(op, path, operand)
 	}
 	switch name {
 	case "$ne":
 		if operand.Type == bson.TypeRegex {
 			return node{}, value.Bad("$ne cannot take a regular expression; use $not")
 		}
-		return negated(comparison(opEq, path, operand))
+		return negated(p.comparison(opEq, path, operand))
 	case "$in":
 		return p.in(path, name, operand)
 	case "$nin":
@@ -52,7 +60,7 @@ func (p *parser) operator(path, name string, operand, options bson.RawValue) (no
 	case "$regex":
 		return p.regexOperator(path, operand, options)
 	case "$options":
-		return node{op: opAnd}, nil
+		return alwaysTrue(), nil
 	case "$type":
 		return parseType(path, operand)
 	case "$mod":
@@ -68,71 +76,78 @@ func (p *parser) operator(path, name string, operand, options bson.RawValue) (no
 	case "$elemMatch":
 		return p.elemMatch(path, operand)
 	}
-	if slices.Contains(unsupportedOperators, name) {
-		return node{}, mongoerr.Unsupported("the query operator %s", name)
+	if _, ok := bitOperators[name]; ok {
+		return parseBits(path, name, operand)
+	}
+	if slices.Contains(geoOperators, name) {
+		return p.unsupported(name)
 	}
 	return node{}, value.Bad("%s is not a query operator; check its spelling", name)
 }
 
-func comparison(op operator, path string, operand bson.RawValue) (node, error) {
+func (p *parser) comparison(op operator, path string, operand bson.RawValue) (node, error) {
 	if operand.Type == bson.TypeUndefined {
 		return node{}, value.Bad("a filter cannot compare %q with undefined; use {$type: \"undefined\"}", path)
 	}
-	return comparing(op, path, operand), nil
-}
-
-func comparing(op operator, path string, operand bson.RawValue) (n node) {
-	n.setComparison(op, path, operand)
-	return n
-}
-
-func (n *node) setComparison(op operator, path string, operand bson.RawValue) {
-	n.op, n.path, n.dotted, n.operand = op, path, isDotted(path), operand
-	if n.integral = operand.Type == bson.TypeInt32 || operand.Type == bson.TypeInt64; n.integral {
-		n.integer = operand.AsInt64()
-	}
+	return comparing(op, path, operand, collatorOf(p.env)), nil
 }
 
 func (p *parser) in(path, name string, list bson.RawValue) (node, error) {
 	if !value.IsArray(list) {
 		return node{}, value.Bad("%s takes an array, not %s", name, list.Type)
 	}
-	args := &arguments{set: make([]bson.RawValue, 0, value.FieldCount(list.Value))}
+	values := make([]bson.RawValue, 0, value.FieldCount(list.Value))
+	var patterns []pattern
 	for _, v := range rawbson.Elements(list.Value) {
 		switch {
-		case value.HoldsOperators(v), v.Type == bson.TypeUndefined:
+		case isCondition(v), v.Type == bson.TypeUndefined:
 			return node{}, value.Bad("%s takes plain values, not %s", name, rawbson.Format(v))
 		case v.Type == bson.TypeRegex:
 			compiled, err := p.pattern(v)
 			if err != nil {
-				return node{}, err
+				return p.onlyForRouting(err)
 			}
-			args.patterns = append(args.patterns, compiled)
+			patterns = append(patterns, compiled)
 		default:
-			args.set = append(args.set, v)
+			values = append(values, v)
 		}
 	}
 	if p.asWritten && value.IsEmpty(list.Value) {
-		return leaf(opIn, path, args), nil
+		return leaf(opIn, path, &arguments{}), nil
 	}
-	in := oneOf(path, args)
-	if p.asWritten && in.op == opIn && slices.ContainsFunc(args.set, func(v bson.RawValue) bool { return v.Type == bson.TypeNull }) {
-		args.set = append(args.set, value.Undefined) // which null stands for too on 5.0, and which has another hash
-		in = oneOf(path, args)
+	in := p.oneOf(path, values, patterns)
+	if p.asWritten && in.op == opIn && slices.ContainsFunc(in.set, value.Null.Equal) {
+		// On 5.0 null stands for undefined too, which has another hash.
+		in.set = sortedSet(append(in.set, value.Undefined))
 	}
 	return in, nil
 }
 
-func oneOf(path string, args *arguments) node {
-	slices.SortFunc(args.set, order.Compare)
-	args.set = slices.CompactFunc(args.set, value.Equal)
-	switch {
-	case len(args.patterns) > 0 || len(args.set) > 1:
-		return leaf(opIn, path, args)
-	case len(args.set) == 1:
-		return comparing(opEq, path, args.set[0])
+func sortedSet(values []bson.RawValue) []bson.RawValue {
+	slices.SortFunc(values, order.Compare)
+	return slices.CompactFunc(values, value.Equal)
+}
+
+// oneOf returns an $in, or something simpler if it has under two values. It takes over the slice.
+func (p *parser) oneOf(path string, values []bson.RawValue, patterns []pattern) node {
+	if len(values)+len(patterns) == 0 {
+		return alwaysFalse()
 	}
-	return node{op: opOr}
+	collator := collatorOf(p.env)
+	in := leaf(opIn, path, &arguments{patterns: patterns, collator: collator})
+	var first bson.RawValue
+	for i, v := range values {
+		if i == 0 {
+			first = v
+		}
+		in.collated = in.collated || collator.Affects(v)
+		values[i] = collator.Key(v)
+	}
+	in.set = sortedSet(values)
+	if len(in.set) == 1 && len(patterns) == 0 {
+		return comparing(opEq, path, first, collator)
+	}
+	return in
 }
 
 func (p *parser) not(path string, operand bson.RawValue) (node, error) {
@@ -150,10 +165,13 @@ func (p *parser) all(path string, list bson.RawValue) (node, error) {
 		return node{}, value.Bad("$all takes an array, not %s", list.Type)
 	}
 	if value.IsEmpty(list.Value) {
-		return node{op: opOr}, nil
+		return alwaysFalse(), nil
 	}
 	var conditions []node
 	for _, v := range rawbson.Elements(list.Value) {
+		if err := p.countCondition(); err != nil {
+			return node{}, err
+		}
 		name, operand := "", value.Missing
 		if value.HoldsOperators(v) {
 			name, operand = value.FirstField(v.Value)
@@ -168,10 +186,10 @@ func (p *parser) all(path string, list bson.RawValue) (node, error) {
 		default:
 			err = value.Bad("$all cannot hold the operator %s", name)
 		}
-		if err = cmp.Or(err, p.countCondition()); err != nil {
+		if err != nil {
 			return node{}, err
 		}
-		if len(conditions) > 0 && (n.op > opRegex) != (conditions[0].op > opRegex) {
+		if len(conditions) > 0 && n.isElemMatch() != conditions[0].isElemMatch() {
 			return node{}, value.Bad("$all takes either values or $elemMatch conditions, not both")
 		}
 		conditions = append(conditions, n)
@@ -186,12 +204,15 @@ func (p *parser) elemMatch(path string, operand bson.RawValue) (node, error) {
 	n := leaf(opElemMatchDocument, path, nil)
 	var child node
 	var err error
+	outer := p.inElement
+	p.inElement = true
 	if testsValue(operand) {
 		n.op = opElemMatchValue
 		child, err = p.operators(path, operand.Value)
 	} else {
 		child, err = p.filter(operand.Value)
 	}
+	p.inElement = outer
 	if child.isAlwaysFalse() {
 		return child, err
 	}
@@ -206,7 +227,7 @@ func testsValue(condition bson.RawValue) bool {
 	}
 	name, _ := value.FirstField(condition.Value)
 	_, isLogical := logicalOperators[name]
-	return !isLogical && name != "$comment" && !slices.Contains(unsupportedTopLevel, name)
+	return !isLogical && name != "$comment" && !strings.HasPrefix(name, "$always") && !slices.Contains(documentOperators, name)
 }
 
 func parseMod(path string, operand bson.RawValue) (node, error) {
@@ -219,18 +240,6 @@ func parseMod(path string, operand bson.RawValue) (node, error) {
 		}
 	}
 	return node{}, value.Bad("$mod takes [divisor, remainder]: two finite numbers, the first not 0")
-}
-
-var typeAliases = map[string][]bson.Type{
-	"double": {bson.TypeDouble}, "string": {bson.TypeString}, "object": {bson.TypeEmbeddedDocument},
-	"array": {bson.TypeArray}, "binData": {bson.TypeBinary}, "undefined": {bson.TypeUndefined},
-	"objectId": {bson.TypeObjectID}, "bool": {bson.TypeBoolean}, "date": {bson.TypeDateTime},
-	"null": {bson.TypeNull}, "regex": {bson.TypeRegex}, "dbPointer": {bson.TypeDBPointer},
-	"javascript": {bson.TypeJavaScript}, "symbol": {bson.TypeSymbol},
-	"javascriptWithScope": {bson.TypeCodeWithScope}, "int": {bson.TypeInt32},
-	"timestamp": {bson.TypeTimestamp}, "long": {bson.TypeInt64}, "decimal": {bson.TypeDecimal128},
-	"minKey": {bson.TypeMinKey}, "maxKey": {bson.TypeMaxKey},
-	"number": {bson.TypeDouble, bson.TypeInt32, bson.TypeInt64, bson.TypeDecimal128},
 }
 
 func parseType(path string, operand bson.RawValue) (node, error) {
@@ -246,9 +255,9 @@ func parseType(path string, operand bson.RawValue) (node, error) {
 		alias, isAlias := name.StringValueOK()
 		code, isCode := value.WholeNumber(name)
 		switch {
-		case isAlias && typeAliases[alias] != nil:
-			types = append(types, typeAliases[alias]...)
-		case isCode && (code == -1 || code == int64(bson.TypeMaxKey) || code >= 1 && code <= int64(bson.TypeDecimal128)):
+		case isAlias && value.TypesNamed(alias) != nil:
+			types = append(types, value.TypesNamed(alias)...)
+		case isCode && isTypeCode(code):
 			types = append(types, bson.Type(code))
 		case isAlias || name.IsNumber():
 			return node{}, value.Bad("%s is not the name or number of a BSON type", rawbson.Format(name))
@@ -258,4 +267,9 @@ func parseType(path string, operand bson.RawValue) (node, error) {
 	}
 	slices.Sort(types)
 	return leaf(opType, path, &arguments{types: slices.Compact(types)}), nil
+}
+
+func isTypeCode(code int64) bool {
+	const minKey = -1 // which BSON writes as 0xFF
+	return code == minKey || code == int64(bson.TypeMaxKey) || code >= 1 && code <= int64(bson.TypeDecimal128)
 }

@@ -1,22 +1,33 @@
 package match
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-var logicalOperators = map[string]operator{"$and": opAnd, "$or": opOr, "$nor": opNor}
+var (
+	logicalOperators = map[string]operator{"$and": opAnd, "$or": opOr, "$nor": opNor}
+	// documentOperators test a whole document, and so cannot stand inside $elemMatch or an update.
+	documentOperators = []string{"$expr", "$jsonSchema", "$sampleRate", "$text", "$where"}
+)
 
 // A parser turns a filter into nodes, simplifying as it goes.
 type parser struct {
-	asWritten   bool // see [Filter.AsWritten]
+	env        *expr.Env
+	asWritten  bool // see [Filter.AsWritten]
+	forRouting bool // see [CompileForRouting]
+	inUpdate   bool // a $pull or an array filter
+	inElement  bool // below an $elemMatch
+
+	traits
 	conditions  int
 	patternSize int // spent so far, of maxPatternSize
 }
@@ -26,48 +37,30 @@ type parser struct {
 const maxConditions = 500_000
 
 func (p *parser) countCondition() error {
-	if p.conditions++; p.conditions > maxConditions {
+	p.conditions++
+	p.isLong = p.conditions > longFilter
+	if p.conditions > maxConditions {
 		return mongoerr.Unsupported("a filter of more than %d conditions", maxConditions)
 	}
 	return nil
 }
 
-// join builds a logical node, flattened and with its constant children folded away.
-// Routing depends on this: MongoDB derives bounds from the simplified filter.
-func join(op operator, children []node) node {
-	if op == opNor {
-		return negate(join(opOr, children))
+func (p *parser) compile(filter bson.Raw) (*Filter, error) {
+	if len(filter) == 0 {
+		filter = value.EmptyDocument.Value
 	}
-	if slices.ContainsFunc(children, func(child node) bool { return child.op == op }) {
-		var flat []node
-		for _, child := range children {
-			if child.op == op {
-				flat = append(flat, child.children...)
-			} else {
-				flat = append(flat, child)
-			}
-		}
-		children = flat
+	root, err := p.filter(filter)
+	if err != nil {
+		return nil, err
 	}
-	for _, child := range children {
-		if len(children) == 1 || child.isAlwaysTrue() || child.isAlwaysFalse() {
-			return child
-		}
+	f := &Filter{raw: filter, env: p.env, root: root, traits: p.traits}
+	if !p.asWritten {
+		f.root = simplified(root)
 	}
-	return node{op: op, children: children}
-}
-
-// negate leaves a double negation standing, since MongoDB derives no bounds from one.
-func negate(n node) node {
-	switch {
-	case n.isAlwaysTrue():
-		return node{op: opOr}
-	case n.isAlwaysFalse():
-		return node{op: opAnd}
-	case n.op == opOr:
-		return node{op: opNor, children: n.children}
+	if f.isLong {
+		f.root.indexBranches()
 	}
-	return node{op: opNor, children: []node{n}}
+	return f, nil
 }
 
 func (p *parser) filter(doc []byte) (node, error) {
@@ -97,19 +90,23 @@ func (p *parser) topLevel(name string, v bson.RawValue) (node, error) {
 	case isLogical:
 		return p.logical(op, name, v)
 	case name == "$comment":
-		return node{op: opAnd}, nil
+		return alwaysTrue(), nil
 	case name == "$alwaysTrue" || name == "$alwaysFalse":
 		if n, _ := value.WholeNumber(v); n != 1 {
 			return node{}, mongoerr.New(mongoerr.FailedToParse, "%s takes the number 1", name)
 		}
-		if name == "$alwaysTrue" {
-			return node{op: opAnd}, nil
-		}
-		return node{op: opOr}, nil
-	case slices.Contains(unsupportedTopLevel, name):
-		return node{}, mongoerr.Unsupported("the query operator %s", name)
+		return constant(name == "$alwaysTrue"), nil
+	case slices.Contains(documentOperators, name):
+		return p.documentOperator(name, v)
 	}
 	return node{}, value.Bad("%s is not an operator that can begin a filter; use a field name, $and, $or or $nor", name)
+}
+
+func constant(holds bool) node {
+	if holds {
+		return alwaysTrue()
+	}
+	return alwaysFalse()
 }
 
 func (p *parser) logical(op operator, name string, clauses bson.RawValue) (node, error) {
@@ -131,33 +128,44 @@ func (p *parser) logical(op operator, name string, clauses bson.RawValue) (node,
 	if p.asWritten && op == opNor && joined.isAlwaysFalse() {
 		return node{op: opNor, children: children}, nil
 	}
-	return mergeEqualities(joined), nil
+	return p.mergeEqualities(joined), nil
 }
 
 // mergeEqualities turns an $or of equalities on one path into an $in, which is searched by bisection.
-func mergeEqualities(n node) node {
+func (p *parser) mergeEqualities(n node) node {
 	if n.op != opOr || n.isAlwaysFalse() {
 		return n
 	}
 	path := n.children[0].path
-	var set []bson.RawValue
+	var values []bson.RawValue
 	for _, child := range n.children {
 		if child.op != opEq || child.path != path {
 			return n
 		}
-		set = append(set, child.operand)
+		values = append(values, child.writtenOperand())
 	}
-	return oneOf(path, &arguments{set: set})
+	return p.oneOf(path, values, nil)
 }
 
 func (p *parser) field(path string, v bson.RawValue) (node, error) {
 	if err := fieldpath.Check(path); err != nil {
 		return node{}, err
 	}
-	if value.HoldsOperators(v) {
+	if isCondition(v) {
 		return p.operators(path, v.Value)
 	}
 	return p.literal(path, v)
+}
+
+// isCondition tells {$gt: 1} from a document to compare with. That may be a DBRef, if it has both $ref and $id.
+func isCondition(v bson.RawValue) bool {
+	if !value.IsDocument(v) {
+		return false
+	}
+	if name, _ := value.FirstField(v.Value); !strings.HasPrefix(name, "$") {
+		return false
+	}
+	return value.IsMissing(rawbson.Lookup(v.Value, "$ref")) || value.IsMissing(rawbson.Lookup(v.Value, "$id"))
 }
 
 // literal is the condition that a bare value stands for.
@@ -165,7 +173,7 @@ func (p *parser) literal(path string, v bson.RawValue) (node, error) {
 	if v.Type == bson.TypeRegex {
 		return p.regex(path, v)
 	}
-	return comparison(opEq, path, v)
+	return p.comparison(opEq, path, v)
 }
 
 func (p *parser) operators(path string, doc []byte) (node, error) {
@@ -175,8 +183,11 @@ func (p *parser) operators(path string, doc []byte) (node, error) {
 	}
 	var conditions []node
 	for name, operand := range rawbson.Elements(doc) {
+		if err := p.countCondition(); err != nil {
+			return node{}, err
+		}
 		n, err := p.operator(path, value.View(name), operand, options)
-		if err = cmp.Or(err, p.countCondition()); err != nil {
+		if err != nil {
 			return node{}, err
 		}
 		conditions = append(conditions, n)

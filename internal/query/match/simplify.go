@@ -14,12 +14,11 @@ func (f *Filter) AsWritten() *Filter {
 	if _, _, plain := soleEquality(f.raw); plain {
 		return f
 	}
-	p := parser{asWritten: true}
-	root, err := p.filter(f.raw)
+	written, err := (&parser{env: f.env, asWritten: true, forRouting: true}).compile(f.raw)
 	if err != nil {
 		return f // it has compiled once, so this cannot be
 	}
-	return &Filter{raw: f.raw, root: root}
+	return written
 }
 
 // MongoDB leaves a filter alone if it has more different conditions, or more terms when multiplied out.
@@ -65,7 +64,8 @@ func (n *node) isPlain() bool {
 	}
 	for i := range n.children {
 		child := &n.children[i]
-		if child.isLogical() || slices.ContainsFunc(n.children[:i], func(other node) bool { return other.op == child.op && other.path == child.path }) {
+		isAlike := func(other node) bool { return other.op == child.op && other.path == child.path }
+		if child.isLogical() || slices.ContainsFunc(n.children[:i], isAlike) {
 			return false
 		}
 	}
@@ -74,7 +74,7 @@ func (n *node) isPlain() bool {
 
 // weight counts a filter's nodes. A plain negation counts for nothing, so a double one alone is kept.
 func (n *node) weight() int {
-	if n.op == opNor && len(n.children) == 1 {
+	if n.isNegation() {
 		return n.children[0].weight()
 	}
 	size := 1
@@ -98,7 +98,8 @@ func (s *simplifier) termsOf(n *node, negated bool) []term {
 		terms = []term{{}}
 	}
 	for i := 0; i < len(n.children) && !s.tooLarge; i++ {
-		if next := s.termsOf(&n.children[i], negated); conjunction {
+		next := s.termsOf(&n.children[i], negated)
+		if conjunction {
 			terms = product(terms, next)
 		} else {
 			terms = append(terms, next...)
@@ -123,20 +124,21 @@ func (s *simplifier) bitOf(n *node) uint64 {
 	id := n.identity()
 	number, known := s.numbers[id]
 	if !known || id == "" {
-		number, s.atoms = len(s.atoms), append(s.atoms, *n)
+		number = len(s.atoms)
+		s.atoms = append(s.atoms, *n)
 		s.numbers[id] = number
 	}
 	s.tooLarge = s.tooLarge || number >= maxAtoms
 	return 1 << number
 }
 
-// identity is equal for equal conditions. It is empty for an $elemMatch, which counts as unlike any other.
+// identity is equal for equal conditions. It is empty for one that counts as unlike any other.
 func (n *node) identity() string {
 	id := append(append([]byte{byte(n.op)}, n.path...), 0)
 	switch {
-	case n.op >= opEq && n.op <= opGte:
+	case n.isComparison():
 		id = order.Append(id, n.operand)
-	case n.op == opElemMatchValue || n.op == opElemMatchDocument:
+	case n.isElemMatch() || n.op == opDocument || n.op == opBits:
 		return ""
 	case n.arguments != nil:
 		id = fmt.Append(id, n.types, n.divisor, n.remainder, n.size, len(n.set))
@@ -170,7 +172,7 @@ func reduce(terms []term) []term {
 // nodeOf writes the terms as a filter, with what they all share taken out in front.
 func (s *simplifier) nodeOf(terms []term) node {
 	if len(terms) == 0 {
-		return node{op: opOr}
+		return alwaysFalse()
 	}
 	common := terms[0]
 	for _, t := range terms {

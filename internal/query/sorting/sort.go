@@ -9,7 +9,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/value"
@@ -20,13 +20,18 @@ const (
 	codeTooManySortFields mongoerr.Code = 13103
 	codeSortNotNumber     mongoerr.Code = 15974
 	codeSortDirection     mongoerr.Code = 15975
+	codeAmbiguousPosition mongoerr.Code = 16746
 	codeSortByDocument    mongoerr.Code = 17312
 )
 
 const maxSortFields = 32
 
-// A Sort is a compiled sort specification.
-type Sort struct{ fields []Field }
+// A Sort is a compiled sort specification. The nil Sort leaves documents in any order.
+type Sort struct {
+	fields   []Field
+	natural  int
+	collator *collation.Collator
+}
 
 // A Field is one path of a [Sort].
 type Field struct {
@@ -40,12 +45,13 @@ func Compile(spec bson.Raw, env *expr.Env) (*Sort, error) {
 		return nil, nil
 	}
 	s := &Sort{}
+	if env != nil {
+		s.collator = env.Collator
+	}
 	for name, v := range rawbson.Elements(spec) {
 		path := string(name)
 		direction, _ := value.Truncated(v)
 		switch {
-		case path == "$natural":
-			return nil, mongoerr.Unsupported("sorting by $natural")
 		case value.IsDocument(v) && !value.IsMissing(rawbson.Lookup(v.Value, "$meta")):
 			return nil, mongoerr.Unsupported("sorting by $meta")
 		case value.IsDocument(v):
@@ -65,6 +71,28 @@ func Compile(spec bson.Raw, env *expr.Env) (*Sort, error) {
 	return s, nil
 }
 
+// CompileFind is [Compile] for a find, which also takes {$natural: 1} and {$natural: -1}.
+func CompileFind(spec bson.Raw, env *expr.Env) (*Sort, error) {
+	natural := rawbson.Lookup(spec, "$natural")
+	if value.IsMissing(natural) {
+		return Compile(spec, env)
+	}
+	direction, _ := value.WholeNumber(natural)
+	if direction != 1 && direction != -1 || value.FieldCount(spec) > 1 {
+		return nil, value.Bad("sort by $natural alone, with 1 or -1")
+	}
+	return &Sort{natural: int(direction)}, nil
+}
+
+// Natural returns 1 or -1 for a sort by $natural, and otherwise 0. Such a sort has no fields:
+// it asks each shard to read its documents in the order that they are stored, or the reverse.
+func (s *Sort) Natural() int {
+	if s == nil {
+		return 0
+	}
+	return s.natural
+}
+
 // Fields returns the sort's paths, most significant first. The caller must not change them.
 func (s *Sort) Fields() []Field {
 	if s == nil {
@@ -73,56 +101,29 @@ func (s *Sort) Fields() []Field {
 	return s.fields
 }
 
-// AppendKey appends bytes that compare as the documents sort.
-func (s *Sort) AppendKey(dst []byte, doc bson.Raw) ([]byte, error) {
-	for _, field := range s.Fields() {
-		start := len(dst)
-		dst = order.Append(dst, field.valueIn(doc))
-		for i := start; field.Descending && i < len(dst); i++ {
-			dst[i] = ^dst[i]
-		}
+// Collator returns the collation that the sort compares strings by.
+func (s *Sort) Collator() *collation.Collator {
+	if s == nil {
+		return nil
 	}
-	return dst, nil
+	return s.collator
 }
 
-// valueIn sorts an array by whichever of its elements would come first.
-func (f Field) valueIn(doc bson.Raw) bson.RawValue {
-	var first bson.RawValue
-	consider := func(v bson.RawValue) {
-		if value.IsMissing(first) || order.Compare(v, first) > 0 == f.Descending {
-			first = value.OrNull(v)
-		}
-	}
-	fieldpath.Reach(value.Document(doc), f.Path, func(v bson.RawValue, picked bool) {
-		switch {
-		case !value.IsArray(v) || picked:
-			consider(v)
-		case value.IsEmpty(v.Value):
-			consider(value.Undefined)
-		default:
-			for _, element := range rawbson.Elements(v.Value) {
-				consider(element)
-			}
-		}
-	})
-	return first
-}
-
-// Order sorts docs in place. Equal documents keep their order. A nil Sort does nothing.
+// Order sorts docs in place. Equal documents keep their order. After an error, docs is as it was.
 func (s *Sort) Order(docs []bson.Raw) error {
-	if s == nil || len(docs) < 2 {
+	if len(s.Fields()) == 0 {
 		return nil
 	}
 	type entry struct{ place, start, end int }
 	entries := make([]entry, len(docs))
 	var keys []byte
 	for i, doc := range docs {
-		start := len(keys)
-		var err error
-		if keys, err = s.AppendKey(keys, doc); err != nil {
+		longer, err := s.AppendKey(keys, doc)
+		if err != nil {
 			return err
 		}
-		entries[i] = entry{i, start, len(keys)}
+		entries[i] = entry{i, len(keys), len(longer)}
+		keys = longer
 	}
 	slices.SortFunc(entries, func(a, b entry) int {
 		return cmp.Or(bytes.Compare(keys[a.start:a.end], keys[b.start:b.end]), a.place-b.place)

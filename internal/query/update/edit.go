@@ -1,12 +1,14 @@
 package update
 
 import (
-	"time"
+	"slices"
+	"strconv"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/query/value"
 )
 
@@ -22,6 +24,8 @@ type change struct {
 	apply func(old bson.RawValue, e *edit) (bson.RawValue, error)
 	// needsRoute makes it an error for the path to run into a scalar, although nothing would be written.
 	needsRoute bool
+	// alwaysModifies makes the document count as modified, even if it comes out the same.
+	alwaysModifies bool
 }
 
 type changeTree = fieldpath.Tree[change]
@@ -30,7 +34,8 @@ type changeTree = fieldpath.Tree[change]
 type edit struct {
 	original  bson.RawValue
 	inserting bool
-	now       time.Time
+	filter    *match.Filter     // that the document matched; may be nil
+	finder    *fieldpath.Finder // for look-ups in original
 }
 
 func (e *edit) apply(t *changeTree, old bson.RawValue, room int) (bson.RawValue, error) {
@@ -57,6 +62,10 @@ func (e *edit) apply(t *changeTree, old bson.RawValue, room int) (bson.RawValue,
 
 // applyToArray leaves null where an element is removed, and pads with null up to a new one.
 func (e *edit) applyToArray(t *changeTree, array bson.RawValue, room int) (bson.RawValue, error) {
+	t, err := withPlainPositions(t)
+	if err != nil {
+		return value.Missing, err
+	}
 	b, err := value.Rebuild(array, room, func(name string, old bson.RawValue, room int) (bson.RawValue, error) {
 		child := t.Children[name]
 		if child == nil {
@@ -94,6 +103,33 @@ func (e *edit) applyToArray(t *changeTree, array bson.RawValue, room int) (bson.
 		b.Add("", created)
 	}
 	return b.Finish()
+}
+
+// withPlainPositions renames "01" to "1": an update, unlike a filter, takes both as the same position.
+func withPlainPositions(t *changeTree) (*changeTree, error) {
+	if !slices.ContainsFunc(t.Names, func(name string) bool { return name != plainPosition(name) }) {
+		return t, nil
+	}
+	plain := &changeTree{Children: map[string]*changeTree{}}
+	for _, written := range t.Names {
+		name := plainPosition(written)
+		if plain.Children[name] != nil {
+			return nil, conflictAt(name)
+		}
+		plain.Children[name] = t.Children[written]
+		plain.Names = append(plain.Names, name)
+	}
+	slices.SortFunc(plain.Names, compareNames)
+	return plain, nil
+}
+
+func plainPosition(name string) string {
+	if name[0] == '0' {
+		if n, err := strconv.Atoi(name); err == nil {
+			return strconv.Itoa(n)
+		}
+	}
+	return name
 }
 
 // refuseWrites fails if any change in t needs a field inside obstacle, which can have none.

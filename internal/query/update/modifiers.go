@@ -1,31 +1,29 @@
 package update
 
 import (
-	"slices"
-	"strings"
-
 	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/query/expr"
-	"github.com/shardarium/shardarium/internal/query/fieldpath"
-	"github.com/shardarium/shardarium/internal/query/interim"
-	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
+	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-// updateOperators compile the operand given for one field. $rename, which changes two, is not here.
-var updateOperators = map[string]func(p *expr.Env, operand bson.RawValue) (change, error){
+// A modifier compiles the operand that an operator gives for one field.
+type modifier func(env *expr.Env, operand bson.RawValue) (change, error)
+
+// updateOperators lacks only $rename, which changes two fields.
+var updateOperators = map[string]modifier{
 	"$set":         func(_ *expr.Env, operand bson.RawValue) (change, error) { return setTo(operand), nil },
 	"$unset":       func(*expr.Env, bson.RawValue) (change, error) { return change{apply: remove}, nil },
 	"$setOnInsert": compileSetOnInsert,
-	"$inc":         arithmeticOperator("$inc", interim.Addition),
-	"$mul":         arithmeticOperator("$mul", interim.Multiplication),
-	"$min":         extremeOperator(-1),
-	"$max":         extremeOperator(+1),
+	"$inc":         arithmetic("$inc", number.Add),
+	"$mul":         arithmetic("$mul", number.Multiply),
+	"$bit":         compileBit,
+	"$min":         extreme(-1),
+	"$max":         extreme(+1),
 	"$currentDate": compileCurrentDate,
 	"$push":        compilePush,
 	"$addToSet":    compileAddToSet,
@@ -50,162 +48,111 @@ func compileSetOnInsert(_ *expr.Env, operand bson.RawValue) (change, error) {
 }
 
 // compileCurrentDate takes false as it takes true, like MongoDB.
-func compileCurrentDate(_ *expr.Env, operand bson.RawValue) (change, error) {
-	kind := "date"
-	if operand.Type != bson.TypeBoolean {
-		kind = ""
-		if value.IsDocument(operand) && value.FieldCount(operand.Value) == 1 {
-			kind, _ = rawbson.Lookup(operand.Value, "$type").StringValueOK()
-		}
+func compileCurrentDate(env *expr.Env, operand bson.RawValue) (change, error) {
+	var kind string
+	if operand.Type == bson.TypeBoolean {
+		kind = "date"
+	} else if value.IsDocument(operand) && value.FieldCount(operand.Value) == 1 {
+		kind, _ = rawbson.Lookup(operand.Value, "$type").StringValueOK()
 	}
 	if kind != "date" && kind != "timestamp" {
 		return change{}, value.Bad(`$currentDate takes true, {$type: "date"} or {$type: "timestamp"}`)
 	}
-	return change{apply: func(_ bson.RawValue, e *edit) (bson.RawValue, error) {
-		if kind == "timestamp" {
-			return bson.RawValue{Type: bson.TypeTimestamp, Value: bsoncore.AppendTimestamp(nil, uint32(e.now.Unix()), 1)}, nil
+	return change{apply: func(bson.RawValue, *edit) (bson.RawValue, error) {
+		switch {
+		case kind == "date":
+			return val.Date(env.Now.UnixMilli()), nil
+		case env.ClusterTime.IsZero():
+			return val.Timestamp(bson.Timestamp{T: uint32(env.Now.Unix()), I: 1}), nil
 		}
-		return bson.RawValue{Type: bson.TypeDateTime, Value: bsoncore.AppendTime(nil, e.now)}, nil
+		return val.Timestamp(env.ClusterTime), nil
 	}}, nil
-}
-
-// valueAt follows a path through documents and array positions, without opening any array.
-func valueAt(v bson.RawValue, path string) bson.RawValue {
-	for name := range strings.SplitSeq(path, ".") {
-		if !value.IsDocument(v) && !value.IsArray(v) {
-			return value.Missing
-		}
-		v = rawbson.Lookup(v.Value, name)
-	}
-	return v
 }
 
 func renameFrom(from, to string) change {
 	return change{apply: func(old bson.RawValue, e *edit) (bson.RawValue, error) {
-		moved := valueAt(e.original, from)
+		moved, fromArray := e.finder.At(e.original, from)
 		if value.IsMissing(moved) {
 			return old, nil
 		}
-		_, clearSource := fieldpath.Descend(e.original, from)
-		if _, clearTarget := fieldpath.Descend(e.original, to); !clearSource || !clearTarget {
+		if _, toArray := e.finder.At(e.original, to); fromArray || toArray {
 			return value.Missing, value.Bad("$rename cannot move %q into or out of an array", from)
 		}
 		return moved, nil
 	}}
 }
 
-func arithmeticOperator(name string, op interim.Arithmetic) func(*expr.Env, bson.RawValue) (change, error) {
+func arithmetic(name string, compute func(a, b number.Number) number.Number) modifier {
 	return func(_ *expr.Env, operand bson.RawValue) (change, error) {
-		if !operand.IsNumber() {
+		by, ok := number.Of(operand)
+		if !ok {
 			return change{}, mongoerr.New(mongoerr.TypeMismatch, "%s takes a number, not %s", name, operand.Type)
 		}
 		return change{apply: func(old bson.RawValue, _ *edit) (bson.RawValue, error) {
-			switch {
-			case value.IsMissing(old) && name == "$inc":
+			if value.IsMissing(old) && name == "$inc" {
 				return operand, nil
-			case value.IsMissing(old):
+			}
+			if value.IsMissing(old) {
 				old = value.Zero
-			case !old.IsNumber():
+			}
+			n, ok := number.Of(old)
+			if !ok {
 				return value.Missing, mongoerr.New(mongoerr.TypeMismatch, "%s needs a number there, not %s", name, old.Type)
 			}
-			result, fits := op.Of(old, operand)
-			if !fits {
+			result := compute(n, by)
+			// An expression would go on in floating point, but an update must not lose digits.
+			if n.IsInteger() && by.IsInteger() && !result.IsInteger() {
 				return value.Missing, value.Bad("%s would overflow a 64-bit integer", name)
 			}
-			return result, nil
+			return result.Value(), nil
 		}}, nil
 	}
 }
 
-func extremeOperator(direction int) func(*expr.Env, bson.RawValue) (change, error) {
-	return func(_ *expr.Env, operand bson.RawValue) (change, error) {
+var bitOperations = map[string]func(a, b int64) int64{
+	"and": func(a, b int64) int64 { return a & b },
+	"or":  func(a, b int64) int64 { return a | b },
+	"xor": func(a, b int64) int64 { return a ^ b },
+}
+
+func isInteger(v bson.RawValue) bool { return v.Type == bson.TypeInt32 || v.Type == bson.TypeInt64 }
+
+func compileBit(_ *expr.Env, operand bson.RawValue) (change, error) {
+	const usage = "$bit takes a document such as {and: 6}, with and, or or xor and an int or a long"
+	if !value.IsDocument(operand) || value.IsEmpty(operand.Value) {
+		return change{}, value.Bad(usage)
+	}
+	for name, mask := range rawbson.Elements(operand.Value) {
+		if bitOperations[string(name)] == nil || !isInteger(mask) {
+			return change{}, value.Bad(usage)
+		}
+	}
+	return change{apply: func(v bson.RawValue, _ *edit) (bson.RawValue, error) {
+		if value.IsMissing(v) {
+			v = value.Zero
+		}
+		if !isInteger(v) {
+			return value.Missing, value.Bad("$bit needs an int or a long there, not %s", v.Type)
+		}
+		for name, mask := range rawbson.Elements(operand.Value) {
+			n := bitOperations[string(name)](v.AsInt64(), mask.AsInt64())
+			if v.Type == bson.TypeInt32 && mask.Type == bson.TypeInt32 {
+				v = value.Int32(int32(n))
+			} else {
+				v = value.Int64(n)
+			}
+		}
+		return v, nil
+	}}, nil
+}
+
+func extreme(direction int) modifier {
+	return func(env *expr.Env, operand bson.RawValue) (change, error) {
 		return change{apply: func(old bson.RawValue, _ *edit) (bson.RawValue, error) {
-			if value.IsMissing(old) || order.Compare(operand, old)*direction > 0 {
+			if value.IsMissing(old) || env.Collator.Compare(operand, old) == direction {
 				return operand, nil
 			}
 			return old, nil
 		}}, nil
 	}
-}
-
-// growing is a change that adds to an array, which it creates if need be.
-func growing(name string, grow func(elements []bson.RawValue) []bson.RawValue) change {
-	return change{apply: func(old bson.RawValue, _ *edit) (bson.RawValue, error) {
-		if value.IsMissing(old) {
-			old = value.EmptyArray
-		}
-		if !value.IsArray(old) {
-			return value.Missing, value.Bad("%s needs an array there, not %s", name, old.Type)
-		}
-		return value.ArrayOf(grow(value.ElementsOf(old)))
-	}}
-}
-
-// shrinking is a change that takes from an array, if the field is there. Other types fail with code.
-func shrinking(name string, code mongoerr.Code, shrink func(elements []bson.RawValue) []bson.RawValue) change {
-	return change{needsRoute: true, apply: func(old bson.RawValue, _ *edit) (bson.RawValue, error) {
-		if value.IsMissing(old) {
-			return value.Missing, nil
-		}
-		if !value.IsArray(old) {
-			return value.Missing, mongoerr.New(code, "%s needs an array there, not %s", name, old.Type)
-		}
-		return value.ArrayOf(shrink(value.ElementsOf(old)))
-	}}
-}
-
-func compileAddToSet(_ *expr.Env, operand bson.RawValue) (change, error) {
-	added := []bson.RawValue{operand}
-	if value.HoldsOperators(operand) {
-		if name, each := value.FirstField(operand.Value); name == "$each" {
-			if !value.IsArray(each) {
-				return change{}, mongoerr.New(mongoerr.TypeMismatch, "$each takes an array, not %s", each.Type)
-			}
-			if value.FieldCount(operand.Value) > 1 {
-				return change{}, value.Bad("$addToSet takes nothing beside $each")
-			}
-			added = value.ElementsOf(each)
-		}
-	}
-	return growing("$addToSet", func(elements []bson.RawValue) []bson.RawValue {
-		present := value.SetOf(elements)
-		for _, v := range added {
-			if present.Add(v) {
-				elements = append(elements, v)
-			}
-		}
-		return elements
-	}), nil
-}
-
-func compilePop(_ *expr.Env, operand bson.RawValue) (change, error) {
-	end, _ := value.WholeNumber(operand)
-	if end != 1 && end != -1 {
-		return change{}, mongoerr.New(mongoerr.FailedToParse, "$pop takes 1 for the last element or -1 for the first")
-	}
-	return shrinking("$pop", mongoerr.TypeMismatch, func(elements []bson.RawValue) []bson.RawValue {
-		switch {
-		case len(elements) == 0:
-			return nil
-		case end == 1:
-			return elements[:len(elements)-1]
-		}
-		return elements[1:]
-	}), nil
-}
-
-func pulling(name string, unwanted func(bson.RawValue) bool) change {
-	return shrinking(name, mongoerr.BadValue, func(elements []bson.RawValue) []bson.RawValue { return slices.DeleteFunc(elements, unwanted) })
-}
-
-func compilePull(p *expr.Env, operand bson.RawValue) (change, error) {
-	unwanted, err := match.CompileElement(operand, p)
-	return pulling("$pull", unwanted), err
-}
-
-func compilePullAll(_ *expr.Env, operand bson.RawValue) (change, error) {
-	if !value.IsArray(operand) {
-		return change{}, value.Bad("$pullAll takes an array, not %s", operand.Type)
-	}
-	return pulling("$pullAll", value.SetOf(value.ElementsOf(operand)).Has), nil
 }

@@ -5,8 +5,9 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/sorting"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -14,13 +15,14 @@ import (
 
 // A push adds to an array, then sorts it, then trims it, in whatever order its modifiers were written.
 type push struct {
+	collator  *collation.Collator
 	added     []bson.RawValue
 	at, slice *int64 // negative counts from the end
 	compare   func(a, b bson.RawValue) int
 }
 
-func compilePush(_ *expr.Env, operand bson.RawValue) (change, error) {
-	p := push{added: []bson.RawValue{operand}}
+func compilePush(env *expr.Env, operand bson.RawValue) (change, error) {
+	p := push{collator: env.Collator, added: []bson.RawValue{operand}}
 	if value.IsDocument(operand) && !value.IsMissing(rawbson.Lookup(operand.Value, "$each")) {
 		for name, v := range rawbson.Elements(operand.Value) {
 			if err := p.modify(value.View(name), v); err != nil {
@@ -28,7 +30,9 @@ func compilePush(_ *expr.Env, operand bson.RawValue) (change, error) {
 			}
 		}
 	}
-	return growing("$push", p.grow), nil
+	c := growing("$push", p.grow)
+	c.alwaysModifies = len(p.added) > 0 || p.compare != nil
+	return c, nil
 }
 
 func (p *push) modify(name string, v bson.RawValue) (err error) {
@@ -40,17 +44,17 @@ func (p *push) modify(name string, v bson.RawValue) (err error) {
 	case name == "$slice" && whole:
 		p.slice = &n
 	case name == "$sort":
-		p.compare, err = elementOrder(v)
+		p.compare, err = elementOrder(v, p.collator)
 	default:
-		err = value.Bad("$push takes a value, or {$each: [values]} with $sort and whole numbers for $position and $slice; its %s is none of these", name)
+		err = value.Bad("$push takes {$each: [values]} with $sort and whole numbers for $position and $slice, not this %s", name)
 	}
 	return err
 }
 
 // elementOrder differs from a find's sort: a field that holds an array is compared whole.
-func elementOrder(spec bson.RawValue) (func(a, b bson.RawValue) int, error) {
+func elementOrder(spec bson.RawValue, collator *collation.Collator) (func(a, b bson.RawValue) int, error) {
 	if direction, _ := value.WholeNumber(spec); direction == 1 || direction == -1 {
-		return func(a, b bson.RawValue) int { return int(direction) * order.Compare(a, b) }, nil
+		return func(a, b bson.RawValue) int { return int(direction) * collator.Compare(a, b) }, nil
 	}
 	var by *sorting.Sort
 	if value.IsDocument(spec) {
@@ -61,7 +65,7 @@ func elementOrder(spec bson.RawValue) (func(a, b bson.RawValue) int, error) {
 	}
 	return func(a, b bson.RawValue) int {
 		for _, f := range by.Fields() {
-			c := order.Compare(fieldOfElement(a, f.Path), fieldOfElement(b, f.Path))
+			c := collator.Compare(fieldOfElement(a, f.Path), fieldOfElement(b, f.Path))
 			if f.Descending {
 				c = -c
 			}
@@ -77,7 +81,7 @@ func fieldOfElement(element bson.RawValue, path string) bson.RawValue {
 	if !value.IsDocument(element) {
 		return value.Null
 	}
-	return value.OrNull(valueAt(element, path))
+	return value.OrNull(fieldpath.At(element, path))
 }
 
 func (p push) grow(elements []bson.RawValue) []bson.RawValue {

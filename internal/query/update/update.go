@@ -1,5 +1,8 @@
 // Package update compiles updates: operators such as $set, whole replacements, and pipelines.
 // Applying one builds a new document and leaves the old bytes alone.
+//
+// The operators' paths form one tree, so a single pass over a document makes all the changes. A path with
+// $, $[] or $[identifier] stands for other paths in each document, and those are worked out first.
 package update
 
 import (
@@ -14,6 +17,7 @@ import (
 	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/pipeline"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -23,12 +27,17 @@ const (
 	codeNotExactValueField mongoerr.Code = 111
 )
 
-// An Update is a compiled update document: either operators, or a replacement.
+// An Update is a compiled update: operators, a replacement or a pipeline.
 type Update struct {
+	env         *expr.Env
 	replacement bson.Raw
-	changes     changeTree
-	paths       []string
-	env *expr.Env
+	stages      *pipeline.Pipeline
+
+	changes        changeTree
+	isPositional   bool                         // some path has $, $[] or $[identifier]
+	arrayFilters   map[string]match.ElementTest // by the part of a path that they serve, such as "$[i]"
+	alwaysModifies bool
+	renames        int
 }
 
 // Options are what a command says about an update besides the update itself.
@@ -40,230 +49,204 @@ type Options struct {
 	RefuseMixture bool
 }
 
-// Compile checks an update document. The result points into it.
+var defaultEnv expr.Env
+
+// Compile checks an update, which is a document or an array of stages. The result points into it.
 func Compile(spec bson.RawValue, options Options, env *expr.Env) (*Update, error) {
-	if value.IsArray(spec) {
-		return nil, mongoerr.Unsupported("an update pipeline")
+	u := &Update{env: cmp.Or(env, &defaultEnv)}
+	if len(spec.Value) == 0 && spec.Type != bson.TypeNull {
+		spec = value.EmptyDocument
 	}
-	written := bson.Raw(spec.Value)
-	if options.RefuseMixture {
-		if err := refuseMixture(written); err != nil {
-			return nil, err
-		}
+	err := u.addArrayFilters(options.ArrayFilters)
+	switch {
+	case err != nil:
+	case value.IsArray(spec):
+		err = u.setStages(spec)
+	case !value.IsDocument(spec):
+		err = mongoerr.New(mongoerr.FailedToParse, "an update is a document or an array of stages, not %s", spec.Type)
+	case options.RefuseMixture && isMixture(spec.Value):
+		err = mongoerr.New(codeUnsupportedFormat,
+			"the update mixes operators with fields; write only operators, such as $set, or only fields")
+	case value.HoldsOperators(spec):
+		err = u.addOperators(spec.Value)
+	default:
+		err = u.setReplacement(spec.Value)
 	}
-	if len(written) == 0 {
-		written = value.EmptyDocument.Value
+	if err != nil {
+		return nil, err
 	}
-	if !value.HoldsOperators(value.Document(written)) {
-		for name := range rawbson.Elements(written) {
-			if value.IsOperatorName(value.View(name)) {
-				return nil, mongoerr.New(mongoerr.DollarPrefixedFieldName, "a replacement cannot hold %s; write only operators or only fields", name)
-			}
-		}
-		return &Update{replacement: written}, nil
-	}
-	u := &Update{env: cmp.Or(env, &expr.Env{})}
-	for name, fields := range rawbson.Elements(written) {
-		if err := u.addOperator(env, value.View(name), fields); err != nil {
-			return nil, err
-		}
-	}
-	sortNames(&u.changes)
 	return u, nil
 }
 
-func refuseMixture(written bson.Raw) error {
+func isMixture(spec bson.Raw) bool {
 	var operators, fields bool
-	if len(written) > 0 {
-		for name := range rawbson.Elements(written) {
-			isOperator := value.IsOperatorName(value.View(name))
-			if operators, fields = operators || isOperator, fields || !isOperator; operators && fields {
-				return mongoerr.New(codeUnsupportedFormat, "the update mixes operators with fields at %s; write only operators, such as $set, or only fields", name)
-			}
+	for name := range rawbson.Elements(spec) {
+		if value.IsOperatorName(value.View(name)) {
+			operators = true
+		} else {
+			fields = true
 		}
 	}
+	return operators && fields
+}
+
+func (u *Update) setReplacement(doc bson.Raw) error {
+	for name := range rawbson.Elements(doc) {
+		if value.IsOperatorName(value.View(name)) {
+			return mongoerr.New(mongoerr.DollarPrefixedFieldName,
+				"a replacement cannot hold %s; write only operators or only fields", name)
+		}
+	}
+	u.replacement = doc
 	return nil
 }
 
-func (u *Update) addOperator(p *expr.Env, name string, fields bson.RawValue) error {
-	compile, known := updateOperators[name]
-	switch {
-	case name == "$bit":
-		return mongoerr.Unsupported("the update operator %s", name)
-	case !known && name != "$rename":
-		return mongoerr.New(mongoerr.FailedToParse, "%s is not an update operator; write only operators, such as $set, or only fields", name)
-	case !value.IsDocument(fields):
-		return mongoerr.New(mongoerr.FailedToParse, "%s takes a document of fields, not %s", name, fields.Type)
+// Stages lists the stages that an update's pipeline may have.
+func Stages() []string {
+	return []string{"$addFields", "$project", "$replaceRoot", "$replaceWith", "$set", "$unset"}
+}
+
+func (u *Update) setStages(array bson.RawValue) (err error) {
+	if len(u.arrayFilters) > 0 {
+		return mongoerr.New(mongoerr.FailedToParse, "an update by pipeline takes no arrayFilters; use $map")
 	}
-	for key, operand := range rawbson.Elements(fields.Value) {
-		path := string(key)
-		if !known {
-			if err := u.addRename(path, operand); err != nil {
-				return err
-			}
-			continue
+	var stages []bson.Raw
+	for _, stage := range rawbson.Elements(array.Value) {
+		if !value.IsDocument(stage) {
+			return mongoerr.New(mongoerr.TypeMismatch, "each stage of a pipeline must be a document, not %s", stage.Type)
 		}
-		c, err := compile(p, operand)
-		if err != nil {
-			return err
-		}
-		if err := u.add(path, c); err != nil {
-			return err
+		stages = append(stages, stage.Value)
+	}
+	if u.stages, err = pipeline.Compile(stages, u.env); err != nil {
+		return err
+	}
+	for _, stage := range stages {
+		if name, _ := value.FirstField(stage); !slices.Contains(Stages(), name) {
+			return mongoerr.New(mongoerr.InvalidOptions, "an update cannot use %s, only %s", name, strings.Join(Stages(), ", "))
 		}
 	}
 	return nil
-}
-
-func (u *Update) addRename(from string, operand bson.RawValue) error {
-	to, ok := operand.StringValueOK()
-	_, within := fieldpath.Below(to, from)
-	_, above := fieldpath.Below(from, to)
-	if !ok || within || above || to == from || strings.ContainsRune(to, 0) {
-		return value.Bad("$rename takes a new name, as a string, that is not on the path of %q", from)
-	}
-	if err := u.add(to, renameFrom(from, to)); err != nil {
-		return err
-	}
-	return u.add(from, change{apply: remove, needsRoute: true})
-}
-
-func (u *Update) add(path string, c change) error {
-	if err := checkUpdatePath(path); err != nil {
-		return err
-	}
-	c.path = path
-	if !u.changes.Insert(path, c) {
-		return mongoerr.New(mongoerr.ConflictingUpdateOperators, "the update changes %q twice, or with a field above or below it", path)
-	}
-	u.paths = append(u.paths, path)
-	return u.changes.CheckSize()
-}
-
-func checkUpdatePath(path string) error {
-	for name := range strings.SplitSeq(path, ".") {
-		if name == "" {
-			return mongoerr.New(mongoerr.EmptyFieldName, "the update path %q has an empty field name", path)
-		}
-		if name == "$" || strings.HasPrefix(name, "$[") {
-			return mongoerr.Unsupported("the positional update operator %s in %q", name, path)
-		}
-	}
-	return fieldpath.Check(path)
-}
-
-// sortNames puts fields in the order that MongoDB adds them: by name, and numbers by value.
-func sortNames(t *changeTree) {
-	slices.SortFunc(t.Names, func(a, b string) int {
-		i, aIsNumber := value.Position(a)
-		j, bIsNumber := value.Position(b)
-		if aIsNumber && bIsNumber {
-			return cmp.Compare(i, j)
-		}
-		return strings.Compare(a, b)
-	})
-	for _, child := range t.Children {
-		sortNames(child)
-	}
 }
 
 // IsReplacement reports whether the update is a whole new document.
 func (u *Update) IsReplacement() bool { return u.replacement != nil }
 
-// Paths lists the paths that the operators name, in the order written.
-func (u *Update) Paths() []string { return slices.Clone(u.paths) }
+// IsPipeline reports whether the update is an array of stages.
+func (u *Update) IsPipeline() bool { return u.stages != nil }
 
-// Apply returns the updated document in new bytes, which equal doc if nothing changed.
-// It refuses to change _id.
+// Apply returns the updated document in new bytes, which equal doc if nothing changed. It refuses to change _id.
+// filter is the one that doc matched, and gives the position for $. It may be nil.
 func (u *Update) Apply(doc bson.Raw, filter *match.Filter) (bson.Raw, error) {
-	return u.apply(doc, false)
+	return u.apply(&edit{original: value.Document(doc), filter: filter})
 }
 
 // Modifies reports whether MongoDB counts a document as modified, given what Apply made of it.
-// It compares a replacement as it was sent, so one that leaves out _id always counts.
+// That is nearly always whether it differs. But a replacement is compared as it was sent, so one that leaves
+// out _id counts, and so does a $push that adds or sorts.
 func (u *Update) Modifies(before, after bson.Raw) bool {
-	return !bytes.Equal(before, after) || u.IsReplacement() && !bytes.Equal(before, u.replacement)
+	return u.alwaysModifies || !bytes.Equal(before, after) || u.IsReplacement() && !bytes.Equal(before, u.replacement)
 }
 
 // Upsert returns the document to insert when f matches nothing: f's equalities, with the
 // update applied. A replacement keeps only the _id of those. If there is an _id, it is first.
 func (u *Update) Upsert(f *match.Filter) (bson.Raw, error) {
-	var seed changeTree
-	var err error
+	if f.HasExpr() {
+		return nil, mongoerr.New(match.CodeNotAllowedHere, "the filter of an upsert cannot use $expr")
+	}
+	seed, err := u.seed(f)
+	if err != nil {
+		return nil, err
+	}
+	inserted, err := u.apply(&edit{original: seed, inserting: true})
+	if err != nil {
+		return nil, err
+	}
+	return WithIDFirst(inserted, nil)
+}
+
+// seed returns the document that an upsert starts from.
+func (u *Update) seed(f *match.Filter) (bson.RawValue, error) {
+	var fields changeTree
 	for path, operand := range f.AsWritten().Equalities() {
 		_, inID := fieldpath.Below(path, "_id")
-		if err != nil || u.IsReplacement() && path != "_id" && !inID {
+		switch {
+		case u.IsReplacement() && inID:
+			return value.Missing, mongoerr.New(codeNotExactValueField,
+				"an upsert by replacement needs the whole _id in its filter, not %q", path)
+		case u.IsReplacement() && path != "_id":
 			continue
 		}
-		if inID && u.IsReplacement() {
-			err = mongoerr.New(codeNotExactValueField, "an upsert by replacement needs the whole _id in its filter, not %q", path)
-		} else if err = checkUpdatePath(path); err == nil && !seed.Insert(path, setTo(operand)) {
-			err = mongoerr.New(mongoerr.NotSingleValueField, "the filter fixes %q twice, so an upsert cannot tell what to insert", path)
+		if err := checkPath(path); err != nil {
+			return value.Missing, err
 		}
-		err = cmp.Or(err, seed.CheckSize())
+		if !fields.Insert(path, setTo(operand)) {
+			return value.Missing, mongoerr.New(mongoerr.NotSingleValueField,
+				"the filter fixes %q twice, so an upsert cannot tell what to insert", path)
+		}
+		if err := fields.CheckSize(); err != nil {
+			return value.Missing, err
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	sortNames(&seed)
-	doc, err := new(edit).apply(&seed, value.EmptyDocument, rawbson.MaxSize)
-	if err != nil {
-		return nil, err
-	}
-	if value.IsMissing(doc) {
-		doc = value.EmptyDocument
-	}
-	inserted, err := u.apply(doc.Value, true)
-	if err != nil {
-		return nil, err
-	}
-	doc, err = withIDFirst(inserted, value.Missing)
-	return doc.Value, err
+	sortNames(&fields)
+	return new(edit).apply(&fields, value.EmptyDocument, rawbson.MaxSize)
 }
 
-func (u *Update) apply(doc bson.Raw, inserting bool) (bson.Raw, error) {
-	id := rawbson.Lookup(doc, "_id")
-	var updated bson.RawValue
-	var err error
-	if u.IsReplacement() {
-		updated, err = withIDFirst(u.replacement, id)
-	} else {
-		e := edit{original: value.Document(doc), inserting: inserting, now: u.env.Now}
-		updated, err = e.apply(&u.changes, e.original, rawbson.MaxSize)
+func (u *Update) apply(e *edit) (updated bson.Raw, err error) {
+	id := rawbson.Lookup(e.original.Value, "_id")
+	switch {
+	case u.IsReplacement():
+		updated, err = replace(u.replacement, id)
+	case u.IsPipeline():
+		updated, err = u.stages.Open(pipeline.Documents([]bson.Raw{e.original.Value}), pipeline.Isolated{}).Next()
+		if err == nil {
+			updated, err = replace(updated, id)
+		}
+	default:
+		updated, err = u.applyOperators(e)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if newID := rawbson.Lookup(updated.Value, "_id"); !value.IsMissing(id) && !u.keepsID(id, newID) {
-		return nil, mongoerr.New(mongoerr.ImmutableField, "an update cannot change the _id %s; insert a new document instead", rawbson.Format(id))
+	if !value.IsMissing(id) && !u.keepsID(id, rawbson.Lookup(updated, "_id")) {
+		return nil, mongoerr.New(mongoerr.ImmutableField,
+			"an update cannot change the _id %s; insert a new document instead", rawbson.Format(id))
 	}
-	for _, name := range u.changes.Names {
-		if value.IsOperatorName(name) && !rawbson.Lookup(updated.Value, name).Equal(rawbson.Lookup(doc, name)) {
-			return nil, mongoerr.New(mongoerr.DollarPrefixedFieldName, "an update cannot write the top-level field %q, which begins with $", name)
+	if err := rawbson.Validate(updated); err != nil {
+		return nil, err
+	}
+	return updated, nil
+}
+
+// replace returns a copy of a whole new document, which inherits the old one's _id if it has none.
+func replace(doc bson.Raw, oldID bson.RawValue) (bson.Raw, error) {
+	return WithIDFirst(bytes.Clone(doc), func() bson.RawValue { return oldID })
+}
+
+// keepsID lets a whole new document, but not an operator, write an equal _id of another numeric type.
+func (u *Update) keepsID(before, after bson.RawValue) bool {
+	return before.Equal(after) || (u.IsReplacement() || u.IsPipeline()) && value.Equal(before, after)
+}
+
+func (u *Update) applyOperators(e *edit) (bson.Raw, error) {
+	if u.isPositional || u.renames > 1 {
+		e.finder = &fieldpath.Finder{}
+	}
+	changes := &u.changes
+	if u.isPositional {
+		var err error
+		if changes, err = u.resolvePositions(e); err != nil {
+			return nil, err
 		}
 	}
-	if err := rawbson.Validate(updated.Value); err != nil {
+	updated, err := e.apply(changes, e.original, rawbson.MaxSize)
+	if err != nil {
 		return nil, err
+	}
+	for _, name := range changes.Names {
+		if value.IsOperatorName(name) && !rawbson.Lookup(updated.Value, name).Equal(rawbson.Lookup(e.original.Value, name)) {
+			return nil, mongoerr.New(mongoerr.DollarPrefixedFieldName,
+				"an update cannot write the top-level field %q, which begins with $", name)
+		}
 	}
 	return updated.Value, nil
-}
-
-// keepsID lets a replacement, but not an operator, write an equal _id of another numeric type.
-func (u *Update) keepsID(before, after bson.RawValue) bool {
-	return before.Equal(after) || u.IsReplacement() && value.Equal(before, after)
-}
-
-// withIDFirst copies doc with its _id, or else the fallback, at the front.
-func withIDFirst(doc bson.Raw, fallback bson.RawValue) (bson.RawValue, error) {
-	id := rawbson.Lookup(doc, "_id")
-	if value.IsMissing(id) {
-		id = fallback
-	}
-	b := value.NewDocument()
-	b.Add("_id", id)
-	for name, v := range rawbson.Elements(doc) {
-		if value.View(name) != "_id" {
-			b.Add(value.View(name), v)
-		}
-	}
-	return b.Finish()
 }

@@ -9,14 +9,7 @@ import (
 // A Set holds values by their ordered bytes, so that 1 and 1.0 are one member.
 type Set map[string]struct{}
 
-func SetOf(values []bson.RawValue) Set {
-	s := make(Set, len(values))
-	for _, v := range values {
-		s.Add(v)
-	}
-	return s
-}
-
+// Has reports whether v is a member.
 func (s Set) Has(v bson.RawValue) bool {
 	_, found := s[string(order.Append(make([]byte, 0, 64), v))]
 	return found
