@@ -183,7 +183,11 @@ func pow(c call) value {
 	if base.Float64() == 0 && exponent.Float64() < 0 {
 		raise(28764, "$pow cannot raise zero to a negative power")
 	}
-	return number.Power(base, exponent).Value()
+	power, ok := number.Power(base, exponent)
+	if !ok {
+		check(mongoerr.Unsupported("$pow of a decimal with a rounded result (convert it with $toDouble)"))
+	}
+	return power.Value()
 }
 
 func isNotPositive(n number.Number) bool { return n.Sign() <= 0 && !n.IsNaN() }

@@ -51,6 +51,13 @@ func in(c call) value {
 	return val.Bool(c.index(c.array(array, 40081, "second argument"), sought, 0, math.MaxInt) >= 0)
 }
 
+func indexOfArraySyntax(c *compiler, s *site, operand value) {
+	between(2, 4)(c, s, operand)
+	if slices.ContainsFunc(s.args, varies) && !val.IsNullish(s.args[0].constant) {
+		expectConstantArrays(c, s, s.args[:1], 50809)
+	}
+}
+
 func indexOfArray(c call) value {
 	array := c.arg(0)
 	if val.IsNullish(array) {

@@ -24,6 +24,10 @@ type site struct {
 	replacement *Expr // what stands for the whole call, if the syntax alone settles that
 }
 
+func (s *site) expr() *Expr {
+	return &Expr{operator: s.name, args: s.args, eval: func(f *frame) value { return s.apply(call{s, f}) }}
+}
+
 // A call is one evaluation of a site. Its methods evaluate arguments, and check their types.
 type call struct {
 	*site

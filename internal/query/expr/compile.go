@@ -134,11 +134,20 @@ func (c *compiler) call(name string, operand value) *Expr {
 	if s.replacement != nil {
 		return s.replacement
 	}
-	e := &Expr{operator: name, args: s.args, eval: func(f *frame) value { return s.apply(call{s, f}) }}
-	if name == "$rand" {
-		return e
+	switch name {
+	case "$rand":
+		return s.expr()
+	case "$let", "$map", "$filter", "$reduce", "$zip", "$sortArray", "$regexMatch", "$regexFind", "$regexFindAll":
+		// MongoDB does not compute these early, so they fail only if a document reaches them.
+		defer c.forgive()()
 	}
-	return c.fold(e)
+	return c.fold(s.expr())
+}
+
+// forgive returns a function that forgets the failures in computing constants since forgive was called.
+func (c *compiler) forgive() func() {
+	before := c.foldErr
+	return func() { c.foldErr = before }
 }
 
 func varies(e *Expr) bool { return e != nil && !e.isConstant }

@@ -17,28 +17,32 @@ func (s *site) weekday(v value) time.Weekday {
 	return must(calendar.ParseWeekday(s.text(v, 5439015, "startOfWeek")))
 }
 
-// dateSyntax reads a form, and refuses a wrong constant before any document is read, as MongoDB does.
+// dateSyntax reads a form and, like MongoDB, looks at its constant settings before any document is read:
+// a wrong one is an error, and a null one makes the whole call null.
 func dateSyntax(f form) syntax {
 	return func(c *compiler, s *site, operand value) {
 		if f.named(c, s, operand); !slices.ContainsFunc(s.args, varies) {
 			return
 		}
 		for i, arg := range s.args {
-			if arg == nil || !arg.isConstant || val.IsNullish(arg.constant) {
+			checkSetting := settingChecks[f.params[i].name]
+			if checkSetting == nil || arg == nil || !arg.isConstant {
 				continue
 			}
-			switch f.params[i].name {
-			case "unit":
-				c.precompute(func() { s.unit(arg.constant) })
-			case "startOfWeek":
-				c.precompute(func() { s.weekday(arg.constant) })
-			case "binSize":
-				c.precompute(func() { s.binSize(arg.constant) })
-			case "timezone":
-				c.precompute(func() { call{site: s}.zone(i) })
+			if val.IsNullish(arg.constant) {
+				s.replacement = constant(null)
+				return
 			}
+			c.precompute(func() { checkSetting(call{site: s}, i) })
 		}
 	}
+}
+
+var settingChecks = map[string]func(c call, i int){
+	"unit":        func(c call, i int) { c.unit(c.arg(i)) },
+	"startOfWeek": func(c call, i int) { c.weekday(c.arg(i)) },
+	"binSize":     func(c call, i int) { c.binSize(c.arg(i)) },
+	"timezone":    func(c call, i int) { c.zone(i) },
 }
 
 var dateAddForm = form{5166400, 5166401, []param{

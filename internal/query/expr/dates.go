@@ -23,7 +23,9 @@ func (s *site) instant(v value, code mongoerr.Code, role string) time.Time {
 }
 
 // zone evaluates an optional time zone. It reports false if that is null.
-func (c call) zone(i int) (*time.Location, bool) {
+func (c call) zone(i int) (*time.Location, bool) { return c.zoneOr(i, 40517) }
+
+func (c call) zoneOr(i int, notString mongoerr.Code) (*time.Location, bool) {
 	if !c.has(i) {
 		return time.UTC, true
 	}
@@ -31,7 +33,7 @@ func (c call) zone(i int) (*time.Location, bool) {
 	if val.IsNullish(name) {
 		return nil, false
 	}
-	return must(calendar.Zone(c.text(name, 40517, "timezone"))), true
+	return must(calendar.Zone(c.text(name, notString, "timezone"))), true
 }
 
 var datePartForm = form{unknown: 40535, params: []param{{"date", 40539}, {"timezone", optional}}}
@@ -40,10 +42,11 @@ var datePartForm = form{unknown: 40535, params: []param{{"date", 40539}, {"timez
 func datePartSyntax(c *compiler, s *site, operand value) {
 	if isNamedArguments(operand) {
 		datePartForm.named(c, s, operand)
-		return
+	} else {
+		lone(40536)(c, s, operand)
 	}
-	if list(c, s, operand); len(s.args) != 1 {
-		raise(40536, "%s takes one argument, not %d", s.name, len(s.args))
+	if s.has(1) && varies(s.args[0]) && val.IsString(s.args[1].constant) {
+		c.precompute(func() { call{site: s}.zone(1) })
 	}
 }
 
@@ -53,12 +56,11 @@ func (c call) localTime() (t time.Time, ok bool) {
 	if val.IsNullish(date) {
 		return t, false
 	}
-	t = c.instant(date, 16006, "date")
-	zone, ok := c.zone(1)
+	zone, ok := c.zoneOr(1, 40533)
 	if !ok {
 		return t, false
 	}
-	return t.In(zone), true
+	return c.instant(date, 16006, "date").In(zone), true
 }
 
 func datePart(part func(time.Time) int) function {
@@ -135,7 +137,7 @@ var dateFromPartsForm = form{40519, 40518, []param{
 }}
 
 func dateFromPartsSyntax(c *compiler, s *site, operand value) {
-	switch dateFromPartsForm.named(c, s, operand); {
+	switch dateSyntax(dateFromPartsForm)(c, s, operand); {
 	case !s.has(partYear) && !s.has(partISOYear):
 		raise(40516, "$dateFromParts needs a year or an isoWeekYear")
 	case s.has(partYear) && (s.has(partISOYear) || s.has(partISOWeek) || s.has(partISODay)):
@@ -194,13 +196,12 @@ func dateFromParts(c call) value {
 	default:
 		return null
 	}
-	const mostSeconds = math.MaxInt64 / 2000
 	seconds := parts[partMillisecond] / 1000
-	if parts[partSecond] > mostSeconds || parts[partSecond] < -mostSeconds {
-		raise(mongoerr.DurationOverflow, "the date would be out of range")
-	}
 	seconds += (parts[partHour]*60+parts[partMinute])*60 + parts[partSecond]
 	wall := time.Unix(day.Unix()+int64(seconds), 0)
+	if math.Abs(float64(wall.Unix())) >= math.MaxInt64/1000 {
+		raise(mongoerr.DurationOverflow, "the date would be out of range")
+	}
 	return val.Date(calendar.FromWall(wall, zone).UnixMilli() + int64(parts[partMillisecond]%1000))
 }
 
@@ -220,7 +221,7 @@ func dateToString(c call) value {
 		return c.argOr(3, null)
 	case c.has(1) && val.IsNullish(format):
 		return null
-	case !c.has(1) && (zone == time.UTC || c.version == oldestVersion):
+	case !c.has(1) && (zone == time.UTC || c.version < 8):
 		layout = calendar.ISOFormat
 	case !c.has(1):
 		layout = strings.TrimSuffix(calendar.ISOFormat, "Z")
@@ -254,7 +255,7 @@ func dateFromString(c call) value {
 	} else {
 		t, err = calendar.Parse(val.Text(input), zone)
 	}
-	return c.orOnError(4, val.Date(t.UnixMilli()), err)
+	return c.orOnError(4, val.Date(calendar.Millis(t)), err)
 }
 
 func tsSecond(c call) value {

@@ -76,18 +76,27 @@ var (
 // switchSyntax gives each branch's case and result in turn, and then the default.
 func switchSyntax(c *compiler, s *site, operand value) {
 	specs := switchForm.read(s, operand)
-	reachable := false
+	possible, settled := false, false
+	// result compiles a result. A wrong constant in one that can never be chosen is no error.
+	result := func(spec value, reachable bool) *Expr {
+		if !reachable {
+			defer c.forgive()()
+		}
+		return c.compile(spec)
+	}
 	for branch := range elements(s.array(specs[0], 40061, "branches")) {
-		pair := c.compileEach(branchForm.read(s, branch))
-		reachable = reachable || !pair[0].isConstant || Truthy(pair[0].constant)
-		s.args = append(s.args, pair...)
+		pair := branchForm.read(s, branch)
+		test := result(pair[0], !settled)
+		canHold := !test.isConstant || Truthy(test.constant)
+		s.args = append(s.args, test, result(pair[1], canHold && !settled))
+		possible = possible || canHold
+		settled = settled || canHold && test.isConstant
 	}
 	if len(s.args) == 0 {
 		raise(40068, "$switch needs at least one branch")
 	}
-	otherwise := c.compile(specs[1])
-	s.args = append(s.args, otherwise)
-	if !reachable && otherwise == nil {
+	s.args = append(s.args, result(specs[1], !settled))
+	if !possible && val.IsMissing(specs[1]) {
 		c.precompute(func() { raise(40069, "every case of $switch is false, and it has no default") })
 	}
 }

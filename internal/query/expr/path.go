@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -22,7 +23,7 @@ func (c *compiler) reference(text string) *Expr {
 	if !hasPath {
 		return base
 	}
-	check(CheckFieldPath(path))
+	check(CheckFieldPath(cmp.Or(path, ".")))
 	if base.readsRoot {
 		return rootPath(path)
 	}

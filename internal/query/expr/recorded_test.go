@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -76,7 +77,7 @@ func exactly(v bson.RawValue) string {
 	if val.IsMissing(v) {
 		return "missing"
 	}
-	return v.String()
+	return strings.ReplaceAll(v.String(), `\ufffd`, "\ufffd") // a recording has this in place of broken UTF-8
 }
 
 func evaluate(spec bson.RawValue, doc bson.Raw, env *expr.Env) (bson.RawValue, error) {

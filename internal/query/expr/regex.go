@@ -56,14 +56,14 @@ func (c call) pattern() *regex.Regex {
 	case strings.ContainsRune(flags, 0):
 		raise(51110, "the options of %s cannot hold a NUL byte", c.name)
 	}
+	if val.IsNullish(spec) {
+		return nil
+	}
 	re, err := regex.Compile(pattern, flags)
 	if invalid, ok := errors.AsType[*mongoerr.Error](err); ok && invalid.Code == regex.CodeInvalid {
 		raise(51111, "%s", invalid.Message)
 	}
-	if check(err); val.IsNullish(spec) {
-		return nil
-	}
-	return re
+	return must(re, err)
 }
 
 func regexMatch(re *regex.Regex, text string) value { return val.Bool(must(re.Matches(text))) }

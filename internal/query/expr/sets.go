@@ -70,6 +70,9 @@ func setIntersection(c call) value {
 			common = set
 			continue
 		}
+		if len(set) < len(common) {
+			common, set = set, common // of two equal values, MongoDB keeps the smaller set's
+		}
 		common = slices.DeleteFunc(common, func(v value) bool { return c.lacks(set, v) })
 	}
 	return arrayOf(common)
@@ -114,7 +117,7 @@ func expectConstantArrays(c *compiler, s *site, args []*Expr, code mongoerr.Code
 
 func setEqualsSyntax(c *compiler, s *site, operand value) {
 	twoOrMore(17045)(c, s, operand)
-	if slices.ContainsFunc(s.args, varies) && s.version > oldestVersion {
+	if s.version > oldestVersion {
 		expectConstantArrays(c, s, s.args, 5887502)
 	}
 }

@@ -75,20 +75,33 @@ func lastN(c call) value {
 	return arrayOf(input[max(0, len(input)-n):])
 }
 
-// extremes is $maxN for a direction of +1, and $minN for -1.
-func extremes(direction int) function {
-	return func(c call) value {
-		n, input := c.countAndInput()
-		input = slices.DeleteFunc(input, val.IsNullish)
-		slices.SortStableFunc(input, func(a, b value) int { return -direction * c.compare(a, b) })
-		input = input[:min(n, len(input))]
-		if direction > 0 {
-			// MongoDB reads its sorted values backwards, so of equal ones the later comes first.
-			slices.SortStableFunc(input, c.compare)
-			slices.Reverse(input)
-		}
-		return arrayOf(input)
+func minN(c call) value {
+	n, input := c.countAndInput()
+	input = slices.DeleteFunc(input, val.IsNullish)
+	slices.SortStableFunc(input, c.compare)
+	return arrayOf(input[:min(n, len(input))])
+}
+
+// maxN is choosier than minN among equal values. MongoDB admits one that ties for last place only while
+// there is room, evicts the earliest, and lists the latest first.
+func maxN(c call) value {
+	n, input := c.countAndInput()
+	input = slices.DeleteFunc(input, val.IsNullish)
+	if n < len(input) {
+		least := slices.SortedFunc(slices.Values(input), c.compare)[len(input)-n]
+		admitted := 0
+		input = slices.DeleteFunc(input, func(v value) bool {
+			order := c.compare(v, least)
+			if order < 0 || order == 0 && admitted >= n {
+				return true
+			}
+			admitted++
+			return false
+		})
 	}
+	slices.SortStableFunc(input, c.compare)
+	slices.Reverse(input)
+	return arrayOf(input[:min(n, len(input))])
 }
 
 var (

@@ -197,6 +197,16 @@ func (s *site) textOrEmpty(v value, code mongoerr.Code, role string) string {
 	return s.text(v, code, role)
 }
 
+// betweenBytes puts a filler around every byte. MongoDB finds the empty string even inside a character.
+func betweenBytes(text, filler string) value {
+	checkSize(len(text) + (len(text)+1)*len(filler))
+	filled := []byte(filler)
+	for i := range len(text) {
+		filled = append(append(filled, text[i]), filler...)
+	}
+	return val.String(val.View(filled))
+}
+
 func replace(limit int) function {
 	return func(c call) value {
 		input, find, replacement := c.arg(0), c.arg(1), c.arg(2)
@@ -205,6 +215,9 @@ func replace(limit int) function {
 		after := c.textOrEmpty(replacement, 51744, "replacement")
 		if anyNullish(input, find, replacement) {
 			return null
+		}
+		if before == "" && limit > 1 {
+			return betweenBytes(text, after)
 		}
 		count := min(limit, strings.Count(text, before))
 		checkSize(len(text) + count*(len(after)-len(before)))

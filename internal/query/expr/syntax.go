@@ -47,6 +47,46 @@ func twoOrMore(code mongoerr.Code) syntax {
 	}
 }
 
+func lone(code mongoerr.Code) syntax {
+	return func(c *compiler, s *site, operand value) {
+		if list(c, s, operand); len(s.args) != 1 {
+			raise(code, "%s takes one argument, not %d", s.name, len(s.args))
+		}
+	}
+}
+
+// commutative is list for an operator whose arguments MongoDB regroups: it opens nested calls of the same
+// operator, and combines the constants into a last argument. That shows in rounding, and in which of two equal
+// values is kept.
+func commutative(c *compiler, s *site, operand value) {
+	if list(c, s, operand); len(s.args) < 2 || s.collator != nil || !slices.ContainsFunc(s.args, varies) {
+		return
+	}
+	var variables []*Expr
+	constants := *s
+	constants.args = nil
+	for _, arg := range s.args {
+		opened := []*Expr{arg}
+		if arg.operator == s.name && len(arg.args) > 1 {
+			opened = arg.args
+		}
+		for _, part := range opened {
+			if part.isConstant {
+				constants.args = append(constants.args, part)
+			} else {
+				variables = append(variables, part)
+			}
+		}
+	}
+	if len(constants.args) > 1 {
+		s.args = append(variables, c.fold(constants.expr()))
+	} else {
+		s.args = append(variables, constants.args...)
+	}
+}
+
+func parenthesis(c *compiler, s *site, operand value) { s.replacement = c.compile(operand) }
+
 func literal(_ *compiler, s *site, operand value) { s.replacement = constant(operand) }
 
 // A form describes an operand that is a document of named arguments.

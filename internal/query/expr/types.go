@@ -70,15 +70,27 @@ func convertSyntax(c *compiler, s *site, operand value) {
 
 func convertAsAsked(c call) value {
 	to, input, format := c.arg(1), c.arg(0), c.arg(4)
-	target, hasTarget := c.target(to)
-	if !val.IsNullish(format) {
+	subtype := missing
+	if val.IsDocument(to) && c.version >= 8 {
+		to, subtype = rawbson.Lookup(to.Value, "type"), rawbson.Lookup(to.Value, "subtype")
+		if val.IsMissing(to) {
+			raise(mongoerr.FailedToParse, `a document as the "to" of $convert needs a type`)
+		}
+	}
+	target := convert.Target{Version: c.version}
+	if !val.IsNullish(to) {
+		target.Type = c.targetType(to)
+	}
+	switch {
+	case val.IsNullish(input):
+		return c.argOr(3, null)
+	case val.IsNullish(to):
+		return null
+	case !val.IsNullish(format):
 		target.Format = must(convert.ParseFormat(c.text(format, 4341114, "format")))
 	}
-	if val.IsNullish(input) {
-		return c.argOr(3, null)
-	}
-	if !hasTarget {
-		return null
+	if target.Type == bson.TypeBinary && !val.IsNullish(subtype) {
+		target.Subtype = c.subtype(subtype)
 	}
 	converted, err := target.Convert(input)
 	return c.orOnError(2, converted, err)
@@ -92,27 +104,15 @@ func (c call) orOnError(onError int, converted value, err error) value {
 	return must(converted, err)
 }
 
-// target reads the "to" of $convert: a type's name or number, or {type, subtype}. It reports false for null.
-func (s *site) target(to value) (convert.Target, bool) {
-	target := convert.Target{Version: s.version}
-	subtype := missing
-	if val.IsDocument(to) && s.version >= 8 {
-		to, subtype = rawbson.Lookup(to.Value, "type"), rawbson.Lookup(to.Value, "subtype")
+func (s *site) subtype(v value) byte {
+	n := s.integer(v, 4341108, 4341106, "subtype")
+	if known := n >= 0 && n <= 9 || n >= 128 && n <= 255; !known {
+		raise(4341107, "%d is not a subtype of binary data", n)
 	}
-	if val.IsNullish(to) {
-		return target, false
-	}
-	target.Type = s.targetType(to)
-	if target.Type == bson.TypeBinary && !val.IsNullish(subtype) {
-		n := s.integer(subtype, 4341108, 4341106, "subtype")
-		if known := n >= 0 && n <= 9 || n >= 128 && n <= 255; !known {
-			raise(4341107, "%d is not a subtype of binary data", n)
-		}
-		target.Subtype = byte(n)
-	}
-	return target, true
+	return byte(n)
 }
 
+// targetType reads a type's name or number.
 func (s *site) targetType(to value) bson.Type {
 	if val.IsString(to) {
 		kind, known := val.TypeNamed(val.Text(to))

@@ -92,6 +92,9 @@ func (g *generator) named(params string, depth int) bson.D {
 
 // argument returns an expression that mostly yields a value of the kind.
 func (g *generator) argument(kind string, depth int) any {
+	if kind == "bound" {
+		return g.hold(g.value("small")) // never a large one: MongoDB 5.0 builds any $range, until its memory runs out
+	}
 	if part, ok := g.syntax(kind, depth); ok && !g.chance(3) {
 		return part
 	}

@@ -66,7 +66,7 @@ var signatures = []signature{
 	{"$concatArrays", "array", "array array array?"},
 	{"$reverseArray", "array", "array"},
 	{"$slice", "array", "array small small?"},
-	{"$range", "array", "=small =small small?"},
+	{"$range", "array", "bound bound small?"},
 	{"$zip", "array", "inputs:arrays useLongestLength:=bool? defaults:values?"},
 	{"$sortArray", "array", "input:array sortBy:=direction"},
 	{"$sortArray", "array", "input:objects sortBy:=sort"},

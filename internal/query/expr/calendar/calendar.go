@@ -81,14 +81,24 @@ func shifted(t time.Time, seconds int) time.Time { return t.Add(time.Duration(se
 
 func wallOf(t time.Time) time.Time { return shifted(t, offsetOf(t)).UTC() }
 
-// FromWall returns when the clocks of a zone show a wall time.
-// A time that they skip is read by the offset from before the change.
+// FromWall returns when the clocks of a zone show a wall time. If they show it twice, that is the second time.
+// If they skip it, it is read by the offset from before the change.
 func FromWall(wall time.Time, zone *time.Location) time.Time {
 	wall = wall.In(zone)
-	first := offsetOf(shifted(wall, -offsetOf(wall)))
-	second := offsetOf(shifted(wall, -first))
-	return shifted(wall, -min(first, second))
+	if t, ok := atOffset(wall, offsetOf(wall.Add(24*time.Hour))); ok {
+		return t
+	}
+	return shifted(wall, -offsetOf(wall.Add(-24*time.Hour)))
 }
+
+// atOffset reads a wall time by an offset, and reports whether its zone has that offset then.
+func atOffset(wall time.Time, offset int) (time.Time, bool) {
+	t := shifted(wall, -offset)
+	return t, offsetOf(t) == offset
+}
+
+// Millis returns a time that was read from text as a date. MongoDB cuts off microseconds towards 1970.
+func Millis(t time.Time) int64 { return t.UnixMicro() / 1000 }
 
 // Date returns the wall time at which a day begins. A month or a day out of range carries over.
 func Date(year, month, day int) time.Time {

@@ -23,13 +23,19 @@ var dayPatterns = compileAll(
 )
 
 var clockPatterns = compileAll(
-	`(?:T|,? +)(?P<H>\d\d?):(?P<M>\d\d?)(?::(?P<S>\d\d?)(?:\.(?P<L>\d+))?)?`,
+	`(?:[Tt]|,? +)(?P<H>\d\d?):(?P<M>\d\d?)(?::(?P<S>\d\d?)(?:\.(?P<L>\d+))?)?`,
 	`T(?P<H>\d\d)(?P<M>\d\d)(?P<S>\d\d)`,
+	`T(?P<H>\d\d)$`,
 )
 
 var (
 	weekdayPattern  = regexp.MustCompile(`^([A-Za-z]+),? +`)
 	meridianPattern = regexp.MustCompile(`^(?i) ?([ap])m\b`)
+
+	// neverDate matches common mistakes: a time of day alone, seconds or milliseconds since 1970, an ObjectId,
+	// a UUID, and a day of three digits.
+	neverDate = regexp.MustCompile(`^([\d.]{1,2}(:[\d.]{1,6}){1,2}|\d{10}|\d{13}|[\da-f]{24}|` +
+		`[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|\d{4}-\d\d-\d{3})$`)
 
 	// couldBeDate matches whatever has enough in it for a year, a month and a day.
 	couldBeDate = regexp.MustCompile(`(?is)\d\D+\d+\D+\d|\d{7}|\d{4}[-.w]\d|\d{4}-w|@-?\d|` +
@@ -65,7 +71,7 @@ func Parse(text string, zone *time.Location) (time.Time, error) {
 	switch {
 	case ok && rest == "" && !wrongWeekday:
 		return r.instant(zone)
-	case couldBeDate.MatchString(text):
+	case couldBeDate.MatchString(text) && !neverDate.MatchString(text):
 		return time.Time{}, mongoerr.Unsupported("reading a date such as %q without a format", text)
 	}
 	return time.Time{}, r.failure("it needs a year, a month and a day")
@@ -74,7 +80,7 @@ func Parse(text string, zone *time.Location) (time.Time, error) {
 // parseUTC is a short cut for the form that programs write.
 func parseUTC(text string) (time.Time, bool) {
 	t, err := time.Parse(time.RFC3339, text)
-	return t.Truncate(time.Millisecond), err == nil && !strings.Contains(text, ",")
+	return t, err == nil && !strings.Contains(text, ",")
 }
 
 func cutWeekday(text string) (day time.Weekday, rest string, found bool) {
@@ -99,7 +105,7 @@ func (r *reading) readFirst(patterns []*regexp.Regexp, text string) (rest string
 			case "b":
 				r.parts['m'], ok = monthNamed(found)
 			case "L":
-				r.parts['L'] = millisOfFraction(found)
+				r.parts['L'] = microsOfFraction(found)
 			default:
 				r.parts[name[0]] = atoi(found)
 			}

@@ -12,10 +12,11 @@ import (
 
 // A reading holds the parts of a date that were found in a text, by their format specifiers.
 type reading struct {
-	text      string
-	parts     map[byte]int
-	offset    int // seconds east of UTC
-	hasOffset bool
+	text        string
+	parts       map[byte]int // L counts microseconds
+	offset      int          // seconds east of UTC
+	hasOffset   bool
+	strangeZone bool // it has a short name that may be one of the many zones that MongoDB knows
 }
 
 func (r *reading) failure(reason string) error {
@@ -55,7 +56,7 @@ func (r *reading) instant(zone *time.Location) (time.Time, error) {
 	if r.hasOffset && zone != time.UTC {
 		return day, r.failure("it has a time zone, and another was given beside it")
 	}
-	wall := shifted(day, (p['H']*60+p['M'])*60+p['S']-r.offset).Add(time.Duration(p['L']) * time.Millisecond)
+	wall := shifted(day, (p['H']*60+p['M'])*60+p['S']-r.offset).Add(time.Duration(p['L']) * time.Microsecond)
 	return FromWall(wall, zone), nil
 }
 
@@ -87,6 +88,7 @@ func (r *reading) readZone(text string) (rest string, ok bool) {
 	name := abbreviationPattern.FindString(text)
 	hours, ok := abbreviations[strings.ToUpper(name)]
 	r.offset = hours * 60 * 60
+	r.strangeZone = !ok && name != "" && len(name) <= 5
 	return text[len(name):], ok
 }
 
@@ -98,8 +100,8 @@ func leadingDigits(text string, most int) string {
 	return text[:n]
 }
 
-// millisOfFraction reads the digits after a second's point.
-func millisOfFraction(digits string) int { return atoi((digits + "000")[:3]) }
+// microsOfFraction reads the digits after a second's point.
+func microsOfFraction(digits string) int { return atoi((digits + "000000")[:6]) }
 
 func monthNamed(word string) (int, bool) {
 	for month := time.January; month <= time.December; month++ {
@@ -120,6 +122,9 @@ func ParseFormat(text, format string, zone *time.Location) (time.Time, error) {
 			text, ok = r.readField(text, format[i])
 		} else {
 			text, ok = strings.CutPrefix(text, format[i:i+1])
+		}
+		if r.strangeZone {
+			return time.Time{}, mongoerr.Unsupported("the name of the time zone in %q", r.text)
 		}
 		if !ok {
 			return time.Time{}, r.failure("it does not fit the format " + strconv.Quote(format))
@@ -156,15 +161,15 @@ func (r *reading) readField(text string, specifier byte) (rest string, ok bool) 
 	ok = digits != ""
 	switch specifier {
 	case 'L':
-		n = millisOfFraction(digits)
-	case 'M', 'S', 'Y':
+		n = microsOfFraction(digits)
+	case 'M', 'S':
 		ok = len(digits) == width
 	case 'u':
 		ok = n >= 1 && n <= 7
 	case 'V':
 		ok = n >= 1 && n <= 53
 	case 'j':
-		ok = ok && n <= 365 && r.has("Y")
+		ok = ok && n <= 366 && r.has("Y")
 	}
 	r.parts[specifier] = n
 	return text[len(digits):], ok

@@ -86,6 +86,10 @@ func Add(t time.Time, unit Unit, count int64) (time.Time, error) {
 	if unit.isVast(count) {
 		return t, mongoerr.New(5976500, "%d %ss are more than lie between any two dates", count, units[unit].name)
 	}
+	year, month, day := t.Date()
+	if unit != Milliseconds && t.Unix() < 0 && t.Nanosecond() != 0 {
+		t = t.Add(-time.Second) // MongoDB loses a second on a date before 1970 that has milliseconds
+	}
 	length := units[unit].length
 	var moved time.Time
 	switch wall := wallOf(t); {
@@ -94,13 +98,21 @@ func Add(t time.Time, unit Unit, count int64) (time.Time, error) {
 	case unit < Days:
 		moved = time.Unix(t.Unix()+count*(length/1000), int64(t.Nanosecond()))
 	case unit < Months:
-		moved = FromWall(wall.AddDate(0, 0, int(count*length)), t.Location())
+		moved = nearWall(wall.AddDate(0, 0, int(count*length)), t)
 	default:
 		months := int(count * length)
-		lastDay := Date(wall.Year(), Month(wall)+months+1, 0).Day()
-		moved = FromWall(wall.AddDate(0, months, min(0, lastDay-wall.Day())), t.Location())
+		lastDay := Date(year, int(month)+months+1, 0).Day()
+		moved = nearWall(wall.AddDate(0, months, min(0, lastDay-day)), t)
 	}
 	return moved, checkRange(moved)
+}
+
+// nearWall is FromWall in start's zone, but keeps start's offset for a time that the clocks show twice.
+func nearWall(wall, start time.Time) time.Time {
+	if t, ok := atOffset(wall.In(start.Location()), offsetOf(start)); ok {
+		return t
+	}
+	return FromWall(wall, start.Location())
 }
 
 func checkRange(t time.Time) error {

@@ -79,8 +79,11 @@ func (t Target) toBinary(v bson.RawValue) bson.RawValue {
 	if t.Version < 8 {
 		return val.Missing
 	}
-	if subtype, _, ok := v.BinaryOK(); ok {
-		return onlyIf(subtype == t.Subtype, v)
+	if v.Type == bson.TypeBinary {
+		const subtypeOffset = 4
+		v.Value = slices.Clone(v.Value)
+		v.Value[subtypeOffset] = t.Subtype
+		return v
 	}
 	if !val.IsString(v) || (t.Format == UUID) != (t.Subtype == bson.TypeBinaryUUID) {
 		return val.Missing

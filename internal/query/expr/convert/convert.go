@@ -56,7 +56,7 @@ func (t Target) Convert(v bson.RawValue) (bson.RawValue, error) {
 	case bson.TypeDateTime:
 		if val.IsString(v) {
 			date, err := calendar.Parse(val.Text(v), time.UTC)
-			return val.Date(date.UnixMilli()), err
+			return val.Date(calendar.Millis(date)), err
 		}
 		converted = toDate(v)
 	}
@@ -117,7 +117,10 @@ func toDouble(v bson.RawValue) bson.RawValue {
 	}
 	n, ok := numeric(v)
 	f := n.Float64()
-	return onlyIf(ok && n.IsFinite() == number.Float(f).IsFinite() && (v.Type != bson.TypeDecimal128 || !underflows(f, n.IsZero())), val.Double(f))
+	if n.Kind() == number.Decimal && n.IsFinite() {
+		ok = !math.IsInf(f, 0) && !underflows(f, n.IsZero())
+	}
+	return onlyIf(ok, val.Double(f))
 }
 
 // underflows reports whether a number lost digits by being too small for a double.

@@ -136,6 +136,9 @@ func (n Number) toPlaces(places int, round func(float64) float64, mode apd.Round
 		return Float(rounded.Float64()), true
 	default:
 		whole, fits := rounded.Truncated()
+		if n.kind == Int && whole < 0 {
+			whole = int64(int32(whole)) // MongoDB widens an int that overflows upwards only
+		}
 		return Integer(whole, n.kind), fits
 	}
 }

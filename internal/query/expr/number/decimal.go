@@ -33,9 +33,11 @@ var decimal128 = apd.Context{
 // AsDecimal converts the number to a decimal. A double gets exactly 15 digits.
 func (n Number) AsDecimal() Number { return fromDecimal(n.decimal()) }
 
-// ParseDecimal reads a decimal, rounded to 34 digits. It reports false for other text, and for a number out of range.
+// ParseDecimal reads a decimal, cut off after 34 digits. It reports false for other text, and for a number out of range.
 func ParseDecimal(text string) (Number, bool) {
-	d, condition, err := decimal128.NewFromString(text)
+	cutting := decimal128
+	cutting.Rounding = apd.RoundDown
+	d, condition, err := cutting.NewFromString(text)
 	if err != nil || condition.Overflow() || condition.Underflow() {
 		return Number{}, false
 	}
@@ -124,7 +126,9 @@ func (operation decimalOperation) of(a, b *apd.Decimal) *apd.Decimal {
 // quotient gives an exact result the exponent that IEEE 754 prefers, where apd would fill it up with zeros.
 func quotient(result, a, b *apd.Decimal) (apd.Condition, error) {
 	condition, err := decimal128.Quo(result, a, b)
-	if !condition.Inexact() {
+	if b.Form == apd.Infinite {
+		result.Exponent = bson.MinDecimal128Exp
+	} else if !condition.Inexact() {
 		trimZeros(result, a.Exponent-b.Exponent)
 	}
 	return condition, err
@@ -152,7 +156,7 @@ func trimZeros(d *apd.Decimal, preferred int32) {
 // quantize rounds to a multiple of 10^exponent. It gives NaN if that takes over 34 digits.
 func quantize(d *apd.Decimal, exponent int32, mode apd.Rounder) *apd.Decimal {
 	if d.Form != apd.Finite {
-		return d
+		return &apd.Decimal{Form: apd.NaN}
 	}
 	result := &apd.Decimal{Negative: d.Negative, Exponent: exponent}
 	var unit apd.BigInt

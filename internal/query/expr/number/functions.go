@@ -4,52 +4,53 @@ import (
 	"math"
 
 	"github.com/cockroachdb/apd/v3"
+	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/query/expr/precise"
-	"github.com/shardarium/shardarium/internal/rawbson"
 )
-
-// guarded has digits to spare, for functions that apd does not round exactly.
-var guarded = decimal128.WithPrecision(rawbson.DecimalDigits + 16)
-
-// apply computes a function of one number, which gives a double for all but a decimal.
-func (n Number) apply(doubles func(float64) float64, decimals func(result, x *apd.Decimal) (apd.Condition, error)) Number {
-	if n.kind != Decimal {
-		return Float(doubles(n.Float64()))
-	}
-	result := new(apd.Decimal)
-	if _, err := decimals(result, n.decimal()); err != nil {
-		return Float(doubles(n.Float64())).AsDecimal() // it is out of range: zero or infinite
-	}
-	return rounded(result)
-}
-
-func rounded(d *apd.Decimal) Number {
-	if _, err := decimal128.Round(d, d); err != nil {
-		d.Form = apd.NaN
-	}
-	return fromDecimal(d)
-}
 
 // Sqrt returns the square root.
 func (n Number) Sqrt() Number {
-	return n.apply(math.Sqrt, func(root, x *apd.Decimal) (apd.Condition, error) {
-		condition, err := guarded.Sqrt(root, x)
-		if !condition.Inexact() {
-			trimZeros(root, x.Exponent>>1)
-		}
-		return condition, err
-	})
+	if n.kind != Decimal {
+		return Float(math.Sqrt(n.Float64()))
+	}
+	x := n.decimal()
+	root := decimalFunction(guarded.Sqrt).of(x)
+	if decimalOperation(apd.BaseContext.Mul).of(root, root).Cmp(x) == 0 {
+		trimZeros(root, x.Exponent>>1)
+	}
+	return fromDecimal(decimalFunction(decimal128.Round).of(root))
 }
 
 // Exp returns e^n.
-func (n Number) Exp() Number { return n.apply(precise.Exp, guarded.Exp) }
+func (n Number) Exp() Number {
+	const limit = 15_000 // e^limit is too large for a decimal, and its inverse too small
+	switch f := n.Float64(); {
+	case n.kind != Decimal:
+		return Float(precise.Exp(f))
+	case f < -limit:
+		return finestZero
+	case f > limit, n.IsNaN():
+		return Float(math.Exp(f)).AsDecimal()
+	}
+	return quadResult(quadExp(n.decimal()))
+}
 
-// Ln returns the natural logarithm.
-func (n Number) Ln() Number { return n.apply(precise.Log, guarded.Ln) }
+// Ln returns the natural logarithm. A decimal's NaN gives a double's.
+func (n Number) Ln() Number {
+	if n.kind != Decimal || n.IsNaN() {
+		return Float(precise.Log(n.Float64()))
+	}
+	return quadResult(quadLn(n.decimal()))
+}
 
-// Log10 returns the common logarithm.
-func (n Number) Log10() Number { return n.apply(precise.Log10, guarded.Log10) }
+// Log10 is Ln to the base 10.
+func (n Number) Log10() Number {
+	if n.kind != Decimal || n.IsNaN() {
+		return Float(precise.Log10(n.Float64()))
+	}
+	return quadResult(decimalOperation(guarded.Mul).of(quadLn(n.decimal()), quadLog10E()))
+}
 
 // Log returns the logarithm of n to a base.
 func Log(n, base Number) Number {
@@ -60,21 +61,34 @@ func Log(n, base Number) Number {
 }
 
 // Power returns base^exponent. Integers give an integer, if the result is one and fits a long.
-func Power(base, exponent Number) Number {
+// With a decimal it reports false, unless the exponent is whole and the result needs no rounding.
+func Power(base, exponent Number) (Number, bool) {
 	kind := max(base.kind, exponent.kind)
 	if kind == Decimal {
-		result := new(apd.Decimal)
-		if _, err := guarded.Pow(result, base.decimal(), exponent.decimal()); err == nil && result.Form == apd.Finite {
-			return rounded(result)
-		}
-		return Float(math.Pow(base.Float64(), exponent.Float64())).AsDecimal()
+		return decimalPower(base.decimal(), exponent)
 	}
 	if kind <= Long {
 		if power, ok := integerPower(base.integer(), exponent.integer()); ok {
-			return Integer(power, kind)
+			return Integer(power, kind), true
 		}
 	}
-	return Float(precise.Pow(base.Float64(), exponent.Float64()))
+	return Float(precise.Pow(base.Float64(), exponent.Float64())), true
+}
+
+func decimalPower(base *apd.Decimal, exponent Number) (Number, bool) {
+	const mostFactors = 113 // 2^113 has over 34 digits
+	factors, ok := exponent.Whole()
+	if !ok || factors < 0 || factors > mostFactors {
+		return Number{}, false
+	}
+	power := apd.New(1, 0)
+	for range factors {
+		if condition, err := decimal128.Mul(power, power, base); err != nil || condition.Inexact() {
+			return Number{}, false
+		}
+	}
+	// MongoDB gives all 34 digits, which adding the finest zero does.
+	return Add(fromDecimal(power), finestZero), true
 }
 
 func integerPower(base, exponent int64) (power int64, ok bool) {
@@ -92,6 +106,7 @@ func integerPower(base, exponent int64) (power int64, ok bool) {
 }
 
 var (
+	finestZero       = fromDecimal(apd.New(0, bson.MinDecimal128Exp))
 	decimalPi, _     = ParseDecimal("3.141592653589793238462643383279503")
 	halfTurn         = Integer(180, Int)
 	radiansPerDegree = Divide(decimalPi, halfTurn)

@@ -65,12 +65,9 @@ func Pow(x, y float64) float64 {
 	return math.Copysign(exp(log(math.Abs(x)).times(wide{high: y})), rough)
 }
 
-// isModerate reports whether the digits of π that sinCos knows are enough for an angle.
-func isModerate(angle float64) bool { return angle != 0 && math.Abs(angle) < 1<<50 }
-
 // Sin returns the sine.
 func Sin(x float64) float64 {
-	if !isModerate(x) {
+	if !isOrdinary(x) {
 		return math.Sin(x)
 	}
 	sin, _ := sinCos(x)
@@ -79,7 +76,7 @@ func Sin(x float64) float64 {
 
 // Cos returns the cosine.
 func Cos(x float64) float64 {
-	if !isModerate(x) {
+	if !isOrdinary(x) {
 		return math.Cos(x)
 	}
 	_, cos := sinCos(x)
@@ -88,7 +85,7 @@ func Cos(x float64) float64 {
 
 // Tan returns the tangent.
 func Tan(x float64) float64 {
-	if !isModerate(x) {
+	if !isOrdinary(x) {
 		return math.Tan(x)
 	}
 	sin, cos := sinCos(x)

@@ -1,6 +1,10 @@
 package precise
 
-import "math"
+import (
+	"math"
+	"math/big"
+	"sync"
+)
 
 // A wide is a number of about 106 bits: the sum of a double and a far smaller one.
 type wide struct{ high, low float64 }
@@ -83,13 +87,41 @@ func log(x float64) wide {
 	return wide{high: guess}.plus(step).plus(ln2.times(wide{high: float64(twos)}))
 }
 
+// lessQuarterTurns takes the nearest whole number of quarter turns off an angle, and returns that modulo 4.
+func lessQuarterTurns(angle float64) (rest wide, quarters uint) {
+	if math.Abs(angle) < 1<<40 {
+		count := math.Round(angle / halfPi[0])
+		rest = wide{high: angle}
+		for _, part := range halfPi {
+			rest = rest.minus(product(count, part))
+		}
+		return rest, uint(int64(count) & 3)
+	}
+	exact := long(angle)
+	turns := long(0).Quo(exact, longHalfPi())
+	count, _ := turns.Add(turns, long(math.Copysign(0.5, angle))).Int(nil)
+	exact.Sub(exact, turns.Mul(turns.SetInt(count), longHalfPi()))
+	rest.high, _ = exact.Float64()
+	rest.low, _ = exact.Sub(exact, long(rest.high)).Float64()
+	return rest, count.Bit(0) + 2*count.Bit(1)
+}
+
+// long returns a number with enough bits to divide the greatest double by π.
+func long(x float64) *big.Float { return big.NewFloat(x).SetPrec(1300) }
+
+// longHalfPi sums Euler's series π/2 = 1 + 1/3 + (1·2)/(3·5) + ..., which gains a bit with each term.
+var longHalfPi = sync.OnceValue(func() *big.Float {
+	total, term := long(0), long(1)
+	for n := 1.0; n <= float64(total.Prec()); n++ {
+		total.Add(total, term)
+		term.Quo(term.Mul(term, long(n)), long(2*n+1))
+	}
+	return total
+})
+
 // sinCos takes whole quarter turns off the angle, and sums Taylor's series for the rest.
 func sinCos(angle float64) (sin, cos wide) {
-	quarters := math.Round(angle / halfPi[0])
-	rest := wide{high: angle}
-	for _, part := range halfPi {
-		rest = rest.minus(product(quarters, part))
-	}
+	rest, quarters := lessQuarterTurns(angle)
 	sin, cos = rest, one
 	for term, n := rest, 2.0; math.Abs(term.high) > negligible; n += 2 {
 		term = term.times(rest).over(wide{high: -n})
@@ -97,7 +129,7 @@ func sinCos(angle float64) (sin, cos wide) {
 		term = term.times(rest).over(wide{high: n + 1})
 		sin = sin.plus(term)
 	}
-	for range int64(quarters) & 3 {
+	for range quarters {
 		sin, cos = cos, sin.negated()
 	}
 	return sin, cos
