@@ -23,6 +23,12 @@ type accumulator interface {
 	result() bson.RawValue
 }
 
+// A hoarder is an accumulator that keeps every value.
+type hoarder interface {
+	// size returns the bytes that its result takes.
+	size() int
+}
+
 // A sum is $sum, or $avg.
 type sum struct {
 	number.Sum

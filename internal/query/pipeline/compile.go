@@ -54,31 +54,34 @@ var stageKinds map[string]stageKind
 func init() {
 	origin := stageKind{compile: compiler.origin, notDocument: mongoerr.FailedToParse, place: onlyFirst}
 	stageKinds = map[string]stageKind{
-		"$addFields":   {compile: compiler.addFields, notDocument: 40272},
-		"$bucket":      {compile: compiler.bucket, notDocument: 40201},
-		"$bucketAuto":  {compile: compiler.bucketAuto, notDocument: 40240},
-		"$count":       {compile: compiler.count},
-		"$documents":   {compile: compiler.documents, place: onlyFirst},
-		"$facet":       {compile: compiler.facet, notDocument: codeFacetOperand},
-		"$graphLookup": {compile: compiler.graphLookup, notDocument: mongoerr.FailedToParse},
-		"$group":       {compile: compiler.group, notDocument: 15947},
-		"$limit":       {compile: compiler.limit},
-		"$lookup":      {compile: compiler.lookup, notDocument: mongoerr.FailedToParse},
-		"$match":       {compile: compiler.match, notDocument: 15959},
-		"$merge":       {compile: compiler.merge, place: onlyLast},
-		"$out":         {compile: compiler.out, place: onlyLast},
-		"$project":     {compile: compiler.project, notDocument: 15969},
-		"$redact":      {compile: compiler.redact},
-		"$replaceRoot": {compile: compiler.replaceRoot, notDocument: 40229},
-		"$replaceWith": {compile: compiler.replaceWith},
-		"$sample":      {compile: compiler.sample, notDocument: 28745},
-		"$set":         {compile: compiler.addFields, notDocument: 40272},
-		"$skip":        {compile: compiler.skip},
-		"$sort":        {compile: compiler.sort, notDocument: 15973},
-		"$sortByCount": {compile: compiler.sortByCount},
-		"$unionWith":   {compile: compiler.unionWith},
-		"$unset":       {compile: compiler.unset},
-		"$unwind":      {compile: compiler.unwind},
+		"$addFields":       {compile: compiler.addFields, notDocument: 40272},
+		"$bucket":          {compile: compiler.bucket, notDocument: 40201},
+		"$bucketAuto":      {compile: compiler.bucketAuto, notDocument: 40240},
+		"$count":           {compile: compiler.count},
+		"$densify":         {compile: compiler.densify, notDocument: mongoerr.FailedToParse},
+		"$documents":       {compile: compiler.documents, place: onlyFirst},
+		"$facet":           {compile: compiler.facet, notDocument: codeFacetOperand},
+		"$fill":            {compile: compiler.fill, notDocument: mongoerr.FailedToParse},
+		"$graphLookup":     {compile: compiler.graphLookup, notDocument: mongoerr.FailedToParse},
+		"$group":           {compile: compiler.group, notDocument: 15947},
+		"$limit":           {compile: compiler.limit},
+		"$lookup":          {compile: compiler.lookup, notDocument: mongoerr.FailedToParse},
+		"$match":           {compile: compiler.match, notDocument: 15959},
+		"$merge":           {compile: compiler.merge, place: onlyLast},
+		"$out":             {compile: compiler.out, place: onlyLast},
+		"$project":         {compile: compiler.project, notDocument: 15969},
+		"$redact":          {compile: compiler.redact},
+		"$replaceRoot":     {compile: compiler.replaceRoot, notDocument: 40229},
+		"$replaceWith":     {compile: compiler.replaceWith},
+		"$sample":          {compile: compiler.sample, notDocument: 28745},
+		"$set":             {compile: compiler.addFields, notDocument: 40272},
+		"$setWindowFields": {compile: compiler.setWindowFields, notDocument: mongoerr.FailedToParse},
+		"$skip":            {compile: compiler.skip},
+		"$sort":            {compile: compiler.sort, notDocument: 15973},
+		"$sortByCount":     {compile: compiler.sortByCount},
+		"$unionWith":       {compile: compiler.unionWith},
+		"$unset":           {compile: compiler.unset},
+		"$unwind":          {compile: compiler.unwind},
 
 		"$changeStream":            origin,
 		"$collStats":               origin,
@@ -92,9 +95,21 @@ func init() {
 
 // refusedStages are MongoDB's other stages. They are refused by name, where a misspelling gets MongoDB's error.
 var refusedStages = []string{
-	"$changeStreamSplitLargeEvent", "$densify", "$fill", "$geoNear", "$listCatalog", "$listClusterCatalog",
+	"$changeStreamSplitLargeEvent", "$geoNear", "$listCatalog", "$listClusterCatalog",
 	"$listSampledQueries", "$listSearchIndexes", "$planCacheStats", "$querySettings", "$queryStats", "$search",
-	"$searchMeta", "$setWindowFields", "$vectorSearch",
+	"$searchMeta", "$vectorSearch",
+}
+
+// newSince50 are the stages, accumulators and window operators that MongoDB 7.0 has and 5.0 does not.
+var newSince50 = []string{
+	"$densify", "$documents", "$fill", "$shardedDataDistribution",
+	"$bottom", "$bottomN", "$firstN", "$lastN", "$maxN", "$median", "$minN", "$percentile", "$top", "$topN",
+	"$linearFill", "$locf",
+}
+
+// lacks reports whether a name came after the version of MongoDB that is simulated.
+func (c compiler) lacks(name string) bool {
+	return c.env.Version == 5 && slices.Contains(newSince50, name)
 }
 
 // StageNames returns the stages that compile, and those that are refused by name, in alphabetical order.
@@ -144,8 +159,9 @@ func (c compiler) stage(spec bson.Raw) ([]stage, error) {
 	switch {
 	case slices.Contains(refusedStages, name):
 		return nil, mongoerr.Unsupported("the pipeline stage %s", name)
-	case !known:
-		return nil, mongoerr.New(codeUnknownStage, "%s is not a pipeline stage; check its spelling", name)
+	case !known || c.lacks(name):
+		return nil, mongoerr.New(codeUnknownStage,
+			"%s is not a pipeline stage of this version of MongoDB; check its spelling", name)
 	case kind.notDocument != 0 && !value.IsDocument(operand):
 		return nil, mongoerr.New(kind.notDocument, "%s takes a document, not %s", name, operand.Type)
 	}

@@ -305,7 +305,7 @@ func hold(a accumulator, grown int, memory *budget) error {
 		memory.held += grown
 		return nil
 	}
-	if large, ok := a.(interface{ size() int }); ok && large.size() > valueLimit {
+	if large, ok := a.(hoarder); ok && large.size() > valueLimit {
 		return mongoerr.New(mongoerr.ExceededMemoryLimit,
 			"an accumulator of one group would hold more than %d MB", valueLimit>>20)
 	}

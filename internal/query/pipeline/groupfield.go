@@ -56,9 +56,11 @@ var accumulatorKinds = map[string]func(c compiler, f *groupField, operand bson.R
 	"$topN":         compiler.topOrBottom,
 	"$bottom":       compiler.topOrBottom,
 	"$bottomN":      compiler.topOrBottom,
+	"$median":       compiler.percentile,
+	"$percentile":   compiler.percentile,
 }
 
-var refusedAccumulators = []string{"$accumulator", "$median", "$percentile"}
+var refusedAccumulators = []string{"$accumulator"}
 
 // AccumulatorNames returns the accumulators that compile, and those that are refused by name, in alphabetical order.
 func AccumulatorNames() (supported, refused []string) {
@@ -84,8 +86,9 @@ func (c compiler) groupField(name string, spec bson.RawValue) (groupField, error
 		return f, mongoerr.New(codeAccumulatorArray, "%s takes one expression, not an array", operator)
 	case slices.Contains(refusedAccumulators, operator):
 		return f, mongoerr.Unsupported("the accumulator %s", operator)
-	case !known:
-		return f, mongoerr.New(codeUnknownAccumulator, "%s is not an accumulator; check its spelling", operator)
+	case !known || c.lacks(operator):
+		return f, mongoerr.New(codeUnknownAccumulator,
+			"%s is not an accumulator of this version of MongoDB; check its spelling", operator)
 	}
 	f.operator = operator
 	c.name = operator

@@ -1,0 +1,111 @@
+package pipeline
+
+import (
+	"math"
+	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
+	"github.com/shardarium/shardarium/internal/query/value"
+)
+
+// A percentiles is $percentile or $median. MongoDB estimates them, exactly up to some hundreds of values.
+// This keeps all the values, and so gives what MongoDB's estimate comes close to.
+type percentiles struct {
+	values []float64
+	ranks  []float64 // each from 0 to 1
+	scalar bool
+}
+
+func (c compiler) percentile(f *groupField, operand bson.RawValue) error {
+	known, notDocument := []string{"input", "method", "p"}, mongoerr.Code(7429703)
+	empty := percentiles{scalar: c.name == "$median"}
+	if empty.scalar {
+		known, notDocument, empty.ranks = known[:2], 7436100, []float64{0.5}
+	}
+	if !value.IsDocument(operand) {
+		return mongoerr.New(notDocument, "%s takes a document with %q", c.name, known)
+	}
+	options, err := c.options(operand, codeUnknownOption, known...)
+	method, isText := options["method"].StringValueOK()
+	switch {
+	case err != nil:
+		return err
+	case !isText && !value.IsNullish(options["method"]):
+		return mongoerr.New(mongoerr.TypeMismatch, "the method of %s must be a string", c.name)
+	case !isText || len(options) < len(known):
+		return mongoerr.New(codeMissingOption, "%s needs %q", c.name, known)
+	case method != "approximate":
+		return mongoerr.New(mongoerr.BadValue, `the method of %s must be "approximate", not %q`, c.name, method)
+	case !empty.scalar:
+		if empty.ranks, err = c.ranks(options["p"]); err != nil {
+			return err
+		}
+	}
+	f.start = func(bson.RawValue) (accumulator, error) { return new(empty), nil }
+	f.argument, err = c.expression(options["input"])
+	return err
+}
+
+func (c compiler) ranks(spec bson.RawValue) (ranks []float64, err error) {
+	array, err := c.constant(spec, 7750300, "the p")
+	if err != nil {
+		return nil, err
+	}
+	if !value.IsArray(array) || value.IsEmpty(array.Value) {
+		return nil, mongoerr.New(7750301, "the p of $percentile must be an array of numbers from 0 to 1")
+	}
+	for _, v := range value.ElementsOf(array) {
+		n, ok := number.Of(v)
+		if !ok {
+			return nil, mongoerr.New(7750302, "the p of $percentile takes numbers, not %s", describe(v))
+		}
+		if p := n.Float64(); !(0 <= p && p <= 1) {
+			return nil, mongoerr.New(7750303, "the p of $percentile takes numbers from 0 to 1, not %s", describe(v))
+		}
+		ranks = append(ranks, n.Float64())
+	}
+	return ranks, nil
+}
+
+const doubleSize = 8
+
+func (p *percentiles) add(v bson.RawValue) int {
+	n, ok := number.Of(v)
+	if !ok || n.IsNaN() {
+		return 0
+	}
+	p.values = append(p.values, n.Float64())
+	return doubleSize
+}
+
+func (p *percentiles) merge(state bson.RawValue) int { return addEach(p, state) }
+
+// size is 0 because the values never go into one document, and count only against the stage's limit.
+func (p *percentiles) size() int { return 0 }
+
+func (p *percentiles) state() bson.RawValue {
+	var values list
+	for _, x := range p.values {
+		values.add(value.Double(x))
+	}
+	return values.array()
+}
+
+func (p *percentiles) result() bson.RawValue {
+	slices.Sort(p.values)
+	var results []bson.RawValue
+	for _, rank := range p.ranks {
+		found := value.Null
+		if n := float64(len(p.values)); n > 0 {
+			found = value.Double(p.values[int(max(0, math.Ceil(rank*n)-1))])
+		}
+		results = append(results, found)
+	}
+	if p.scalar {
+		return results[0]
+	}
+	return arrayOf(results...)
+}
