@@ -62,7 +62,7 @@ func (c compiler) fill(operand bson.RawValue) ([]stage, error) {
 
 func (c compiler) fillPartition(partitionBy, byFields bson.RawValue) (bson.RawValue, error) {
 	switch {
-	case !value.IsNullish(partitionBy) && !value.IsDocument(partitionBy) && partitionBy.Type != bson.TypeString:
+	case !value.IsMissing(partitionBy) && !value.IsDocument(partitionBy) && partitionBy.Type != bson.TypeString:
 		return value.Missing, mongoerr.New(mongoerr.TypeMismatch, "the partitionBy of $fill must be a path or a document")
 	case value.IsNullish(byFields):
 		return partitionBy, nil

@@ -2,12 +2,14 @@ package pipeline
 
 import (
 	"math"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
+	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -91,7 +93,7 @@ func (g *graphSearch) start(from Namespace, run *execution) func(outer bson.Raw)
 			walk.reach(v)
 		}
 		for depth := int64(0); depth <= g.maxDepth && len(walk.frontier) > 0; depth++ {
-			query, err := g.restriction.restricted(equalsAny(g.connectTo, walk.frontier).Value)
+			query, err := g.restriction.restricted(walk.filter())
 			if err != nil {
 				return nil, err
 			}
@@ -116,6 +118,15 @@ type graphWalk struct {
 	visited  map[string]bool // the _id of each document found
 	found    []bson.Raw
 	size     int
+}
+
+// filter finds the documents that the frontier connects to. Unlike in $lookup, null does not find a missing field.
+func (w *graphWalk) filter() bson.Raw {
+	connected := equalsAny(w.connectTo, w.frontier)
+	if !slices.ContainsFunc(w.frontier, value.IsNullish) {
+		return connected.Value
+	}
+	return allOf([]bson.RawValue{connected, single(w.connectTo, single("$exists", val.True))})
 }
 
 func (w *graphWalk) reach(v bson.RawValue) {

@@ -101,6 +101,10 @@ func (p *percentiles) result() bson.RawValue {
 		found := value.Null
 		if n := float64(len(p.values)); n > 0 {
 			found = value.Double(p.values[int(max(0, math.Ceil(rank*n)-1))])
+			if rank == 1 {
+				// MongoDB's maximum starts from the least positive normal double, and so is never below that.
+				found = value.Double(max(found.Double(), 0x1p-1022))
+			}
 		}
 		results = append(results, found)
 	}

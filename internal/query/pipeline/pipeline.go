@@ -165,7 +165,8 @@ func (p *Pipeline) Open(source Source, rt Runtime) Source {
 		wanted[i-1] = p.stages[i].reads(wanted[i])
 	}
 	run := &execution{Runtime: rt}
-	if _, isCount := source.(*counted); !isCount {
+	_, isCount := source.(*counted)
+	if _, groupsFirst := first[*groupStage](p.stages); !isCount || !groupsFirst { // a group must see that it is a count
 		source = run.watched(source)
 	}
 	for i, s := range p.stages {
