@@ -78,7 +78,7 @@ func (s *joinStage) unwound(opened *slot, found Source) Source {
 		case doc != nil:
 			return s.unwind.indexed(opened.fill(value.Document(doc)), count-1), nil
 		case err == nil && count == 1 && s.unwind.preserve:
-			return s.unwind.indexed(opened.fill(value.Missing), noPosition), nil
+			return s.unwind.emptied(opened), nil
 		}
 		return nil, err
 	})

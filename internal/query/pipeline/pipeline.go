@@ -169,7 +169,7 @@ func (p *Pipeline) Open(source Source, rt Runtime) Source {
 	if _, groupsFirst := first[*groupStage](p.stages); !isCount || !groupsFirst { // a group must see that it is a count
 		source = run.watched(source)
 	}
-	for i, s := range p.stages {
+	for i, s := range holdPlaces(p.stages) {
 		if sort, ok := s.(*sortStage); ok {
 			s = sort.keeping(mostRead(p.stages[i+1:]))
 		}

@@ -26,6 +26,7 @@ type projectStage struct {
 	changed   map[string]bool   // the top-level fields that are dropped or computed, wholly or in part
 	renamed   map[string]string // the top-level fields that are copies of another, with its name
 	inputs    fieldSet          // what the stage keeps by name or computes from
+	refills   string            // the field that belongs in a [vacancy], if the stage before leaves one
 }
 
 func (c compiler) project(operand bson.RawValue) ([]stage, error) {
@@ -145,7 +146,11 @@ func (s *projectStage) reads(wanted fieldSet) fieldSet {
 }
 
 func (s *projectStage) open(in Source, _ *execution, _ fieldSet) Source {
-	return mapped(in, s.projection.Apply)
+	out := mapped(in, s.projection.Apply)
+	if s.refills == "" {
+		return out
+	}
+	return mapped(out, func(doc bson.Raw) (bson.Raw, error) { return refilled(doc, s.refills), nil })
 }
 
 // A replaceStage is $replaceRoot or $replaceWith.

@@ -25,9 +25,10 @@ const (
 // An unwindStage turns a document into one for each element of its array.
 type unwindStage struct {
 	written
-	path      string
-	indexPath string // where to record the element's position, if anywhere
-	preserve  bool   // keep documents that have no element
+	path       string
+	indexPath  string // where to record the element's position, if anywhere
+	preserve   bool   // keep documents that have no element
+	holdsPlace bool   // leave a [vacancy] where a field is removed
 }
 
 func (c compiler) unwind(operand bson.RawValue) ([]stage, error) {
@@ -116,7 +117,8 @@ func (s *unwindStage) open(in Source, run *execution, wanted fieldSet) Source {
 				opened.cut(doc, s.path, wanted)
 				elements, position = rawbson.Body(v.Value), noPosition
 			case value.IsArray(v) && s.preserve:
-				return s.indexed(withField(doc, s.path, value.Missing), noPosition), nil
+				opened.cut(doc, s.path, wanted)
+				return s.emptied(&opened), nil
 			case !value.IsArray(v) && (s.preserve || !value.IsNullish(v)):
 				return s.indexed(doc, noPosition), nil
 			}
