@@ -122,6 +122,8 @@ type compiler struct {
 	env    *expr.Env
 	name   string   // of the stage being compiled
 	within []string // the stages whose inner pipeline this is, outermost first
+	// followsScan is set while the stages so far are ones that MongoDB does as part of reading the collection.
+	followsScan bool
 }
 
 // written returns the current stage's specification.
@@ -134,12 +136,14 @@ func (c compiler) stages(specs []bson.Raw) ([]stage, error) {
 		return nil, mongoerr.New(codeTooManyStages, "a pipeline may have at most %d stages", maxStages)
 	}
 	var stages []stage
+	c.followsScan = len(c.within) == 0
 	for _, spec := range specs {
 		compiled, err := c.stage(spec)
 		if err != nil {
 			return nil, err
 		}
 		stages = append(stages, compiled...)
+		c.followsScan = c.followsScan && !slices.ContainsFunc(compiled, leavesScan)
 	}
 	for i, spec := range specs {
 		name, _ := value.FirstField(spec)
@@ -148,6 +152,14 @@ func (c compiler) stages(specs []bson.Raw) ([]stage, error) {
 		}
 	}
 	return stages, nil
+}
+
+func leavesScan(s stage) bool {
+	switch s.(type) {
+	case *matchStage, *projectStage, *replaceStage:
+		return false
+	}
+	return true
 }
 
 func (c compiler) stage(spec bson.Raw) ([]stage, error) {

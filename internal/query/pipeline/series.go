@@ -52,8 +52,9 @@ func every(nth int, all []float64, scale float64) *series {
 
 var allSeries = map[string]*series{
 	"R5": every(16, r80, 10), "R10": every(8, r80, 1), "R20": every(4, r80, 1),
-	"R40": every(2, r80, 1), "R80": every(1, r80, 1),
-	"E6": every(4, e24, 10), "E12": every(2, e24, 10), "E24": every(1, e24, 10),
+	"R40": every(2, r80, 1),
+	"R80": every(2, r80[1:], 1), // MongoDB's has only the numbers that R40 lacks
+	"E6":  every(4, e24, 10), "E12": every(2, e24, 10), "E24": every(1, e24, 10),
 	"E48": every(4, e192(), 1), "E96": every(2, e192(), 1), "E192": every(1, e192(), 1),
 	"1-2-5":     every(1, []float64{100, 200, 500}, 10),
 	"POWERSOF2": {},

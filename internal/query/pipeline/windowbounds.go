@@ -169,7 +169,7 @@ func (w window) positions(rows []bson.Raw) ([]bson.RawValue, error) {
 		case err != nil:
 			return nil, err
 		case value.IsMissing(w.unit) && !v.IsNumber():
-			return nil, mongoerr.New(5429413, "a range without a unit needs numbers to sort by, not %s", describe(v))
+			return nil, mongoerr.New(5429414, "a range without a unit needs numbers to sort by, not %s", describe(v))
 		case !value.IsMissing(w.unit) && v.Type != bson.TypeDateTime:
 			return nil, mongoerr.New(5429513, "a range with a unit needs dates to sort by, not %s", describe(v))
 		}

@@ -169,7 +169,7 @@ func (c windowCall) shift() (windowFunction, error) {
 		inputs := slices.Clone(values)
 		for i := range values {
 			values[i] = fallback
-			if from := i + int(by); 0 <= from && from < len(inputs) {
+			if from := i + int(by); 0 <= from && from < len(inputs) && !value.IsMissing(inputs[from]) {
 				values[i] = inputs[from]
 			}
 		}

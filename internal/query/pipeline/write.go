@@ -122,6 +122,8 @@ func (c compiler) merge(operand bson.RawValue) ([]stage, error) {
 		return nil, err
 	case value.IsMissing(into):
 		return nil, mongoerr.New(codeMissingOption, "$merge needs into")
+	case into.Equal(value.String("")):
+		return nil, mongoerr.New(5786800, "the into of $merge cannot be empty")
 	case into.Type != bson.TypeString && !value.IsDocument(into):
 		return nil, mongoerr.New(codeMergeInto, "the into of $merge takes a name, or a document with db and coll")
 	}

@@ -55,8 +55,9 @@ func (p *pipeline) addSpoiled() {
 	before := len(p.stages)
 	p.grow(1)
 	at := before + p.IntN(len(p.stages)-before)
+	text := strings.Join(p.stages[before:], "")
 	p.stages[at] = p.spoiled(p.stages[at])
-	if text := strings.Join(p.stages[before:], ""); strings.Contains(text, "sort") || strings.Contains(text, "$sample") {
+	if strings.Contains(text, "sort") || strings.Contains(text, "$sample") {
 		p.stages = p.stages[:at+1]
 		p.add(`{$count: "results"}`)
 	}
