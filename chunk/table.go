@@ -3,6 +3,7 @@ package chunk
 import (
 	"errors"
 	"iter"
+	"slices"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -55,14 +56,19 @@ func build(p shardkey.Pattern, chunks []Chunk) *Table {
 	}
 	t.holdings = make([]holding, len(t.roster.ids))
 	next := Version{Major: 1}
-	var below *Chunk
-	for _, c := range chunks {
+	filed := make([]*Chunk, len(chunks))
+	for i, c := range chunks {
 		if c.Version == (Version{}) {
 			c.Version, next = next, next.nextMinor()
 		}
-		t.file(&c)
-		t.markSeam(below, &c)
-		below = &c
+		filed[i] = &c
+	}
+	// Filled from the top, a B-tree's nodes take half the memory: the half that a split leaves alone has no spare room.
+	for i, c := range slices.Backward(filed) {
+		t.file(c)
+		if i > 0 {
+			t.markSeam(filed[i-1], c)
+		}
 	}
 	t.flatten()
 	return t

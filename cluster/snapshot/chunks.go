@@ -61,7 +61,7 @@ func (r *chunkReader) add(doc bson.Raw) error {
 	return nil
 }
 
-// table returns a collection's routing table. Several may be made at once.
+// table returns a collection's routing table, and lets go of its list. Those of several may be made at once.
 func (r *chunkReader) table(collection configdb.Collection, key shardkey.Pattern) (*chunk.Table, error) {
 	list := r.lists[collection.UUID]
 	if list == nil {
@@ -71,9 +71,12 @@ func (r *chunkReader) table(collection configdb.Collection, key shardkey.Pattern
 		chunk.Chunk
 		min, max bson.Raw
 	}
-	all, bounds := make([]*unsorted, len(list.chunks)), list.bounds
-	for i, brief := range list.chunks {
-		c := &unsorted{min: bounds[:brief.minSize], max: bounds[brief.minSize:][:brief.maxSize]}
+	briefs, bounds := list.chunks, list.bounds
+	*list = chunkList{}
+	all, room := make([]*unsorted, len(briefs)), make([]unsorted, len(briefs))
+	for i, brief := range briefs {
+		c := &room[i]
+		c.min, c.max = bounds[:brief.minSize], bounds[brief.minSize:][:brief.maxSize]
 		all[i], bounds = c, bounds[brief.minSize+brief.maxSize:]
 		c.Shard, c.Jumbo, c.Version = brief.shard, brief.jumbo, chunk.Version{Major: brief.version.T, Minor: brief.version.I}
 		if brief.since.After(collection.Timestamp) {
@@ -84,7 +87,7 @@ func (r *chunkReader) table(collection configdb.Collection, key shardkey.Pattern
 			return nil, fmt.Errorf("chunk %s: %w", describeBounds(c.min, c.max), err)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b *unsorted) int { return a.Min.Compare(b.Min) })
+	slices.SortFunc(all, func(a, b *unsorted) int { return a.Min.Compare(b.Min) })
 	chunks := make([]chunk.Chunk, len(all))
 	for i, c := range all {
 		var err error

@@ -159,6 +159,13 @@ func (r *configReader) readTopology(s *Snapshot) {
 
 func (r *configReader) readCollections(s *Snapshot) error {
 	docs := slices.DeleteFunc(r.docs.Collections, func(doc configdb.Collection) bool { return doc.Dropped })
+	named := map[configdb.UUID]string{}
+	for _, doc := range docs {
+		if other, taken := named[doc.UUID]; taken {
+			return refuse("%s and %s have the same uuid %s, so their chunks cannot be told apart", other, doc.Namespace, doc.UUID)
+		}
+		named[doc.UUID] = doc.Namespace
+	}
 	tags := map[string][]configdb.Tag{}
 	for _, tag := range r.docs.Tags {
 		tags[tag.Namespace] = append(tags[tag.Namespace], tag)
