@@ -18,6 +18,9 @@ import (
 type logReader struct {
 	moves  map[string][]loggedMove // by namespace
 	latest time.Time
+	// offset is the config server's time zone, as of its latest entry.
+	offset   time.Duration
+	offsetAt time.Time
 }
 
 // A loggedMove is a commit, which has the size, or the donor's summary, which has the time and the outcome.
@@ -30,6 +33,11 @@ func (r *logReader) add(doc bson.Raw) {
 	at, _ := input.Field(doc, "time").TimeOK()
 	if at = at.UTC(); at.After(r.latest) {
 		r.latest = at
+	}
+	if input.String(doc, "shard") == "config" && at.After(r.offsetAt) {
+		if offset, found := configdb.ZoneOffset(input.String(doc, "_id")); found {
+			r.offset, r.offsetAt = offset, at
+		}
 	}
 	if what := input.String(doc, "what"); what != configdb.MoveCommit && what != configdb.MoveFrom {
 		return

@@ -131,6 +131,7 @@ func (r *configReader) readSettings(s *Snapshot) (err error) {
 				if s.Settings.Window, err = balancer.ParseWindow(w.Start, w.Stop); err != nil {
 					return err
 				}
+				s.Settings.Window.Offset = r.log.offset
 			}
 		}
 	}

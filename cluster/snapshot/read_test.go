@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -100,6 +101,18 @@ func TestAContradictionNamesItsChunk(t *testing.T) {
 		_, err := config.snapshot("8.0.1")
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestTheWindowFollowsTheClockThatTheChangelogShows(t *testing.T) {
+	var config configReader
+	config.sink("shards")([]bson.Raw{shell(t, `{_id: "s"}`)})
+	config.sink("settings")([]bson.Raw{shell(t, `{_id: "balancer", activeWindow: {start: "1:00", stop: "2:00"}}`)})
+	config.sink("changelog")([]bson.Raw{shell(t, `{_id: "db-1:27019-2027-01-03T01:54:49.202+09:00-6b392bd9de351313432ad33c",
+		shard: "config", time: ISODate("2027-01-02T16:54:49.202Z"), what: "addShard"}`)})
+	s, err := config.snapshot("7.0.34")
+	require.NoError(t, err)
+	assert.Equal(t, 9*time.Hour, s.Settings.Window.Offset)
+	assert.False(t, s.isOutsideWindow())
 }
 
 func TestTheReleaseChoosesTheVersion(t *testing.T) {

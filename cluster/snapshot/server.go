@@ -72,7 +72,8 @@ func readConfig(ctx context.Context, server *live.Server) (*Snapshot, error) {
 	for _, name := range configCollections {
 		find, sink := bson.D{{Key: "find", Value: name}}, config.sink(name)
 		if name == "changelog" {
-			find = append(find, bson.E{Key: "filter", Value: bson.M{"what": bson.M{"$in": bson.A{configdb.MoveCommit, configdb.MoveFrom, "addShard"}}}})
+			unused := bson.A{configdb.MoveStart, configdb.MoveTo, "split", "multi-split", "merge"}
+			find = append(find, bson.E{Key: "filter", Value: bson.M{"what": bson.M{"$nin": unused}}})
 		}
 		err := server.Each(ctx, "config", find, func(doc bson.Raw) error {
 			sink([]bson.Raw{doc})

@@ -68,8 +68,8 @@ type Collection struct {
 // A Tag is a document of config.tags: one range of a zone.
 type Tag struct {
 	ID        any      `bson:"_id"` // an ObjectId, or {ns, min} where an old version wrote it
-	Min       bson.Raw `bson:"min"`
 	Namespace string   `bson:"ns"`
+	Min       bson.Raw `bson:"min"`
 	Max       bson.Raw `bson:"max"`
 	Zone      string   `bson:"tag"`
 }

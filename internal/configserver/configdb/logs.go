@@ -23,6 +23,22 @@ type Entry struct {
 	Details    bson.Raw  `bson:"details,omitempty"` // a [Move], a [Round], or another form; MongoDB never omits it
 }
 
+// An entry's ID is its server, its time in that server's own zone, and an ObjectId.
+const idTime = "2006-01-02T15:04:05.000-07:00"
+
+// EntryID returns the ID of an entry.
+func EntryID(server string, at time.Time, id bson.ObjectID) string {
+	return server + "-" + at.Format(idTime) + "-" + id.Hex()
+}
+
+// ZoneOffset returns how far ahead of UTC the clock of an entry's server was. Nothing else in a dump tells that.
+func ZoneOffset(entryID string) (time.Duration, bool) {
+	end := strings.LastIndexByte(entryID, '-')
+	at, err := time.Parse(idTime, entryID[max(end-len(idTime), 0):max(end, 0)])
+	_, seconds := at.Zone()
+	return time.Duration(seconds) * time.Second, err == nil
+}
+
 // The entries of a migration, in the order in which they are written, and that of a round of the balancer.
 const (
 	MoveStart     = "moveChunk.start"
