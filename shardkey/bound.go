@@ -1,6 +1,8 @@
 package shardkey
 
 import (
+	"encoding/hex"
+
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
@@ -46,13 +48,21 @@ func (p Pattern) bound(doc any, leastFields int) (Key, error) {
 		return Key{}, err
 	}
 	misfit := func(problem, path string) (Key, error) {
-		return Key{}, mongoerr.New(mongoerr.ShardKeyNotFound, "the bound %.200s does not fit the shard key %v: it %s the field %.100q",
+		return Key{}, mongoerr.New(mongoerr.ShardKeyNotFound,
+			"the bound %.200s does not fit the shard key %v: it %s the field %.100q",
 			rawbson.FormatDocument(raw), p, problem, path)
 	}
-	values, given := make([]bson.RawValue, len(p.fields)), 0
+	values := make([]bson.RawValue, len(p.fields))
+	given := 0
+	var suffix []byte
 	for name, v := range rawbson.Elements(raw) {
 		i := p.index(string(name))
 		switch {
+		case string(name) == offsetField && v.Type == bson.TypeString:
+			if suffix, err = hex.DecodeString(v.StringValue()); err != nil {
+				return misfit("has no hexadecimal number in", offsetField)
+			}
+			continue
 		case i < 0:
 			return misfit("adds", string(name))
 		case values[i].Type != 0:
@@ -68,7 +78,7 @@ func (p Pattern) bound(doc any, leastFields int) (Key, error) {
 			return misfit("lacks", p.fields[i].Path)
 		}
 	}
-	return p.padded(values[:given], bson.TypeMinKey), nil
+	return p.padded(values[:given], bson.TypeMinKey).withSuffix(string(suffix)), nil
 }
 
 // Extend returns a bound of a shorter pattern as a bound of p, which refines that pattern.

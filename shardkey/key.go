@@ -2,10 +2,12 @@ package shardkey
 
 import (
 	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -30,7 +32,7 @@ func (k Key) Compare(other Key) int { return strings.Compare(k.ordered, other.or
 func (k Key) Ordered() string { return k.ordered }
 
 // Document returns the key's fields, named by their dotted paths. A hashed field holds the hash.
-// It is nil for the zero Key.
+// It is nil for the zero Key. For a bound that may lie between two keys, see [Key.Position].
 func (k Key) Document() bson.Raw {
 	if k.IsZero() {
 		return nil
@@ -115,12 +117,26 @@ func (k Key) String() string {
 	return text
 }
 
-// MarshalJSON writes [Key.Document] as relaxed Extended JSON, and the zero Key as null.
+// offsetField holds, in hexadecimal, what [Key.Offset] or [Key.After] added. No field of a key can have its name.
+const offsetField = "$offset"
+
+// Position is [Key.Document] for a chunk's bound, which may lie between two keys. Such a bound has one more
+// field, as in {age: 20, $offset: "4000000000000000"}, so that positions differ and sort as documents too.
+// [Pattern.Bound] reads it back.
+func (k Key) Position() bson.Raw {
+	if k.suffix() == "" {
+		return k.Document()
+	}
+	offset := bsoncore.AppendStringElement(nil, offsetField, hex.EncodeToString([]byte(k.suffix())))
+	return bsoncore.BuildDocument(nil, rawbson.Body(k.Document()), offset)
+}
+
+// MarshalJSON writes [Key.Position] as relaxed Extended JSON, and the zero Key as null.
 func (k Key) MarshalJSON() ([]byte, error) {
 	if k.IsZero() {
 		return []byte("null"), nil
 	}
-	return bson.MarshalExtJSON(k.Document(), false, false)
+	return bson.MarshalExtJSON(k.Position(), false, false)
 }
 
 // MarshalBSON lets a key stand wherever a document does, as in the bounds of a split or a move.
@@ -128,5 +144,5 @@ func (k Key) MarshalBSON() ([]byte, error) {
 	if k.IsZero() {
 		return rawbson.From(nil)
 	}
-	return k.Document(), nil
+	return k.Position(), nil
 }

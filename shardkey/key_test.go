@@ -10,6 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -109,12 +110,12 @@ func TestExtend(t *testing.T) {
 	assert.Equal(t, "{a: 5, b: MinKey}", long.Extend(keyOf(t, short, `{a: 5}`)).String())
 }
 
-const order = `{_id: NumberLong(1), customer: NumberLong(2), to: {city: "Oslo"}, note: "customer-00000012345"}`
+const anOrder = `{_id: NumberLong(1), customer: NumberLong(2), to: {city: "Oslo"}, note: "customer-00000012345"}`
 
 var commonPatterns = []string{`{customer: "hashed"}`, `{customer: 1}`, `{note: 1}`, `{to.city: 1, _id: 1}`}
 
 func TestAppendKeyDoesNotAllocate(t *testing.T) {
-	doc, dst := document(t, order), make([]byte, 0, 64)
+	doc, dst := document(t, anOrder), make([]byte, 0, 64)
 	for _, text := range commonPatterns {
 		p := shardkey.MustParse(text)
 		assert.Zero(t, testing.AllocsPerRun(10, func() { _, _ = p.AppendKey(dst, doc) }), text)
@@ -122,7 +123,7 @@ func TestAppendKeyDoesNotAllocate(t *testing.T) {
 }
 
 func BenchmarkAppendKey(b *testing.B) {
-	doc, dst := document(b, order), make([]byte, 0, 64)
+	doc, dst := document(b, anOrder), make([]byte, 0, 64)
 	for _, text := range commonPatterns {
 		b.Run(text, func(b *testing.B) {
 			p := shardkey.MustParse(text)
@@ -130,5 +131,23 @@ func BenchmarkAppendKey(b *testing.B) {
 				_, _ = p.AppendKey(dst, doc)
 			}
 		})
+	}
+}
+
+func TestAPositionBetweenKeysSurvivesJSONAndBSON(t *testing.T) {
+	p := shardkey.MustParse(`{a: 1}`)
+	k := keyOf(t, p, `{a: 20}`)
+	text, err := json.Marshal(k.Offset(1 << 62))
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"a": 20, "$offset": "4000000000000000"}`, string(text))
+
+	var earlier bson.RawValue
+	for _, position := range []shardkey.Key{k, k.After(), k.Offset(1), k.Offset(1).After(), k.Offset(math.MaxUint64)} {
+		read, err := p.Bound(position)
+		require.NoError(t, err)
+		assert.Equal(t, position, read)
+		asDocument := bson.RawValue{Type: bson.TypeEmbeddedDocument, Value: position.Position()}
+		assert.Negative(t, order.Compare(earlier, asDocument), position)
+		earlier = asDocument
 	}
 }

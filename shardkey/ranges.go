@@ -34,7 +34,8 @@ const maxRepeatedBytes = 32 << 20
 //   - $or unites its branches field by field.
 //   - The first field that can have several values gets a span for each value or range. Each field
 //     after it counts only from its least value to its greatest, so lists of $in never multiply.
-//   - A filter with an empty $in allows every key.
+//   - A filter with an empty $in allows every key. So does one with $text or $near, unless it fixes the whole key.
+//   - In $expr, only a comparison of a field with a constant counts.
 //
 // If the other fields' values are so long that repeating them in each span would take more than
 // 32 MB, neighbouring spans are joined.
@@ -42,7 +43,7 @@ func (p Pattern) Ranges(filter any) ([]Span, error) {
 	if p.IsZero() {
 		return nil, errNoPattern
 	}
-	f, err := match.FilterOf(filter, nil)
+	f, err := match.CompileForRouting(filter, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +107,7 @@ func (p Pattern) span(low, high []bson.RawValue) Span {
 // and reports whether they do. {a: {b: 1}} fixes the field "a.b". A filter that is invalid fixes
 // nothing; [Pattern.Ranges] says why.
 func (p Pattern) AppendExactKey(dst []byte, filter any) ([]byte, bool) {
-	f, err := match.FilterOf(filter, nil)
+	f, err := match.CompileForRouting(filter, nil)
 	if err != nil {
 		return dst, false
 	}

@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/bounds"
+	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -113,4 +115,45 @@ func BenchmarkMatches(b *testing.B) {
 func TestABoundPrintsWhateverItsBinaryHolds(t *testing.T) {
 	noInnerLength := bson.RawValue{Type: bson.TypeBinary, Value: []byte{1, 0, 0, 0, bson.TypeBinaryBinaryOld, 0xab}}
 	assert.Equal(t, "[BinData(2, AB), BinData(2, AB)]", bounds.Interval{Low: noInnerLength, High: noInnerLength}.String())
+}
+
+func TestAShapeHoldsNoValue(t *testing.T) {
+	for filter, want := range map[string]string{
+		`{a: {$eq: {$secret: 1}}}`:                 `{a: {$eq: ?}}`,
+		`{a: {$ref: "secret", $id: 1}}`:            `{a: ?}`,
+		`{a: {$not: {$in: ["secret"]}}}`:           `{a: {$not: {$in: ?}}}`,
+		`{$jsonSchema: {required: ["secret"]}}`:    `{$jsonSchema: ?}`,
+		`{$text: {$search: "secret"}}`:             `{$text: ?}`,
+		`{$expr: {$in: ["$a", ["secret", 1]]}}`:    `{$expr: {$in: ["$a", ?]}}`,
+		`{$expr: {$eq: ["$a", {secret: 1}]}}`:      `{$expr: {$eq: ["$a", ?]}}`,
+		`{$expr: {$eq: ["$a", {$literal: "$5"}]}}`: `{$expr: {$eq: ["$a", ?]}}`,
+	} {
+		f, err := match.CompileForRouting(parse(t, filter), nil)
+		require.NoError(t, err, filter)
+		assert.Equal(t, want, f.Shape())
+	}
+}
+
+func TestWhatCanOnlyBeRoutedIsNeverRun(t *testing.T) {
+	for _, filter := range []string{`{$where: "true"}`, `{a: {$elemMatch: {$geoWithin: {}}}}`, `{$nor: [{a: /(?R)/}]}`} {
+		f, err := match.CompileForRouting(parse(t, filter), nil)
+		require.NoError(t, err, filter)
+		_, err = f.Matches(parse(t, `{a: [1]}`))
+		assert.ErrorIs(t, err, mongoerr.CommandNotSupported, filter)
+	}
+}
+
+func TestSampleRateDrawsOnTheEnvironment(t *testing.T) {
+	for draw, want := range map[float64]bool{0.2: true, 0.3: false} {
+		f, err := match.Compile(parse(t, `{$sampleRate: 0.25}`), &expr.Env{Random: func() float64 { return draw }})
+		require.NoError(t, err)
+		assert.Equal(t, want, matches(f, parse(t, `{}`)))
+	}
+}
+
+func TestAlternativesAndExpressionConditions(t *testing.T) {
+	f := compile(t, `{v: 1, $or: [{a: 1}, {b: 1}], $expr: {$and: [{$eq: ["$k", 5]}, {$gt: ["$x", "$y"]}]}}`)
+	require.Len(t, f.Alternatives(), 1)
+	assert.Len(t, f.Alternatives()[0], 2)
+	assert.Equal(t, []match.Condition{{Path: "v", Equality: true}, {Path: "k", Equality: true}}, f.Conditions())
 }

@@ -12,14 +12,19 @@ import (
 
 	"github.com/shardarium/shardarium/hash"
 	"github.com/shardarium/shardarium/internal/query/bounds"
+	"github.com/shardarium/shardarium/internal/query/collation"
+	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/project"
 	"github.com/shardarium/shardarium/internal/query/update"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 var indexedPaths = []string{"a", "a.b", "a.0", "a.0.b", "a.b.0"}
+
+var ignoringCase, _ = collation.Parse(parse(nil, `{locale: "en", strength: 2}`))
 
 // A source draws documents and filters as shell text, so that a failure reads well.
 type source struct{ *rapid.T }
@@ -41,7 +46,7 @@ func (s source) value(depth int) string {
 	case depth > 0 && kind == "document":
 		return "{" + s.pick("b", `"0"`, "c") + ": " + s.value(depth-1) + "}"
 	}
-	return s.pick("1", "null", "2", "2.5", "NumberLong(2)", `"x"`, `"xy"`, "NaN", "true", "MinKey", "MaxKey")
+	return s.pick("1", "null", "2", "2.5", "NumberLong(2)", `"x"`, `"xy"`, `"X"`, "NaN", "true", "MinKey", "MaxKey")
 }
 
 func (s source) operator(depth int) string {
@@ -66,10 +71,23 @@ func (s source) operators(depth int) string {
 }
 
 func (s source) filter(depth int, paths []string) string {
-	if name := s.pick("", "", "", "$and", "$or", "$nor"); depth > 0 && name != "" {
+	name := s.pick("", "", "", "$and", "$or", "$nor", "$expr")
+	if name == "$expr" && paths[0] == "a" { // which is to say, not inside an $elemMatch
+		return "{$expr: " + s.expression(depth) + "}"
+	}
+	if depth > 0 && name != "" && name != "$expr" {
 		return "{" + name + ": [" + s.several(1, func() string { return s.filter(depth-1, paths) }) + "]}"
 	}
 	return fmt.Sprintf("{%q: %s}", s.pick(paths...), s.operators(depth))
+}
+
+func (s source) expression(depth int) string {
+	if name := s.pick("", "", "$and", "$or"); depth > 0 && name != "" {
+		return "{" + name + ": [" + s.several(1, func() string { return s.expression(depth - 1) }) + "]}"
+	}
+	sides := []string{`"$` + s.pick(indexedPaths...) + `"`, s.value(1)}
+	sides = rapid.Permutation(sides).Draw(s.T, "")
+	return fmt.Sprintf("{%s: [%s, %s]}", s.pick("$eq", "$ne", "$lt", "$lte", "$gt", "$gte"), sides[0], sides[1])
 }
 
 // requireFindable checks that if doc matches, an index scan within the bounds comes across it.
@@ -91,6 +109,11 @@ func requireFindable(t require.TestingT, f *match.Filter, doc bson.Raw) {
 			}
 		}
 		check(bounds.Field{Path: path, Multikey: true}, values...)
+		var keys []bson.RawValue
+		for _, v := range values {
+			keys = append(keys, ignoringCase.Key(v))
+		}
+		check(bounds.Field{Path: path, Multikey: multikey, Collator: ignoringCase}, keys...)
 		if !multikey {
 			check(bounds.Field{Path: path}, values...)
 			check(bounds.Field{Path: path, Hashed: true}, value.Int64(hash.Raw(values[0])))
@@ -107,7 +130,9 @@ func TestBoundsHoldEveryMatch(t *testing.T) {
 			docs = append(docs, parse(t, "{a: "+s.value(3)+"}"))
 		}
 		for range 10 {
-			f := compile(t, s.filter(2, indexedPaths))
+			env := &expr.Env{Collator: rapid.SampledFrom([]*collation.Collator{nil, ignoringCase}).Draw(t, "collation")}
+			f, err := match.Compile(parse(t, s.filter(2, indexedPaths)), env)
+			require.NoError(t, err)
 			for _, doc := range docs {
 				requireFindable(t, f, doc)
 			}
@@ -126,6 +151,9 @@ func FuzzCompile(f *testing.F) {
 		`{$unwind: {path: "$a", includeArrayIndex: "i"}}`,
 		`{"a.b": 1, z: ["$a", {$toHashedIndexKey: "$b"}]}`,
 		`{"a.b": -1, b: 1}`,
+		`{$set: {"a.$[].b": 1}, $bit: {b: {or: 1}}}`,
+		`{$expr: {$lt: ["$a", 1]}, $jsonSchema: {properties: {a: {items: [{enum: [1]}]}}}, b: {$bitsAnySet: [1]}}`,
+		`{a: {$slice: [1, 2]}, b: {$elemMatch: {$gt: 1}}}`,
 	} {
 		f.Add([]byte(parse(f, seed)))
 	}
@@ -150,6 +178,11 @@ func FuzzCompile(f *testing.F) {
 		if u, err := update.Compile(value.Document(spec), update.Options{}, nil); err == nil {
 			for _, doc := range docs {
 				requireValid(u.Apply(doc, nil))
+			}
+		}
+		if projection, err := project.CompileFind(spec, nil, nil); err == nil {
+			for _, doc := range docs {
+				requireValid(projection.Apply(doc))
 			}
 		}
 		operand := value.Document(spec)
