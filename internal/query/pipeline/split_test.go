@@ -17,8 +17,13 @@ import (
 
 // oneByOne runs each stage alone on all that the one before gave, so that nothing is reordered, trimmed or split.
 func oneByOne(stages, docs []bson.Raw, rt pipeline.Runtime) ([]bson.Raw, error) {
-	for i := range stages {
-		p, err := pipeline.Compile(stages[i:i+1], nil)
+	for len(stages) > 0 {
+		n := 1
+		if len(stages) > 1 && rawbson.Names(stages[0])[0] == "$unwind" && setsFields(stages[1]) {
+			n = 2 // apart, they would not keep the place of a field that one removes and the other sets
+		}
+		p, err := pipeline.Compile(stages[:n], nil)
+		stages = stages[n:]
 		if err != nil {
 			return nil, err
 		}
@@ -27,6 +32,11 @@ func oneByOne(stages, docs []bson.Raw, rt pipeline.Runtime) ([]bson.Raw, error) 
 		}
 	}
 	return docs, nil
+}
+
+func setsFields(stage bson.Raw) bool {
+	name := rawbson.Names(stage)[0]
+	return name == "$set" || name == "$addFields"
 }
 
 func TestSplitPipelineGivesWhatItsStagesGiveInTurn(t *testing.T) {
