@@ -118,27 +118,14 @@ func (s *study) try(ctx context.Context, c *Candidate, progress func(done, total
 	if c.Findings = s.obstacles(c.Key, s.located(arrayErr)); len(c.Findings) > 0 {
 		return
 	}
-	simulation := s.prepared.Simulation(c.Key)
-	simulation.Namespace, simulation.Cluster = s.fullNamespace(), s.Cluster
-	simulation.Zones, simulation.Queries, simulation.Progress = s.Zones, s.queries, progress
+	c.zones = s.Zones
 	if s.Presplit {
-		simulation.Presplits, c.failure = simulation.EvenPresplits()
+		c.presplits, c.failure = s.simulation(c, s.prepared).EvenPresplits()
 	}
-	c.zones, c.presplits = simulation.Zones, simulation.Presplits
 	if !s.FiguresOnly && c.failure == nil {
-		s.simulate(ctx, c, simulation)
+		s.simulate(ctx, c, progress)
 	}
 	s.examine(c)
-}
-
-func (s *study) simulate(ctx context.Context, c *Candidate, simulation workload.Simulation) {
-	outcome, err := workload.Simulate(ctx, simulation)
-	if err != nil {
-		c.failure = s.located(err)
-		return
-	}
-	outcome.Collection = nil
-	c.Outcome, c.Score = outcome, score(outcome)
 }
 
 func (s *study) measure(c *Candidate, census *keystats.Census) {

@@ -26,7 +26,8 @@ type study struct {
 	shards  []cluster.Shard
 
 	prepared *workload.Prepared
-	docs     []bson.Raw // the prepared ones
+	thinned  *workload.Prepared // the same, or a part that is enough for most simulations
+	docs     []bson.Raw         // the prepared ones
 	indexes  []cluster.Index
 
 	queries       []workload.Operation
@@ -77,6 +78,7 @@ func (s *study) admitDocuments(ctx context.Context) (err error) {
 		return s.located(err)
 	}
 	s.docs, s.assumptions = s.prepared.Docs, slices.Clone(s.prepared.Assumptions)
+	s.thinned = s.thin()
 	if s.Data.Sampled() {
 		s.notef("The counts of values are those of the sample of %s documents, not of all %s. An array in any of the others would be missed.",
 			humanize.Comma(int64(len(s.docs))), humanize.Comma(s.Data.Documents))

@@ -23,6 +23,7 @@ const (
 	probesPerInterval = 400
 	// Inserts are moments apart if so few chunk sizes come between them.
 	momentInChunks = 1.0 / 3
+	leastNearShare = 0.25
 	// A value of a date lasts for more than moments, however little data it brings, if it lasts this long.
 	longPeriod = 10 * time.Minute
 )
@@ -34,6 +35,7 @@ func isHot(share float64, shards int) bool { return shards > 1 && share > (1+1/f
 type probe struct {
 	shard     int32
 	near, far meeting
+	hasNear   bool // in a thin sample, the next document often comes too late to count
 }
 
 // A meeting tells whether two inserts agree in the key's first field, and in their shard.
@@ -44,8 +46,10 @@ type prober struct {
 	*load
 	shardIndex map[chunk.ShardID]int32
 	firstField []string
-	moment     int  // how many of Docs away a near companion is
-	takesTurns bool // the first field is hashed, and has one long-lasting value at a time
+	moment     int     // how many of Docs away a near companion is
+	nearShare  float64 // of the probes, those with the closest companions, that have one
+	recurs     bool    // the first field has one value after another, and each goes through the same phases
+	takesTurns bool    // the first field is hashed, and has one long-lasting value at a time
 	probes     []probe
 	key        []byte
 }
@@ -57,10 +61,13 @@ func newProber(l *load) *prober {
 		p.shardIndex[s.Name] = int32(i)
 	}
 	bytesPerDoc := float64(l.Size) / float64(len(l.Docs))
-	p.moment = int(min(max(momentInChunks*float64(l.options.ChunkSize)/bytesPerDoc, 1), float64(len(l.Docs))))
+	moment := momentInChunks * float64(l.options.ChunkSize) / bytesPerDoc
+	p.moment = int(min(max(moment, 1), float64(len(l.Docs))))
+	p.nearShare = min(max(moment, leastNearShare), 1)
 
 	const manyDocuments = 20
 	trend := l.order.Field(first.Path)
+	p.recurs = trend.InTurn && trend.Values > 2
 	documentsPerValue := float64(l.Size) / float64(l.own.Bytes) * float64(len(l.Docs)) / float64(trend.Values)
 	if trend.Period >= longPeriod && documentsPerValue >= manyDocuments {
 		p.moment, p.takesTurns = 1, first.Hashed && trend.InTurn
@@ -82,18 +89,36 @@ func (p *prober) route(from, to int) {
 		picked[i] = low + pick(high-low, low)
 		shards[i] = shardOf(p.Docs[picked[i]])
 	}
+	gaps := p.gapsAfter(picked)
+	sortedGaps := slices.Sorted(slices.Values(gaps))
 	for i, index := range picked {
-		next := probe{shard: shards[i]}
+		next := probe{shard: shards[i], hasNear: gaps[i] <= sortedGaps[int(p.nearShare*float64(n-1))]}
 		if n > 1 {
 			j := (i + 1 + pick(n-1, ^index)) % n
 			next.far = meeting{p.sameValue(index, picked[j]), shards[i] == shards[j]}
 		}
 		// The distance varies, so that it keeps step with no cycle in the data.
-		if near := index + 1 + pick(2*p.moment-1, -index); near < len(p.Docs) && p.sameValue(index, near) {
+		if near := index + 1 + pick(2*p.moment-1, -index); next.hasNear && near < len(p.Docs) && p.sameValue(index, near) {
 			next.near = meeting{true, shards[i] == shardOf(p.Docs[near])}
 		}
 		p.probes = append(p.probes, next)
 	}
+}
+
+// gapsAfter returns the time from each of some documents to the next, or 0 where that is unknown or of no use.
+func (p *prober) gapsAfter(indexes []int) []time.Duration {
+	gaps := make([]time.Duration, len(indexes))
+	for i, index := range indexes {
+		if p.nearShare == 1 || index+1 == len(p.Docs) {
+			break
+		}
+		this, hasThis := p.order.InsertedAt(p.Docs[index])
+		next, hasNext := p.order.InsertedAt(p.Docs[index+1])
+		if hasThis && hasNext {
+			gaps[i] = next.Sub(this).Abs()
+		}
+	}
+	return gaps
 }
 
 // pick returns a number below n that looks random, and depends only on the seed.
@@ -124,65 +149,80 @@ func (p *prober) momentary(probes []probe) float64 {
 	if p.takesTurns { // a thin sample may hold too few neighbours to show it
 		return 1
 	}
-	shares := p.shares(probes)
-	var byChance float64 // that two inserts meet, if the shares hold at every moment
-	for _, share := range shares {
-		byChance += share * share
-	}
-	n, even := float64(len(probes)), 1/float64(len(shares))
-	meets := chanceOfMeeting(probes, byChance)
-	if meets <= byChance+4*math.Sqrt(byChance*(1-byChance)/n) {
-		return slices.Max(shares)
+	s := p.summarize(probes)
+	if s.meets <= s.byChance+4*math.Sqrt(s.byChance*(1-s.byChance)/s.pairs) {
+		return s.busiest
 	}
 	// One shard with this share, and the others even, would make inserts meet so often.
-	share := even + math.Sqrt((1-even)*(meets-even))
+	even := 1 / float64(len(p.shardIndex))
+	share := even + math.Sqrt((1-even)*(s.meets-even))
 	if share < 0.5 { // too many shards are busy for that picture
-		return slices.Max(shares)
+		return s.busiest
 	}
-	return min(max(share, slices.Max(shares)), 1)
+	return min(max(share, s.busiest), 1)
 }
 
-// chanceOfMeeting returns how often two inserts of one moment go to one shard. Near companions speak
-// only for equal values, since devices that report in turn are neighbours in the key as well.
-func chanceOfMeeting(probes []probe, otherwise float64) float64 {
-	var sameValue, sameValueMet, otherValue, otherValueMet float64
-	for _, pr := range probes {
-		if pr.near.sameValue {
-			sameValue++
-		}
-		if pr.near.sameShard {
-			sameValueMet++
-		}
-		if !pr.far.sameValue {
-			otherValue++
-			if pr.far.sameShard {
-				otherValueMet++
+// A probeSummary holds what some probes show.
+type probeSummary struct {
+	busiest  float64 // the greatest share of them on one shard
+	meets    float64 // how often two inserts of one moment go to one shard
+	byChance float64 // how often they would, if the shards' shares held at every moment
+	pairs    float64 // how many probes meets rests on
+}
+
+// summarize lets near companions speak only for equal values, since devices that report in turn
+// are neighbours in the key as well. Far ones speak for the rest.
+func (p *prober) summarize(probes []probe) (s probeSummary) {
+	for _, share := range p.shares(probes) {
+		s.busiest = max(s.busiest, share)
+		s.byChance += share * share
+	}
+	count := func(matches func(probe) bool) (n float64) {
+		for _, pr := range probes {
+			if matches(pr) {
+				n++
 			}
 		}
+		return n
 	}
-	n := float64(len(probes))
-	if otherValue >= n/4 {
-		otherwise = otherValueMet / otherValue
+	otherValuesMeet := s.byChance
+	if others := count(func(pr probe) bool { return !pr.far.sameValue }); others > float64(len(probes))/4 {
+		otherValuesMeet = count(func(pr probe) bool { return !pr.far.sameValue && pr.far.sameShard }) / others
 	}
-	return (sameValueMet + (n-sameValue)*otherwise) / n
+	s.pairs = max(count(func(pr probe) bool { return pr.hasNear }), 1)
+	sameValue := count(func(pr probe) bool { return pr.near.sameValue })
+	s.meets = (count(func(pr probe) bool { return pr.near.sameShard }) + (s.pairs-sameValue)*otherValuesMeet) / s.pairs
+	return s
 }
 
 // present returns the probes that show how things stand at the end: those of the load's later half,
 // or fewer if the latest differ from the ones before by more than chance.
 func (p *prober) present() []probe {
-	const (
-		fewest = 50
-		errors = 3.5
-	)
+	const fewest = 50
 	half := max((len(p.probes)+1)/2, min(len(p.probes), minProbeDocuments))
 	latest := func(n int) []probe { return p.probes[len(p.probes)-min(n, half):] }
-	n, low, high := max(fewest, len(p.probes)/200), 0.0, 1.0
-	for ; n < half; n *= 2 {
-		share, margin := p.momentary(latest(n)), errors/2/math.Sqrt(float64(n))
-		low, high = max(low, share-margin), min(high, share+margin)
-		if longer := p.momentary(latest(2 * n)); longer < low || longer > high {
-			break
+	if p.recurs { // where in a month the documents happen to end says nothing
+		return latest(half)
+	}
+	busiest, meets := plausible{0, 1}, plausible{0, 1}
+	for n := max(fewest, len(p.probes)/200); n < half; n *= 2 {
+		shorter, longer := p.summarize(latest(n)), p.summarize(latest(2*n))
+		busiest.narrow(shorter.busiest, float64(n))
+		meets.narrow(shorter.meets, shorter.pairs)
+		if !busiest.allows(longer.busiest) || !meets.allows(longer.meets) {
+			return latest(max(n/2, fewest)) // the change may lie within the n, and dilute them
 		}
 	}
-	return latest(n)
+	return latest(half)
 }
+
+// A plausible is the range of a share that all measurements so far leave open.
+type plausible struct{ low, high float64 }
+
+func (p *plausible) narrow(share, measurements float64) {
+	const errors = 3.5
+	margin := errors / 2 / math.Sqrt(measurements)
+	p.low, p.high = max(p.low, share-margin), min(p.high, share+margin)
+}
+
+func (p *plausible) allows(share float64) bool { return share >= p.low && share <= p.high }

@@ -11,6 +11,7 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/arrival"
 	"github.com/shardarium/shardarium/internal/bytesize"
+	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/shardkey"
@@ -112,6 +113,15 @@ func (p *Prepared) Simulation(key shardkey.Pattern) Simulation {
 		Size: p.Size, GrowTo: p.GrowTo, Retain: p.Retain,
 		prepared: p,
 	}
+}
+
+// Thinned returns the same collection, with an even sample of n of the documents standing for it.
+func (p *Prepared) Thinned(n int) *Prepared {
+	thinned, order := *p, *p.order
+	thinned.Docs = keystats.Thin(p.Docs, max(n, 1))
+	order.Docs = thinned.Docs
+	thinned.order = &order
+	return &thinned
 }
 
 // OrderKnown reports whether the order of Docs rests on evidence.
