@@ -52,7 +52,8 @@ func TestThePresentCountsMost(t *testing.T) {
 	assert.Equal(t, "insert hotspot", late.Verdict)
 	assert.InDelta(t, 0.8+0.2/4, late.Score.Inserts, 0.1)
 	assert.Contains(t, late.Findings[0].Evidence, "of the latest documents have {tenant: 1500}")
-	assert.Equal(t, "past hotspot", tenantBetween(0.5, 0.8).Verdict)
+	gone := tenantBetween(0.5, 0.8)
+	assert.True(t, gone.Has(advisor.PastHotspot) && gone.Grade == advisor.NeedsCare, gone.Verdict)
 }
 
 func TestAHashedDayIsOneShardAtATime(t *testing.T) {
@@ -62,9 +63,11 @@ func TestAHashedDayIsOneShardAtATime(t *testing.T) {
 }
 
 func TestDevicesThatReportInTurnAreNoHotspot(t *testing.T) {
-	data := dataset(4000, func(i int) bson.M { return bson.M{"_id": i, "device": i % 100} })
-	c := advise(t, advisor.Request{Data: data, Size: small}, `{device: 1, _id: "hashed"}`).Candidates[0]
-	assert.Equal(t, advisor.Good, c.Grade, c.Verdict)
+	for _, devices := range []int{100, 300, 1000} {
+		data := dataset(12*devices, func(i int) bson.M { return bson.M{"_id": i, "device": i % devices} })
+		c := advise(t, advisor.Request{Data: data, Size: small}, `{device: 1, _id: 1}`).Candidates[0]
+		assert.False(t, c.Has(advisor.Hotspot) || c.Has(advisor.PastHotspot), "%d devices: %s", devices, c.Verdict)
+	}
 }
 
 func TestAShortSampleCannotTell(t *testing.T) {

@@ -17,10 +17,11 @@ import (
 // A hotspot is one shard that takes most of the inserts at a time. Totals hide it if it moves, as it
 // does on 5.0 and under a hashed day. So before each interval of a load, some of its documents are
 // routed by the table as it stands, each beside two others: one that follows within moments, and one
-// from anywhere in the interval. How often such pairs meet on one shard shows a hotspot at either pace.
+// from further on. How often such pairs meet on one shard shows a hotspot at either pace.
 
 const (
-	probesPerInterval = 400
+	probesPerInterval = 250
+	farthestPart      = 10 // of the documents, that a far companion comes from
 	// Inserts are moments apart if so few chunk sizes come between them.
 	momentInChunks = 1.0 / 3
 	leastNearShare = 0.25
@@ -83,23 +84,22 @@ func (p *prober) route(from, to int) {
 		return p.shardIndex[table.Owner(p.key)]
 	}
 	n := min(to-from, probesPerInterval)
-	picked, shards := make([]int, n), make([]int32, n)
+	picked := make([]int, n)
 	for i := range picked {
 		low, high := from+i*(to-from)/n, from+(i+1)*(to-from)/n
 		picked[i] = low + pick(high-low, low)
-		shards[i] = shardOf(p.Docs[picked[i]])
 	}
 	gaps := p.gapsAfter(picked)
 	sortedGaps := slices.Sorted(slices.Values(gaps))
+	ahead := min(max(to-from, len(p.Docs)/farthestPart), len(p.Docs)-from)
 	for i, index := range picked {
-		next := probe{shard: shards[i], hasNear: gaps[i] <= sortedGaps[int(p.nearShare*float64(n-1))]}
-		if n > 1 {
-			j := (i + 1 + pick(n-1, ^index)) % n
-			next.far = meeting{p.sameValue(index, picked[j]), shards[i] == shards[j]}
-		}
+		next := probe{shard: shardOf(p.Docs[index]), hasNear: gaps[i] <= sortedGaps[int(p.nearShare*float64(n-1))]}
+		far := from + pick(ahead, ^index)
+		next.far = meeting{p.sameValue(index, far), next.shard == shardOf(p.Docs[far])}
 		// The distance varies, so that it keeps step with no cycle in the data.
-		if near := index + 1 + pick(2*p.moment-1, -index); next.hasNear && near < len(p.Docs) && p.sameValue(index, near) {
-			next.near = meeting{true, shards[i] == shardOf(p.Docs[near])}
+		near := index + 1 + pick(2*p.moment-1, -index)
+		if next.hasNear && near < len(p.Docs) && p.sameValue(index, near) {
+			next.near = meeting{true, next.shard == shardOf(p.Docs[near])}
 		}
 		p.probes = append(p.probes, next)
 	}
@@ -194,35 +194,3 @@ func (p *prober) summarize(probes []probe) (s probeSummary) {
 	s.meets = (count(func(pr probe) bool { return pr.near.sameShard }) + (s.pairs-sameValue)*otherValuesMeet) / s.pairs
 	return s
 }
-
-// present returns the probes that show how things stand at the end: those of the load's later half,
-// or fewer if the latest differ from the ones before by more than chance.
-func (p *prober) present() []probe {
-	const fewest = 50
-	half := max((len(p.probes)+1)/2, min(len(p.probes), minProbeDocuments))
-	latest := func(n int) []probe { return p.probes[len(p.probes)-min(n, half):] }
-	if p.recurs { // where in a month the documents happen to end says nothing
-		return latest(half)
-	}
-	busiest, meets := plausible{0, 1}, plausible{0, 1}
-	for n := max(fewest, len(p.probes)/200); n < half; n *= 2 {
-		shorter, longer := p.summarize(latest(n)), p.summarize(latest(2*n))
-		busiest.narrow(shorter.busiest, float64(n))
-		meets.narrow(shorter.meets, shorter.pairs)
-		if !busiest.allows(longer.busiest) || !meets.allows(longer.meets) {
-			return latest(max(n/2, fewest)) // the change may lie within the n, and dilute them
-		}
-	}
-	return latest(half)
-}
-
-// A plausible is the range of a share that all measurements so far leave open.
-type plausible struct{ low, high float64 }
-
-func (p *plausible) narrow(share, measurements float64) {
-	const errors = 3.5
-	margin := errors / 2 / math.Sqrt(measurements)
-	p.low, p.high = max(p.low, share-margin), min(p.high, share+margin)
-}
-
-func (p *plausible) allows(share float64) bool { return share >= p.low && share <= p.high }

@@ -17,7 +17,7 @@ type Uncertainty struct {
 
 const (
 	nameTheOrder   = "Name the field that gives the order of insertion with --order-by, or give --order-by '$natural' if the file is in that order."
-	sampleAllOfIt  = "Take the sample from the collection's whole life, with $sample."
+	sampleAllOfIt  = "Take the sample from the collection's whole life."
 	takeMoreSample = "Take a larger sample."
 )
 
