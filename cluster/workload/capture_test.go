@@ -150,6 +150,14 @@ func TestPlainFilters(t *testing.T) {
 	assert.Equal(t, 4, c.Operations[2].Line)
 }
 
+func TestWeightsKeepToTheirLinesWhateverEndsThem(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		c, err := readText(strings.Join([]string{"```js", "# comment", "{a: 1}", "5 {b: 1}", "```"}, end))
+		require.NoError(t, err)
+		assert.Equal(t, []string{"find {a: 1}", "find {b: 1} ×5"}, summary(c))
+	}
+}
+
 func TestCommandsAreToldFromFilters(t *testing.T) {
 	c, err := readText(`
 		{"documents": [{"a": 1}], "insert": "c"}
@@ -182,7 +190,7 @@ func TestBadQueriesAreRefusedWithTheLine(t *testing.T) {
 		{`{filter: {a: 1}, weight: "5"}`, "line 1: the weight"},
 		{`{filter: {a: 1}, wieght: 5}`, `line 1: "wieght"`},
 		{`{find: "c", filter: 5}`, "line 1: the command's filter"},
-		{"{op: 'query', ns: 'd.c', command: {find: 'c'}}\n{a: 1}", "line 2: this document is no log line"},
+		{"{op: 'query', ns: 'd.c',\ncommand: {find: 'c'}}\n{a: 1}", "line 3: this document is no log line"},
 		{"2019-01-01T00:00:00.000+0000 I COMMAND [conn1] command d.c command: find { find: \"c\" }", "MongoDB 4.4"},
 		{logLine(1, "command", "d.c", `{"find":"###","filter":{"a":"###"}}`), "redacted"},
 		{"# nothing", "no operations"},

@@ -125,8 +125,8 @@ func newSampler(o input.Options, expectedBytes int64) *reservoir.Sampler[bson.Ra
 	}
 }
 
-// shellComment starts the output of Robo 3T and its kin.
-var shellComment = regexp.MustCompile(`^/[/*]`)
+// jsonStart matches a document, an array, or a comment such as Robo 3T puts before each document.
+var jsonStart = regexp.MustCompile(`^\s*(?:[{[]|/[/*]|\x60{3}js|$)`)
 
 func isJSON(text *bufio.Reader, extension string) bool {
 	switch extension {
@@ -136,6 +136,5 @@ func isJSON(text *bufio.Reader, extension string) bool {
 		return false
 	}
 	head, _ := text.Peek(input.HeadSize)
-	head = bytes.TrimSpace(head)
-	return len(head) == 0 || bytes.ContainsAny(head[:1], "{[") || shellComment.Match(head)
+	return jsonStart.Match(head)
 }

@@ -227,6 +227,8 @@ func measureComment(text []byte) (n int, isComment bool) {
 	switch {
 	case text[0] == '#', text[0] == '/' && bytes.HasPrefix(text, []byte("//")):
 		return bytes.IndexByte(text, '\n'), true
+	case text[0] == '`' && bytes.HasPrefix(text, []byte("```")): // Markdown's fence, around text that was pasted
+		return bytes.IndexByte(text, '\n'), true
 	case text[0] == '/' && bytes.HasPrefix(text, []byte("/*")):
 		if n = bytes.Index(text[2:], []byte("*/")); n >= 0 {
 			n += len("/**/")

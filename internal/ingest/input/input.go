@@ -118,8 +118,17 @@ func Unzip(ctx context.Context, r io.Reader) (*bufio.Reader, error) {
 }
 
 // Text returns r as UTF-8, following its byte-order mark if it has one.
+// Where lines end in a carriage return alone, as Excel for Mac may save them, each becomes a line feed.
 func Text(r io.Reader) *bufio.Reader {
-	return Buffer(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	text := Buffer(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	if head, _ := text.Peek(HeadSize); bytes.ContainsRune(head, '\n') || !bytes.ContainsRune(head, '\r') {
+		return text
+	}
+	return Buffer(readerFunc(func(p []byte) (int, error) {
+		n, err := text.Read(p)
+		copy(p, bytes.ReplaceAll(p[:n], []byte{'\r'}, []byte{'\n'}))
+		return n, err
+	}))
 }
 
 // Fill reads until p is full or the input ends. It returns io.EOF only at a clean end.

@@ -97,16 +97,13 @@ func (r *Reader) readLine(line []byte, number int) error {
 	return nil
 }
 
-// parseLine parses the JSON document on a line, after any prefix such as a container's name or a time.
+// parseLine parses the document on a line, after any prefix such as a container's name or a time.
 func parseLine(line []byte) (bson.Raw, error) {
 	start := bytes.IndexByte(line, '{')
 	if start < 0 {
 		return nil, errUnreadable
 	}
 	text := bytes.TrimRight(line[start:], ",] \t\r\n") // it may be an element of an array
-	if !json.Valid(text) {
-		return nil, errUnreadable
-	}
 	entry, err := extjson.Piece{Text: text, Line: 1}.ParseRecord()
 	if err != nil {
 		return nil, err

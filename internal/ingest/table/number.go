@@ -76,7 +76,7 @@ func appendPlainNumber(dst []byte, cell string) ([]byte, bsoncore.Type) {
 		return bsoncore.AppendInt64(dst, n), bsoncore.TypeInt64
 	}
 	switch cell {
-	case "NaN", "+Inf", "-Inf", "Infinity", "-Infinity":
+	case "NaN", "nan", "Inf", "+Inf", "-Inf", "inf", "-inf", "Infinity", "-Infinity":
 	default:
 		// A code such as 12E34 is no number: programs write a point or a sign as well.
 		if strings.Trim(cell, "0123456789.eE+-") != "" || !strings.ContainsAny(cell, ".+-") {

@@ -18,16 +18,14 @@ import (
 type layout struct {
 	delimiter rune
 	width     int  // the commonest number of cells in a row, less the empty ones that end every row
-	bareCR    bool // lines end in a carriage return alone
 	padded    bool // spaces follow the delimiters
 }
 
 func detectLayout(head []byte) layout {
 	best := layout{delimiter: ',', width: 1}
-	best.bareCR = !bytes.Contains(head, []byte{'\n'}) && bytes.Contains(head, []byte{'\r'})
 	bestRows := 0
 	for _, delimiter := range ",;\t|" {
-		l := layout{delimiter: delimiter, bareCR: best.bareCR}
+		l := layout{delimiter: delimiter}
 		if rows := l.measure(head); l.width > 1 && cmp.Or(rows-bestRows, l.width-best.width) > 0 {
 			best, bestRows = l, rows
 		}
@@ -111,9 +109,6 @@ func (r *rows) Read(p []byte) (int, error) {
 	}
 	n, err := r.text.Read(p)
 	r.budget -= n
-	if r.bareCR {
-		copy(p, bytes.ReplaceAll(p[:n], []byte{'\r'}, []byte{'\n'}))
-	}
 	return n, err
 }
 
@@ -139,7 +134,8 @@ func (r *rows) record() ([]string, error) {
 				return nil, input.NotUTF8(r.line)
 			}
 		}
-		if slices.ContainsFunc(cells, func(cell string) bool { return !isBlank(cell) }) {
+		isFence := len(cells) == 1 && strings.HasPrefix(cells[0], "```") // of Markdown, around text that was pasted
+		if filled(cells) > 0 && !isFence {
 			return cells, nil
 		}
 	}

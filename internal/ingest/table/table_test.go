@@ -39,6 +39,7 @@ func TestLayouts(t *testing.T) {
 		"Parcels,,\n,,\na,b,c\nx,1.5,2\ny,2.5,3\n",
 		"Parcels, by weight\n\na;b;c\nx;1,5;2\ny;2,5;3\n",
 		"# made by hand, on Monday, at home\na,b,c\nx,1.5,2\ny,2.5,3\n",
+		"```csv\na,b,c\nx,1.5,2\ny,2.5,3\n```\n",
 		"a,b,c\nx,1.5,2\na,b,c\ny,2.5,3\n",
 	} {
 		got, _, err := read(text)
@@ -59,6 +60,7 @@ func TestAColumnDecidesItsType(t *testing.T) {
 		"v;1.2.10;1.3.11":            `{v: "1.2.10"} {v: "1.3.11"}`,
 		"v;NA;DE; x ":                `{v: "NA"} {v: "DE"} {v: " x "}`,
 		"v;NA;7":                     `{v: null} {v: 7}`,
+		"v;0.5;-inf":                 `{v: 0.5} {v: -Infinity}`,
 		"v;TRUE;false":               `{v: true} {v: false}`,
 		"v;1,234;1,234,567":          `{v: 1234} {v: 1234567}`,
 		"v;1.234,5;0,25":             `{v: 1234.5} {v: 0.25}`,
