@@ -69,13 +69,9 @@ func (f inputFlags) readDocuments(ctx context.Context, con *console, source stri
 	if err != nil {
 		return nil, withFlagHint(err)
 	}
-	kept := humanize.Comma(int64(len(data.Docs)))
-	switch {
-	case data.Sampled() && data.Live:
-		data.Notes = append(data.Notes, fmt.Sprintf("A random sample of %s documents stands for the collection.", kept))
-	case data.Sampled():
+	if data.Sampled() && !data.Live {
 		data.Notes = append(data.Notes, fmt.Sprintf("The file holds %s documents. An even sample of %s, in their order, stands for them.",
-			humanize.Comma(data.Documents), kept))
+			humanize.Comma(data.Documents), humanize.Comma(int64(len(data.Docs)))))
 	}
 	return data, nil
 }

@@ -72,7 +72,7 @@ func TestAServerIsOnlyRead(t *testing.T) {
 		assert.NotRegexp(t, `\$out|\$merge`, e.Command.String())
 	}
 	assert.Subset(t, names, []string{"listIndexes", "aggregate", "find", "getMore"})
-	assert.Subset(t, []string{"hello", "listDatabases", "listCollections", "listIndexes", "aggregate", "find", "getMore", "endSessions"}, names)
+	assert.Subset(t, []string{"hello", "buildInfo", "listDatabases", "listCollections", "listIndexes", "aggregate", "find", "getMore", "endSessions"}, names)
 }
 
 func TestAPasswordIsShownNowhere(t *testing.T) {

@@ -170,9 +170,3 @@ func TestAnEnvelopeMayBeLongerThanAnyDocument(t *testing.T) {
 	require.NoError(t, err)
 	assert.EqualValues(t, 67, sample.Documents)
 }
-
-func TestSamplingNeverSortsTheCollection(t *testing.T) {
-	assert.Empty(t, samplingStages(collectionSize{documents: 100, shards: 1}, 100))
-	assert.Contains(t, samplingStages(collectionSize{documents: 10_000, shards: 8}, 100)[0], "$match")
-	assert.Contains(t, samplingStages(collectionSize{documents: 10_000, shards: 1}, 100)[0], "$sample")
-}

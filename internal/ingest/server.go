@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -13,7 +14,6 @@ import (
 	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/ingest/live"
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -40,8 +40,13 @@ func ReadServer(ctx context.Context, uri string, o input.Options) (*Sample, erro
 	if err := sample.draw(ctx, server, size, o); err != nil {
 		return nil, err
 	}
-	sample.Notes = append(sample.Notes, fmt.Sprintf("%s on %s holds %s, or %s.", sample.Namespace(), server.Hosts,
-		prose.Count(sample.Documents, "document"), bytesize.Format(sample.Bytes)))
+	build, err := server.Run(ctx, "admin", bson.D{{Key: "buildInfo", Value: 1}})
+	if err != nil {
+		return nil, err
+	}
+	summary := fmt.Sprintf("%s on %s, which runs MongoDB %s, holds %s (%s).", sample.Namespace(), server.Hosts,
+		input.String(build, "version"), prose.Count(sample.Documents, "document"), bytesize.Format(sample.Bytes))
+	sample.Notes = slices.Insert(sample.Notes, 0, summary)
 	sample.noteShardKey(ctx, server)
 	return sample, nil
 }
@@ -105,6 +110,8 @@ type collectionSize struct {
 	shards           int64
 }
 
+func (s collectionSize) meanBytes() float64 { return prose.Ratio(s.bytes, s.documents) }
+
 func measure(ctx context.Context, server *live.Server, c dump.Collection) (size collectionSize, err error) {
 	stats := aggregate(c.Name, bson.M{"$collStats": bson.M{"storageStats": bson.M{}}})
 	err = server.Each(ctx, c.Database, stats, func(shard bson.Raw) error {
@@ -125,57 +132,6 @@ func aggregate(collection any, stages ...bson.M) bson.D {
 		{Key: "pipeline", Value: append([]bson.M{}, stages...)},
 		{Key: "cursor", Value: bson.M{}},
 	}
-}
-
-// samplingStages returns the stages that draw about so many documents, or none if that is all of them.
-//
-// $sample reads only what it returns, unless a shard is asked for over a twentieth of its documents.
-// Then it would sort the whole collection, on disk, and one plain pass with $sampleRate is cheaper.
-func samplingStages(size collectionSize, wanted int64) []bson.M {
-	const leastRatio, margin = 20, 2 // the shards may be uneven
-	switch {
-	case size.documents <= wanted:
-		return nil
-	case size.documents <= wanted*leastRatio*margin*size.shards:
-		return []bson.M{{"$match": bson.M{"$sampleRate": prose.Ratio(wanted, size.documents)}}}
-	}
-	return []bson.M{{"$sample": bson.M{"size": wanted}}}
-}
-
-func (s *Sample) draw(ctx context.Context, server *live.Server, size collectionSize, o input.Options) error {
-	meanSize := max(1, size.bytes/max(1, size.documents))
-	wanted := max(1, min(int64(o.MaxCount), o.MaxBytes/meanSize))
-	stages := samplingStages(size, wanted)
-	kept := newSampler(o, 0)
-	seen := map[string]bool{} // $sample may repeat a document, and shards may share an _id
-	err := server.Each(ctx, s.Database, aggregate(s.Name, stages...), func(doc bson.Raw) error {
-		if err := rawbson.Validate(doc); err != nil {
-			return err
-		}
-		if id := input.Field(doc, "_id"); !id.IsZero() {
-			key := string(order.Append(nil, id))
-			if seen[key] {
-				return nil
-			}
-			seen[key] = true
-		}
-		kept.Add([]bson.Raw{doc})
-		if o.Progress != nil {
-			o.Progress(kept.Bytes, max(kept.Bytes, min(wanted*meanSize, size.bytes)))
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	if kept.Count == 0 {
-		return mongoerr.New(mongoerr.BadValue, "no documents were drawn from %s; it is empty, or too few were asked for", s.Namespace())
-	}
-	s.Docs, s.Documents, s.Bytes = kept.Finish(), kept.Count, kept.Bytes
-	if stages != nil {
-		s.Documents, s.Bytes = max(size.documents, kept.Count), max(size.bytes, kept.Bytes)
-	}
-	return nil
 }
 
 // noteShardKey says so if the collection is sharded already. A user who may not read the config database gets no note.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -38,13 +40,13 @@ func ReadServerQueries(ctx context.Context, uri string, o input.Options) (*query
 	}
 	best := &querylog.Capture{}
 	var origin string
-	var failures []string
+	var forbidden []string
 	for _, source := range sources {
 		reader := querylog.NewReader(o)
 		err := server.Each(ctx, source.database, source.command, reader.Add)
 		switch code := live.Code(err); {
 		case code == unauthorized:
-			failures = append(failures, fmt.Sprintf("This user may not read %s.", source.name))
+			forbidden = append(forbidden, source.name)
 			continue
 		case code != 0: // the server lacks it, or has it turned off
 			continue
@@ -55,12 +57,18 @@ func ReadServerQueries(ctx context.Context, uri string, o input.Options) (*query
 			best, origin = capture, source.name
 		}
 	}
-	summary := fmt.Sprintf("The queries are those that %s on %s has recorded.", origin, server.Hosts)
-	if origin == "" {
-		summary = fmt.Sprintf("The server has recorded no queries on %s. Turn on its profiler for a while, "+
-			"with db.setProfilingLevel(2), or give a log.", o.Collection)
+	var summary string
+	switch {
+	case origin != "":
+		summary = fmt.Sprintf("The queries are those that %s on %s has recorded.", origin, server.Hosts)
+	case len(forbidden) > 0:
+		summary = fmt.Sprintf("No queries were found, but this user may not read %s. The clusterMonitor role allows it.",
+			strings.Join(forbidden, " or "))
+	default:
+		summary = fmt.Sprintf("The server has recorded no queries on %s. Turn on the profiler for a while, "+
+			"with db.setProfilingLevel(2) on a mongod, or give a log.", o.Collection)
 	}
-	best.Notes = append(append([]string{summary}, failures...), best.Notes...)
+	best.Notes = slices.Insert(best.Notes, 0, summary)
 	return best, nil
 }
 
