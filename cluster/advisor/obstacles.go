@@ -62,16 +62,19 @@ func (s *study) uniqueConflicts(key shardkey.Pattern) (found []Finding) {
 		subject := fmt.Sprintf("The unique index %q, on %s,", index.Name, rawbson.FormatDocument(index.Key))
 		switch {
 		case index.Collation != nil:
-			// 5.0.3 accepts this and then lets duplicates in. Later versions refuse it.
+			// 7.0 and 8.0 refuse this. 5.0.3 does not, but its shards could no more keep the values unique.
 			found = append(found, ruledOut(UniqueConflict,
-				subject+" has a collation. Values that it takes as equal, such as a and A, could go to different shards, "+
+				subject+" has a collation. Values that it takes as equal, such as a and A, "+
+					"could go to different shards, "+
 					"so no key can keep them unique.",
-				`Store a normalised copy of the field, such as its lower case, and make that unique with {locale: "simple"}.`)...)
+				`Store a normalised copy of the field, such as its lower case, `+
+					`and make that unique with {locale: "simple"}.`)...)
 		case !(cluster.Index{Key: index.Key, Unique: true}).UniqueAllows(key):
 			found = append(found, ruledOut(UniqueConflict,
 				subject+" does not begin with this key's fields. "+
 					"Each shard checks only its own documents, so MongoDB would refuse to shard.",
-				"Shard on the index's leading fields, or drop it and keep the values unique in a collection of their own.")...)
+				"Shard on the index's leading fields, "+
+					"or drop it and keep the values unique in a collection of their own.")...)
 		}
 	}
 	return found
@@ -86,7 +89,9 @@ func (s *study) hasIndexFor(key shardkey.Pattern) bool {
 
 // supports is true of an index that begins with the key, has every document, and compares strings by their bytes.
 func supports(index workload.Index, key shardkey.Pattern) bool {
-	isWildcard := slices.ContainsFunc(rawbson.Names(index.Key), func(path string) bool { return strings.HasSuffix(path, "$**") })
+	isWildcard := slices.ContainsFunc(rawbson.Names(index.Key), func(path string) bool {
+		return strings.HasSuffix(path, "$**")
+	})
 	plain := cluster.Index{Key: index.Key, Sparse: index.Sparse, PartialFilter: index.PartialFilter}
 	return index.Collation == nil && !isWildcard && plain.Supports(key)
 }
@@ -101,11 +106,13 @@ func (s *study) impossibleIndex(key shardkey.Pattern) []Finding {
 	switch {
 	case isPlainID && s.Data.Collation != nil:
 		return ruledOut(CannotIndex,
-			"A shard key needs an index with the simple collation, and the index on _id must have the collection's own.",
+			"A shard key needs an index with the simple collation, "+
+				"and the index on _id must have the collection's own.",
 			`Shard on {_id: "hashed"}, or on _id and a second field.`)
 	case len(s.Data.Indexes) >= mostIndexes:
 		return ruledOut(CannotIndex,
-			fmt.Sprintf("No index begins with this key, and the collection has %d, which is MongoDB's limit.", mostIndexes),
+			fmt.Sprintf("No index begins with this key, and the collection has %d, which is MongoDB's limit.",
+				mostIndexes),
 			"Drop an index that is not used. $indexStats shows which.")
 	}
 	return nil

@@ -98,8 +98,9 @@ func (c *Capture) findUnknownFields(docs []bson.Raw) {
 		c.Notes = append(c.Notes, finding)
 		return
 	}
-	c.Doubts = append(c.Doubts, fmt.Sprintf("%s %s of them use no other field, so check that the two are of one collection.",
-		finding, prose.Percent(onlyUnknown/total)))
+	c.Doubts = append(c.Doubts,
+		fmt.Sprintf("%s %s of them use no other field, so check that the two are of one collection.",
+			finding, prose.Percent(onlyUnknown/total)))
 }
 
 // missingPaths returns those of the most queried paths that no document has, the most queried first.
@@ -109,6 +110,8 @@ func missingPaths(docs []bson.Raw, weights map[string]float64) []string {
 	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(weights[b], weights[a]) })
 	return slices.DeleteFunc(paths[:min(len(paths), mostPaths)], func(path string) bool {
 		isGiven := path == "_id" // every stored document has one, though an export may leave it out
-		return isGiven || slices.ContainsFunc(docs, func(doc bson.Raw) bool { return !querylog.FirstAt(doc, path).IsZero() })
+		return isGiven || slices.ContainsFunc(docs, func(doc bson.Raw) bool {
+			return !querylog.FirstAt(doc, path).IsZero()
+		})
 	})
 }

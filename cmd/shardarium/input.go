@@ -70,8 +70,9 @@ func (f inputFlags) readDocuments(ctx context.Context, con *console, source stri
 		return nil, withFlagHint(err)
 	}
 	if data.Sampled() && !data.Live {
-		data.Notes = append(data.Notes, fmt.Sprintf("The file holds %s documents. An even sample of %s, in their order, stands for them.",
-			humanize.Comma(data.Documents), humanize.Comma(int64(len(data.Docs)))))
+		data.Notes = append(data.Notes,
+			fmt.Sprintf("The file holds %s documents. An even sample of %s, in their order, stands for them.",
+				humanize.Comma(data.Documents), humanize.Comma(int64(len(data.Docs)))))
 	}
 	return data, nil
 }

@@ -71,7 +71,8 @@ func readBundle(ctx context.Context, content *bufio.Reader, s input.Source, o in
 	case len(exports) == 1:
 		return exported.sample, exported.err
 	case len(exports) == 0:
-		return nil, mongoerr.New(mongoerr.BadValue, "it holds no dump, and no file that ends in %s; unpack it, and give the file",
+		return nil, mongoerr.New(mongoerr.BadValue,
+			"it holds no dump, and no file that ends in %s; unpack it, and give the file",
 			strings.Join(exportExtensions, ", "))
 	}
 	return nil, mongoerr.New(mongoerr.BadValue, "it holds %d exports, such as %s and %s; unpack it, and give one",

@@ -78,7 +78,8 @@ func (s *Sample) draw(ctx context.Context, server *live.Server, size collectionS
 		return err
 	}
 	if kept.Count == 0 {
-		return mongoerr.New(mongoerr.BadValue, "no documents were drawn from %s; it is empty, or too few were asked for",
+		return mongoerr.New(mongoerr.BadValue,
+			"no documents were drawn from %s; it is empty, or too few were asked for",
 			s.Namespace())
 	}
 	s.Docs, s.Documents, s.Bytes = kept.Finish(), kept.Count, kept.Bytes
@@ -89,7 +90,7 @@ func (s *Sample) draw(ctx context.Context, server *live.Server, size collectionS
 	if method == byRandomCursor {
 		s.Docs = thinLarge(s.Docs, size.meanBytes())
 		s.Notes = append(s.Notes, "The collection is too large to scan, so $sample drew the documents. It is only "+
-			"roughly uniform. Its liking for large documents was undone by matching their mean size to the collection's.")
+			"roughly uniform. It favours large documents, so some were dropped if the mean size was too high.")
 	}
 	return nil
 }

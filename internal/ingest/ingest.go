@@ -40,7 +40,8 @@ func ReadFile(ctx context.Context, path string, o input.Options) (*Sample, error
 		return nil, err
 	}
 	if dump.IsMetadata(path) {
-		return nil, mongoerr.New(mongoerr.BadValue, "%s only describes a collection; give the .bson file beside it", path)
+		return nil, mongoerr.New(mongoerr.BadValue,
+			"%s only describes a collection; give the .bson file beside it", path)
 	}
 	var collection dump.Collection
 	dataPath := path
@@ -107,8 +108,9 @@ func checkNotPages(first bson.Raw) error {
 	}
 	for _, path := range []string{"documents", "data", "results", "cursor.firstBatch", "cursor.nextBatch"} {
 		if !first.Lookup(strings.Split(path+".0._id", ".")...).IsZero() {
-			return mongoerr.New(mongoerr.BadValue, "the file's documents have no _id, but those in their %q arrays do; "+
-				"if these are pages of results, save the documents in them one after another", path)
+			return mongoerr.New(mongoerr.BadValue,
+				"the file's documents have no _id, but those in their %q arrays do; "+
+					"if these are pages of results, save the documents in them one after another", path)
 		}
 	}
 	return nil

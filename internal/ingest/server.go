@@ -72,7 +72,8 @@ func findCollection(ctx context.Context, server *live.Server, wanted string) (du
 	}
 	if len(all) == 0 {
 		searched := cmp.Or(strings.Join(databases, ", "), "any database")
-		return dump.Collection{}, mongoerr.New(mongoerr.NamespaceNotFound, "%s has no collection in %s", server.Hosts, searched)
+		return dump.Collection{}, mongoerr.New(mongoerr.NamespaceNotFound,
+			"%s has no collection in %s", server.Hosts, searched)
 	}
 	at, err := dump.Choose(all, wanted)
 	if err != nil {
@@ -143,7 +144,8 @@ func (s *Sample) noteShardKey(ctx context.Context, server *live.Server) {
 	entries, _ := server.All(ctx, "config", find)
 	for _, entry := range entries {
 		if key := input.Document(entry, "key"); key != nil && !input.Flag(entry, "unsplittable") {
-			s.Notes = append(s.Notes, fmt.Sprintf("It is sharded on %s now, so another key means resharding.", rawbson.FormatDocument(key)))
+			s.Notes = append(s.Notes, fmt.Sprintf("It is sharded on %s now, so another key means resharding.",
+				rawbson.FormatDocument(key)))
 		}
 	}
 }

@@ -35,7 +35,8 @@ func ReadServerQueries(ctx context.Context, uri string, o input.Options) (*query
 		name, database string
 		command        bson.D
 	}{
-		{"the profiler", collection.Database, bson.D{{Key: "find", Value: "system.profile"}, {Key: "filter", Value: profiled}}},
+		{"the profiler",
+			collection.Database, bson.D{{Key: "find", Value: "system.profile"}, {Key: "filter", Value: profiled}}},
 		{"$queryStats", "admin", aggregate(1, bson.M{"$queryStats": bson.M{}}, bson.M{"$match": shapes})},
 	}
 	best := &querylog.Capture{}
@@ -62,7 +63,8 @@ func ReadServerQueries(ctx context.Context, uri string, o input.Options) (*query
 	case origin != "":
 		summary = fmt.Sprintf("The queries are those that %s on %s has recorded.", origin, server.Hosts)
 	case len(forbidden) > 0:
-		summary = fmt.Sprintf("No queries were found, but this user may not read %s. The clusterMonitor role allows it.",
+		summary = fmt.Sprintf("No queries were found, but this user may not read %s. "+
+			"The clusterMonitor role allows it.",
 			strings.Join(forbidden, " or "))
 	default:
 		summary = fmt.Sprintf("The server has recorded no queries on %s. Turn on the profiler for a while, "+

@@ -78,7 +78,8 @@ func Value(v bson.RawValue) (string, error) {
 		return rawbson.Format(v) + "()", nil
 	case bson.TypeDateTime:
 		return dateOf(v.DateTime())
-	case bson.TypeInt32, bson.TypeDecimal128, bson.TypeBoolean, bson.TypeNull, bson.TypeObjectID, bson.TypeTimestamp, bson.TypeBinary:
+	case bson.TypeInt32, bson.TypeDecimal128, bson.TypeBoolean, bson.TypeNull, bson.TypeObjectID, bson.TypeTimestamp,
+		bson.TypeBinary:
 		return rawbson.Format(v), nil
 	}
 	return "", mongoerr.Unsupported("a value of type %s in a script", v.Type)

@@ -7,9 +7,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"pgregory.net/rapid"
 
+	"github.com/shardarium/shardarium/internal/proptest"
 	"github.com/shardarium/shardarium/internal/reservoir"
 	"github.com/shardarium/shardarium/internal/splitmix"
 )
+
+func TestMain(m *testing.M) { proptest.Main(m) }
 
 func TestSamplerKeepsTheLowestTicketsThatFit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

@@ -41,7 +41,8 @@ func ReadBSON(r io.Reader, expected int64, sink input.Sink) error {
 }
 
 func damaged(offset int64, format string, args ...any) error {
-	return mongoerr.New(mongoerr.InvalidBSON, "byte %d: %s; the dump is damaged, so copy or make it again", offset, fmt.Sprintf(format, args...))
+	return mongoerr.New(mongoerr.InvalidBSON,
+		"byte %d: %s; the dump is damaged, so copy or make it again", offset, fmt.Sprintf(format, args...))
 }
 
 // A run is whole documents end to end, whose insides are still unchecked.
@@ -84,7 +85,8 @@ func (f *framer) next(size int) (run, error) {
 		return run{}, errTerminator
 	}
 	if !IsLength(length) {
-		return run{}, damaged(f.offset, "a document claims a length of %d bytes, and BSON allows 5 bytes to 16MB", length)
+		return run{}, damaged(f.offset, "a document claims a length of %d bytes, and BSON allows 5 bytes to 16MB",
+			length)
 	}
 	if err := f.need(int(length)); err != nil {
 		return run{}, err

@@ -48,7 +48,7 @@ func Holds(name string) bool {
 
 // Add takes note of a file, and reads it if it is metadata. It reports whether
 // the file holds documents that could be those wanted, which are the caller's to read.
-func (c *Catalog) Add(ctx context.Context, name string, file input.Source, wanted string) (mayBeWanted bool, err error) {
+func (c *Catalog) Add(ctx context.Context, name string, file input.Source, wanted string) (bool, error) {
 	stem, ok := stemOf(name)
 	if !ok {
 		return false, nil
@@ -80,7 +80,8 @@ func (c *Catalog) Choose(wanted, read string) (Collection, error) {
 	}
 	if stem, _ := stemOf(read); stem != c.stems[at] {
 		return Collection{}, mongoerr.New(mongoerr.NamespaceNotFound,
-			"no %s file is named for %s; unpack the dump, and check that it is whole", dataSuffix, c.collections[at].Namespace())
+			"no %s file is named for %s; unpack the dump, and check that it is whole",
+			dataSuffix, c.collections[at].Namespace())
 	}
 	return c.collections[at], nil
 }

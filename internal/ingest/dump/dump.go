@@ -39,7 +39,8 @@ func Names(wanted, namespace string) bool {
 // IsInternal reports whether a namespace is the server's own.
 func IsInternal(namespace string) bool {
 	database, name, found := strings.Cut(namespace, ".")
-	return found && (slices.Contains([]string{"admin", "config", "local"}, database) || strings.HasPrefix(name, "system."))
+	return found && (slices.Contains([]string{"admin",
+		"config", "local"}, database) || strings.HasPrefix(name, "system."))
 }
 
 // A ChoiceError says that a dump or a server has several collections that could be meant, or none.
@@ -66,7 +67,8 @@ func (c Collection) isOrdinary() bool {
 	return c.kind != "view" && !isOplog && !IsInternal(c.Namespace())
 }
 
-// isMeantBy reports whether a user who asks for wanted could mean the collection. To ask for "" is to take any ordinary one.
+// isMeantBy reports whether a user who asks for wanted could mean the collection.
+// To ask for "" is to take any ordinary one.
 func (c Collection) isMeantBy(wanted string) bool {
 	if wanted == "" {
 		return c.isOrdinary()
@@ -108,7 +110,8 @@ func Choose(all []Collection, wanted string) (int, error) {
 func (c Collection) checkKind() error {
 	switch c.kind {
 	case "view":
-		return mongoerr.New(mongoerr.BadValue, "%s is a view, which has no documents of its own; name the collection under it",
+		return mongoerr.New(mongoerr.BadValue,
+			"%s is a view, which has no documents of its own; name the collection under it",
 			c.Namespace())
 	case "timeseries":
 		return mongoerr.Unsupported("a time-series collection (%s; mongoexport gives its measurements)", c.Namespace())

@@ -141,7 +141,8 @@ func (c *converter) quoted() ([]byte, error) {
 	case json.Unmarshal(token, &text) != nil:
 		return nil, errSyntax
 	case hasLoneSurrogate(token):
-		return nil, input.Refuse(c.lineAt(open), "%s holds half of a \\u surrogate pair, which is no character; remove it",
+		return nil, input.Refuse(c.lineAt(open),
+			"%s holds half of a \\u surrogate pair, which is no character; remove it",
 			input.Excerpt(string(token)))
 	}
 	return []byte(text), nil
@@ -176,14 +177,16 @@ func (c *converter) word() (bsoncore.Type, error) {
 		return bsoncore.TypeBoolean, nil
 	case string(word) == "null":
 		return bsoncore.TypeNull, nil
-	case string(word) == "NaN", string(bytes.TrimLeft(word, "+-")) == "Infinity": // as Python and old exports write them
+	// As Python and old exports write them.
+	case string(word) == "NaN", string(bytes.TrimLeft(word, "+-")) == "Infinity":
 	case !json.Valid(word):
 		return 0, errSyntax
 	}
 	x, err := strconv.ParseFloat(string(word), 64)
 	if err != nil {
 		return 0, input.Refuse(c.lineAt(from),
-			`%s is too large for a double; write it as a string, or as {"$numberDecimal": "…"}`, input.Excerpt(string(word)))
+			`%s is too large for a double; write it as a string, or as {"$numberDecimal": "…"}`,
+			input.Excerpt(string(word)))
 	}
 	c.out = bsoncore.AppendDouble(c.out, x)
 	return bsoncore.TypeDouble, nil

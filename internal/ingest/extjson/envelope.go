@@ -47,18 +47,22 @@ func openEnvelope(s *Scanner, wanted string) (_ *Scanner, note string, err error
 	if e.hasID || len(e.paths) == 0 {
 		return s, "", nil
 	}
-	at := slices.IndexFunc(e.paths, func(path string) bool { return wanted == path || strings.HasSuffix(wanted, "."+path) })
+	at := slices.IndexFunc(e.paths, func(path string) bool {
+		return wanted == path || strings.HasSuffix(wanted, "."+path)
+	})
 	if at < 0 && len(e.paths) > 1 {
 		return nil, "", input.Refuse(first.Line, "the file is one document with several arrays of documents (%s); "+
 			"name one as the collection, or save it alone", prose.FirstFew(e.paths, 10))
 	}
 	start := e.starts[max(at, 0)]
-	inner := &Scanner{rest: first.Text[start:], line: first.lineAt(start), err: io.EOF, atArrayEnd: func() error { return io.EOF }}
+	inner := &Scanner{rest: first.Text[start:], line: first.lineAt(start), err: io.EOF}
+	inner.atArrayEnd = func() error { return io.EOF }
 	if !whole {
 		inner.r, inner.err = s.r, s.err
 		inner.atArrayEnd = func() error { return inner.skipEnvelopeEnd(at >= 0) }
 	}
-	return inner, fmt.Sprintf("The file is one document, so those in its array %q were read in its place.", e.paths[max(at, 0)]), nil
+	return inner, fmt.Sprintf("The file is one document, so those in its array %q were read in its place.",
+		e.paths[max(at, 0)]), nil
 }
 
 // search looks through the value that comes next. It stops quietly where the text ends or is not JSON.

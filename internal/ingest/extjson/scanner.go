@@ -104,7 +104,8 @@ func (s *Scanner) take() (piece Piece, isComment bool, err error) {
 		case fault != "":
 			return Piece{}, false, s.refuse(piece, n, fault)
 		case n > input.MaxText || len(s.rest) > input.MaxText && n < 0:
-			return Piece{}, false, s.refuse(piece, 0, "this document is still open after 64MB of text; MongoDB's limit is 16MB")
+			return Piece{}, false, s.refuse(piece, 0,
+				"this document is still open after 64MB of text; MongoDB's limit is 16MB")
 		case n < 0 && !errors.Is(s.err, io.EOF):
 			return Piece{}, false, s.err
 		case n < 0 && (piece.IsDocument() || comment && bytes.HasPrefix(s.rest, []byte("/*"))):

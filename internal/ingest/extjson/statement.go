@@ -8,7 +8,7 @@ import (
 )
 
 // statementStart matches up to the db of a statement that begins with it, or a whole "use NAME".
-var statementStart = regexp.MustCompile(`^(?:(?:const|let|var) +\w+ *= *)?(?:await +)?db\s*([.[])|^use +([^\s;]+)`)
+var statementStart = regexp.MustCompile(`^(?:(?:(?:const|let|var) +\w+ *= *)?(?:await +)?db\s*([.[])|use +([^\s;]+))`)
 
 // IsStatement reports whether the piece is a statement of the shell.
 func (p Piece) IsStatement() bool { return statementStart.Match(p.Text) }

@@ -49,7 +49,10 @@ func IsBundle(content *bufio.Reader) bool {
 	const tarMagicAt = 257
 	head, _ := content.Peek(tarMagicAt + len("ustar\x00"))
 	tarMagic := string(head[min(len(head), tarMagicAt):])
-	return isZip(content) || (tarMagic == "ustar\x00" || tarMagic == "ustar ") && bytes.Contains(head[:tarMagicAt], make([]byte, 8))
+	if tarMagic != "ustar\x00" && tarMagic != "ustar " {
+		return isZip(content)
+	}
+	return bytes.Contains(head, make([]byte, 8)) // text may say "ustar " there by chance, but has no padding of zeros
 }
 
 func isZip(content *bufio.Reader) bool {
@@ -91,7 +94,8 @@ func (s Source) EachMember(content *bufio.Reader, visit func(name string, member
 func (s Source) eachOfZip(visit func(name string, r io.Reader) error) error {
 	file, isFile := s.Reader.(io.ReaderAt)
 	if !isFile || s.Size == 0 {
-		return mongoerr.New(mongoerr.FailedToParse, "a zip file cannot be read as a stream; give its path, or unpack it")
+		return mongoerr.New(mongoerr.FailedToParse,
+			"a zip file cannot be read as a stream; give its path, or unpack it")
 	}
 	bundle, err := zip.NewReader(file, s.Size)
 	if err != nil {
@@ -119,5 +123,6 @@ func (s Source) eachOfZip(visit func(name string, r io.Reader) error) error {
 }
 
 func damagedBundle(format string, cause error) error {
-	return mongoerr.New(mongoerr.FailedToParse, "the %s file is cut short or damaged (%v); copy it again", format, cause)
+	return mongoerr.New(mongoerr.FailedToParse,
+		"the %s file is cut short or damaged (%v); copy it again", format, cause)
 }

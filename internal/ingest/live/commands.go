@@ -12,7 +12,8 @@ import (
 
 // readCommands are all that may be sent. The driver adds its handshake, getMore, killCursors and endSessions.
 var readCommands = []string{
-	"aggregate", "balancerCollectionStatus", "balancerStatus", "buildInfo", "collStats", "count", "dataSize", "dbStats", "find",
+	"aggregate",
+	"balancerCollectionStatus", "balancerStatus", "buildInfo", "collStats", "count", "dataSize", "dbStats", "find",
 	"hello", "listCollections", "listDatabases", "listIndexes", "listShards",
 }
 
@@ -42,7 +43,8 @@ func checkReadOnly(command bson.Raw) error {
 func checkFirstName(doc bson.Raw, allowed []string) error {
 	name := input.FirstName(doc)
 	if !slices.Contains(allowed, name) {
-		return mongoerr.New(mongoerr.IllegalOperation, "%q is not among the reads that may be sent to a real server", name)
+		return mongoerr.New(mongoerr.IllegalOperation,
+			"%q is not among the reads that may be sent to a real server", name)
 	}
 	return nil
 }

@@ -68,7 +68,8 @@ func applyURI(settings *options.ClientOptions, uri string) (database string, err
 }
 
 func malformed(cause string) error {
-	return mongoerr.New(mongoerr.FailedToParse, "the URI cannot be used (and is not shown, as it may hold a password): %s", cause)
+	return mongoerr.New(mongoerr.FailedToParse,
+		"the URI cannot be used (and is not shown, as it may hold a password): %s", cause)
 }
 
 func causeOf(err error) string {

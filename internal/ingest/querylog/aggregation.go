@@ -12,7 +12,9 @@ import (
 )
 
 // sourceStages read no documents of the collection that their aggregation names.
-var sourceStages = []string{"$collStats", "$indexStats", "$planCacheStats", "$changeStream", "$mergeCursors", "$documents"}
+var sourceStages = []string{
+	"$collStats", "$indexStats", "$planCacheStats", "$changeStream", "$mergeCursors", "$documents",
+}
 
 // aggregation returns an aggregation's read of its own collection, and then its stages' reads of others.
 func aggregation(op Operation, command bson.Raw) (_ []Operation, err error) {
@@ -87,10 +89,12 @@ func joins(outer Operation, stages []bson.Raw, variables []string) (ops []Operat
 		case "$lookup", "$graphLookup":
 			var conditions []bson.Raw
 			from := input.Document(spec, "from") // or a collection's name alone
-			op := joinOf(outer, cmp.Or(input.String(spec, "from"), input.String(from, "coll")), input.String(from, "db"))
-			if field := cmp.Or(input.String(spec, "foreignField"), input.String(spec, "connectToField")); field != "" {
+			collection := cmp.Or(input.String(spec, "from"), input.String(from, "coll"))
+			op := joinOf(outer, collection, input.String(from, "db"))
+			field := cmp.Or(input.String(spec, "foreignField"), input.String(spec, "connectToField"))
+			if field != "" && !strings.ContainsRune(field, 0) {
 				op.Placeholders = true
-				conditions = append(conditions, mustEncode(bson.D{{Key: field, Value: bson.D{{Key: "$eq", Value: unknown}}}}))
+				conditions = append(conditions, mustEncode(bson.M{field: bson.M{"$eq": unknown}}))
 			}
 			if restriction := input.Document(spec, "restrictSearchWithMatch"); restriction != nil {
 				conditions = append(conditions, restriction)

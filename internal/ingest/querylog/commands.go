@@ -35,7 +35,8 @@ var companions = map[string][]string{
 func commandNameOf(doc bson.Raw) string {
 	fields := 0
 	for name, value := range rawbson.Elements(doc) {
-		fitting := value.Type == bson.TypeString || slices.Contains([]string{"getMore", "bulkWrite", "explain"}, string(name))
+		fitting := value.Type == bson.TypeString || slices.Contains([]string{"getMore",
+			"bulkWrite", "explain"}, string(name))
 		if fitting && hasAny(doc, companions[string(name)]...) {
 			return string(name)
 		}
@@ -75,7 +76,8 @@ func commandOperations(command bson.Raw, database string) ([]Operation, error) {
 	switch name {
 	case "find":
 		op.Sort = input.Document(command, "sort")
-		op.Limit = max(input.Int(command, "limit"), -input.Int(command, "limit")) // old drivers negate it to ask for one batch
+		// Old drivers negate it to ask for one batch.
+		op.Limit = max(input.Int(command, "limit"), -input.Int(command, "limit"))
 		err := op.readFilter(command, "filter")
 		return one(op, err)
 	case "count", "distinct":

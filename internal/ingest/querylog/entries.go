@@ -34,7 +34,7 @@ func recordReader(entry bson.Raw) func(*Reader, bson.Raw) []Operation {
 	switch {
 	case has(entry, "t", "s", "c", "ctx", "msg"), has(entry, "attr") && input.String(entry, "msg") == slowQuery:
 		return (*Reader).logOperations
-	case has(entry, "ns") && input.Document(entry, "command") != nil && hasAny(entry, "op", "type", "durationMillis", "millis"):
+	case has(entry, "ns", "command") && hasAny(entry, "op", "type", "durationMillis", "millis"):
 		return (*Reader).profiledOperations
 	case has(entry, "cmdName", "ns", "cmd"):
 		return (*Reader).sampledOperations
@@ -88,7 +88,8 @@ func checked(ops []Operation, err error) ([]Operation, error) {
 		if op.Filter == nil || op.Let != nil || op.Placeholders {
 			continue
 		}
-		if _, err := match.Compile(op.Filter, nil); err != nil && !errors.Is(err, mongoerr.CommandNotSupported) {
+		_, err := match.CompileForRouting(op.Filter, nil)
+		if err != nil && !errors.Is(err, mongoerr.CommandNotSupported) {
 			return nil, err
 		}
 	}
@@ -182,7 +183,8 @@ func filterOperations(entry bson.Raw) ([]Operation, error) {
 	for _, name := range rawbson.Names(entry) {
 		if name != "filter" && !slices.Contains(besideFilter, name) {
 			return nil, mongoerr.New(mongoerr.FailedToParse, "%q cannot stand beside filter, as %s can; "+
-				"if filter is a field of your documents, write {filter: {filter: …}}", name, strings.Join(besideFilter, ", "))
+				"if filter is a field of your documents, write {filter: {filter: …}}",
+				name, strings.Join(besideFilter, ", "))
 		}
 	}
 	op.Sort = input.Document(entry, "sort")

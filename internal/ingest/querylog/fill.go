@@ -63,12 +63,15 @@ func mapConditions(filter bson.Raw, replace conditionMap) bson.D {
 		case field.Key == "$expr":
 			field.Value = mapExpression(value, replace)
 		case slices.Contains([]string{"$and", "$or", "$nor"}, field.Key):
-			field.Value = mapDocuments(value, func(clause bson.RawValue) any { return mapConditions(clause.Value, replace) })
+			field.Value = mapDocuments(value, func(clause bson.RawValue) any {
+				return mapConditions(clause.Value, replace)
+			})
 		case strings.HasPrefix(field.Key, "$"):
 		case isDocument && isOperators(inner):
 			operators := bson.D{}
 			for operator, operand := range rawbson.Elements(inner) {
-				operators = append(operators, bson.E{Key: string(operator), Value: replace(field.Key, string(operator), operand)})
+				replaced := replace(field.Key, string(operator), operand)
+				operators = append(operators, bson.E{Key: string(operator), Value: replaced})
 			}
 			field.Value = operators
 		default:

@@ -70,7 +70,8 @@ func (r *Reader) readLines(text *bufio.Reader) error {
 		return input.Refuse(number+1, "the line is still going after 64MB of text, so it is no log entry")
 	}
 	if damaged > 0 {
-		r.note("The last line of the queries, line %d, is cut short, as in a log that is still being written. It was skipped.", damaged)
+		r.note("The last line of the queries, line %d, is cut short, as in a log that is still being written. "+
+			"It was skipped.", damaged)
 	}
 	return lines.Err()
 }

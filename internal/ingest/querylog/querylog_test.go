@@ -13,10 +13,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"pgregory.net/rapid"
 
 	"github.com/shardarium/shardarium/internal/ingest/input"
+	"github.com/shardarium/shardarium/internal/proptest"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
+
+func TestMain(m *testing.M) { proptest.Main(m) }
 
 func read(t *testing.T, text, collection string) *Capture {
 	t.Helper()
@@ -188,6 +192,43 @@ func TestJoinsAreQueriesOnTheirCollection(t *testing.T) {
 	c := read(t, text, "")
 	assert.Equal(t, []string{`find orders {status: "new"} ×3`}, summary(c))
 	assert.Equal(t, []string{"orders"}, c.Namespaces)
+}
+
+func TestNoMisplacedValueCausesAPanic(t *testing.T) {
+	var entries []bson.Raw
+	for line := range strings.Lines(fixture(t, "shard-profile.jsonl") + fixture(t, "querystats.jsonl") + logLine(find, "") +
+		`{ns: "d.c", cmdName: "find", cmd: {filter: {k: 1}}}` + "\n" + `{count: 2, command: {q: {k: 1}, u: {}}}`) {
+		entry, err := parseLine([]byte(line))
+		require.NoError(t, err)
+		entries = append(entries, entry)
+	}
+	strays := rapid.SampledFrom([]any{nil, 1, "", "a\x00", "insert", "?array<>", "$$r", bson.D{}, bson.A{}, bson.A{1}, bson.M{"$and": 1}})
+	rapid.Check(t, func(t *rapid.T) {
+		r := NewReader(input.Options{MaxCount: 100, MaxBytes: 1 << 20})
+		for _, entry := range entries {
+			var spoil func(doc bson.Raw) bson.D
+			spoil = func(doc bson.Raw) (fields bson.D) {
+				for name, value := range rawbson.Elements(doc) {
+					field := bson.E{Key: string(name), Value: value}
+					if rapid.IntRange(0, 15).Draw(t, "chance") == 7 {
+						field.Value = strays.Draw(t, "stray")
+					} else if value.Type == bson.TypeEmbeddedDocument || value.Type == bson.TypeArray {
+						field.Value = bson.RawValue{Type: value.Type, Value: mustEncode(append(bson.D{}, spoil(value.Value)...))}
+					}
+					fields = append(fields, field)
+				}
+				return fields
+			}
+			_ = r.Add(mustEncode(spoil(entry)))
+		}
+		c, err := r.Finish()
+		require.NoError(t, err)
+		for _, op := range c.Operations {
+			if op.Kind != Insert {
+				require.NoError(t, rawbson.ValidateCommand(Fill(op.Filter, [DocumentsPerFill]bson.Raw(entries))))
+			}
+		}
+	})
 }
 
 func TestShellStatements(t *testing.T) {

@@ -163,7 +163,9 @@ func (r *Reader) Finish() (*Capture, error) {
 func (r *Reader) settleJoins(c *Capture) {
 	if r.collection == "" {
 		before := len(c.Operations)
-		c.Operations = slices.DeleteFunc(c.Operations, func(op Operation) bool { return op.isJoin && !r.namespaces[op.Namespace] })
+		c.Operations = slices.DeleteFunc(c.Operations, func(op Operation) bool {
+			return op.isJoin && !r.namespaces[op.Namespace]
+		})
 		maps.DeleteFunc(r.namespaces, func(_ string, direct bool) bool { return !direct })
 		if dropped := before - len(c.Operations); dropped > 0 {
 			c.Total -= int64(dropped)
@@ -181,7 +183,8 @@ const fullerCapture = "capture them with the profiler, with configureQueryAnalyz
 func (r *Reader) reportLosses(c *Capture) {
 	if r.unlogged > 0 {
 		c.Doubts = append(c.Doubts, fmt.Sprintf("The log lacks the filters of %s: mongos does not log the statements "+
-			"that drivers such as Go's and Python's send as a sequence; %s.", prose.Count(r.unlogged, "write"), fullerCapture))
+			"that drivers such as Go's and Python's send as a sequence; %s.",
+			prose.Count(r.unlogged, "write"), fullerCapture))
 	}
 	others := r.unreadable - r.unlogged
 	if others == 0 {
@@ -201,7 +204,8 @@ func (r *Reader) reportLosses(c *Capture) {
 func (r *Reader) whyEmpty(namespaces []string) error {
 	switch {
 	case r.unlogged > 0:
-		return mongoerr.New(mongoerr.BadValue, "the log has only writes, and mongos left out their statements; %s", fullerCapture)
+		return mongoerr.New(mongoerr.BadValue,
+			"the log has only writes, and mongos left out their statements; %s", fullerCapture)
 	case r.unreadable > 0:
 		return mongoerr.New(mongoerr.BadValue, "all %d operations are malformed, redacted or cut short; "+
 			"capture them with the profiler or configureQueryAnalyzer", r.unreadable)

@@ -36,7 +36,7 @@ func (r *Reader) orLose(namespace string, ops []Operation, err error) []Operatio
 
 // sampledOperations reads an entry of $listSampledQueries. Of a read it keeps only the filter.
 func (r *Reader) sampledOperations(entry bson.Raw) []Operation {
-	namespace, command := input.String(entry, "ns"), input.Document(entry, "cmd")
+	namespace, command := input.String(entry, "ns"), orEmpty(input.Document(entry, "cmd"))
 	if !has(command, "filter") {
 		ops, err := commandOperations(command, databaseOf(namespace))
 		return r.orLose(namespace, ops, err)
@@ -81,7 +81,8 @@ func (rec record) isApplications() bool {
 // statementKind is Update or Delete for the record of one statement, Insert for one of a bulkWrite, and else "".
 func (rec record) statementKind() Kind {
 	// One statement of a bulkWrite has a number where a command has its collection.
-	if kind := Kind(rec.name); slices.Contains([]Kind{Insert, Update, Delete}, kind) && input.Field(rec.command, rec.name).IsNumber() {
+	kind := Kind(rec.name)
+	if slices.Contains([]Kind{Insert, Update, Delete}, kind) && input.Field(rec.command, rec.name).IsNumber() {
 		return kind
 	}
 	switch {
@@ -132,7 +133,8 @@ func (rec record) inserts() ([]Operation, error) {
 
 func (r *Reader) noteIfShard(rec record) {
 	if has(rec.command, "shardVersion") && r.isWanted(rec.namespace) {
-		r.note("The queries are from a shard, which sees every scattered query but only its share of the targeted ones.")
+		r.note("The queries are from a shard, " +
+			"which sees every scattered query but only its share of the targeted ones.")
 	}
 }
 
@@ -172,6 +174,7 @@ func (r *Reader) logOperations(line bson.Raw) []Operation {
 	}
 	isShard := input.String(line, "svc") == "S" || has(rec.fields, "storage")
 	if errors.Is(err, errUnlogged) && isShard {
+		// Only a router leaves out sequences; here the statements were too quick for lines of their own.
 		err = errUnreadable
 	}
 	return r.orLose(rec.namespace, ops, err)
@@ -179,7 +182,8 @@ func (r *Reader) logOperations(line bson.Raw) []Operation {
 
 // phaseOf tells the two steps of a write without the shard key from other operations.
 func (rec record) phaseOf(op Operation) phase {
-	isByID := op.Kind != Find && !op.Multi && slices.Equal(rawbson.Names(op.Filter), []string{"_id"})
+	isSingleWrite := (op.Kind == Update || op.Kind == Delete) && !op.Multi
+	isByID := isSingleWrite && slices.Equal(rawbson.Names(op.Filter), []string{"_id"})
 	isSearch := has(rec.command, "$_isClusterQueryWithoutShardKeyCmd")
 	switch {
 	case isSearch && input.Int(rec.fields, "nreturned") > 0:

@@ -18,14 +18,14 @@ func (r *Reader) shapeOperations(entry bson.Raw) []Operation {
 	target := input.Document(shape, "cmdNs")
 	database, collection := input.String(target, "db"), input.String(target, "coll")
 	namespace := namespaceOf(database, collection)
-	if shape == nil || collection == "" || slices.Contains(samplingTools, client) {
+	name := input.String(shape, "command")
+	if companions[name] == nil || collection == "" || slices.Contains(samplingTools, client) {
 		return nil
 	}
-	name := input.String(shape, "command")
 	shape = rewrite(shape, makeValid)
 	var ops []Operation
 	var err error
-	if isStatement(shape) {
+	if name == "update" || name == "delete" { // releases after 8.0 record each statement
 		ops, err = one(statement(Kind(name), namespace, shape))
 	} else {
 		ops, err = commandOperations(withFirst(name, collection, shape), database)
@@ -71,7 +71,8 @@ var comparisons = []string{"$eq", "$ne", "$gt", "$gte", "$lt", "$lte", "$in", "$
 // listLength is how many values a shape's list is taken to have.
 const listLength = 3
 
-// makeValid gives an operator an operand of the type that it needs. A comparison takes any, so it keeps its placeholder for [Fill].
+// makeValid gives an operator an operand of the type that it needs.
+// A comparison takes any, so it keeps its placeholder for [Fill].
 func makeValid(operator string, value bson.RawValue) any {
 	if !isPlaceholder(value) {
 		return value

@@ -112,7 +112,8 @@ func parseArguments(link extjson.Link) (bson.Raw, error) {
 func callOperations(database, collection, name string, arguments bson.Raw, after []extjson.Link) ([]Operation, error) {
 	m, known := methods[name]
 	if !known || collection == "" {
-		return nil, mongoerr.New(mongoerr.FailedToParse, "%s(…) is not among a collection's methods that can be read: bulkWrite, %s",
+		return nil, mongoerr.New(mongoerr.FailedToParse,
+			"%s(…) is not among a collection's methods that can be read: bulkWrite, %s",
 			input.Excerpt(name), strings.Join(slices.Sorted(maps.Keys(methods)), ", "))
 	}
 	fields, err := m.bind(arguments)
@@ -149,7 +150,8 @@ func (m method) bind(arguments bson.Raw) (bson.M, error) {
 	for i, value := range values {
 		switch {
 		case i >= len(m.arguments) || m.arguments[i] == "options" && value.Type != bson.TypeEmbeddedDocument:
-			return nil, mongoerr.New(mongoerr.FailedToParse, "cannot read argument %d; give options as one document", i+1)
+			return nil, mongoerr.New(mongoerr.FailedToParse,
+				"cannot read argument %d; give options as one document", i+1)
 		case m.arguments[i] == "options":
 			for name, option := range rawbson.Elements(value.Value) {
 				fields[string(name)] = option

@@ -84,8 +84,10 @@ func (r *Reader) pieceOperations(piece extjson.Piece) ([]Operation, error) {
 }
 
 func refuseWord(word extjson.Piece) error {
-	return input.Refuse(word.Line, "cannot read %q; write one filter or db.NAME.find(…) a line, after its weight if it has one, "+
-		`as in 5 {status: "new"}, and start comments with #; logs must be JSON, as since MongoDB 4.4`, input.Excerpt(string(word.Text)))
+	return input.Refuse(word.Line,
+		"cannot read %q; write one filter or db.NAME.find(…) a line, after its weight if it has one, "+
+			`as in 5 {status: "new"}, and start comments with #; logs must be JSON, as since MongoDB 4.4`,
+		input.Excerpt(string(word.Text)))
 }
 
 var weightWord = regexp.MustCompile(`^[x×*]?((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)[x×%]?[:,;]?$`)

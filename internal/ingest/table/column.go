@@ -175,9 +175,11 @@ func (c *column) settle() (note string, err error) {
 		return "The first column has no name, so it was skipped as the rows' numbers.", nil
 	case c.misfits[asHexID].count == 0 && (c.hasHexLetter || c.name == "_id"):
 		c.read = appendHexID
-		return fmt.Sprintf("%s was read as ObjectIds, since every cell is 24 hex digits. For text, write its header as %[1]s.string().", c.name), nil
+		return fmt.Sprintf("%s was read as ObjectIds, since every cell is 24 hex digits. For text, "+
+			"write its header as %[1]s.string().", c.name), nil
 	case c.code.count > 0 && c.misfits[asObjectID].count > 0:
-		return fmt.Sprintf("%s is kept as text, since a number would change %q on line %d.", c.name, c.code.cell, c.code.line), nil
+		return fmt.Sprintf("%s is kept as text, since a number would change %q on line %d.",
+			c.name, c.code.cell, c.code.line), nil
 	}
 	best := 0
 	for i := range readings {
@@ -191,9 +193,11 @@ func (c *column) settle() (note string, err error) {
 		return "", c.adopt(best)
 	case stray.count*10 <= c.values || stray.count == 1 && c.values > 3:
 		return "", input.Refuse(stray.line, "%q is no %s, unlike most of %s; correct it, "+
-			"or write the header as %[3]s.string() for text, or as %[3]s.auto() for mixed types", stray.cell, noun, c.name)
+			"or write the header as %[3]s.string() for text, or as %[3]s.auto() for mixed types",
+			stray.cell, noun, c.name)
 	case stray.count*2 <= c.values:
-		return fmt.Sprintf("%s is kept as text, since %q on line %d is no %s.", c.name, stray.cell, stray.line, noun), nil
+		return fmt.Sprintf("%s is kept as text, since %q on line %d is no %s.",
+			c.name, stray.cell, stray.line, noun), nil
 	}
 	return "", nil
 }
@@ -213,7 +217,8 @@ func (c *column) adopt(best int) error {
 			return input.Refuse(doubt.line, "%q in %s may have the month or the day first; write dates as 2024-01-31, "+
 				"or give their layout in the header, as in %[2]s.date(1/2/2006) for month first "+
 				"or %[2]s.date(2/1/2006) for day first", doubt.cell, c.name)
-		case c.layout.delimiter != ',' || strings.Contains(doubt.cell, ","): // where commas part the cells, a point is decimal
+		// Where commas part the cells, a point is decimal.
+		case c.layout.delimiter != ',' || strings.Contains(doubt.cell, ","):
 			return input.Refuse(doubt.line, "%q in %s may have a decimal mark or a thousands separator; "+
 				"save numbers without separators, or write the header as %[2]s.int64() if they are whole, "+
 				"or as %[2]s.double() if not", doubt.cell, c.name)

@@ -15,7 +15,8 @@ type dateStyle struct{ dayFirst bool }
 // spelledDate is three parts of a day, perhaps after its weekday, then perhaps a time and a zone.
 var spelledDate = regexp.MustCompile(`(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?` +
 	`(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]|\. )(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]|[.,] )(\d{1,4})` +
-	`(?:(?:T|,? +(?:at )?)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?[ \x{202f}]?([ap]m)? ?(?:Z|UTC|GMT)?(?:([+-])(\d\d):?(\d\d)?)?(?: UTC)?)?$`)
+	`(?:(?:T|,? +(?:at )?)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?[ \x{202f}]?([ap]m)?` +
+	` ?(?:Z|UTC|GMT)?(?:([+-])(\d\d):?(\d\d)?)?(?: UTC)?)?$`)
 
 func (s dateStyle) append(dst []byte, cell string) ([]byte, bsoncore.Type) {
 	const shortest, longest = len("1/1/24"), 64
@@ -35,7 +36,8 @@ func (s dateStyle) append(dst []byte, cell string) ([]byte, bsoncore.Type) {
 // appendPlainDate reads a date that means the same in either order.
 func appendPlainDate(dst []byte, cell string) ([]byte, bsoncore.Type) {
 	monthFirst, _ := dateStyle{}.append(nil, cell)
-	if dayFirst, kind := (dateStyle{dayFirst: true}).append(nil, cell); kind != none && string(dayFirst) == string(monthFirst) {
+	dayFirst, kind := dateStyle{dayFirst: true}.append(nil, cell)
+	if kind != none && string(dayFirst) == string(monthFirst) {
 		return append(dst, dayFirst...), kind
 	}
 	return dst, none
@@ -106,7 +108,8 @@ func atoi(text string) int {
 	return n
 }
 
-// declaredDate reads dates in a layout of Go's. One that gives only the day also settles the order for cells with a time.
+// declaredDate reads dates in a layout of Go's.
+// One that gives only the day also settles the order for cells with a time.
 func declaredDate(layout string) reading {
 	styles := map[string]dateStyle{"1/2/2006": {}, "2/1/2006": {dayFirst: true}}
 	if style, ok := styles[layout]; ok {

@@ -37,7 +37,8 @@ func (f *field) add(path []string, c *column) error {
 		f = child
 	}
 	if f.column != nil {
-		return mongoerr.New(mongoerr.FailedToParse, "two columns give the field %q; rename or remove one", input.Excerpt(c.name))
+		return mongoerr.New(mongoerr.FailedToParse,
+			"two columns give the field %q; rename or remove one", input.Excerpt(c.name))
 	}
 	f.column = c
 	return nil

@@ -28,7 +28,8 @@ var year = regexp.MustCompile(`^(19|20)\d\d$`)
 
 func parseHeader(names []string, l layout) (*header, error) {
 	if len(names) > maxColumns {
-		return nil, mongoerr.New(mongoerr.FailedToParse, "the header has %d columns, and the limit is %d", len(names), maxColumns)
+		return nil, mongoerr.New(mongoerr.FailedToParse,
+			"the header has %d columns, and the limit is %d", len(names), maxColumns)
 	}
 	h := &header{}
 	for i, name := range names {
@@ -42,7 +43,8 @@ func parseHeader(names []string, l layout) (*header, error) {
 		}
 		path := splitPath(c.name)
 		if len(path) == 1 && strings.Contains(c.name, ".") {
-			h.notes = append(h.notes, fmt.Sprintf("The column %q was read as one field, with a dot in its name.", c.name))
+			h.notes = append(h.notes, fmt.Sprintf("The column %q was read as one field, with a dot in its name.",
+				c.name))
 		}
 		if err := h.root.add(path, c); err != nil {
 			return nil, err

@@ -158,11 +158,14 @@ func converted(read reading, to bsoncore.Type) reading {
 // declaredNumber reads a column whose header gives its type. That settles what
 // 1,234 and 1.234 mean: a thousand if the type is whole, and about one if not.
 func declaredNumber(name string) reading {
-	to := map[string]bsoncore.Type{"int32": bsoncore.TypeInt32, "int64": bsoncore.TypeInt64, "double": bsoncore.TypeDouble}[name]
+	to := map[string]bsoncore.Type{
+		"int32": bsoncore.TypeInt32, "int64": bsoncore.TypeInt64, "double": bsoncore.TypeDouble,
+	}[name]
 	return converted(func(dst []byte, cell string) ([]byte, bsoncore.Type) {
 		for _, wantFraction := range []bool{to == bsoncore.TypeDouble, to != bsoncore.TypeDouble} {
 			for _, style := range []numberStyle{{'.'}, {','}} {
-				if value, kind := style.append(dst, cell); kind != none && (kind == bsoncore.TypeDouble) == wantFraction {
+				value, kind := style.append(dst, cell)
+				if kind != none && (kind == bsoncore.TypeDouble) == wantFraction {
 					return value, kind
 				}
 			}

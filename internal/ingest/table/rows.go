@@ -62,7 +62,9 @@ func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }
 
 // isRule reports a row of nothing but dashes, such as one that underlines the header.
 func isRule(cells []string) bool {
-	return len(cells) > 1 && !slices.ContainsFunc(cells, func(cell string) bool { return strings.Trim(cell, "- ") != "" })
+	return len(cells) > 1 && !slices.ContainsFunc(cells, func(cell string) bool {
+		return strings.Trim(cell, "- ") != ""
+	})
 }
 
 func filled(cells []string) (n int) {
