@@ -29,6 +29,7 @@ type Interval struct {
 // Everything is the interval of all values.
 var Everything = Interval{Low: value.MinKey, High: value.MaxKey}
 
+// Point is the interval of one value.
 func Point(v bson.RawValue) Interval { return Interval{Low: v, High: v} }
 
 // UpTo is the interval from low up to, but without, high.
@@ -49,7 +50,8 @@ var brackets = func() (table [256]*Interval) {
 		objectID = zeros(bson.TypeObjectID, 12)
 		pointer  = bson.RawValue{Type: bson.TypeDBPointer, Value: bsoncore.AppendDBPointer(nil, "", [12]byte{})}
 		code     = bson.RawValue{Type: bson.TypeJavaScript, Value: value.String("").Value}
-		scoped   = bson.RawValue{Type: bson.TypeCodeWithScope, Value: bsoncore.AppendCodeWithScope(nil, "", value.EmptyDocument.Value)}
+		noCode   = bsoncore.AppendCodeWithScope(nil, "", value.EmptyDocument.Value)
+		scoped   = bson.RawValue{Type: bson.TypeCodeWithScope, Value: noCode}
 	)
 	for _, bracket := range []Interval{
 		Point(value.MinKey), Point(value.Undefined), Point(value.Null),
@@ -139,11 +141,13 @@ func formatContainer(v bson.RawValue) string {
 	return "{" + inside + "}"
 }
 
+// IsEmpty reports whether no value lies in the interval.
 func (i Interval) IsEmpty() bool {
 	c := order.Compare(i.Low, i.High)
 	return c > 0 || c == 0 && (i.LowOpen || i.HighOpen)
 }
 
+// Contains reports whether v lies in the interval.
 func (i Interval) Contains(v bson.RawValue) bool {
 	return compareLows(i, Point(v)) <= 0 && compareHighs(i, Point(v)) >= 0
 }
@@ -180,6 +184,7 @@ func Unite(intervals []Interval) []Interval {
 	return united
 }
 
+// Gap returns what lies between two intervals.
 func Gap(before, after Interval) Interval {
 	return Interval{Low: before.High, LowOpen: !before.HighOpen, High: after.Low, HighOpen: !after.LowOpen}
 }
@@ -189,7 +194,8 @@ func Complement(intervals []Interval) []Interval {
 	gaps := make([]Interval, 0, len(intervals)+1)
 	before := Interval{High: value.MinKey, HighOpen: true}
 	for _, next := range intervals {
-		gaps, before = append(gaps, Gap(before, next)), next
+		gaps = append(gaps, Gap(before, next))
+		before = next
 	}
 	gaps = append(gaps, Gap(before, Interval{Low: value.MaxKey, LowOpen: true}))
 	return slices.DeleteFunc(gaps, Interval.IsEmpty)

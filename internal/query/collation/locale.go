@@ -49,8 +49,8 @@ var locales = func() map[string]locale {
 var sameRulesAs = map[string]string{"nb": "nn", "bs": "hr", "sr_Latn": "hr"}
 
 // otherLocales are MongoDB's too, but x/text lacks their rules or has older ones.
-var otherLocales = strings.Fields(`am ar as az bn bo bs_Cyrl chr da dsb dz ee en_US_POSIX fa_AF fi fr_CA gl gu haw hsb ja kk
-	km kn ko kok ky lkt lo lv mk ml mn mr my ne or pa ps si smn sr ta te ug wae yi`)
+var otherLocales = strings.Fields(`am ar as az bn bo bs_Cyrl chr da dsb dz ee en_US_POSIX fa_AF fi fr_CA gl gu
+	haw hsb ja kk km kn ko kok ky lkt lo lv mk ml mn mr my ne or pa ps si smn sr ta te ug wae yi`)
 
 // Locales lists the locales that are supported, in order.
 func Locales() []string { return slices.Sorted(maps.Keys(locales)) }
@@ -63,12 +63,14 @@ func checkLocale(name string) error {
 	if _, isVariant := locales[base]; isVariant || slices.Contains(otherLocales, base) {
 		return mongoerr.Unsupported("the collation locale %q", name)
 	}
-	return mongoerr.New(mongoerr.BadValue, `%q is not a collation locale; most are a bare language, such as "en" or "fr"`, name)
+	return mongoerr.New(mongoerr.BadValue,
+		`%q is not a collation locale; most are a bare language, such as "en" or "fr"`, name)
 }
 
 func defaultsOf(name string) spec {
 	s := spec{
-		Locale: name, CaseFirst: "off", Strength: 3, Alternate: "non-ignorable", MaxVariable: "punct", Version: icuVersion,
+		Locale: name, CaseFirst: "off", Strength: 3,
+		Alternate: "non-ignorable", MaxVariable: "punct", Version: icuVersion,
 	}
 	switch name {
 	case "mt":

@@ -140,7 +140,8 @@ func (s *spec) check() error {
 	case s.Backwards && s.Strength == 1:
 		return mongoerr.New(mongoerr.BadValue, "backwards orders accents, which a collation of strength 1 ignores")
 	case s.CaseFirst != "off" && s.Strength <= 2 && !s.CaseLevel:
-		return mongoerr.New(mongoerr.BadValue, "caseFirst orders cases, so it needs caseLevel or a strength of at least 3")
+		return mongoerr.New(mongoerr.BadValue,
+			"caseFirst orders cases, so it needs caseLevel or a strength of at least 3")
 	case s.Alternate == "shifted" && s.MaxVariable == "space":
 		return mongoerr.Unsupported(`a collation with alternate "shifted" and maxVariable "space"`)
 	}

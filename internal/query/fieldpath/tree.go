@@ -21,6 +21,7 @@ type Tree[Leaf any] struct {
 
 const maxTreeSize = 500_000
 
+// CheckSize refuses a tree that has grown beyond reason.
 func (t *Tree[Leaf]) CheckSize() error {
 	if t.size > maxTreeSize {
 		return mongoerr.Unsupported("an update or projection that names more than %d fields", maxTreeSize)
@@ -68,9 +69,12 @@ func (t *Tree[Leaf]) Insert(path string, leaf Leaf) bool {
 	return true
 }
 
+// A Change returns the new value of the field that a subtree stands for. It may build up to room bytes.
+type Change[Leaf any] func(subtree *Tree[Leaf], old bson.RawValue, room int) (bson.RawValue, error)
+
 // ApplyTo passes each of the tree's fields of doc through change, which may remove one by
 // returning a missing value. Those that doc lacks come last, and start out missing.
-func (t *Tree[Leaf]) ApplyTo(doc bson.RawValue, limit int, change func(child *Tree[Leaf], old bson.RawValue, room int) (bson.RawValue, error)) (bson.RawValue, error) {
+func (t *Tree[Leaf]) ApplyTo(doc bson.RawValue, limit int, change Change[Leaf]) (bson.RawValue, error) {
 	present := make(map[string]bool)
 	b, err := value.Rebuild(doc, limit, func(name string, old bson.RawValue, room int) (bson.RawValue, error) {
 		child := t.Children[name]

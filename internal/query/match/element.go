@@ -56,7 +56,8 @@ func CompileArrayFilter(filter bson.Raw, env *expr.Env) (identifier string, test
 	}
 	identifier = identifiers[0]
 	if !identifierForm.MatchString(identifier) {
-		return "", nil, value.Bad("the identifier %q must be a lower-case letter and then letters or digits", identifier)
+		return "", nil, value.Bad(
+			"the identifier %q must be a lower-case letter and then letters or digits", identifier)
 	}
 	return identifier, asField(identifier, f), nil
 }

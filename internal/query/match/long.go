@@ -102,5 +102,6 @@ func (t *trial) matchesIndexedBranch(or *node, doc []byte) bool {
 		}
 		key = order.Append(key, v)
 	}
-	return slices.ContainsFunc(or.branches.byKey[string(key)], func(branch *node) bool { return t.matches(branch, doc) })
+	candidates := or.branches.byKey[string(key)]
+	return slices.ContainsFunc(candidates, func(branch *node) bool { return t.matches(branch, doc) })
 }

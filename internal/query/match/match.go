@@ -42,7 +42,9 @@ func (t *trial) matches(n *node, doc []byte) bool {
 	case n.op == opEq && t.values != nil && !n.collated:
 		return t.valuesAt(doc, n.path).Has(n.operand)
 	case n.dotted || t.finder != nil:
-		return t.finder.Walk(doc, n.path, func(v bson.RawValue, picked bool) bool { return t.acceptsField(n, v, picked) })
+		return t.finder.Walk(doc, n.path, func(v bson.RawValue, picked bool) bool {
+			return t.acceptsField(n, v, picked)
+		})
 	}
 	// A scan spends its time here, so the commonest comparisons are made without another call.
 	switch v := rawbson.Lookup(doc, n.path); {

@@ -17,7 +17,8 @@ import (
 var comparisons = map[string]operator{"$eq": opEq, "$lt": opLt, "$lte": opLte, "$gt": opGt, "$gte": opGte}
 
 // geoOperators are MongoDB's, and are refused by name.
-var geoOperators = strings.Fields("$geoIntersects $geoNear $geoWithin $maxDistance $minDistance $near $nearSphere $within")
+var geoOperators = strings.Fields(`$geoIntersects $geoNear $geoWithin $maxDistance $minDistance
+	$near $nearSphere $within`)
 
 // Operators lists the operators that a filter may use, in order.
 func Operators() []string {
@@ -155,7 +156,8 @@ func (p *parser) not(path string, operand bson.RawValue) (node, error) {
 		return p.regex(path, operand)
 	}
 	if !value.IsDocument(operand) || value.IsEmpty(operand.Value) {
-		return node{}, value.Bad("$not takes a regular expression or a document of operators; to exclude a value, use $ne")
+		return node{}, value.Bad(
+			"$not takes a regular expression or a document of operators; to exclude a value, use $ne")
 	}
 	return p.operators(path, operand.Value)
 }
@@ -227,7 +229,8 @@ func testsValue(condition bson.RawValue) bool {
 	}
 	name, _ := value.FirstField(condition.Value)
 	_, isLogical := logicalOperators[name]
-	return !isLogical && name != "$comment" && !strings.HasPrefix(name, "$always") && !slices.Contains(documentOperators, name)
+	isConstant := name == "$comment" || name == "$alwaysTrue" || name == "$alwaysFalse"
+	return !isLogical && !isConstant && !slices.Contains(documentOperators, name)
 }
 
 func parseMod(path string, operand bson.RawValue) (node, error) {

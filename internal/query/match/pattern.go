@@ -49,7 +49,8 @@ func (p *parser) regexOperator(path string, operand, options bson.RawValue) (nod
 		var own string
 		text, own = operand.Regex()
 		if own != "" && flags != "" {
-			return node{}, mongoerr.New(codeRegexOptionsTwice, "give flags in the regular expression or in $options, not both")
+			return node{}, mongoerr.New(codeRegexOptionsTwice,
+				"give flags in the regular expression or in $options, not both")
 		}
 		flags += own
 	}
@@ -61,7 +62,8 @@ func (p *parser) regexOperator(path string, operand, options bson.RawValue) (nod
 
 func (p *parser) pattern(source bson.RawValue) (pattern, error) {
 	if p.patternSize > maxPatternSize {
-		return pattern{}, mongoerr.Unsupported("a filter whose regular expressions expand to over %d steps", maxPatternSize)
+		return pattern{}, mongoerr.Unsupported(
+			"a filter whose regular expressions expand to over %d steps", maxPatternSize)
 	}
 	compiled, err := regex.Compile(source.Regex())
 	if err != nil {

@@ -33,7 +33,8 @@ func (f *Filter) Position(doc bson.Raw) (int, error) {
 
 // runOrder is the order in which MongoDB runs the conditions of a conjunction.
 var runOrder = []operator{
-	opElemMatchDocument, opElemMatchValue, opSize, opEq, opLte, opLt, opGt, opGte, opRegex, opMod, opExists, opIn, opBits, opType,
+	opElemMatchDocument, opElemMatchValue, opSize,
+	opEq, opLte, opLt, opGt, opGte, opRegex, opMod, opExists, opIn, opBits, opType,
 }
 
 func turnOf(n *node) int { return slices.Index(runOrder, n.op) }

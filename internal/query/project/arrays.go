@@ -129,7 +129,8 @@ func (c *compiler) addElemMatch(path string, condition, operand bson.RawValue) e
 	case strings.Contains(path, "."):
 		return mongoerr.New(codeElemMatchNested, "$elemMatch projects only a top-level field, not %q", path)
 	case c.positional != nil:
-		return mongoerr.New(codeElemMatchAfterPositional, "a projection cannot use both $elemMatch and the positional $")
+		return mongoerr.New(codeElemMatchAfterPositional,
+			"a projection cannot use both $elemMatch and the positional $")
 	}
 	filter, err := match.Compile(value.DocumentWith(path, condition), c.env)
 	if err != nil {
@@ -183,7 +184,8 @@ func (c *compiler) addPositional(written string, v bson.RawValue) error {
 	case c.positional != nil:
 		return mongoerr.New(codeSecondPositional, "a projection can use the positional $ only once")
 	case c.hasElemMatch:
-		return mongoerr.New(codePositionalAfterElemMatch, "a projection cannot use both $elemMatch and the positional $")
+		return mongoerr.New(codePositionalAfterElemMatch,
+			"a projection cannot use both $elemMatch and the positional $")
 	}
 	if err := fieldpath.CheckStrict(path); err != nil {
 		return err
@@ -212,7 +214,8 @@ func (p *positional) apply(projected bson.RawValue, original bson.Raw) (bson.Raw
 		return projected, nil
 	}
 	if position < 0 {
-		return value.Missing, mongoerr.New(codeNoPosition, "to project \"%s.$\", the filter needs a condition on that array", p.path)
+		return value.Missing, mongoerr.New(codeNoPosition,
+			"to project \"%s.$\", the filter needs a condition on that array", p.path)
 	}
 	cut, err := onlyElement(v, position)
 	if err != nil {

@@ -117,11 +117,13 @@ func (c *compiler) add(path string, v bson.RawValue) error {
 	}
 	switch {
 	case value.IsDocument(v) && value.IsEmpty(v.Value):
-		return mongoerr.New(codeEmptySubprojection, "the projection of %q is an empty document; use 1, 0 or $literal", path)
+		return mongoerr.New(codeEmptySubprojection,
+			"the projection of %q is an empty document; use 1, 0 or $literal", path)
 	case !value.IsFlag(v):
 		err := c.compute(path, v)
 		if mongoerr.CodeOf(err) == mongoerr.InvalidPipelineOperator && isUnknownAtTop(v) {
-			return mongoerr.New(codeUnknownInProjection, "the projection of %q uses an unknown operator: %s", path, rawbson.Format(v))
+			return mongoerr.New(codeUnknownInProjection,
+				"the projection of %q uses an unknown operator: %s", path, rawbson.Format(v))
 		}
 		if err != nil {
 			return err
@@ -196,7 +198,8 @@ func CompileAddFields(spec bson.Raw, env *expr.Env) (*Projection, error) {
 			return err
 		}
 		if !named.Insert(path, false) {
-			return mongoerr.New(codeAddedFieldCollision, "the stage sets %q twice, or with a field above or below it", path)
+			return mongoerr.New(codeAddedFieldCollision,
+				"the stage sets %q twice, or with a field above or below it", path)
 		}
 		return c.compute(path, v)
 	})
@@ -211,7 +214,8 @@ func CompileUnset(operand bson.RawValue, env *expr.Env) (*Projection, error) {
 	case value.IsArray(operand):
 		paths = value.ElementsOf(operand)
 	case operand.Type != bson.TypeString:
-		return nil, mongoerr.New(codeUnsetOperand, "$unset takes a field name or an array of them, not %s", operand.Type)
+		return nil, mongoerr.New(codeUnsetOperand,
+			"$unset takes a field name or an array of them, not %s", operand.Type)
 	}
 	c := compiler{Projection: &Projection{maxSize: val.MaxSize}, env: env}
 	for _, v := range paths {

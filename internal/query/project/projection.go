@@ -85,7 +85,8 @@ func addComputed(t *fieldpath.Tree[computation], v bson.RawValue, root bson.Raw,
 	case !value.IsDocument(v):
 		v = value.EmptyDocument
 	}
-	return t.ApplyTo(v, room, func(child *fieldpath.Tree[computation], old bson.RawValue, room int) (bson.RawValue, error) {
+	inChild := func(child *fieldpath.Tree[computation], old bson.RawValue, room int) (bson.RawValue, error) {
 		return addComputed(child, old, root, room)
-	})
+	}
+	return t.ApplyTo(v, room, inChild)
 }

@@ -165,7 +165,8 @@ func compileAdditionalProperties(operand bson.RawValue, siblings bson.Raw) (chec
 	}
 	c, err := compileSchemaOrFlag(operand)
 	return fieldsWhere(func(name string, failure *error) bool {
-		return !listed[name] && !slices.ContainsFunc(patterns, func(p *regex.Regex) bool { return occurs(p, name, failure) })
+		coversName := func(p *regex.Regex) bool { return occurs(p, name, failure) }
+		return !listed[name] && !slices.ContainsFunc(patterns, coversName)
 	}, c), err
 }
 

@@ -27,7 +27,8 @@ func compileJSONType(operand bson.RawValue, siblings bson.Raw) (check, error) {
 	}
 	return compileTypes(operand, func(name string) []bson.Type {
 		aliases := map[string]string{
-			"object": "object", "array": "array", "number": "number", "string": "string", "null": "null", "boolean": "bool",
+			"object": "object", "array": "array", "number": "number",
+			"string": "string", "null": "null", "boolean": "bool",
 		}
 		return value.TypesNamed(aliases[name])
 	})

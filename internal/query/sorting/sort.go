@@ -55,7 +55,8 @@ func Compile(spec bson.Raw, env *expr.Env) (*Sort, error) {
 		case value.IsDocument(v) && !value.IsMissing(rawbson.Lookup(v.Value, "$meta")):
 			return nil, mongoerr.Unsupported("sorting by $meta")
 		case value.IsDocument(v):
-			return nil, mongoerr.New(codeSortByDocument, "sort %q by 1 or -1; for a field inside it, use a dotted path", path)
+			return nil, mongoerr.New(codeSortByDocument,
+				"sort %q by 1 or -1; for a field inside it, use a dotted path", path)
 		case !v.IsNumber():
 			return nil, mongoerr.New(codeSortNotNumber, "sort %q by 1 or -1, not by a %s", path, v.Type)
 		case direction != 1 && direction != -1:

@@ -115,5 +115,7 @@ func compilePullAll(env *expr.Env, operand bson.RawValue) (change, error) {
 		return change{}, value.Bad("$pullAll takes an array, not %s", operand.Type)
 	}
 	unwanted := keysOf(value.ElementsOf(operand), env.Collator)
-	return pulling("$pullAll", func(v bson.RawValue) (bool, error) { return unwanted.Has(env.Collator.Key(v)), nil }), nil
+	return pulling("$pullAll", func(v bson.RawValue) (bool, error) {
+		return unwanted.Has(env.Collator.Key(v)), nil
+	}), nil
 }

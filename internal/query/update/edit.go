@@ -95,7 +95,8 @@ func (e *edit) applyToArray(t *changeTree, array bson.RawValue, room int) (bson.
 			continue
 		}
 		if place-b.Count > maxPadding {
-			return value.Missing, mongoerr.New(codeCannotPadArray, "position %d is more than %d past the end of its array", place, maxPadding)
+			return value.Missing, mongoerr.New(codeCannotPadArray,
+				"position %d is more than %d past the end of its array", place, maxPadding)
 		}
 		for b.Count < place {
 			b.Add("", value.Null)
@@ -137,7 +138,8 @@ func (e *edit) refuseWrites(t *changeTree, obstacle bson.RawValue) error {
 	if t.Leaf != nil {
 		created, err := e.apply(t, value.Missing, 0)
 		if err == nil && (t.Leaf.needsRoute || !value.IsMissing(created)) {
-			err = mongoerr.New(mongoerr.PathNotViable, "cannot update %q: the path runs into a value of type %s", t.Leaf.path, obstacle.Type)
+			err = mongoerr.New(mongoerr.PathNotViable,
+				"cannot update %q: the path runs into a value of type %s", t.Leaf.path, obstacle.Type)
 		}
 		return err
 	}

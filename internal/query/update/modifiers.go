@@ -97,7 +97,8 @@ func arithmetic(name string, compute func(a, b number.Number) number.Number) mod
 			}
 			n, ok := number.Of(old)
 			if !ok {
-				return value.Missing, mongoerr.New(mongoerr.TypeMismatch, "%s needs a number there, not %s", name, old.Type)
+				return value.Missing, mongoerr.New(mongoerr.TypeMismatch,
+					"%s needs a number there, not %s", name, old.Type)
 			}
 			result := compute(n, by)
 			// An expression would go on in floating point, but an update must not lose digits.

@@ -44,7 +44,8 @@ func (u *Update) addArrayFilters(filters []bson.Raw) error {
 		}
 		name := "$[" + identifier + "]"
 		if u.arrayFilters[name] != nil {
-			return mongoerr.New(mongoerr.FailedToParse, "two array filters have the identifier %q; join them in one", identifier)
+			return mongoerr.New(mongoerr.FailedToParse,
+				"two array filters have the identifier %q; join them in one", identifier)
 		}
 		u.arrayFilters[name] = test
 	}

@@ -46,7 +46,8 @@ func (p *push) modify(name string, v bson.RawValue) (err error) {
 	case name == "$sort":
 		p.compare, err = elementOrder(v, p.collator)
 	default:
-		err = value.Bad("$push takes {$each: [values]} with $sort and whole numbers for $position and $slice, not this %s", name)
+		err = value.Bad(
+			"$push takes {$each: [values]} with $sort and whole numbers for $position and $slice, not this %s", name)
 	}
 	return err
 }

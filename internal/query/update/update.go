@@ -113,7 +113,8 @@ func (u *Update) setStages(array bson.RawValue) (err error) {
 	var stages []bson.Raw
 	for _, stage := range rawbson.Elements(array.Value) {
 		if !value.IsDocument(stage) {
-			return mongoerr.New(mongoerr.TypeMismatch, "each stage of a pipeline must be a document, not %s", stage.Type)
+			return mongoerr.New(mongoerr.TypeMismatch,
+				"each stage of a pipeline must be a document, not %s", stage.Type)
 		}
 		stages = append(stages, stage.Value)
 	}
@@ -122,7 +123,8 @@ func (u *Update) setStages(array bson.RawValue) (err error) {
 	}
 	for _, stage := range stages {
 		if name, _ := value.FirstField(stage); !slices.Contains(Stages(), name) {
-			return mongoerr.New(mongoerr.InvalidOptions, "an update cannot use %s, only %s", name, strings.Join(Stages(), ", "))
+			return mongoerr.New(mongoerr.InvalidOptions,
+				"an update cannot use %s, only %s", name, strings.Join(Stages(), ", "))
 		}
 	}
 	return nil
@@ -243,7 +245,10 @@ func (u *Update) applyOperators(e *edit) (bson.Raw, error) {
 		return nil, err
 	}
 	for _, name := range changes.Names {
-		if value.IsOperatorName(name) && !rawbson.Lookup(updated.Value, name).Equal(rawbson.Lookup(e.original.Value, name)) {
+		if !value.IsOperatorName(name) {
+			continue
+		}
+		if !rawbson.Lookup(updated.Value, name).Equal(rawbson.Lookup(e.original.Value, name)) {
 			return nil, mongoerr.New(mongoerr.DollarPrefixedFieldName,
 				"an update cannot write the top-level field %q, which begins with $", name)
 		}

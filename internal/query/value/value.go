@@ -1,61 +1,69 @@
-// Package value reads and builds the raw BSON values that the query language works on.
+// Package value reads and builds the raw BSON values that filters, updates and stages work on.
 // The zero bson.RawValue stands for a missing field.
+//
+// What it has in common with expressions comes from expr/val. What differs is here: a missing field equals
+// null, and a result is held to a document's size.
 package value
 
 import (
 	"bytes"
 	"encoding/binary"
 	"math"
-	"math/big"
 	"strconv"
-	"unsafe"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
+	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
+// Values that need no making.
 var (
-	Missing       bson.RawValue
-	Null          = bson.RawValue{Type: bson.TypeNull}
+	Missing       = val.Missing
+	Null          = val.Null
+	EmptyDocument = val.EmptyDocument
+	EmptyArray    = val.EmptyArray
 	Undefined     = bson.RawValue{Type: bson.TypeUndefined}
 	MinKey        = bson.RawValue{Type: bson.TypeMinKey}
 	MaxKey        = bson.RawValue{Type: bson.TypeMaxKey}
-	EmptyDocument = Document(bson.Raw{5, 0, 0, 0, 0})
-	EmptyArray    = bson.RawValue{Type: bson.TypeArray, Value: EmptyDocument.Value}
+	Zero          = Int32(0)
 )
 
-func Int32(n int32) bson.RawValue {
-	return bson.RawValue{Type: bson.TypeInt32, Value: bsoncore.AppendInt32(nil, n)}
-}
+// Int32 returns a 32-bit integer.
+func Int32(n int32) bson.RawValue { return val.Int32(n) }
 
-func Int64(n int64) bson.RawValue {
-	return bson.RawValue{Type: bson.TypeInt64, Value: bsoncore.AppendInt64(nil, n)}
-}
+// Int64 returns a 64-bit integer.
+func Int64(n int64) bson.RawValue { return val.Int64(n) }
 
-func Double(f float64) bson.RawValue {
-	return bson.RawValue{Type: bson.TypeDouble, Value: bsoncore.AppendDouble(nil, f)}
-}
+// Double returns a double.
+func Double(f float64) bson.RawValue { return val.Double(f) }
 
-func String(s string) bson.RawValue {
-	return bson.RawValue{Type: bson.TypeString, Value: bsoncore.AppendString(nil, s)}
-}
+// String returns a string.
+func String(s string) bson.RawValue { return val.String(s) }
 
-func Document(doc bson.Raw) bson.RawValue {
-	return bson.RawValue{Type: bson.TypeEmbeddedDocument, Value: doc}
-}
+// Document returns a document as a value.
+func Document(doc bson.Raw) bson.RawValue { return val.Document(doc) }
 
-func IsMissing(v bson.RawValue) bool  { return v.Type == 0 }
-func IsDocument(v bson.RawValue) bool { return v.Type == bson.TypeEmbeddedDocument }
-func IsArray(v bson.RawValue) bool    { return v.Type == bson.TypeArray }
-func IsEmpty(doc []byte) bool         { return len(doc) <= len(EmptyDocument.Value) }
+// IsMissing reports whether v stands for a field that is not there.
+func IsMissing(v bson.RawValue) bool { return val.IsMissing(v) }
 
-func IsNullish(v bson.RawValue) bool {
-	return IsMissing(v) || v.Type == bson.TypeNull || v.Type == bson.TypeUndefined
-}
+// IsDocument reports whether v is a document.
+func IsDocument(v bson.RawValue) bool { return val.IsDocument(v) }
 
+// IsArray reports whether v is an array.
+func IsArray(v bson.RawValue) bool { return val.IsArray(v) }
+
+// IsEmpty reports whether a document or an array has nothing in it, or is nil.
+func IsEmpty(doc []byte) bool { return len(doc) <= len(EmptyDocument.Value) }
+
+// IsNullish reports whether v is missing, null or undefined.
+func IsNullish(v bson.RawValue) bool { return val.IsNullish(v) }
+
+// IsNaN reports whether v is a double or a decimal that is not a number.
 func IsNaN(v bson.RawValue) bool {
 	switch v.Type {
 	case bson.TypeDouble:
@@ -66,18 +74,8 @@ func IsNaN(v bson.RawValue) bool {
 	return false
 }
 
-var Zero = Int32(0)
-
 // IsTruthy is how MongoDB reads a flag: all but false, zero and null count as true.
-func IsTruthy(v bson.RawValue) bool {
-	switch {
-	case v.Type == bson.TypeBoolean:
-		return v.Boolean()
-	case v.IsNumber():
-		return !Equal(v, Zero)
-	}
-	return !IsNullish(v)
-}
+func IsTruthy(v bson.RawValue) bool { return expr.Truthy(v) }
 
 // Equal is order.Compare(a, b) == 0, with a short cut for types that have one encoding of each value.
 func Equal(a, b bson.RawValue) bool {
@@ -92,30 +90,22 @@ func Equal(a, b bson.RawValue) bool {
 
 // Truncated returns a number without its fraction, if an int64 can hold that.
 func Truncated(v bson.RawValue) (int64, bool) {
-	switch v.Type {
-	case bson.TypeInt32, bson.TypeInt64:
-		return v.AsInt64(), true
-	case bson.TypeDouble:
-		f := v.Double()
-		return int64(f), f >= math.MinInt64 && f < -math.MinInt64
-	case bson.TypeDecimal128:
-		if d := rawbson.DecimalOf(v); d.Coefficient != nil {
-			exact := d.Rat()
-			whole := new(big.Int).Quo(exact.Num(), exact.Denom())
-			return whole.Int64(), whole.IsInt64()
-		}
+	if n, ok := number.Of(v); ok {
+		return n.Truncated()
 	}
 	return 0, false
 }
 
 // WholeNumber returns a number of any type that is exactly an int64.
 func WholeNumber(v bson.RawValue) (int64, bool) {
-	n, ok := Truncated(v)
-	return n, ok && Equal(v, Int64(n))
+	if n, ok := number.Of(v); ok {
+		return n.Whole()
+	}
+	return 0, false
 }
 
 // View reads bytes as a string without copying them. Clone it before handing it out.
-func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+func View(b []byte) string { return val.View(b) }
 
 // FirstField returns the first field of a document, or a missing value if it has none.
 func FirstField(doc []byte) (string, bson.RawValue) {
@@ -125,21 +115,11 @@ func FirstField(doc []byte) (string, bson.RawValue) {
 	return "", Missing
 }
 
-func FieldCount(doc []byte) int {
-	n := 0
-	for range rawbson.Elements(doc) {
-		n++
-	}
-	return n
-}
+// FieldCount returns the number of fields in a document or of elements in an array.
+func FieldCount(doc []byte) int { return val.Len(Document(doc)) }
 
-func ElementsOf(array bson.RawValue) []bson.RawValue {
-	var elements []bson.RawValue
-	for _, v := range rawbson.Elements(array.Value) {
-		elements = append(elements, v)
-	}
-	return elements
-}
+// ElementsOf returns the values of an array or a document.
+func ElementsOf(array bson.RawValue) []bson.RawValue { return val.Elements(array) }
 
 // Position reads a path component as a place in an array: digits, with no leading zero.
 func Position(name string) (int, bool) {
@@ -150,13 +130,10 @@ func Position(name string) (int, bool) {
 	return n, err == nil
 }
 
-func OrNull(v bson.RawValue) bson.RawValue {
-	if IsMissing(v) {
-		return Null
-	}
-	return v
-}
+// OrNull returns null in place of a missing value.
+func OrNull(v bson.RawValue) bson.RawValue { return val.OrNull(v) }
 
+// Regex returns a regular expression.
 func Regex(text, options string) bson.RawValue {
 	return bson.RawValue{Type: bson.TypeRegex, Value: bsoncore.AppendRegex(nil, text, options)}
 }
