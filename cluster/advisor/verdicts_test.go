@@ -79,6 +79,16 @@ func TestAShortSampleCannotTell(t *testing.T) {
 	}
 }
 
+func TestAWeekCannotShowHowBigADayIs(t *testing.T) {
+	r := year(0, 0.02, sensors)
+	r.Size = 512 << 30
+	a := advise(t, r, `{device: 1, day: 1}`, `{day: "hashed"}`)
+	assert.Contains(t, a.Candidates[0].Verdict, "cannot tell")
+	assert.True(t, a.Candidates[1].Has(advisor.JumboProne), "a day is too big over any span")
+	r.Keep = 7 * 24 * time.Hour
+	assert.True(t, advise(t, r, `{device: 1, day: 1}`).Candidates[0].Has(advisor.JumboProne))
+}
+
 func TestAnUnknownOrderMakesNoKeyGoodOrHot(t *testing.T) {
 	r := year(0, 1, func(passed float64, _ time.Time, r *rand.Rand) bson.M {
 		return bson.M{"_id": fmt.Sprintf("%x", r.Uint64()), "number": int64(passed * 1e6)}

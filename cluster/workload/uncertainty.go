@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -89,7 +90,28 @@ func (l *load) uncertainties(o *Outcome) []Uncertainty {
 	if l.scale() > 1 && l.tooFewToProbe() && l.Key.HashedField() != 0 {
 		open = append(open, Uncertainty{OnSize, "So few documents say little of the order in which keys arrive.", takeMoreSample})
 	}
+	if l.oversizedByShortSpan(o) {
+		open = append(open, Uncertainty{OnValues, fmt.Sprintf(
+			"Values such as %s are too big to move if all %s came in the time of these documents%s. Over a year they would not be.",
+			prose.Abridged(o.Oversized[0].Value), bytesize.Format(l.Size), l.prepared.overSpan()),
+			sampleAllOfIt + " If it keeps no more than this, say so with --keep."})
+	}
 	return open
+}
+
+// oversizedByShortSpan reports whether values are too big only because the size was packed into a few days.
+// A sample of a collection's first or last days looks just like one of a young collection.
+func (l *load) oversizedByShortSpan(o *Outcome) bool {
+	const month, year = 31 * day, 365 * day
+	p := l.prepared
+	if p == nil || len(o.Oversized) == 0 || p.data.Live || p.Retain > 0 || l.Size <= 2*p.Whole.Bytes {
+		return false
+	}
+	first, last, timed := p.order.Span()
+	span := last.Sub(first)
+	overAYear := float64(o.Oversized[0].Bytes) * float64(span) / float64(year)
+	return timed && span < month && overAYear < float64(o.ChunkSize) &&
+		slices.ContainsFunc(l.Key.Fields(), func(f shardkey.Field) bool { return p.order.Field(f.Path).InTurn })
 }
 
 // HotspotInDoubt reports whether the hotspot may come only from an order of insertion that was guessed.
