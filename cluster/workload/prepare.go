@@ -118,7 +118,11 @@ func (p *Prepared) Simulation(key shardkey.Pattern) Simulation {
 // Thinned returns the same collection, with an even sample of n of the documents standing for it.
 func (p *Prepared) Thinned(n int) *Prepared {
 	thinned, order := *p, *p.order
-	thinned.Docs = keystats.Thin(p.Docs, max(n, 1))
+	thinned.Docs = nil
+	var packed arena // side by side they stay in the processor's cache, from one key to the next
+	for _, doc := range keystats.Thin(p.Docs, max(n, 1)) {
+		thinned.Docs = append(thinned.Docs, packed.copy(doc))
+	}
 	order.Docs = thinned.Docs
 	thinned.order = &order
 	return &thinned
