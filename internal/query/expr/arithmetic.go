@@ -233,10 +233,16 @@ func trigonometric(compute func(float64) float64, least, most float64) function 
 }
 
 func atan2(c call) value {
-	y, x, ok := c.twoNumbers(51044, 51045)
-	if !ok {
+	first := c.arg(0)
+	if val.IsNullish(first) {
 		return null
 	}
+	y := c.number(first, 51044, "first argument")
+	second := c.arg(1)
+	if val.IsNullish(second) {
+		return null
+	}
+	x := c.number(second, 51045, "second argument")
 	return val.Double(precise.Atan2(c.angle(y), c.angle(x)))
 }
 

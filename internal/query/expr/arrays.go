@@ -146,7 +146,9 @@ func rangeOf(c call) value {
 		binary.LittleEndian.PutUint32(encoded[:], uint32(n))
 		numbers.Push(value{Type: bson.TypeInt32, Value: encoded[:]})
 	}
-	return must(numbers.Array())
+	built := must(numbers.Array())
+	c.pass(built)
+	return built
 }
 
 var zipForm = form{34460, 34464, []param{{"inputs", 34465}, {"defaults", optional}, {"useLongestLength", optional}}}

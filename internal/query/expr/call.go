@@ -94,7 +94,7 @@ func (s *site) number(v value, code mongoerr.Code, role string) number.Number {
 func (s *site) long(v value, code mongoerr.Code, role string) int64 {
 	n, ok := s.number(v, code, role).Whole()
 	if !ok {
-		raise(code, "the %s of %s must be a whole number of at most 64 bits, not %s", role, s.name, rawbson.Format(v))
+		raise(code, "the %s of %s must be a 64-bit whole number, not %s", role, s.name, rawbson.Format(v))
 	}
 	return n
 }
@@ -103,7 +103,7 @@ func (s *site) long(v value, code mongoerr.Code, role string) int64 {
 func (s *site) integer(v value, typeCode, valueCode mongoerr.Code, role string) int {
 	n, ok := s.number(v, typeCode, role).Whole()
 	if !ok || n != int64(int32(n)) {
-		raise(valueCode, "the %s of %s must be a whole number of at most 32 bits, not %s", role, s.name, rawbson.Format(v))
+		raise(valueCode, "the %s of %s must be a 32-bit whole number, not %s", role, s.name, rawbson.Format(v))
 	}
 	return int(n)
 }

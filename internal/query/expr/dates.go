@@ -45,8 +45,8 @@ func datePartSyntax(c *compiler, s *site, operand value) {
 	} else {
 		lone(40536)(c, s, operand)
 	}
-	if s.has(1) && varies(s.args[0]) && val.IsString(s.args[1].constant) {
-		c.precompute(func() { call{site: s}.zone(1) })
+	if s.has(1) && varies(s.args[0]) && s.args[1].isConstant {
+		c.precompute(func() { call{site: s}.zoneOr(1, 40533) })
 	}
 }
 
@@ -56,11 +56,12 @@ func (c call) localTime() (t time.Time, ok bool) {
 	if val.IsNullish(date) {
 		return t, false
 	}
+	t = c.instant(date, 16006, "date")
 	zone, ok := c.zoneOr(1, 40533)
 	if !ok {
 		return t, false
 	}
-	return c.instant(date, 16006, "date").In(zone), true
+	return t.In(zone), true
 }
 
 func datePart(part func(time.Time) int) function {

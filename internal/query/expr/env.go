@@ -69,7 +69,7 @@ func (e *Env) Let(let, root bson.Raw) (*Env, error) {
 			return nil, err
 		}
 		if root == nil && definition.readsDocument() {
-			return nil, mongoerr.New(4890500, "the variable %s of a command's let cannot read a document's fields", name)
+			return nil, mongoerr.New(4890500, "the variable %s of a command's let cannot read fields", name)
 		}
 		v, err := definition.Eval(root)
 		if err != nil {
@@ -107,7 +107,7 @@ func checkVariable(name string) error {
 		letter := isUpper(c) || 'a' <= c && c <= 'z' || c >= utf8.RuneSelf
 		digit := c == '_' || '0' <= c && c <= '9'
 		if !letter && (i == 0 || !digit) {
-			return mongoerr.New(mongoerr.FailedToParse, "the variable name %q cannot have %q at position %d", name, c, i)
+			return mongoerr.New(mongoerr.FailedToParse, "the variable name %q cannot have %q in that place", name, c)
 		}
 	}
 	return nil

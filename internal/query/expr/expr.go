@@ -10,7 +10,11 @@
 // [Compile] and [Expr.Eval] turn into an error, which keeps each operator as short as its rule.
 //
 // An expression nests at most 200 deep, and so does a value that $reduce builds. A computed value has at most
-// 64 MB. One evaluation makes at most 100 million passes through $map, $filter and $reduce.
+// 64 MB. One evaluation makes at most 100 million passes through $map, $filter, $reduce and $range, where
+// each 256 bytes that a pass yields count as another.
+//
+// Refused by name are JavaScript, $meta, $$USER_ROLES, trigonometry on decimals, a power of a decimal that needs
+// rounding, and a date as text in an uncommon form without a format.
 package expr
 
 import (

@@ -45,6 +45,6 @@ func (f *frame) bind(slot int, v value) {
 func (f *frame) pass(yielded value) {
 	const bytesPerPass = 256
 	if f.passes += 1 + len(yielded.Value)/bytesPerPass; f.passes > maxPasses {
-		raise(mongoerr.ExceededMemoryLimit, "$map, $filter and $reduce would make over %d passes for one document", maxPasses)
+		raise(mongoerr.ExceededMemoryLimit, "the loops of an expression would make over %d passes", maxPasses)
 	}
 }

@@ -50,7 +50,7 @@ func init() {
 	operators = map[string]operator{
 		"$literal": {5, literal, nil},
 		"$const":   {5, literal, nil},
-		"$expr":    {5, parenthesis, nil},
+		"$expr":    {8, parenthesis, nil},
 		"$let":     {5, letSyntax, nil},
 		"$rand":    {5, randSyntax, nil},
 

@@ -112,7 +112,7 @@ func checkFieldName(name string) error {
 	case name == "":
 		return mongoerr.New(15998, "a field name in a path cannot be empty")
 	case name[0] == '$' && !rawbson.IsReferenceField(name):
-		return mongoerr.New(16410, "the field name %q cannot begin with $; use $getField or $setField for such a name", name)
+		return mongoerr.New(16410, "the field name %q cannot begin with $; use $getField or $setField", name)
 	case strings.ContainsRune(name, 0):
 		return mongoerr.New(16411, "the field name %q cannot hold a NUL byte", name)
 	case strings.Contains(name, "."):

@@ -27,7 +27,12 @@ type tally struct {
 }
 
 // recordings gives each file in testdata with its known disagreements. Run with -v to see them.
-var recordings = map[string]tally{}
+var recordings = map[string]tally{
+	"7.0.jsonl.gz":                     {Agree: 1098, Unsupported: 16},
+	"8.0-clocks-and-decimals.jsonl.gz": {Agree: 2222, Unsupported: 63, Wrong: 1},
+	"8.0-more.jsonl.gz":                {Agree: 4974, Unsupported: 23, OtherCode: 1, Wrong: 2},
+	"8.0.jsonl.gz":                     {Agree: 3391, Unsupported: 22, OtherCode: 1},
+}
 
 func TestRecordedAnswers(t *testing.T) {
 	if *recordFrom != "" {
@@ -39,6 +44,20 @@ func TestRecordedAnswers(t *testing.T) {
 	}
 	for name, want := range recordings {
 		t.Run(name, func(t *testing.T) { assert.Equal(t, want, replay(t, filepath.Join("testdata", name))) })
+	}
+}
+
+func TestEveryOperatorIsRecorded(t *testing.T) {
+	var succeeded strings.Builder
+	for name := range recordings {
+		for _, a := range readRecording(t, filepath.Join("testdata", name)) {
+			if a.Code == 0 {
+				succeeded.WriteString(rawbson.Format(a.Expression))
+			}
+		}
+	}
+	for name := range expr.Operators() {
+		assert.True(t, strings.Contains(succeeded.String(), "{"+name+":"), name)
 	}
 }
 

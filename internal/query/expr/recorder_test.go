@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -22,14 +23,15 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-// To record, start a lone mongod and name it. The file is written first, and then replayed:
+// To record, start a lone mongod and name it. A file that exists has its own cases asked again;
+// for a new one they are generated. The file is written first, and then replayed:
 //
 //	go test ./internal/query/expr -run Recorded -record mongodb://localhost:27017 -file /tmp/new.gz -seed 7 -cases 3000
 var (
 	recordFrom = flag.String("record", "", "the URI of a real MongoDB on which to record -file")
 	recordFile = flag.String("file", "", "a recording to replay in place of those in testdata")
 	recordSeed = flag.Uint64("seed", 1, "the seed of the cases to record")
-	recordSize = flag.Int("cases", 3000, "how many cases to generate; those of testdata/written.txt are added to seed 1")
+	recordSize = flag.Int("cases", 3000, "how many cases to generate; seed 1 adds testdata/written.txt")
 )
 
 // An answer is one line of a recording, in canonical Extended JSON.
@@ -41,8 +43,11 @@ type answer struct {
 	Code       int           `bson:"code,omitempty"`
 }
 
-// questions returns documents of the form {expression, document}.
-func questions(t *testing.T) (asked []answer) {
+// questions returns the cases to record in a file.
+func questions(t *testing.T, path string) (asked []answer) {
+	if _, err := os.Stat(path); err == nil {
+		return readRecording(t, path)
+	}
 	ask := func(question any) {
 		raw, err := rawbson.From(question)
 		require.NoError(t, err)
@@ -70,13 +75,13 @@ func questions(t *testing.T) (asked []answer) {
 func record(t *testing.T, uri, path string) {
 	client, err := mongo.Connect(options.Client().ApplyURI(uri))
 	require.NoError(t, err)
-	defer client.Disconnect(t.Context())
+	defer func() { assert.NoError(t, client.Disconnect(t.Context())) }()
 	db := client.Database("shardarium_expressions")
 	var build struct{ VersionArray []int }
 	require.NoError(t, db.RunCommand(t.Context(), bson.M{"buildInfo": 1}).Decode(&build))
 	require.NoError(t, db.Drop(t.Context()))
 
-	asked := questions(t)
+	asked := questions(t, path)
 	stored := make([]bson.D, len(asked))
 	for i, a := range asked {
 		stored[i] = bson.D{{Key: "_id", Value: i}, {Key: "document", Value: a.Document}}
@@ -88,7 +93,7 @@ func record(t *testing.T, uri, path string) {
 	var packed bytes.Buffer
 	out := gzip.NewWriter(&packed)
 	for i, a := range asked {
-		a.Version = build.VersionArray[0]
+		a = answer{Version: build.VersionArray[0], Expression: a.Expression, Document: a.Document}
 		cursor, err := cases.Aggregate(t.Context(), []bson.M{
 			{"$match": bson.M{"_id": i}}, {"$replaceWith": "$document"}, {"$replaceWith": bson.M{"v": a.Expression}},
 		})

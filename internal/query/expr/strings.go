@@ -170,7 +170,8 @@ func split(c call) value {
 
 var trimForm = form{50696, 50694, []param{{"input", 50695}, {"chars", optional}}}
 
-var whitespace = val.String("\x00 \t\n\v\f\r\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a")
+var whitespace = val.String("\x00 \t\n\v\f\r\u00a0\u1680" +
+	"\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a")
 
 func trim(cut func(text, chars string) string) function {
 	return func(c call) value {

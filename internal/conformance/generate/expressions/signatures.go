@@ -91,7 +91,8 @@ var signatures = []signature{
 	{dateParts, "number", "date"},
 	{dateParts, "number", "date:date timezone:zone"},
 	{"$dateToParts", "object", "date:date timezone:zone? iso8601:bool?"},
-	{"$dateFromParts", "date", "year:year month:part? day:part? hour:part? minute:part? millisecond:part? timezone:zone?"},
+	{"$dateFromParts", "date", "year:year month:part? day:part? hour:part? minute:part? " +
+		"millisecond:part? timezone:zone?"},
 	{"$dateFromParts", "date", "isoWeekYear:year isoWeek:part? isoDayOfWeek:part? second:part? timezone:zone?"},
 	{"$dateToString", "string", "date:date format:format? timezone:zone? onNull:any?"},
 	{"$dateFromString", "date", "dateString:dateText timezone:zone? onNull:any? onError:any?"},
@@ -120,5 +121,6 @@ const dateParts = "$year $month $dayOfMonth $hour $minute $second $millisecond $
 
 // yielding returns the signatures of the calls that give a kind of value.
 func yielding(kind string) []signature {
-	return slices.DeleteFunc(slices.Clone(signatures), func(s signature) bool { return kind != "any" && s.yields != kind })
+	yieldsOther := func(s signature) bool { return kind != "any" && s.yields != kind }
+	return slices.DeleteFunc(slices.Clone(signatures), yieldsOther)
 }

@@ -14,34 +14,38 @@ import (
 
 // choices holds the kinds of value that are drawn from a list.
 var choices = map[string]bson.A{
-	"edge": shell(`0, -0.0, 1, -1, 0.5, 2.5, -1.5, NaN, Infinity, -Infinity, 2147483647, -2147483648, 1e15, 1e21, 1e-7,
-		NumberLong("2147483648"), NumberLong("9223372036854775807"), NumberLong("-9223372036854775808"),
-		NumberLong("9007199254740993"), 1.7e308, NumberDecimal("NaN"), NumberDecimal("-Infinity"), NumberDecimal("0.00"),
-		NumberDecimal("1E+40"), NumberDecimal("0.1234567890123456789012345678901234")`),
-	"rare": shell(`null, MinKey, MaxKey, /a/i, ObjectId("65e07f2a0102030405060708"), {$undefined: true}, {$symbol: "sym"},
-		{$code: "f()"}, "65e07f2a0102030405060708", "123e4567-e89b-12d3-a456-426614174000"`),
-	"encoded": shell(`BinData(0, "aGk/Pz4+"), BinData(0, "//4="), BinData(4, "Ej5FZ+ibEtOkVkJmFBdAAA=="), "aGk=", "aGk",
-		"00fF", "_-4", "é", "", "123e4567-e89b-12d3-a456-426614174000"`),
-	"encoding":   shell(`"base64", "base64url", "hex", "utf8", "uuid", "auto", "other"`),
-	"binaryType": shell(`"string", "string", "binData", {type: "binData", subtype: 4}, {type: 5, subtype: 128}, {type: 5, subtype: 40}`),
-	"type": shell(`"double", "string", "objectId", "bool", "date", "int", "long", "decimal", "array", "other",
-		1, 2, 8, 9, 16, 18.0, 19, 1.5, 99`),
+	"edge": shell(`0, -0.0, 1, -1, 0.5, 2.5, -1.5, NaN, Infinity, -Infinity, 2147483647, -2147483648, 1e15, 1e21,
+		1e-7, NumberLong("2147483648"), NumberLong("9223372036854775807"), NumberLong("-9223372036854775808"),
+		NumberLong("9007199254740993"), 1.7e308, NumberDecimal("NaN"), NumberDecimal("-Infinity"),
+		NumberDecimal("0.00"), NumberDecimal("1E+40"), NumberDecimal("0.1234567890123456789012345678901234")`),
+	"rare": shell(`null, MinKey, MaxKey, /a/i, ObjectId("65e07f2a0102030405060708"), {$undefined: true},
+		{$symbol: "sym"}, {$code: "f()"}, "65e07f2a0102030405060708", "123e4567-e89b-12d3-a456-426614174000"`),
+	"encoded": shell(`BinData(0, "aGk/Pz4+"), BinData(0, "//4="), BinData(4, "Ej5FZ+ibEtOkVkJmFBdAAA=="), "aGk=",
+		"aGk", "00fF", "_-4", "é", "", "123e4567-e89b-12d3-a456-426614174000"`),
+	"encoding": shell(`"base64", "base64url", "hex", "utf8", "uuid", "auto", "other"`),
+	"binaryType": shell(`"string", "string", "binData", {type: "binData", subtype: 4}, {type: 5, subtype: 128},
+		{type: 5, subtype: 40}`),
+	"type": shell(`"double", "string", "objectId", "bool", "date", "int", "long", "decimal", "array", "other", 1,
+		2, 8, 9, 16, 18.0, 19, 1.5, 99`),
 	"bool":  {true, false},
 	"name":  shell(`"a", "a", "a", "b", "c", "a.b"`),
 	"piece": shell(`"a", "b", "ab", " ", ",", "é", "", "A", "日", "1"`),
-	"numeral": shell(`"12", "-7", "+3", "007", "1.50", ".5", "5.", "1e3", "2E-2", " 1", "1 ", "", "abc", "0x1A", "1_000", "-0",
-		"2147483648", "9223372036854775808", "1e400", "1e-400", "NaN", "Infinity", "-inf", "1,5",
+	"numeral": shell(`"12", "-7", "+3", "007", "1.50", ".5", "5.", "1e3", "2E-2", " 1", "1 ", "", "abc", "0x1A",
+		"1_000", "-0", "2147483648", "9223372036854775808", "1e400", "1e-400", "NaN", "Infinity", "-inf", "1,5",
 		"1.23456789012345678901234567890123456789"`),
-	"regex": shell(`/a/, /^a/i, /(a)(b)?/, /\d+/, /[a-z]*/, /\s|,/, /(?<x>é)/, /b$/m, /a(?=b)/, "a.", "(.)\\1", "", "\\w+", "(", "A|日"`),
+	"regex": shell(`/a/, /^a/i, /(a)(b)?/, /\d+/, /[a-z]*/, /\s|,/, /(?<x>é)/, /b$/m, /a(?=b)/, "a.", "(.)\\1",
+		"", "\\w+", "(", "A|日"`),
 	"flags": shell(`"i", "m", "s", "x", "im", "", "", "q"`),
-	"zone": shell(`"UTC", "America/New_York", "America/New_York", "Europe/Berlin", "Europe/Berlin", "Asia/Kolkata",
-		"Australia/Lord_Howe", "America/Sao_Paulo", "Europe/London", "GMT", "+02", "-0330", "+05:45", "+00:00", "Mars/Base"`),
-	"unit":    shell(`"millisecond", "second", "minute", "hour", "day", "week", "month", "quarter", "year", "day", "Days"`),
+	"zone": shell(`"UTC", "America/New_York", "America/New_York", "Europe/Berlin", "Europe/Berlin",
+		"Asia/Kolkata", "Australia/Lord_Howe", "America/Sao_Paulo", "Europe/London", "GMT", "+02", "-0330",
+		"+05:45", "+00:00", "Mars/Base"`),
+	"unit": shell(`"millisecond", "second", "minute", "hour", "day", "week", "month", "quarter", "year", "day",
+		"Days"`),
 	"weekday": shell(`"monday", "MON", "Sunday", "sat", "thursday", "mo"`),
-	"format": shell(`"%Y-%m-%d", "%H:%M:%S.%L", "%G-W%V-%u", "%j %w %U", "%z %Z", "%d %b %Y", "%B %%", "", "%Y-%m-%dT%H:%M%z",
-		"%q", "%"`),
-	"dayFormat": shell(`"%Y-%m-%d", "%Y-%m-%d", "%d-%m-%Y", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%L%z", "%G-%V-%u", "%d %b %Y",
-		"%Y-%j", "%Y-%m-%d %Z", "%Y-%m", "%w"`),
+	"format": shell(`"%Y-%m-%d", "%H:%M:%S.%L", "%G-W%V-%u", "%j %w %U", "%z %Z", "%d %b %Y", "%B %%", "",
+		"%Y-%m-%dT%H:%M%z", "%q", "%"`),
+	"dayFormat": shell(`"%Y-%m-%d", "%Y-%m-%d", "%d-%m-%Y", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%L%z",
+		"%G-%V-%u", "%d %b %Y", "%Y-%j", "%Y-%m-%d %Z", "%Y-%m", "%w"`),
 	"method":    shell(`"approximate", "approximate", "approximate", "approximate", "exact"`),
 	"direction": shell(`1, -1, 1, -1, 1.0, 0`),
 	"sort":      shell(`{a: 1}, {a: -1}, {b: 1, a: -1}, {"a.b": 1}, {"a.0": -1}, {a: 2}, {}`),
@@ -60,8 +64,8 @@ func shell(values string) bson.A {
 }
 
 var anyKinds = []string{
-	"number", "number", "small", "small", "string", "string", "bool", "date", "timestamp", "array", "object", "rare",
-	"numeral", "encoded",
+	"number", "number", "small", "small", "string", "string", "bool", "date", "timestamp", "array", "object",
+	"rare", "numeral", "encoded",
 }
 
 func (g *generator) value(kind string) any {
@@ -155,14 +159,16 @@ func (g *generator) time() time.Time {
 
 var (
 	dateLayouts = []string{
-		time.RFC3339, time.RFC3339Nano, time.DateOnly, time.DateTime, time.RFC1123, time.RFC1123Z, "2006-01-02T15:04",
-		"2006-01-02T15:04:05.000", "2006-01-02T15:04:05.000Z", "2006-01-02T15:04:05-0700", "2006-01-02 15:04:05 -07:00",
-		"2006/01/02", "01/02/2006", "02.01.2006", "20060102", "20060102T150405Z", "Jan 2, 2006", "2 January 2006 3:04 PM",
-		"2006-01", "15:04:05", "2006", "2006-01-31", "2006-02-01", "2006-01-02 15:04 EST",
+		time.RFC3339, time.RFC3339Nano, time.DateOnly, time.DateTime, time.RFC1123, time.RFC1123Z,
+		"2006-01-02T15:04", "2006-01-02T15:04:05.000", "2006-01-02T15:04:05.000Z", "2006-01-02T15:04:05-0700",
+		"2006-01-02 15:04:05 -07:00", "2006/01/02", "01/02/2006", "02.01.2006", "20060102", "20060102T150405Z",
+		"Jan 2, 2006", "2 January 2006 3:04 PM", "2006-01", "15:04:05", "2006", "2006-01-31", "2006-02-01",
+		"2006-01-02 15:04 EST",
 	}
 	dayLayouts = []string{
-		time.DateOnly, time.DateOnly, time.DateOnly, "2006-1-2", "02-01-2006", time.DateTime, "2006-01-02 15:04:05.000-0700",
-		"2006-01-02 15:04:05.9Z", "2006-04-3", "02 Jan 2006", "2006-002", "2006-01-02 +90", "2006-01", "06-01-02",
+		time.DateOnly, time.DateOnly, time.DateOnly, "2006-1-2", "02-01-2006", time.DateTime,
+		"2006-01-02 15:04:05.000-0700", "2006-01-02 15:04:05.9Z", "2006-04-3", "02 Jan 2006", "2006-002",
+		"2006-01-02 +90", "2006-01", "06-01-02",
 	}
 )
 

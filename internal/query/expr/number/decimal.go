@@ -33,7 +33,7 @@ var decimal128 = apd.Context{
 // AsDecimal converts the number to a decimal. A double gets exactly 15 digits.
 func (n Number) AsDecimal() Number { return fromDecimal(n.decimal()) }
 
-// ParseDecimal reads a decimal, cut off after 34 digits. It reports false for other text, and for a number out of range.
+// ParseDecimal reads a decimal, cut off after 34 digits. It reports false for other text, or out of range.
 func ParseDecimal(text string) (Number, bool) {
 	cutting := decimal128
 	cutting.Rounding = apd.RoundDown
