@@ -46,14 +46,14 @@ func TestNotebooks(t *testing.T) {
 }
 
 // newKernelModule makes the module that cells are built in. GoNB would fill in its requirements with
-// `go get`; here they are the checkout's, so that no network is needed. The library itself cannot be
-// found until a notebook's first cell says where it is.
+// `go get`; here they are the checkout's, so that no network is needed. The library itself is not
+// among them: a notebook's first cell must require it, and say where it is.
 func newKernelModule(t *testing.T) string {
 	module := t.TempDir()
 	for _, name := range []string{"go.mod", "go.sum"} {
 		require.NoError(t, os.WriteFile(filepath.Join(module, name), read(t, filepath.Join("..", name)), 0o666))
 	}
-	run(t, exec.Command("go", "mod", "edit", "-C", module, "-module=cells", "-require=github.com/shardarium/shardarium@v0.0.0"))
+	run(t, exec.Command("go", "mod", "edit", "-C", module, "-module=cells"))
 	return module
 }
 

@@ -15,7 +15,9 @@ import (
 const (
 	setUpProse = "The next two cells point the kernel at this checkout, and declare what the others share. " +
 		"Each cell runs as a fresh program, so each builds the cluster that it needs."
-	useCheckout = `!*go mod edit -replace "github.com/shardarium/shardarium=${GONB_DIR}/../.."`
+	// The module is not published, so the kernel's own `go get` cannot add the requirement.
+	useCheckout = `!*go mod edit -require github.com/shardarium/shardarium@v0.0.0` +
+		` -replace "github.com/shardarium/shardarium=${GONB_DIR}/../.."`
 )
 
 // FromProgram makes a notebook, with no outputs yet, from a lesson's source:
