@@ -9,9 +9,11 @@ func (t *Table) Thin(n int) *Table {
 	var kept []Chunk
 	// Even gaps would beat against ranges that were dealt to the shards in turn.
 	gaps, skip, jumbo := rand.New(rand.NewPCG(0, 0)), 0, min(t.jumbo, n)
+	left := t.Len() // the top chunk is kept, since a rising key's inserts go there
 	t.byKey.Ascend(func(e entry) bool {
+		left--
 		flagged := jumbo > 0 && e.chunk.Jumbo // a cache miss, which most tables are spared
-		if skip--; skip >= 0 && !flagged {
+		if skip--; skip >= 0 && !flagged && left > 0 {
 			return true
 		}
 		if len(kept) > 0 {

@@ -2,124 +2,155 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/shardarium/shardarium/cluster/advisor"
+	"github.com/shardarium/shardarium/cluster/report/internal/page"
+	"github.com/shardarium/shardarium/cluster/report/internal/scene"
+	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/prose"
 )
 
-type advicePage struct {
-	Opening opening
-	Advice  *advisor.Advice
-	Cards   []*card
-	// Undrawn and Unplayed count the simulated candidates whose pictures or player there was no room for.
-	Undrawn, Unplayed int
-	Shapes            []shapeRow
-	Compared          []*card // the columns of Shapes
-	Doubts            []string
-}
+// chartBytes is the room for the candidates' charts. The better candidates get it first.
+const chartBytes = 1200 << 10
 
-// A card is all that the page tells of one candidate.
-type card struct {
-	*advisor.Candidate
-	Rank    int
-	Class   string
-	Loads   []meter
-	Figures []figure
-	Player  *player
+var gradeTones = map[advisor.Grade]scene.Tone{
+	advisor.Good: scene.Good, advisor.NeedsCare: scene.Care, advisor.Poor: scene.Bad, advisor.RuledOut: scene.Bad,
 }
-
-// A meter is a share as a bar and in words.
-type meter struct {
-	Name, Value string
-	Drawing     drawing
-}
-
-// A shapeRow tells how many shards a query shape reaches under each key.
-type shapeRow struct {
-	Shape string
-	Share float64
-	Reach []meter
-}
-
-const (
-	// pictureBytes is the room for pictures and players. The better candidates get it first.
-	pictureBytes = 2200 << 10
-	comparedKeys = 6
-)
 
 // WriteAdvice writes one self-contained HTML page on what [advisor.Advise] returned.
 func WriteAdvice(w io.Writer, a *advisor.Advice) error {
 	if a == nil || len(a.Candidates) == 0 {
 		return mongoerr.New(mongoerr.BadValue, "the advice has no candidates; pass what advisor.Advise returned")
 	}
-	page := advicePage{Opening: newOpening("Shard keys for "+cmp.Or(a.Namespace, "your collection"), a.Conclusion, a.Setting()), Advice: a}
-	var simulated []*card
+	best := a.Candidates[0]
+	headline, rest := firstSentence(a.Conclusion)
+	r := &page.Report{
+		Subject:  "Shard keys for " + cmp.Or(a.Namespace, "your collection"),
+		Headline: scene.Brief(headline, 300), Tone: gradeTones[best.Grade], Setting: []string{a.Setting()},
+		Findings: verdictOf(a, rest), Assumptions: assumed(a.Assumptions, a.Notes), Still: Ranking(a).SVG(),
+	}
+	if best.Outcome != nil {
+		r.Assumptions = append(r.Assumptions, sentences(best.Outcome.Doubts)...)
+	}
+	ranking := page.Section{
+		Title: "The ranking", Comparison: compare(a),
+		Lead: "Shorter bars are better, and a tick marks an even share. Tick up to three keys to set them side by side.",
+	}
+	rule := page.Section{Title: "How the keys are ranked", Folded: true, Sentences: []string{a.Rule}}
+	command, script := commandSections(a)
+	r.Sections = slices.Concat(command, []page.Section{ranking, rule}, script)
+	return page.Write(w, r)
+}
+
+func compare(a *advisor.Advice) *page.Comparison {
+	c := &page.Comparison{Ranking: page.Table{Columns: []string{"Rank", "Key", "Verdict"}}}
+	// The first key is set beside the next, and beside the best that it beats.
+	for _, i := range []int{0, 1, max(len(a.Ties)+1, 2)} {
+		if i < len(a.Candidates) {
+			c.Opening = append(c.Opening, i)
+		}
+	}
+	for _, figure := range figuresOf(a, a.Candidates[0]) {
+		c.Ranking.Columns = append(c.Ranking.Columns, figure.Name)
+	}
+	room := chartBytes
 	for i, candidate := range a.Candidates {
-		c := &card{Candidate: candidate, Rank: i + 1, Class: strings.ReplaceAll(string(candidate.Grade), " ", "-")}
-		for _, l := range loadsOf(a, candidate) {
-			c.Loads = append(c.Loads, newMeter(l.Name, prose.Percent(l.Share), l.Share, a.Shards))
+		verdict := page.Text(candidate.Grade).Toned(gradeTones[candidate.Grade]).Noted(candidate.Verdict)
+		rank := page.Count(i + 1)
+		if len(a.Ties) > 0 && i <= len(a.Ties) {
+			rank.Text = "1, tied"
 		}
-		if page.Cards = append(page.Cards, c); c.Outcome != nil && c.Outcome.History != nil {
-			simulated = append(simulated, c)
+		row := []page.Cell{rank, page.Text(candidate.Key), verdict}
+		choice := page.Choice{Name: rank.Text + ": " + brief(candidate.Key.String()), Facts: figuresOf(a, candidate)}
+		for _, figure := range choice.Facts {
+			row = append(row, figure.Cell)
 		}
+		choice.Facts = slices.Concat(choice.Facts, queryFacts(a, candidate), findingFacts(candidate), keyFacts(candidate))
+		if o := candidate.Outcome; o != nil && o.History != nil {
+			times := timesOf(o.History)
+			charts := []page.Chart{heatChart(o.History, times), insertsChart(o, times)}
+			charts[0].Lead = "An even wash is good."
+			if room -= scene.EncodedSize(charts); room >= 0 {
+				choice.Charts = charts
+			}
+		}
+		c.Ranking.Rows, c.Choices = append(c.Ranking.Rows, row), append(c.Choices, choice)
 	}
-	if len(simulated) > 0 {
-		page.Doubts = simulated[0].Outcome.Doubts
-		page.illustrate(simulated)
-		page.compareQueries(simulated[:min(len(simulated), comparedKeys)])
-	}
-	return writePage(w, "advice.html", page)
+	return c
 }
 
-func newMeter(name, value string, share float64, shards int) meter {
-	var c canvas
-	drawLoad(&c, 0, 1, 2, share, shards)
-	return meter{name, value, c.finish(13)}
+// figuresOf gives every candidate the same figures, which are the ranking's columns.
+func figuresOf(a *advisor.Advice, c *advisor.Candidate) []page.Fact {
+	if a.Size == 0 {
+		return nil
+	}
+	inserts, data, reach, moved := page.Text("–"), page.Text("–"), page.Text("–"), page.Text("–")
+	if o := c.Outcome; o != nil {
+		inserts = page.Load(c.Score.Inserts, a.Shards).Toned(insertsTone(o))
+		data = page.Load(c.Score.Data, a.Shards).Toned(dataTone(o))
+		reach = shardsReached(o.Routes.MeanShards, a.Shards)
+		moved = page.Size(o.Migrated.Bytes)
+	}
+	figures := []page.Fact{{Name: "Inserts on the busiest shard", Cell: inserts}, {Name: "Data on the fullest shard", Cell: data}}
+	for i := range figures {
+		if figures[i].Tone == scene.Good {
+			figures[i].Class = "even" // a point more or less is chance
+		}
+	}
+	if a.Queries > 0 {
+		figures = append(figures, page.Fact{Name: "Shards that a query reaches", Cell: reach})
+	}
+	return append(figures, page.Fact{Name: "Moved by the balancer", Cell: moved})
 }
 
-// illustrate gives the best candidate a player, then each its pictures, and then the others players, while there is room.
-func (p *advicePage) illustrate(cards []*card) {
-	cards[0].Player = newPlayer(cards[0].Outcome)
-	room := pictureBytes - cards[0].Player.bytes()
-	var inserts, bytes int64 // one scale for all, so that they compare
-	for _, c := range cards {
-		inserts, bytes = max(inserts, gauges[Inserts].peak(c.Outcome.History)), max(bytes, fullest(c.Outcome.Shards))
-	}
-	for i, c := range cards {
-		h := c.Outcome.History
-		l := compactLanes(h.Shards)
-		figures := []figure{figureOf(heatMap(h, 96)), figureOf(series(h, Inserts, l, inserts)), {"Data at the end", drawHoldings(l, c.Outcome.Shards, bytes, 0, narrowWidth)}}
-		for _, f := range figures {
-			room -= f.Drawing.bytes()
-		}
-		if room < 0 {
-			p.Undrawn = len(cards) - i
-			break
-		}
-		c.Figures = figures
-	}
-	for i, c := range cards[1:] {
-		player := newPlayer(c.Outcome)
-		if room -= player.bytes(); room < 0 {
-			p.Unplayed = len(cards) - 1 - i
-			break
-		}
-		c.Player = player
-	}
+func shardsReached(mean float64, shards int) page.Cell {
+	c := page.Load(mean/float64(shards), shards)
+	c.Text = fmt.Sprintf("%.3g of %d", mean, shards)
+	return c
 }
 
-// compareQueries relies on each candidate having routed the same queries, and so listing the same shapes in the same order.
-func (p *advicePage) compareQueries(cards []*card) {
-	p.Compared = cards
-	for i, q := range listOf(cards[0].Outcome.Queries, listedShapes).Rows {
-		row := shapeRow{Shape: shapeText(q), Share: q.Share}
-		for _, c := range cards {
-			reached := c.Outcome.Queries[i].MeanShards
-			row.Reach = append(row.Reach, newMeter("shards reached", prose.Rounded(reached), reached/float64(p.Advice.Shards), p.Advice.Shards))
+// findingFacts has one fact for each kind of finding, so that keys with the same faults agree.
+func findingFacts(c *advisor.Candidate) (facts []page.Fact) {
+	for _, f := range c.Findings {
+		name, note := scene.Capital(string(f.Kind)), strings.TrimSpace(f.Evidence+" "+f.Cure)
+		if i := slices.IndexFunc(facts, func(other page.Fact) bool { return other.Name == name }); i >= 0 {
+			facts[i].Cell = facts[i].Noted(facts[i].Note + " " + note)
+			continue
 		}
-		p.Shapes = append(p.Shapes, row)
+		facts = append(facts, page.Fact{Name: name, Cell: page.Text("yes").Toned(gradeTones[f.Grade]).Noted(note)})
 	}
+	return facts
+}
+
+func queryFacts(a *advisor.Advice, c *advisor.Candidate) (facts []page.Fact) {
+	if c.Outcome == nil {
+		return nil
+	}
+	for _, q := range c.Outcome.Queries[:min(len(c.Outcome.Queries), drawnShapes)] {
+		name := fmt.Sprintf("Shards reached by %s, %s of the queries", brief(shapeText(q)), prose.Percent(q.Share))
+		route := routeCell(q.Routes, a.Shards)
+		facts = append(facts, page.Fact{Name: name, Cell: shardsReached(q.MeanShards, a.Shards).Toned(route.Tone).Noted(route.Text)})
+	}
+	return facts
+}
+
+func keyFacts(c *advisor.Candidate) (facts []page.Fact) {
+	if k := c.KeyCharacteristics; k != nil {
+		distinct := page.Count(k.NumDistinctValues).Noted("in " + humanize.Comma(k.NumDocsSampled) + " documents")
+		facts = append(facts,
+			page.Fact{Name: "Distinct values", Cell: distinct},
+			page.Fact{Name: "Order of arrival", Cell: page.Text(k.Monotonicity.Type)})
+	}
+	if o := c.Outcome; o != nil && len(o.Oversized) > 0 {
+		largest := fmt.Sprintf("the largest is %s, with %s", brief(o.Oversized[0].Value), bytesize.Format(o.Oversized[0].Bytes))
+		facts = append(facts, page.Fact{Name: "Key values too big to move", Cell: page.Count(len(o.Oversized)).Toned(scene.Bad).Noted(largest)})
+	}
+	return append(facts, page.Fact{Name: "Tried because", Cell: page.Text(c.Reason)})
 }

@@ -7,21 +7,20 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/shardarium/shardarium/cluster/report/internal/scene"
 	"github.com/shardarium/shardarium/internal/prose"
 )
 
-// A drawing is SVG shapes that fit any width. Across, it measures in shares of the width, and down, in pixels;
-// so on a phone the shapes narrow and the text keeps its size. Row labels hang in a gutter to the left of 0.
+// A drawing is SVG shapes. Across, it measures in shares of the plot's width, and down, in pixels.
+// Row labels hang in a gutter to the left of 0.
 type drawing struct {
-	height  int
-	shapes  string
-	details string // labels that there is room for only at plotWidth or more
+	height int
+	shapes string
 }
 
 // In pixels.
 const (
 	gutter      = 68
-	narrowWidth = 220 // of a plot on a small phone
 	lineHeight  = 18
 	letterWidth = 7 // a generous mean, since the font is the reader's
 )
@@ -33,7 +32,7 @@ const (
 	bold    = ` font-weight="600"`
 	toEnd   = ` text-anchor="end"`
 	centred = ` text-anchor="middle"`
-	haloed  = ` class="halo" stroke="#fff" stroke-width="3" stroke-linejoin="round" paint-order="stroke"`
+	haloed  = ` stroke="#fff" stroke-width="3" stroke-linejoin="round" paint-order="stroke"`
 )
 
 // Colours other than the shards'.
@@ -51,22 +50,11 @@ func across(share float64) length { return length(decimal(100*share) + "%") }
 func decimal(x float64) string { return strconv.FormatFloat(math.Round(100*x)/100, 'f', -1, 64) }
 
 // A canvas gathers a drawing. Text reaches the markup only through escape.
-type canvas struct {
-	strings.Builder
-	details *canvas
-}
+type canvas struct{ strings.Builder }
 
 func (c *canvas) printf(format string, args ...any) { fmt.Fprintf(c, format, args...) }
 
-// ifWide returns the layer that is left out where the drawing is narrow.
-func (c *canvas) ifWide() *canvas {
-	if c.details == nil {
-		c.details = &canvas{}
-	}
-	return c.details
-}
-
-func (c *canvas) finish(height int) drawing { return drawing{height, c.String(), c.ifWide().String()} }
+func (c *canvas) finish(height int) drawing { return drawing{height, c.String()} }
 
 func (c *canvas) text(x length, baseline int, attributes, text string) {
 	c.printf(`<text x="%s" y="%d"%s>%s</text>`+"\n", x, baseline, attributes, escape(text))
@@ -114,15 +102,7 @@ func escape(text string) string {
 
 // fit cuts the middle out of text that is wider than so many pixels. Names and keys often differ only at the end.
 func fit(text string, width int) string {
-	letters, room := []rune(prose.Printable(text)), width/letterWidth
-	if len(letters) <= room {
-		return string(letters)
-	}
-	if room < 2 {
-		return ""
-	}
-	tail := room / 3
-	return string(letters[:room-tail-1]) + "…" + string(letters[len(letters)-tail:])
+	return scene.Brief(prose.Printable(text), width/letterWidth)
 }
 
 // brief keeps a long value or name to a line or two.

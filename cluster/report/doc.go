@@ -8,6 +8,6 @@
 // Each returns a [Picture], which is both SVG and a few lines of text. [Show] picks the form that suits:
 // SVG in a notebook, text in a terminal.
 //
-// [WriteSimulation] and [WriteAdvice] put the pictures on one HTML page that loads nothing,
-// and that reads without scripts.
+// [WriteSimulation] and the other Write functions each make one HTML page that loads nothing. It opens on what
+// happened, why, and what to do, and draws the evidence with the same scripts as the live page of package live.
 package report

@@ -8,15 +8,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shardarium/shardarium/cluster/report/internal/scene"
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/prose"
 )
 
 // HeatMap draws where in the key space the writes fell, as time went on. Each row is a range of keys, and
 // busy ranges are cut finer. So a good key gives an even wash, and a rising key a diagonal line.
-func HeatMap(h *workload.History) Picture { return heatMap(cmp.Or(h, &workload.History{}), 192) }
-
-func heatMap(h *workload.History, height int) Picture {
+func HeatMap(h *workload.History) Picture {
+	h = cmp.Or(h, &workload.History{})
+	const height = 192
 	const title = "Writes by key range and time"
 	steps := stepsOf(h)
 	if len(h.Bands) == 0 || len(steps) == 0 {
@@ -38,7 +39,7 @@ func heatMap(h *workload.History, height int) Picture {
 	drawShades(&c, 0, height, hot, shares, shadeOfShare)
 	c.label(6, muted, "high keys")
 	c.label(height-6, muted, "low keys")
-	drawBandNames(c.ifWide(), h, height)
+	drawBandNames(&c, h, height)
 	bottom := drawLegend(&c, drawTimeAxis(&c, height, h), hot, "few", "most writes")
 	return Picture{title, c.finish(bottom), heatText(h, shares)}
 }
@@ -56,7 +57,7 @@ func drawBandNames(c *canvas, h *workload.History, height int) {
 		}
 		y := height - height*band/len(bands)
 		c.rule(y)
-		c.text(x, y-4, side+haloed, fit(keyLabel(h.Key, bands[band].Min), plotWidth/3))
+		c.text(x, y-4, side+haloed, fit(scene.KeyLabel(h.Key, bands[band].Min), plotWidth/3))
 	}
 }
 
@@ -114,16 +115,11 @@ func drawTimeAxis(c *canvas, y int, h *workload.History) (bottom int) {
 	steps := len(h.Intervals) - 1
 	c.ends(y+lineHeight, "start", endLabel(h))
 	for quarter := 1; quarter < 4 && steps >= 4; quarter++ {
-		layer, step := c.ifWide(), quarter*steps/4
-		if quarter == 2 {
-			layer = c
-		}
+		step := quarter * steps / 4
 		at := float64(step) / float64(steps)
-		layer.tick(at, y, 5)
-		layer.text(across(at), y+lineHeight, muted+centred, timeLabel(h, step))
+		c.tick(at, y, 5)
+		c.text(across(at), y+lineHeight, muted+centred, timeLabel(h, step))
 	}
-	// The page's script moves this line with the slider.
-	c.printf(`<line class="now" y1="0" y2="%d"/>`+"\n", y)
 	return y + lineHeight + 4
 }
 

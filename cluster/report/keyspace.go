@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -23,36 +22,23 @@ func KeySpace(collection *cluster.Collection) Picture {
 	if table == nil {
 		return notice("Chunks of "+collection.FullName(), "It is not sharded, so it has none.")
 	}
-	k := newKeySpace(byBytes(collection), shardNames(collection.Distribution().Shards), collection.Zones(), table)
-	var unflagged []oversizedValue
-	for _, value := range collection.Oversized() {
-		if !value.Flagged {
-			unflagged = append(unflagged, oversizedValue{key: value.Key})
-		}
-	}
-	k.markOversized(unflagged)
+	k := newKeySpace(collection, table)
 	title := fmt.Sprintf("%s of %s, by %s", prose.Count(table.Len(), "chunk"), collection.Namespace(), table.Pattern())
 	return Picture{title, k.draw(table), k.text(table)}
 }
 
-// A keySpace lays out some routing tables of one collection alike, so that one can follow another in the same place.
+// A keySpace lays out a routing table.
 type keySpace struct {
 	axis   keyAxis
 	lanes  lanes
 	laneOf map[cluster.ShardID]int
 	zones  []chunk.Zone
 
-	// oversized is in key order.
-	oversized []oversizedValue
+	// oversized has the values too big to move that are not flagged yet, in key order.
+	oversized []shardkey.Key
 
 	stripTop, lanesTop int
 	markTops           [len(markNames)]int // 0 for a row that no chunk needs
-}
-
-// An oversizedValue is too big to move once the collection has so many bytes.
-type oversizedValue struct {
-	key   shardkey.Key
-	since int64
 }
 
 // A mark is a warning on a chunk, drawn in a row under the strip.
@@ -72,8 +58,9 @@ const (
 	describedChunks = 200
 )
 
-func newKeySpace(weigh scale, shards []cluster.ShardID, zones []chunk.Zone, tables ...*chunk.Table) keySpace {
-	k := keySpace{axis: newKeyAxis(weigh, zones, tables...), lanes: newLanes(shards), laneOf: map[cluster.ShardID]int{}, zones: zones}
+func newKeySpace(collection *cluster.Collection, table *chunk.Table) keySpace {
+	shards, zones := shardNames(collection.Distribution().Shards), collection.Zones()
+	k := keySpace{axis: newKeyAxis(collection, table, zones), lanes: newLanes(shards), laneOf: map[cluster.ShardID]int{}, zones: zones}
 	for i, name := range shards {
 		k.laneOf[name] = k.lanes.of(i)
 	}
@@ -81,9 +68,16 @@ func newKeySpace(weigh scale, shards []cluster.ShardID, zones []chunk.Zone, tabl
 		k.stripTop = 24
 	}
 	k.lanesTop = k.stripTop + stripHeight + 14
-	if slices.ContainsFunc(tables, hasJumbo) {
+	if hasJumbo(table) {
 		k.makeRoomFor(jumbo)
 	}
+	for _, value := range collection.Oversized() {
+		if !value.Flagged {
+			k.makeRoomFor(tooBig)
+			k.oversized = append(k.oversized, value.Key)
+		}
+	}
+	slices.SortFunc(k.oversized, shardkey.Key.Compare)
 	return k
 }
 
@@ -91,13 +85,6 @@ func (k *keySpace) makeRoomFor(m mark) {
 	if k.markTops[m] == 0 {
 		k.markTops[m], k.lanesTop = k.lanesTop-8, k.lanesTop+markHeight+6
 	}
-}
-
-func (k *keySpace) markOversized(values []oversizedValue) {
-	if len(values) > 0 {
-		k.makeRoomFor(tooBig)
-	}
-	k.oversized = slices.SortedFunc(slices.Values(values), func(a, b oversizedValue) int { return a.key.Compare(b.key) })
 }
 
 func hasJumbo(table *chunk.Table) bool {
@@ -119,8 +106,8 @@ type block struct {
 func (b block) marked() bool { return b.marks[jumbo] || b.marks[tooBig] }
 
 // blocks returns about keyColumns blocks at most. Where chunks outnumber the columns, a column shows
-// the chunk at its middle, or a marked one. The collection had so many bytes when it had this table.
-func (k keySpace) blocks(table *chunk.Table, bytes int64) (blocks []block) {
+// the chunk at its middle, or a marked one.
+func (k keySpace) blocks(table *chunk.Table) (blocks []block) {
 	from, oversized := 0, k.oversized
 	for ch := range table.All() {
 		to := k.axis.column(ch.Max)
@@ -128,8 +115,8 @@ func (k keySpace) blocks(table *chunk.Table, bytes int64) (blocks []block) {
 		gap := min(width/3, 2) // shows the bound between two chunks of one shard
 		b := block{Chunk: ch, column: min(from, keyColumns-1), width: max(width-gap, 1), lane: k.laneOf[ch.Shard]}
 		b.marks[jumbo] = ch.Jumbo
-		for ; len(oversized) > 0 && ch.Contains(oversized[0].key); oversized = oversized[1:] {
-			b.marks[tooBig] = b.marks[tooBig] || !ch.Jumbo && oversized[0].since <= bytes
+		for ; len(oversized) > 0 && ch.Contains(oversized[0]); oversized = oversized[1:] {
+			b.marks[tooBig] = !ch.Jumbo
 		}
 		switch last := len(blocks) - 1; {
 		case table.Len() <= keyColumns:
@@ -158,7 +145,7 @@ func (k keySpace) draw(table *chunk.Table) drawing {
 	bottom := k.lanesTop + k.lanes.height()
 	c.stretched(0, bottom, keyColumns, bottom, func() {
 		c.WriteString(`<g class="chunks">` + "\n")
-		for _, b := range k.blocks(table, math.MaxInt64) {
+		for _, b := range k.blocks(table) {
 			k.drawBlock(&c, b, table.Len() <= describedChunks)
 		}
 		c.WriteString("</g>\n")
@@ -199,10 +186,8 @@ func (k keySpace) drawZones(c *canvas) {
 		c.rect(from, to-from, 2, 17, ` opacity=".12"`)
 		c.tick(from, 2, 20)
 		c.tick(to, 2, 20)
-		if name := fit(zone.Name, int((to-from)*narrowWidth)); name == zone.Name {
+		if name := fit(zone.Name, int((to-from)*plotWidth)); name != "" {
 			c.text(across((from+to)/2), 15, centred+bold, name)
-		} else if name := fit(zone.Name, int((to-from)*plotWidth)); name != "" {
-			c.ifWide().text(across((from+to)/2), 15, centred+bold, name)
 		}
 	}
 }
@@ -234,7 +219,7 @@ func (k keySpace) text(table *chunk.Table) string {
 	for lane := range strips {
 		strips[lane] = blank()
 	}
-	for _, b := range k.blocks(table, math.MaxInt64) {
+	for _, b := range k.blocks(table) {
 		if from, to := paint(strips[b.lane], b.Range, '█'); b.lane == previous && to-from > 1 {
 			strips[b.lane][from] = '▐'
 		}

@@ -1,19 +1,15 @@
 package report
 
 import (
-	"strconv"
-	"strings"
-
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/cluster/report/internal/scene"
 )
 
 // palette is after Okabe and Ito's, for readers without full colour vision.
 var palette = []string{"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a6fd1", "#8c8c3a"}
 
-const (
-	maxLanes   = 128 // past this, neighbouring shards share a lane
-	namedLanes = 20  // up to this, each is tall enough for text
-)
+// namedLanes is how many lanes are each tall enough for text.
+const namedLanes = 20
 
 // lanes give each shard a row of a drawing.
 type lanes struct {
@@ -23,46 +19,25 @@ type lanes struct {
 	pitch   int // pixels from one lane to the next
 }
 
-func atMostLanes(most int, shards []cluster.ShardID) lanes {
-	sharing := max((len(shards)+most-1)/most, 1)
-	return lanes{shards: shards, sharing: sharing, count: (len(shards) + sharing - 1) / sharing}
-}
-
 func newLanes(shards []cluster.ShardID) lanes {
-	l := atMostLanes(maxLanes, shards)
+	sharing := scene.Sharing(len(shards))
+	l := lanes{shards: shards, sharing: sharing, count: (len(shards) + sharing - 1) / sharing}
 	if l.pitch = max(400/max(l.count, 1), 4); l.named() {
 		l.pitch = min(l.pitch, 36)
 	}
 	return l
 }
 
-// compactLanes are as low as they can be and still be read.
-func compactLanes(shards []cluster.ShardID) lanes {
-	l := atMostLanes(50, shards)
-	if l.pitch = max(100/max(l.count, 1), 2); l.named() {
-		l.pitch = 18
-	}
-	return l
-}
-
-func shardNames(shards []cluster.ShardShare) []cluster.ShardID {
-	names := make([]cluster.ShardID, len(shards))
-	for i, s := range shards {
-		names[i] = s.Name
-	}
-	return names
-}
-
 func (l lanes) named() bool      { return l.count <= namedLanes }
 func (l lanes) height() int      { return l.count * l.pitch }
 func (l lanes) of(shard int) int { return shard / l.sharing }
 
-// thinnest is the fewest columns that a chunk gets in a lane, so that it shows on a phone.
+// thinnest is the fewest columns that a chunk gets in a lane. Among thin lanes, more would hide a large chunk's size.
 func (l lanes) thinnest() int {
 	if l.named() {
 		return 3
 	}
-	return 5
+	return 1
 }
 
 // thickness leaves a gap between lanes that have room for one.
@@ -70,10 +45,9 @@ func (l lanes) thickness() int { return l.pitch - (l.pitch+1)/5 }
 
 func (l lanes) name(lane int) string { return string(l.shards[lane*l.sharing]) }
 
-// colour goes by the number in a name such as shard3, so that a shard keeps its colour when another is removed.
 func (l lanes) colour(lane int) string {
-	if n, err := strconv.ParseUint(strings.TrimPrefix(l.name(lane), "shard"), 10, 16); err == nil && l.sharing == 1 {
-		lane = int(n)
+	if l.sharing == 1 {
+		lane = scene.Colour(l.shards[lane], lane)
 	}
 	return palette[lane%len(palette)]
 }

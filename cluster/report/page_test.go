@@ -3,10 +3,8 @@ package report_test
 import (
 	"encoding/json"
 	"fmt"
-	"html"
 	"io"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,80 +19,158 @@ import (
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/advisor"
 	"github.com/shardarium/shardarium/cluster/report"
+	"github.com/shardarium/shardarium/cluster/report/internal/page"
+	"github.com/shardarium/shardarium/cluster/report/internal/scene"
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
-func pageOf[T any](t *testing.T, write func(io.Writer, T) error, result T) string {
+// pageOf returns a page, and the content that its script draws.
+func pageOf[T any](t *testing.T, write func(io.Writer, T) error, result T) (string, page.Report) {
 	t.Helper()
-	var page strings.Builder
-	require.NoError(t, write(&page, result))
-	require.True(t, utf8.ValidString(page.String()))
-	require.NotContains(t, page.String(), "ZgotmplZ") // what html/template leaves of a value that it distrusts
-	return page.String()
+	var html strings.Builder
+	require.NoError(t, write(&html, result))
+	require.True(t, utf8.ValidString(html.String()))
+	require.NotContains(t, html.String(), "ZgotmplZ") // what html/template leaves of a value that it distrusts
+	_, rest, _ := strings.Cut(html.String(), `<script type="application/json" id="content">`)
+	var content page.Report
+	require.NoError(t, json.NewDecoder(strings.NewReader(rest)).Decode(&content))
+	for _, f := range content.Findings {
+		assert.NotContains(t, []string{f.What, f.Why, f.Do}, "", "each finding says what, why and what to do")
+	}
+	return html.String(), content
 }
 
-type frame struct {
-	Blocks []int
-	Events []struct{ What, Why string }
-}
-
-func framesOf(t *testing.T, page string) []frame {
+func sectionOf(t *testing.T, r page.Report, title string) page.Section {
 	t.Helper()
-	_, rest, _ := strings.Cut(page, `<script type="application/json">`)
-	var film struct{ Frames []frame }
-	require.NoError(t, json.NewDecoder(strings.NewReader(rest)).Decode(&film))
-	return film.Frames
+	i := slices.IndexFunc(r.Sections, func(s page.Section) bool { return strings.HasPrefix(s.Title, title) })
+	require.GreaterOrEqual(t, i, 0, "no section %q", title)
+	return r.Sections[i]
 }
 
-func TestSimulationPageTellsTheWholeRun(t *testing.T) {
+func simulateSample(t *testing.T, key string, options cluster.Options, size int64) *workload.Outcome {
+	t.Helper()
+	docs, err := workload.Orders().Documents(3000)
+	require.NoError(t, err)
+	queries, err := workload.Orders().Queries(200, len(docs))
+	require.NoError(t, err)
+	o, err := workload.Simulate(t.Context(), workload.Simulation{
+		Docs: docs, Queries: queries, Key: shardkey.MustParse(key), Cluster: options, GrowTo: size,
+	})
+	require.NoError(t, err)
+	return o
+}
+
+func TestSimulationPageOpensOnWhatWhyAndWhatToDo(t *testing.T) {
+	for key, want := range map[string]struct {
+		tone             scene.Tone
+		headline, why    string
+		cause, whatToTry string
+	}{
+		"{createdAt: 1}":                {scene.Bad, "hotspot", "`createdAt` only rises", "top chunk", "hash `createdAt`"},
+		"{country: 1}":                  {scene.Bad, "too big to move", `{country: "US"}`, `{country: "US"}`, "Add a field"},
+		`{_id: "hashed"}`:               {scene.Bad, "ask every shard", "do not narrow", "", "find {customerId: ?}"},
+		"{customerId: 1, createdAt: 1}": {scene.Good, "evenly", "different", "", "Nothing here"},
+	} {
+		html, r := pageOf(t, report.WriteSimulation, simulateOrders(t, key, 3))
+		assert.Equal(t, want.tone, r.Tone, key)
+		assert.Contains(t, r.Headline, want.headline)
+		assert.Contains(t, r.Findings[0].Why, want.why)
+		assert.Contains(t, r.Findings[0].Do, want.whatToTry)
+		film := r.Sections[0].Film
+		causes := film.Scene.Frames[film.Opening].Causes
+		if want.cause == "" {
+			assert.Empty(t, causes, key)
+		} else {
+			assert.Contains(t, fmt.Sprint(causes), want.cause)
+		}
+		again, _ := pageOf(t, report.WriteSimulation, simulateOrders(t, key, 3))
+		assert.True(t, html == again, "two runs give different pages")
+	}
+}
+
+func TestAHotspotThatHopsIsDrawnOnOneShardAtATime(t *testing.T) {
+	o := simulateSample(t, "{createdAt: 1}", cluster.Options{Version: cluster.MongoDB50}, 16<<30)
+	_, r := pageOf(t, report.WriteSimulation, o)
+	visited, times := map[int]bool{}, map[string]bool{}
+	frames := r.Sections[0].Film.Scene.Frames
+	for _, f := range frames {
+		times[f.When] = true
+	}
+	assert.Len(t, times, len(frames), "each step has a time of its own")
+	for _, f := range frames[10:55] {
+		require.Len(t, f.Hot, 1)
+		assert.Equal(t, f.Hot[0], f.Causes[0].Lane)
+		visited[f.Hot[0]] = true
+	}
+	assert.Len(t, visited, 4)
+	assert.Contains(t, sectionOf(t, r, "Each shard").Lead, "took turns")
+}
+
+func TestOnlyAnUntargetedQueryIsCalledScatterGather(t *testing.T) {
 	o := simulateOrders(t, "{createdAt: 1}", 3)
-	page := pageOf(t, report.WriteSimulation, o)
-	opening := regexp.MustCompile(`<h1.*?>(.*)</h1>\s*<p class="lead">(.*)</p>`).FindStringSubmatch(page)
-	require.NotNil(t, opening)
-	assert.Equal(t, o.Conclusion, html.UnescapeString(opening[1]+" "+opening[2]))
-	assert.Equal(t, o.Chunks, strings.Count(page, ") on shard"), "each final chunk is drawn without the script")
+	_, r := pageOf(t, report.WriteSimulation, o)
+	routes := map[string]string{}
+	for _, row := range sectionOf(t, r, "Where the queries go").Table.Rows {
+		routes[row[0].Text] = row[2].Text + " to " + row[3].Text
+	}
+	assert.Equal(t, "scatter-gather to 3 of 3 shards", routes["find {customerId: ?}"])
+	assert.Regexp(t, `^multi-shard to [23]`, routes["find {customerId: ?, createdAt: {$gte: ?, $lte: ?}}"])
+	assert.Equal(t, scene.Bad, r.Tiles[1].Tone)
+}
 
-	frames, moves := framesOf(t, page), 0
-	require.Len(t, frames, len(o.History.Intervals))
-	for step, f := range frames {
-		var want, drawn []cluster.ShardID
-		for ch := range o.History.Intervals[step].Table.All() {
-			want = append(want, ch.Shard)
-		}
-		for block := range slices.Chunk(f.Blocks, 3) {
-			drawn = append(drawn, o.History.Shards[block[2]])
-		}
-		assert.Equal(t, want, drawn)
-		for _, e := range f.Events {
-			if assert.NotEmpty(t, e.Why); strings.HasPrefix(e.What, "Moved") {
-				moves++
-			}
+func TestAChunkIsAsWideAsItsData(t *testing.T) {
+	o := simulateSample(t, "{createdAt: 1}", cluster.Options{Shards: 100}, 200<<30)
+	_, r := pageOf(t, report.WriteSimulation, o)
+	s := r.Sections[0].Film.Scene
+	sizes := map[string]int64{}
+	chunks := o.Collection.Chunks()
+	for i, size := range o.Collection.ChunkSizes() {
+		sizes[chunks[i].Min.String()] = size.Bytes
+	}
+	compared := 0
+	for block := range slices.Chunk(s.Frames[len(s.Frames)-1].Blocks, 4) {
+		from, to := s.Bounds[block[0]], s.Bounds[block[1]]
+		if size, known := sizes[from.Key]; known && block[0] != block[1] {
+			assert.InDelta(t, float64(size)/float64(o.Bytes), to.At-from.At, 2e-5)
+			compared++
 		}
 	}
-	assert.Positive(t, moves)
-	assert.Equal(t, o.Migrations, moves)
-	assert.True(t, page == pageOf(t, report.WriteSimulation, simulateOrders(t, "{createdAt: 1}", 3)), "two runs give different pages")
+	assert.Positive(t, compared)
 }
 
-func TestAdvicePageHasEveryCandidate(t *testing.T) {
+func TestAdvicePageComparesAndGivesTheCommand(t *testing.T) {
 	docs, err := workload.Orders().Documents(2000)
 	require.NoError(t, err)
-	queries, err := workload.Orders().Queries(50, len(docs))
-	require.NoError(t, err)
-	keys := []shardkey.Pattern{shardkey.MustParse("{nowhere: 1}"), shardkey.MustParse("{createdAt: 1}"), shardkey.MustParse(`{customerId: "hashed"}`)}
-	for figuresOnly, players := range map[bool]int{false: 2, true: 0} {
-		a, err := advisor.Advise(t.Context(), advisor.Request{Data: &workload.Dataset{Docs: docs}, Queries: queries, Keys: keys, Size: 8 << 30, FiguresOnly: figuresOnly})
+	var keys []shardkey.Pattern
+	for _, key := range []string{"{nowhere: 1}", "{createdAt: 1}", `{customerId: "hashed"}`, `{_id: "hashed"}`} {
+		keys = append(keys, shardkey.MustParse(key))
+	}
+	for figuresOnly, charted := range map[bool]int{false: 3, true: 0} {
+		a, err := advisor.Advise(t.Context(), advisor.Request{
+			Data: &workload.Dataset{Docs: docs, Namespace: `shop.or"ders`}, Keys: keys, Size: 8 << 30, FiguresOnly: figuresOnly,
+		})
 		require.NoError(t, err)
-		page, picture := html.UnescapeString(pageOf(t, report.WriteAdvice, a)), parseSVG(t, report.Ranking(a).SVG())
-		for i, c := range a.Candidates {
-			assert.Contains(t, page, fmt.Sprintf("<h3>%d. <code>%s</code>", i+1, c.Key))
-			assert.Contains(t, picture, c.Key.String())
-			for _, f := range c.Findings {
-				assert.Contains(t, page, f.Evidence)
+		require.Len(t, a.Ties, 1)
+		_, r := pageOf(t, report.WriteAdvice, a)
+		assert.Contains(t, r.Findings[0].Why, a.Why)
+		assert.Contains(t, sectionOf(t, r, "Shard on").Code, `sh.shardCollection("shop.or\"ders", `)
+
+		c, picture := sectionOf(t, r, "The ranking").Comparison, parseSVG(t, report.Ranking(a).SVG())
+		var ranks []string
+		for i, candidate := range a.Candidates {
+			ranks = append(ranks, c.Ranking.Rows[i][0].Text)
+			assert.Len(t, c.Ranking.Rows[i], len(c.Ranking.Columns))
+			assert.Contains(t, picture, candidate.Key.String())
+			for _, f := range candidate.Findings {
+				assert.Contains(t, fmt.Sprint(c.Choices[i].Facts), f.Evidence)
+			}
+			if c.Choices[i].Charts != nil {
+				charted--
 			}
 		}
-		assert.Equal(t, players, strings.Count(page, `<div class="player">`))
+		assert.Equal(t, []string{"1, tied", "1, tied", "3", "4"}, ranks)
+		assert.Zero(t, charted)
 	}
 }
 
@@ -158,17 +234,17 @@ func hugeOutcome(t *testing.T) *workload.Outcome {
 
 func TestHugePagesStayUnderThreeMegabytes(t *testing.T) {
 	o := hugeOutcome(t)
-	page := pageOf(t, report.WriteSimulation, o)
-	assert.Less(t, len(page), 3_000_000)
-	assert.False(t, strings.Contains(page, "<<<"), "a value is not escaped")
-	for _, f := range framesOf(t, page) {
-		assert.InDelta(t, 800, len(f.Blocks)/3, 50, "the chunks fill the strip, one to a column")
+	html, r := pageOf(t, report.WriteSimulation, o)
+	assert.Less(t, len(html), 3_000_000)
+	assert.False(t, strings.Contains(html, "<<<"), "a value is not escaped")
+	for _, f := range r.Sections[0].Film.Scene.Frames {
+		assert.GreaterOrEqual(t, len(f.Blocks)/4, scene.MaxBlocks/2)
 		assert.NotEmpty(t, f.Events)
 	}
 
 	candidate := &advisor.Candidate{Key: o.Key, Grade: advisor.Good, Score: &advisor.Score{}, Outcome: o}
-	page = pageOf(t, report.WriteAdvice, &advisor.Advice{Shards: len(o.Shards), Candidates: slices.Repeat([]*advisor.Candidate{candidate}, advisor.MaxKeys)})
-	assert.Less(t, len(page), 3_000_000)
-	assert.Equal(t, advisor.MaxKeys, strings.Count(page, "<article"))
-	assert.True(t, strings.Contains(page, "have no pictures"), "the page says what it leaves out")
+	candidates := slices.Repeat([]*advisor.Candidate{candidate}, advisor.MaxKeys)
+	html, r = pageOf(t, report.WriteAdvice, &advisor.Advice{Shards: len(o.Shards), Size: 1, Rule: "By lot.", Candidates: candidates})
+	assert.Less(t, len(html), 3_000_000)
+	assert.Len(t, sectionOf(t, r, "The ranking").Comparison.Choices, advisor.MaxKeys)
 }

@@ -33,30 +33,17 @@ const (
 
 // SVG returns the picture as an SVG document with no script, style sheet or link.
 // It has its own light background, so it reads on a dark page too.
-func (p Picture) SVG() string { return grid(1, p) }
-
-// grid returns one SVG document with the pictures in rows of one or two columns.
-func grid(columns int, pictures ...Picture) string {
-	var body strings.Builder
-	var titles []string
-	width, top, bottom := (cardWidth-cardMargin)/columns-cardMargin, 0, 0
-	for i, p := range pictures {
-		if i%columns == 0 {
-			top = bottom + cardMargin
-		}
-		left := cardMargin + i%columns*(width+cardMargin)
-		fmt.Fprintf(&body, `<text x="%d" y="%d" font-size="15" font-weight="600">%s</text>`+"\n", left, top+14, escape(fit(p.Title, width*12/15)))
-		fmt.Fprintf(&body, `<svg x="%d" y="%d" width="%d" height="%d" overflow="visible">`+"\n%s", left+gutter, top+titleHeight, width-gutter, p.height, p.shapes)
-		if columns == 1 {
-			body.WriteString(p.details)
-		}
-		body.WriteString("</svg>\n")
-		bottom, titles = max(bottom, top+titleHeight+p.height), append(titles, p.Title)
-	}
-	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img" aria-label="%s" `+
-		`font-family="system-ui,Helvetica,Arial,sans-serif" font-size="12" color="#1f2328" fill="currentColor">`+"\n"+
-		`<rect x=".5" y=".5" width="%d" height="%d" rx="8" fill="#fff" stroke="#d0d7de"/>`+"\n%s</svg>\n",
-		cardWidth, bottom+cardMargin, escape(strings.Join(titles, "; ")), cardWidth-1, bottom+cardMargin-1, &body)
+func (p Picture) SVG() string {
+	const left, top = cardMargin + gutter, cardMargin + titleHeight
+	height := top + p.height + cardMargin
+	var c canvas
+	c.printf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img" aria-label="%s" `,
+		cardWidth, height, escape(p.Title))
+	c.WriteString(`font-family="system-ui,Helvetica,Arial,sans-serif" font-size="12" color="#1f2328" fill="currentColor">` + "\n")
+	c.printf(`<rect x=".5" y=".5" width="%d" height="%d" rx="8" fill="#fff" stroke="#d0d7de"/>`+"\n", cardWidth-1, height-1)
+	c.text(pixels(cardMargin), cardMargin+14, ` font-size="15"`+bold, fit(p.Title, (cardWidth-2*cardMargin)*12/15))
+	c.printf(`<svg x="%d" y="%d" width="%d" height="%d" overflow="visible">`+"\n", left, top, plotWidth, p.height)
+	return c.String() + p.shapes + "</svg>\n</svg>\n"
 }
 
 // String returns the picture as a few lines of text, for a terminal.

@@ -27,7 +27,7 @@ func Queries(o *workload.Outcome) Picture {
 		y, reach := i*pitch, reachText(q.Routes, len(o.Shards))
 		c.label(y+26, bold, prose.Percent(q.Share))
 		c.text(across(0), y+12, plain, fit(shapeText(q), plotWidth-len(reach)*letterWidth))
-		c.ifWide().text(across(1), y+12, muted+toEnd, reach)
+		c.text(across(1), y+12, muted+toEnd, reach)
 		drawReach(&c, y+17, l, q.Routes)
 		rows = append(rows, []string{shapeText(q), prose.Percent(q.Share), prose.Bar(q.MeanShards/float64(len(o.Shards)), barWidth/2), reach})
 	}
@@ -69,11 +69,11 @@ func drawReach(c *canvas, y int, l lanes, r workload.Routes) {
 
 // drawShardAxis names the cells of drawReach, or the first and the last if they are narrow.
 func drawShardAxis(c *canvas, baseline int, l lanes) {
-	if l.count > narrowWidth/(7*letterWidth) {
-		c.ends(baseline, fit(l.name(0), narrowWidth/2), fit(string(l.shards[len(l.shards)-1]), narrowWidth/2))
+	if l.count > plotWidth/(7*letterWidth) {
+		c.ends(baseline, fit(l.name(0), plotWidth/2), fit(string(l.shards[len(l.shards)-1]), plotWidth/2))
 		return
 	}
 	for lane := range l.count {
-		c.text(across((float64(lane)+0.5)/float64(l.count)), baseline, muted+centred, fit(l.name(lane), narrowWidth/l.count))
+		c.text(across((float64(lane)+0.5)/float64(l.count)), baseline, muted+centred, fit(l.name(lane), plotWidth/l.count))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/shardarium/shardarium/cluster/advisor"
+	"github.com/shardarium/shardarium/cluster/report/internal/scene"
 	"github.com/shardarium/shardarium/internal/prose"
 )
 
@@ -41,12 +42,12 @@ func Ranking(a *advisor.Advice) Picture {
 		c.label(y+9, bold, fmt.Sprintf("%s  %d.", gradeMarks[candidate.Grade], i+1))
 		key = fit(key, plotWidth/2)
 		c.text(across(0), y+13, bold, key)
-		c.ifWide().text(across(1), y+13, toEnd, fit(verdict, plotWidth-len(key)*letterWidth))
+		c.text(across(1), y+13, toEnd, fit(verdict, plotWidth-len(key)*letterWidth))
 		loads, bar := loadsOf(a, candidate), ""
 		for j, l := range loads {
 			from, width := float64(j)/float64(len(loads)), 1/float64(len(loads))-0.02
 			drawLoad(&c, from, width, y+20, l.Share, a.Shards)
-			c.ifWide().text(across(from), y+43, muted, prose.Percent(l.Share)+" "+l.Name)
+			c.text(across(from), y+43, muted, prose.Percent(l.Share)+" "+l.Name)
 		}
 		if y += 26; len(loads) > 0 {
 			y, bar = y+34, prose.Bar(candidate.Score.Mean, barWidth/2)
@@ -65,7 +66,7 @@ func drawLoad(c *canvas, from, width float64, y int, share float64, shards int) 
 
 // loadColour is hot for a share that is nearer to everything than to an even one.
 func loadColour(share float64, shards int) string {
-	if share > (1+1/float64(shards))/2 {
+	if scene.Load(share, shards) == scene.Bad {
 		return hot
 	}
 	return cool

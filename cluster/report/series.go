@@ -53,11 +53,7 @@ func counted(noun string) func(int64) string {
 // Where the lanes are too many to have a height, they are shaded instead.
 func Series(h *workload.History, metric Metric) Picture {
 	h = cmp.Or(h, &workload.History{})
-	return series(h, metric, newLanes(h.Shards), 0)
-}
-
-// series scales the lanes to their peak, or to atLeast if that is more.
-func series(h *workload.History, metric Metric, l lanes, atLeast int64) Picture {
+	l := newLanes(h.Shards)
 	title := string(metric) + ", by shard and time"
 	g, known := gauges[metric]
 	if !known {
@@ -67,7 +63,6 @@ func series(h *workload.History, metric Metric, l lanes, atLeast int64) Picture 
 	if peak == 0 {
 		return notice(title, "None, on any shard.")
 	}
-	peak = max(peak, atLeast)
 	shares := make([][]float64, l.count)
 	for _, in := range stepsOf(h) {
 		for lane, value := range l.peaks(func(i int) float64 { return float64(g.read(in.Shards[i])) }) {

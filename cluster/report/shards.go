@@ -19,7 +19,7 @@ func Shards(collection *cluster.Collection) Picture {
 	for _, s := range d.Shards {
 		rows = append(rows, []string{string(s.Name), prose.Bar(prose.Ratio(s.Bytes, most), barWidth), holding(s.Bytes, s.Chunks)})
 	}
-	return Picture{"Data of " + collection.FullName() + " on each shard", drawHoldings(newLanes(shardNames(d.Shards)), d.Shards, most, 0, plotWidth), columns(rows)}
+	return Picture{"Data of " + collection.FullName() + " on each shard", drawHoldings(newLanes(shardNames(d.Shards)), d.Shards, most), columns(rows)}
 }
 
 func fullest(shards []cluster.ShardShare) (bytes int64) {
@@ -36,35 +36,32 @@ func holding(bytes int64, chunks int) string {
 	return bytesize.Format(bytes) + " in " + prose.Count(chunks, "chunk")
 }
 
-// barSpan is how much of a plot so many pixels wide the longest bar takes. The rest is for its label.
-func (l lanes) barSpan(width int) float64 {
+// barSpan is how much of the plot the longest bar takes. The rest is for its label.
+func (l lanes) barSpan() float64 {
 	const labelWidth = 140
 	if l.named() {
-		return 1 - labelWidth/float64(width)
+		return 1 - float64(labelWidth)/plotWidth
 	}
 	return 1
 }
 
-// drawHoldings draws bars on which most bytes are the longest, from top down. Any room above gets a caption.
-func drawHoldings(l lanes, shards []cluster.ShardShare, most int64, top, width int) drawing {
+// drawHoldings draws bars on which most bytes are the longest.
+func drawHoldings(l lanes, shards []cluster.ShardShare, most int64) drawing {
 	var c canvas
-	if top > 0 {
-		c.text(across(0), top-10, muted, "data on each shard")
-	}
-	l.draw(&c, top, l.barSpan(width))
+	l.draw(&c, 0, l.barSpan())
 	for lane, share := range l.peaks(func(i int) float64 { return prose.Ratio(shards[i].Bytes, most) }) {
-		y, colour := top+lane*l.pitch, cool
+		y, colour := lane*l.pitch, cool
 		if l.named() {
 			colour = l.colour(lane)
 			c.text(across(1), y+l.thickness()/2+4, ` class="holding"`+toEnd, holding(shards[lane].Bytes, shards[lane].Chunks))
 		}
-		c.rect(0, share*l.barSpan(width), y, l.thickness(), ` class="bar"`+fill(colour))
+		c.rect(0, share*l.barSpan(), y, l.thickness(), ` class="bar"`+fill(colour))
 	}
 	if l.named() {
-		return c.finish(top + l.height())
+		return c.finish(l.height())
 	}
-	c.ends(top+l.height()+lineHeight, "0", bytesize.Format(most))
-	return c.finish(top + l.height() + lineHeight + 4)
+	c.ends(l.height()+lineHeight, "0", bytesize.Format(most))
+	return c.finish(l.height() + lineHeight + 4)
 }
 
 // highest is slices.Max, and 0 of nothing.

@@ -12,6 +12,7 @@ import (
 const (
 	MaxIntervals      = 128 // past this, neighbours are joined
 	MaxIntervalEvents = 100
+	MaxIntervalKeys   = 24
 	MaxBands          = 48
 	MaxExactChunks    = 16_384 // past this, only the last interval's table is exact
 )
@@ -45,6 +46,8 @@ type Interval struct {
 	// Writes counts the writes in each of the history's Bands, estimated from a sample if there were many.
 	// An update or a delete counts only if its filter fixes the shard key.
 	Writes []int64
+	// Keys are those of a few of the writes, in key order: the lowest, the highest, and others evenly between.
+	Keys []shardkey.Key
 	// Events are in order. Where there were too many, the least telling were left out.
 	Events        []cluster.Event
 	EventsOmitted int64
@@ -56,6 +59,9 @@ type ShardInterval struct {
 	Orphans          chunk.Size
 	Chunks           int
 	cluster.Activity
+	// Momentary is the shard's share of the interval's writes, by the routing table at the interval's start.
+	// Unlike Inserts, it shows a hotspot that visits several shards within an interval, as on 5.0.
+	Momentary float64
 }
 
 // Size returns what the collection held at the interval's end.

@@ -73,6 +73,20 @@ func TestHistoryAddsUpToTheOutcome(t *testing.T) {
 	}
 }
 
+func TestHistoryShowsAHotspotThatHopsWithinAnInterval(t *testing.T) {
+	s := under("{_id: 1}", numbered(t, 6000))
+	s.Size, s.Cluster.Version = 20<<20, cluster.MongoDB50
+	h := simulate(t, s).History
+	for step := 30; step < 60; step++ {
+		in, before := h.Intervals[step], h.Intervals[step-1].Table
+		require.Len(t, in.Keys, workload.MaxIntervalKeys)
+		assert.True(t, slices.IsSortedFunc(in.Keys, shardkey.Key.Compare))
+		top := slices.Index(h.Shards, before.Find(in.Keys[len(in.Keys)-1]).Shard)
+		assert.Greater(t, in.Shards[top].Momentary, 0.9)
+		assert.Less(t, float64(in.Shards[top].Inserts), 0.6*float64(in.Size().Documents-h.Intervals[step-1].Size().Documents))
+	}
+}
+
 func TestHistoryThinsLargeTables(t *testing.T) {
 	collection := sharded(t, `{_id: "hashed"}`, cluster.Options{Version: cluster.MongoDB50})
 	collection, err := collection.Cluster().ShardCollection("shop.many", collection.Key(), cluster.ShardOptions{InitialChunks: 20_000})

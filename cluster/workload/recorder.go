@@ -131,7 +131,10 @@ func (r *Recorder) measureShards(d cluster.Distribution) []ShardInterval {
 		if !known {
 			i, r.shards, shards = len(shards), append(r.shards, s.Name), append(shards, ShardInterval{})
 		}
-		shards[i] = ShardInterval{s.Documents, s.Bytes, s.Orphans, s.Chunks, combine(s.Activity, -1, r.activity[s.Name])}
+		shards[i] = ShardInterval{
+			Documents: s.Documents, Bytes: s.Bytes, Orphans: s.Orphans, Chunks: s.Chunks,
+			Activity: combine(s.Activity, -1, r.activity[s.Name]),
+		}
 		r.activity[s.Name] = s.Activity
 	}
 	return shards
@@ -175,12 +178,14 @@ func (r *Recorder) takeEvents() (events []cluster.Event, forgotten int64) {
 // routine ranks events by how little they tell: the rare ones first, and last those that another implies.
 func routine(kind cluster.EventKind) int {
 	switch kind {
-	case cluster.MigrationCommitted, cluster.ChunkSplit:
+	case cluster.MigrationCommitted:
 		return 1
-	case cluster.MigrationAborted, cluster.ChunksMerged:
+	case cluster.ChunkSplit:
 		return 2
-	case cluster.MigrationStarted, cluster.RangeDeleted:
+	case cluster.MigrationAborted, cluster.ChunksMerged:
 		return 3
+	case cluster.MigrationStarted, cluster.RangeDeleted:
+		return 4
 	}
 	return 0
 }
@@ -265,15 +270,44 @@ func (r *Recorder) History() *History {
 		}
 		h.Bands = append(h.Bands, chunk.Range{Min: run.Key, Max: pattern.Max()})
 	}
-	for _, in := range r.closed {
+	for i, in := range r.closed {
 		in.Shards = slices.Concat(in.Shards, make([]ShardInterval, len(r.shards)-len(in.Shards)))
 		if !in.pattern.Equal(pattern) {
 			in.writes = nil
 		}
 		in.Writes = countByBand(in.writes, h.Bands)
+		in.Keys = spacedKeys(in.writes)
+		if before := r.closed[max(i-1, 0)]; before.Table != nil && before.pattern.Equal(pattern) {
+			shares := shareByOwner(in.writes, before.Table)
+			for j, name := range r.shards {
+				in.Shards[j].Momentary = shares[name]
+			}
+		}
 		h.Intervals = append(h.Intervals, in.Interval)
 	}
 	return h
+}
+
+func spacedKeys(writes []weightedKey) (keys []shardkey.Key) {
+	sorted := slices.SortedFunc(slices.Values(writes), func(a, b weightedKey) int { return a.Compare(b.Key) })
+	n := min(len(sorted), MaxIntervalKeys)
+	for i := range n {
+		keys = append(keys, sorted[i*(len(sorted)-1)/max(n-1, 1)].Key)
+	}
+	return keys
+}
+
+func shareByOwner(writes []weightedKey, table *chunk.Table) map[cluster.ShardID]float64 {
+	shares := map[cluster.ShardID]float64{}
+	var total float64
+	for _, w := range writes {
+		shares[table.Find(w.Key).Shard] += w.weight
+		total += w.weight
+	}
+	for name := range shares {
+		shares[name] /= total
+	}
+	return shares
 }
 
 func countByBand(writes []weightedKey, bands []chunk.Range) []int64 {

@@ -23,6 +23,7 @@ type commands struct {
 	Advise   adviseCommand   `cmd:"" help:"Rank shard keys for your documents and queries, by simulating each."`
 	Inspect  inspectCommand  `cmd:"" help:"Say where a real cluster's data is, and why it stays uneven or a drain stuck."`
 	Serve    serveCommand    `cmd:"" help:"Run a cluster that MongoDB drivers and mongosh can connect to."`
+	Play     playCommand     `cmd:"" help:"Open a running cluster in the browser, with a guided tour."`
 }
 
 // Exit statuses.

@@ -2,13 +2,12 @@ package browser
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -23,137 +22,205 @@ import (
 // markup would add an element, fetch a file and write to the console, if a page took it for more than text.
 const markup = `</script></title><img src=x onerror='throw 1'><!--`
 
-// reports returns both kinds of page for a rising key, whose field, values and zone all begin with a prefix.
-func reports(t *testing.T, prefix, suffix string) map[string]string {
-	field := prefix + "k"
+func pageOf[T any](t *testing.T, write func(io.Writer, T) error, result T) string {
+	var html strings.Builder
+	require.NoError(t, write(&html, result))
+	return html.String()
+}
+
+func orders(t *testing.T) ([]bson.Raw, []workload.Operation) {
+	docs, err := workload.Orders().Documents(3000)
+	require.NoError(t, err)
+	queries, err := workload.Orders().Queries(100, len(docs))
+	require.NoError(t, err)
+	return docs, queries
+}
+
+func hotspotPage(t *testing.T) string {
+	docs, queries := orders(t)
+	o, err := workload.Simulate(t.Context(), workload.Simulation{
+		Docs: docs, Queries: queries, Key: shardkey.MustParse("{orderNumber: 1}"), GrowTo: 1 << 40, Cluster: cluster.Options{ChunkSize: 1 << 30},
+	})
+	require.NoError(t, err)
+	return pageOf(t, report.WriteSimulation, o)
+}
+
+func TestThePlayer(t *testing.T) {
+	address := save(t, hotspotPage(t))
+	b := open(t, address+"#step=7")
+	assert.Contains(t, b.text(".when"), "Step 7 of")
+	assert.Regexp(t, `(?is)what happened.*100% of the inserts.*why.*only rises.*what to do.*hash`, b.text(".finding"))
+	assert.Contains(t, b.text(".cause"), "top chunk")
+	assert.Greater(t, b.count(".event-marks i"), 30)
+
+	b.tabTo(".slider input")
+	b.press(home, right, right, right, left)
+	assert.Contains(t, b.text(".when"), "Step 2 of")
+	b.click("button|›")
+	assert.Equal(t, "#step=3", eval[string](b, `location.hash`))
+	b.click("button|‹")
+	assert.Contains(t, b.text(".when"), "Step 2 of")
+	b.click(".slider input")
+	assert.InDelta(t, 30, eval[int](b, `find(".slider input").valueAsNumber`), 2)
+	b.click(".chart .plot")
+	assert.Contains(t, b.text(".tip"), "after ")
+
+	b.tabTo(".transport select")
+	b.press(home)
+	assert.Equal(t, "0.25", eval[string](b, `find(".transport select").value`))
+	b.press(end)
+	when := b.text(".when")
+	b.tabTo("button|Play")
+	b.press(enter)
+	b.waitUntil("the next step", func() bool { return b.text(".when") != when })
+	b.click("button|Pause")
+	b.waitForText(".play", "Play")
+
+	// An event lights up its chunk, on hover or on focus.
+	for _, point := range []func(string){b.hover, b.tabTo} {
+		point(".log li")
+		assert.True(t, eval[bool](b, `Math.abs(box(find(".highlight")).left - box(find(".move")).left) < 2 && box(find(".highlight")).height > 0`))
+		b.hover("h1")
+	}
+	b.requireFitsAPhone()
+}
+
+func TestAnythingDrawnGivesItsValue(t *testing.T) {
+	b := open(t, save(t, hotspotPage(t)))
+	for _, c := range []struct{ hover, focus, want string }{
+		{".chunk:last-child", ".field", `A chunk on shard\d\s+From .* up to .*\s+Its range ends up with [\d.]+ [GM]B`},
+		{".gauge", ".gauges", `shard\d\s+\d+% of the inserts\s+[\d.]+ GB in \d+ chunks?`},
+		{".chart .plot", ".chart .plot", `%\s+of the writes have keys from`},
+		{".chart:nth-child(3) .plot", ".chart:nth-child(3) .plot", `[\d.]+ [GM]?B\s+shard\d\s+after`},
+		{".reach", ".reach", `shard\d\s+100% of these queries`},
+	} {
+		b.hover(c.hover)
+		assert.Regexp(t, c.want, b.text(".tip"))
+		b.hover("h1")
+		b.tabTo(c.focus)
+		b.press(right, down)
+		assert.Regexp(t, c.want, b.text(".tip"))
+	}
+}
+
+func TestALongListGoesOn(t *testing.T) {
+	b := open(t, save(t, hotspotPage(t)))
+	const list = "details.card:last-child "
+	b.click(list + "summary")
+	assert.Equal(t, 10, b.count(list+"tbody tr"))
+	b.click(list + ".more button")
+	assert.Equal(t, 500, b.count(list+"tbody tr"))
+}
+
+func TestTheAdvicePageCompares(t *testing.T) {
+	docs, queries := orders(t)
+	var keys []shardkey.Pattern
+	for _, key := range []string{"{createdAt: 1}", "{country: 1}", `{_id: "hashed"}`, "{customerId: 1, createdAt: 1}"} {
+		keys = append(keys, shardkey.MustParse(key))
+	}
+	a, err := advisor.Advise(t.Context(), advisor.Request{Data: &workload.Dataset{Docs: docs}, Queries: queries, Keys: keys, GrowTo: 16 << 30})
+	require.NoError(t, err)
+	b := open(t, save(t, pageOf(t, report.WriteAdvice, a)))
+	assert.Contains(t, b.text(".finding"), "It beats")
+	assert.Contains(t, b.text(".code"), `sh.shardCollection("shop.orders", { "customerId": 1, "createdAt": 1 })`)
+
+	const firstKey = ".comparison .tabular tbody tr:first-child td:nth-child(3)"
+	b.click("th button|Inserts on the busiest shard")
+	b.press(enter) // again, for the highest first
+	assert.Equal(t, "{createdAt: 1}", b.text(firstKey))
+	b.tabTo("th button|Rank")
+	b.press(enter)
+	assert.Equal(t, "{customerId: 1, createdAt: 1}", b.text(firstKey))
+
+	const differences = `[aria-label="Differences"] `
+	assert.Equal(t, 3, b.count(differences+"thead th"))
+	assert.Contains(t, b.text(differences+"tbody th"), "Inserts on the busiest shard")
+	b.click(".comparison tbody tr:nth-child(3) input")
+	require.Contains(t, b.text(differences+"thead"), `{_id: "hashed"}`)
+	assert.NotContains(t, b.text(differences+"tbody th"), "Inserts on the busiest shard", "both spread them evenly")
+	b.tabTo(".comparison tbody tr:nth-child(4) input")
+	b.press(" ")
+	assert.Equal(t, 3, b.count(".portrait"))
+
+	eval[any](b, `void (navigator.clipboard.writeText = async (text) => (window.copied = text))`)
+	b.click(".code button")
+	b.waitForText(".code button", "Copied")
+	assert.Equal(t, eval[string](b, `find("pre").textContent`), eval[string](b, `copied`))
+	b.requireFitsAPhone()
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	const suffix = "\x1b[2J\u2028\u202e"
 	document := func(value any) bson.Raw {
-		doc, err := bson.Marshal(bson.D{{Key: field, Value: value}})
+		doc, err := bson.Marshal(bson.D{{Key: markup + "k", Value: value}})
 		require.NoError(t, err)
 		return doc
 	}
 	var docs []bson.Raw
-	for i := range 2000 {
-		docs = append(docs, document(fmt.Sprintf("%s%04d%s", prefix, min(i, 1700), suffix))) // the last value grows too big
+	for i := range 1000 {
+		docs = append(docs, document(fmt.Sprintf("%s%04d%s", markup, min(i, 700), suffix+strings.Repeat("w", 2000)))) // the last grows too big
 	}
 	key, err := shardkey.FromDocument(document(1))
 	require.NoError(t, err)
-	options := cluster.Options{Shards: 3, ChunkSize: int64(len(docs[0])) * 100}
+	options := cluster.Options{Shards: 3, ChunkSize: int64(len(docs[0])) * 50}
 	queries := []workload.Operation{{Kind: workload.Find, Filter: docs[0]}}
-	zones := []workload.Zone{{Name: prefix + "zone", Shards: []cluster.ShardID{"shard0"}, Min: docs[1500], Max: document(bson.MaxKey{})}}
-
+	zones := []workload.Zone{{Name: markup, Shards: []cluster.ShardID{"shard0"}, Min: docs[600], Max: document(bson.MaxKey{})}}
 	outcome, err := workload.Simulate(t.Context(), workload.Simulation{Docs: docs, Key: key, Cluster: options, Queries: queries, Zones: zones})
 	require.NoError(t, err)
-	outcome.Notes = []string{prefix + "\x00\xff"}
+	outcome.Notes = []string{markup + "\x00\xff" + suffix}
 	advice, err := advisor.Advise(t.Context(), advisor.Request{
-		Data: &workload.Dataset{Docs: docs}, Keys: []shardkey.Pattern{key}, Cluster: options, Queries: queries, Size: 40 * options.ChunkSize,
+		Data: &workload.Dataset{Docs: docs}, Keys: []shardkey.Pattern{key}, Cluster: options, Queries: queries, GrowTo: 40 * options.ChunkSize,
 	})
 	require.NoError(t, err)
-	var simulation, advised strings.Builder
-	require.NoError(t, report.WriteSimulation(&simulation, outcome))
-	require.NoError(t, report.WriteAdvice(&advised, advice))
-	return map[string]string{"simulate": simulation.String(), "advise": advised.String()}
+	for name, html := range map[string]string{"simulate": pageOf(t, report.WriteSimulation, outcome), "advise": pageOf(t, report.WriteAdvice, advice)} {
+		t.Run(name, func(t *testing.T) {
+			b := open(t, save(t, html))
+			assert.Contains(t, b.text(".finding"), markup)
+			assert.NotContains(t, b.text("body"), "\u202e")
+			assert.Zero(t, b.count("img"))
+			b.requireFitsAPhone()
+		})
+	}
 }
 
-func TestReports(t *testing.T) {
-	browser := startBrowser(t)
-	for name, values := range map[string][2]string{"plain": {}, "markup": {markup, "\x1b[2J\u2028\u202e" + strings.Repeat("w", 2000)}} {
-		for kind, html := range reports(t, values[0], values[1]) {
-			t.Run(kind+"/"+name, func(t *testing.T) {
-				b := newTab(t, browser, html)
-				b.open()
-				checkKeyboard(b)
-				checkMouseAndPlay(b)
-				assert.Contains(t, eval[string](b, `document.body.innerText`), values[0])
-				assert.Zero(t, eval[int](b, `document.images.length`))
-				b.do(chromedp.EmulateViewport(320, 640))
-				assert.Equal(t, 0, eval[int](b, `document.documentElement.scrollWidth - document.documentElement.clientWidth`), "a phone must not scroll sideways")
-				assert.Empty(t, b.noted())
-			})
-		}
-	}
-
-	pages := reports(t, "", "")
-	t.Run("without scripts", func(t *testing.T) {
-		for _, html := range pages {
-			b := newTab(t, browser, html)
-			_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
-			require.NoError(t, err)
-			b.open()
-			assert.False(t, eval[bool](b, `document.querySelector("input").checkVisibility()`))
-			assert.Greater(t, eval[float64](b, `document.querySelector(".chunks").getBoundingClientRect().width`), 500.0)
-		}
-	})
-	t.Run("motion", func(t *testing.T) {
-		for preference, moves := range map[string]bool{"no-preference": true, "reduce": false} {
-			b := newTab(t, browser, pages["simulate"])
-			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-				Features: []*emulation.MediaFeature{{Name: "prefers-reduced-motion", Value: preference}},
-			})
-			require.NoError(t, err)
-			b.open()
-			assert.Equal(t, moves, eval[bool](b, `Array.from({length: `+slider+`.max}).some((_, step) => {
-				`+slider+`.value = step;
-				`+slider+`.dispatchEvent(new Event("input"));
-				return document.getAnimations().length > 0;
-			})`), preference)
-		}
-	})
-	t.Run("faults are noticed", func(t *testing.T) {
-		b := newTab(t, browser, `<img src=x><script>console.error(1); missing()</script>`)
-		b.open()
-		assert.Regexp(t, `(?m)^request: file:.*/x$`, b.noted())
-		assert.Contains(t, b.noted(), "console: error")
-		assert.Contains(t, b.noted(), "exception: ")
-	})
-	t.Run("the policy stops a script that got in", func(t *testing.T) {
-		b := newTab(t, browser, strings.Replace(pages["simulate"], "<main>", `<main><script>document.title = "ran"</script>`, 1))
-		b.open()
-		assert.NotEqual(t, "ran", eval[string](b, `document.title`))
-		assert.Contains(t, b.noted(), "Content Security Policy")
+func TestFaultsAreNoticed(t *testing.T) {
+	b := open(t, save(t, `<script>console.error(1); missing()</script>`))
+	var noted string
+	b.waitUntil("both faults", func() bool {
+		noted += faults.take() + "\n"
+		return strings.Contains(noted, "missing") && len(strings.Split(strings.TrimSpace(noted), "\n")) >= 2
 	})
 }
 
-const (
-	slider = `document.querySelector("input")`
-	// lowestChunk is the shard whose label is level with the leftmost chunk, as a reader would see it.
-	lowestChunk = `(() => {
-		document.getAnimations().forEach((a) => a.finish());
-		const chunk = document.querySelector("[data-lane]").getBoundingClientRect();
-		return [...document.querySelector(".keys").querySelectorAll("text")].find((label) => {
-			const {top, bottom} = label.getBoundingClientRect();
-			return chunk.top <= top && bottom <= chunk.bottom;
-		}).textContent;
-	})()`
-)
-
-// checkKeyboard steps from the start until the lowest chunk leaves the first shard.
-func checkKeyboard(b *tab) {
-	t := b.t
-	for tabs := 0; !eval[bool](b, `document.activeElement === `+slider); tabs++ {
-		require.Less(t, tabs, 20, "Tab does not reach the slider")
-		b.do(chromedp.KeyEvent(kb.Tab))
-	}
-	b.do(chromedp.KeyEvent(kb.Home))
-	assert.Contains(t, eval[string](b, slider+`.ariaValueText`), "At the start")
-	for step := 0; eval[string](b, lowestChunk) == "shard0"; step++ {
-		require.Equal(t, step, eval[int](b, slider+`.valueAsNumber`), "the lowest chunk never moved")
-		b.do(chromedp.KeyEvent(kb.ArrowRight))
-	}
-	assert.Regexp(t, `Moved .* from shard0 to `+eval[string](b, lowestChunk)+`: \w+ \w+`, eval[string](b, `document.querySelector(".log").innerText`))
-	assert.Positive(t, eval[int](b, `document.querySelectorAll(".moved").length`))
+func TestThePolicyStopsAScriptThatGotIn(t *testing.T) {
+	b := open(t, save(t, strings.Replace(hotspotPage(t), "<main>", `<main><script>document.title = "ran"</script>`, 1)))
+	assert.NotEqual(t, "ran", eval[string](b, `document.title`))
+	assert.Positive(t, b.count(".chunk"))
+	faults.take() // the browser's complaint
 }
 
-func checkMouseAndPlay(b *tab) {
-	t := b.t
-	b.do(chromedp.Click(chromedp.CSS("input"))) // in its middle
-	middle := eval[int](b, slider+`.valueAsNumber`)
-	assert.InDelta(t, eval[float64](b, slider+`.max / 2`), middle, 1)
-
-	b.do(chromedp.Focus(chromedp.CSS("button")), chromedp.KeyEvent(kb.Enter))
-	for deadline := time.Now().Add(time.Minute); eval[int](b, slider+`.valueAsNumber`) == middle; time.Sleep(50 * time.Millisecond) {
-		require.True(t, time.Now().Before(deadline), "Play does not move the slider")
+func TestWithoutScriptsOrMotion(t *testing.T) {
+	c, ok := browser.(*chromium)
+	if !ok {
+		t.Skip("only Chromium's protocol emulates these")
 	}
-	assert.Equal(t, "Pause", eval[string](b, `document.querySelector("button").textContent`))
-	b.do(chromedp.Focus(chromedp.CSS("input")), chromedp.KeyEvent(kb.End))
-	assert.Equal(t, "Play", eval[string](b, `document.querySelector("button").textContent`))
+	address := save(t, hotspotPage(t))
+	for _, preference := range []string{"reduce", "no-preference"} {
+		_, err := chromedp.Call(c.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-reduced-motion", Value: preference}},
+		})
+		require.NoError(t, err)
+		b := open(t, address)
+		assert.Equal(t, preference != "reduce", eval[bool](b, `(find("button|‹").click(), document.getAnimations().length > 0)`), preference)
+		require.NoError(t, browser.navigate("about:blank"))
+	}
+	disable := func(disabled bool) {
+		_, err := chromedp.Call(c.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: disabled})
+		require.NoError(t, err)
+	}
+	disable(true)
+	b := open(t, address)
+	disable(false)
+	assert.Regexp(t, `(?s)hotspot.*only rises.*hash`, b.text("main"))
+	assert.Positive(t, b.count("noscript svg"))
 }

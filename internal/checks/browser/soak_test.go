@@ -1,0 +1,76 @@
+package browser
+
+import (
+	"flag"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/heapprofiler"
+	"github.com/chromedp/cdproto/performance"
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var (
+	soak       = flag.Duration("soak", 0, "leave the live page running for so long, and measure it")
+	soakPace   = flag.Int("pace", 10_000, "operations a second, for -soak")
+	soakShards = flag.Int("shards", 100, "shards, for -soak")
+)
+
+// TestSoak logs how smooth the live page is, and requires that its memory stays level. The server's memory rises
+// with each run's documents and falls when the run starts again, so the two halves' peaks are compared.
+func TestSoak(t *testing.T) {
+	c, ok := browser.(*chromium)
+	if *soak == 0 || !ok {
+		t.Skip("give -soak a duration, in Chromium")
+	}
+	b := openPlay(t)
+	eval[any](b, `fetch("command", {method: "POST", body: JSON.stringify({do: "restart", setup: {
+		workload: "orders", keys: ["{createdAt: 1}"], shards: %s, version: "8.0"}})})`, *soakShards)
+	eval[any](b, `fetch("command", {method: "POST", body: JSON.stringify({do: "pace", pace: %s})})`, *soakPace)
+	_, err := chromedp.Call(c.ctx, performance.Enable, performance.EnableParams{TimeDomain: performance.EnableTimeDomainThreadTicks})
+	require.NoError(t, err)
+	metrics := func() map[string]float64 {
+		_, err := chromedp.Call(c.ctx, heapprofiler.CollectGarbage, cdp.Empty{})
+		require.NoError(t, err)
+		result, err := chromedp.Call(c.ctx, performance.GetMetrics, cdp.Empty{})
+		require.NoError(t, err)
+		values := map[string]float64{}
+		for _, m := range result.Metrics {
+			values[m.Name] = m.Value
+		}
+		return values
+	}
+
+	const samples = 60
+	series := map[string][]float64{}
+	began, before := time.Now(), metrics()
+	for i := 1; i <= samples; i++ {
+		gaps := eval[[]float64](b, `new Promise((done) => {
+			const times = [];
+			const note = (now) => (times.push(now) < 61 ? requestAnimationFrame(note) : done(times.slice(1).map((t, i) => t - times[i])));
+			requestAnimationFrame(note);
+		})`)
+		slices.Sort(gaps)
+		time.Sleep(time.Until(began.Add(*soak * time.Duration(i) / samples)))
+		now := metrics()
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		sample := map[string]float64{"tab": now["JSHeapUsedSize"] / (1 << 20), "nodes": now["Nodes"], "server": float64(memory.HeapAlloc) / (1 << 20)}
+		for name, value := range sample {
+			series[name] = append(series[name], value)
+		}
+		t.Logf("%6s  tab %.1f MB, %.0f nodes; server %.1f MB; between paints %.0f ms, at the 95th percentile %.0f; main thread %.0f%% busy; %s",
+			time.Since(began).Round(time.Second), sample["tab"], sample["nodes"], sample["server"], gaps[30], gaps[56],
+			100*(now["TaskDuration"]-before["TaskDuration"])/(now["Timestamp"]-before["Timestamp"]), b.text(".pace output"))
+		before = now
+	}
+	for name, values := range series {
+		assert.Less(t, slices.Max(values[samples/2:]), 1.25*slices.Max(values[:samples/2]), name)
+	}
+}
