@@ -53,7 +53,9 @@ func assumed(assumptions []workload.Assumption, notes []string) (texts []string)
 // sentences gives each text a full stop, and keeps one that quotes a long value within bounds.
 func sentences(texts []string) (tidy []string) {
 	for _, text := range texts {
-		tidy = append(tidy, sentence(text))
+		if text != "" {
+			tidy = append(tidy, sentence(text))
+		}
 	}
 	return tidy
 }

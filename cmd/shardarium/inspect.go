@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/shardarium/shardarium/cluster/report"
 	"github.com/shardarium/shardarium/cluster/snapshot"
 	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/prose"
@@ -23,6 +25,7 @@ type inspectCommand struct {
 	Disguise bool   `help:"Replace the key values in the saved snapshot by numbers in the same order."`
 	All      bool   `help:"Print every collection and finding, and not only the first."`
 	JSON     bool   `name:"json" help:"Print one JSON object."`
+	HTML     string `name:"html" placeholder:"OUT" help:"Write a report with pictures, as one HTML page."`
 }
 
 func (c *inspectCommand) Run(ctx context.Context, con *console) error {
@@ -30,6 +33,12 @@ func (c *inspectCommand) Run(ctx context.Context, con *console) error {
 		return usagef("--disguise applies to the file that --save writes")
 	}
 	if err := con.checkOutput("--save", c.Save, c.Source, c.Distribution); err != nil {
+		return err
+	}
+	if c.HTML != "" && filepath.Clean(c.HTML) == filepath.Clean(c.Save) {
+		return usagef("--html and --save name the same file")
+	}
+	if err := con.checkOutput("--html", c.HTML, c.Source, c.Distribution); err != nil {
 		return err
 	}
 	s, err := c.readSnapshot(ctx, con, c.Source)
@@ -40,6 +49,9 @@ func (c *inspectCommand) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	found := s.Inspect()
+	if err := writeHTML(c.HTML, report.WriteInspection, found); err != nil {
+		return err
+	}
 	if c.JSON {
 		return con.printJSON(found)
 	}

@@ -28,6 +28,8 @@ type Finding struct {
 	What string     `json:"what"`
 	Why  string     `json:"why"`
 	Do   string     `json:"do"`
+	// Command does it, where one command can.
+	Command string `json:"command,omitempty"`
 }
 
 // A Tile is one of the few figures that sum up a page.
@@ -46,6 +48,7 @@ type Section struct {
 	Folded bool `json:"folded,omitempty"`
 
 	Film       *Film       `json:"film,omitempty"`
+	Charts     []Chart     `json:"charts,omitempty"`
 	Table      *Table      `json:"table,omitempty"`
 	Comparison *Comparison `json:"comparison,omitempty"`
 	Sentences  []string    `json:"sentences,omitempty"`

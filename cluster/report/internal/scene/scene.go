@@ -74,6 +74,7 @@ type Frame struct {
 	Sampled bool `json:"sampled,omitempty"`
 
 	// These have a value for each lane. Inserts are shares, and Reads count since the frame before.
+	// Bytes is nil if the sizes are not known.
 	Bytes   []int64   `json:"bytes"`
 	Chunks  []int     `json:"chunks"`
 	Orphans []int64   `json:"orphans,omitempty"`

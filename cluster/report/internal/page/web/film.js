@@ -71,7 +71,7 @@ export function film({scene, opening, caption, charts = []}) {
   }
 
   const linkedStep = () => Number(/^#step=(\d+)$/.exec(location.hash)?.[1] ?? opening);
-  addEventListener("hashchange", () => goTo(linkedStep()));
+  if (last > 0) addEventListener("hashchange", () => goTo(linkedStep()));
   show(linkedStep(), 3000);
   return element;
 }

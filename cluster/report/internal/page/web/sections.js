@@ -1,4 +1,5 @@
 // The parts of a report: findings, tiles and sections.
+import {chart} from "./chart.js";
 import {comparison} from "./compare.js";
 import {copyButton, h, prose, sign} from "./dom.js";
 import {film} from "./film.js";
@@ -8,9 +9,10 @@ const firstFindings = 3;
 const firstAssumptions = 3;
 
 export function findings(list = []) {
-  const part = (name, text) => h(".part", h("h2", name), h("p", prose(text)));
+  const part = (name, text, command) => h(".part", h("h2", name), h("p", prose(text)), command && code(command));
   const finding = (f) => h(`article.finding.${f.tone ?? ""}`,
-    h(".part", h("h2", "What happened"), h("p", sign(f.tone), h("b", prose(f.what)))), part("Why", f.why), part("What to do", f.do));
+    h(".part", h("h2", "What happened"), h("p", sign(f.tone), h("b", prose(f.what)))),
+    part("Why", f.why), part("What to do", f.do, f.command));
   return list.length > 0 && h(".findings", folded(list.map(finding), firstFindings, "findings"));
 }
 
@@ -30,14 +32,19 @@ export function tiles(list = []) {
     h("b", tile.value, " ", sign(tile.tone)), h("span", tile.name), h("small", tile.remark))));
 }
 
+function code(text) {
+  return h(".code", h("pre", {tabindex: 0}, text), copyButton("Copy", () => text));
+}
+
 export function section(data) {
   const body = [
     data.lead && h("p.lead", prose(data.lead)),
     data.film && film(data.film),
+    data.charts?.map((each) => chart(each)),
     data.table && new Table(data.title).show(data.table).element,
     data.comparison && comparison(data.comparison),
     data.sentences && h("ul.sentences", data.sentences.map((sentence) => h("li", prose(sentence)))),
-    data.code && h(".code", h("pre", {tabindex: 0}, data.code), copyButton("Copy", () => data.code)),
+    data.code && code(data.code),
   ];
   const title = h("h2", prose(data.title));
   return data.folded ? h("details.card", h("summary", title), body) : h("section.card", title, body);

@@ -163,21 +163,25 @@ export class Stage {
 
   #drawGauges(frame) {
     const {lanes, frames} = this.scene;
-    const fullest = Math.max(1, ...frames.map((f) => Math.max(...f.bytes.map((n, i) => n + (f.orphans?.[i] ?? 0)))));
+    // Where sizes are not known, the chunks are counted in their place.
+    const amountsOf = (f) => f.bytes ?? f.chunks;
+    const amounts = amountsOf(frame);
+    const fullest = Math.max(1, ...frames.map((f) => Math.max(...amountsOf(f).map((n, i) => n + (f.orphans?.[i] ?? 0)))));
     const meter = (kind) => h(`.meter.${kind}`, h("span"), h(".bar", h("i"), h("i.orphans")));
     const create = () => h(".gauge", h("b"), meter("of-inserts"), meter("of-data"));
     reconcile(this.#gauges, lanes, (lane) => lane.name, create, (row, lane, i) => {
       const [name, inserts, data] = row.children;
       const share = frame.inserts?.[i];
       const orphans = frame.orphans?.[i] ?? 0;
+      const chunks = count(frame.chunks[i], "chunk");
       setText(name, lane.name);
       setMeter(inserts, share === undefined ? "–" : percent(share), share ?? 0, frame.hot?.includes(i));
-      setMeter(data, bytes(frame.bytes[i]), frame.bytes[i] / fullest, frame.full?.includes(i));
+      setMeter(data, frame.bytes ? bytes(amounts[i]) : chunks, amounts[i] / fullest, frame.full?.includes(i));
       styled(data, {"--orphans": orphans / fullest});
       tip(styled(row, {"--colour": colourOf(lane)}), () => [
         lane.name,
         share !== undefined && `${percent(share)} of the inserts`,
-        `${bytes(frame.bytes[i])} in ${count(frame.chunks[i], "chunk")}, or ${percent(frame.bytes[i] / (sum(frame.bytes) || 1))} of the data`,
+        frame.bytes ? `${bytes(amounts[i])} in ${chunks}, or ${percent(amounts[i] / (sum(amounts) || 1))} of the data` : chunks,
         orphans > 0 && `${bytes(orphans)} of orphans: copies that it gave away, and has yet to delete`,
       ]);
     });
