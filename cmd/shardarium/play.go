@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -27,7 +28,7 @@ func (p *playCommand) Run(ctx context.Context, con *console) error {
 	defer listener.Close()
 	options := live.Options{Key: p.Key.Pattern}
 	if p.File != "" {
-		p.MaxDocuments = min(p.MaxDocuments, live.MaxDocuments)
+		p.MaxDocuments = cmp.Or(p.MaxDocuments, new(live.MaxDocuments))
 		in, err := p.read(ctx, con, p.File, "")
 		if err != nil {
 			return err

@@ -3,7 +3,7 @@ import {h, prose, reconcile, sign} from "./dom.js";
 import {rangeText} from "./stage.js";
 
 export class Log {
-  element = h("ol.log", {"aria-label": "Events"});
+  element = h("ol.log", {"aria-label": "Events", tabindex: -1});
   #stage;
   #events = [];
   #picked = null; // a serial

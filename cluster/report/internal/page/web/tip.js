@@ -35,10 +35,12 @@ export function refreshTip() {
 function follow(event) {
   let element = event.target;
   while (element && !describers.has(element)) element = element.parentElement;
-  if (element || event.type !== "focusin" || !event.target.matches("[data-explore]")) show(element);
+  const explored = event.type === "focusin" && event.target.matches("[data-explore]"); // which shows its own
+  if (element !== described && !explored) show(element);
 }
 
-for (const type of ["pointerover", "pointerdown", "focusin"]) document.addEventListener(type, follow);
+// Not pointerover: a scroll under a resting mouse fires that too, and would take the tip from the keyboard.
+for (const type of ["pointermove", "pointerdown", "focusin"]) document.addEventListener(type, follow);
 document.addEventListener("scroll", refreshTip, true);
 document.addEventListener("keydown", (event) => event.key === "Escape" && show(null));
 
@@ -92,7 +94,7 @@ export function exploreGrid(picture, label, size, describe) {
     show(moveTo(Math.floor(across * columns), Math.floor(down * rows)));
     event.stopPropagation();
   };
-  for (const type of ["pointerover", "pointermove", "pointerdown"]) picture.addEventListener(type, point);
+  for (const type of ["pointermove", "pointerdown"]) picture.addEventListener(type, point);
   explorable(picture, label, (across, down) => moveTo(column + across, row + down));
   return {column: () => column};
 }
