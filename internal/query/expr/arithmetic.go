@@ -16,9 +16,13 @@ var infinity = math.Inf(1)
 // add sums numbers, and at most one date. Once it has met the date, each number is rounded to milliseconds.
 func add(c call) value {
 	var total number.Number
+	var compensated number.Sum // MongoDB 5.0 adds as $sum does
 	isDate := false
 	for i := range c.args {
 		v := c.arg(i)
+		if c.version == oldestVersion {
+			compensated.Add(v)
+		}
 		switch {
 		case val.IsNullish(v):
 			return null
@@ -35,6 +39,9 @@ func add(c call) value {
 	}
 	if isDate {
 		return dateOf(total)
+	}
+	if c.version == oldestVersion {
+		return compensated.Total()
 	}
 	return total.Value()
 }
@@ -57,14 +64,18 @@ func shiftDate(millis number.Number, operation func(a, b number.Number) number.N
 
 func subtract(c call) value {
 	a, b := c.arg(0), c.arg(1)
-	code := c.was(16556, mongoerr.TypeMismatch)
+	code := mongoerr.TypeMismatch
 	switch {
 	case anyNullish(a, b):
 		return null
 	case a.Type == bson.TypeDateTime && b.Type == bson.TypeDateTime:
 		return val.Int64(a.DateTime() - b.DateTime())
 	case a.Type == bson.TypeDateTime:
-		return dateOf(shiftDate(millisOf(a), number.Subtract, c.number(b, code, "second argument")))
+		millis := c.number(b, code, "second argument")
+		if whole, fits := millis.Truncated(); fits && c.version == oldestVersion {
+			millis = number.Integer(whole, number.Long) // later versions round
+		}
+		return dateOf(shiftDate(millisOf(a), number.Subtract, millis))
 	}
 	return number.Subtract(c.number(a, code, "first argument"), c.number(b, code, "second argument")).Value()
 }
@@ -76,7 +87,7 @@ func multiply(c call) value {
 		if val.IsNullish(v) {
 			return null
 		}
-		product = number.Multiply(product, c.number(v, c.was(16555, mongoerr.TypeMismatch), "argument"))
+		product = number.Multiply(product, c.number(v, mongoerr.TypeMismatch, "argument"))
 	}
 	return product.Value()
 }
@@ -91,13 +102,12 @@ func (c call) twoNumbers(firstCode, secondCode mongoerr.Code) (a, b number.Numbe
 }
 
 func divide(c call) value {
-	code := c.was(16609, mongoerr.TypeMismatch)
-	a, b, ok := c.twoNumbers(code, code)
+	a, b, ok := c.twoNumbers(mongoerr.TypeMismatch, mongoerr.TypeMismatch)
 	if !ok {
 		return null
 	}
 	if b.IsZero() {
-		raise(c.was(16608, mongoerr.BadValue), "$divide cannot divide by zero")
+		raise(mongoerr.BadValue, "$divide cannot divide by zero")
 	}
 	return number.Divide(a, b).Value()
 }
@@ -113,6 +123,10 @@ func mod(c call) value {
 			code = c.was(code, 5733415)
 		}
 		raise(code, "$mod cannot divide by zero")
+	}
+	byDouble := a.IsInteger() && b.Kind() == number.Double
+	if whole, ok := b.Whole(); byDouble && c.version < 8 && ok && whole == int64(int32(whole)) {
+		b = number.Integer(whole, number.Int) // before 8.0, such a divisor does not make the result a double
 	}
 	return number.Remainder(a, b).Value()
 }

@@ -28,10 +28,11 @@ type tally struct {
 
 // recordings gives each file in testdata with its known disagreements. Run with -v to see them.
 var recordings = map[string]tally{
-	"7.0.jsonl.gz":                     {Agree: 1098, Unsupported: 16},
+	"5.0.jsonl.gz":                     {Agree: 990, Unsupported: 14, OtherCode: 2, Refused: 1, Wrong: 6},
+	"7.0.jsonl.gz":                     {Agree: 999, Unsupported: 14},
 	"8.0-clocks-and-decimals.jsonl.gz": {Agree: 2222, Unsupported: 63, Wrong: 1},
 	"8.0-more.jsonl.gz":                {Agree: 4974, Unsupported: 23, OtherCode: 1, Wrong: 2},
-	"8.0.jsonl.gz":                     {Agree: 3391, Unsupported: 22, OtherCode: 1},
+	"8.0.jsonl.gz":                     {Agree: 3389, Unsupported: 23, OtherCode: 1},
 }
 
 func TestRecordedAnswers(t *testing.T) {

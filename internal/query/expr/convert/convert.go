@@ -58,7 +58,7 @@ func (t Target) Convert(v bson.RawValue) (bson.RawValue, error) {
 			date, err := calendar.Parse(val.Text(v), time.UTC)
 			return val.Date(calendar.Millis(date)), err
 		}
-		converted = toDate(v)
+		converted = onlyIf(t.Version >= 7 || v.Type != bson.TypeTimestamp, toDate(v))
 	}
 	if val.IsMissing(converted) {
 		return converted, mongoerr.New(mongoerr.ConversionFailure, "the %s %.80s cannot be converted to %s",
