@@ -16,15 +16,6 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-// noBucketCode is the code for a value outside all buckets. MongoDB has two engines, each with its own. The newer
-// runs a group that follows the scan, if it has all the accumulators.
-func (c compiler) noBucketCode(operand bson.RawValue) mongoerr.Code {
-	if c.followsScan && c.env.Version != 5 && !mentions(operand, "$median", "$percentile") {
-		return 7158303
-	}
-	return 40066
-}
-
 var defaultBucketOutput = single("count", sumOfOnes)
 
 // bucket compiles $bucket as a $group by the lower boundary, and a $sort.
@@ -43,7 +34,7 @@ func (c compiler) bucket(operand bson.RawValue) ([]stage, error) {
 	case value.IsMissing(output):
 		output = defaultBucketOutput
 	}
-	key, err := c.bucketKey(groupBy, options["boundaries"], options["default"], c.noBucketCode(operand))
+	key, err := c.bucketKey(groupBy, options["boundaries"], options["default"])
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +58,7 @@ func isPathOrOperator(v bson.RawValue) bool {
 	return strings.HasPrefix(text, "$") || value.HoldsOperators(v)
 }
 
-func (c compiler) bucketKey(groupBy, boundariesSpec, defaultSpec bson.RawValue, outside mongoerr.Code) (expression, error) {
+func (c compiler) bucketKey(groupBy, boundariesSpec, defaultSpec bson.RawValue) (expression, error) {
 	boundaries, err := c.boundaries(boundariesSpec)
 	if err != nil {
 		return nil, err
@@ -99,7 +90,8 @@ func (c compiler) bucketKey(groupBy, boundariesSpec, defaultSpec bson.RawValue, 
 			return bucket, err
 		}
 		if value.IsMissing(defaultSpec) {
-			return value.Missing, mongoerr.New(outside, "%s is in no bucket; give $bucket a default", describe(v))
+			return value.Missing, mongoerr.New(c.byEngine(40066, 7158303),
+				"%s is in no bucket; give $bucket a default", describe(v))
 		}
 		return fallback, nil
 	}, err

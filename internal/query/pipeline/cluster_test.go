@@ -20,11 +20,16 @@ type cluster struct {
 	queries     int
 }
 
-func (c *cluster) isSharded(ns pipeline.Namespace) bool { return len(c.collections[ns.Collection]) > 1 }
+func (c *cluster) shardKey(ns pipeline.Namespace) []string {
+	if len(c.collections[ns.Collection]) > 1 {
+		return []string{"k"}
+	}
+	return nil
+}
 
 func (c *cluster) Aggregate(from pipeline.Namespace, p *pipeline.Pipeline) (pipeline.Source, error) {
 	c.queries++
-	split := p.Split(pipeline.Layout{IsSharded: c.isSharded})
+	split := p.Split(pipeline.Layout{ShardKey: c.shardKey})
 	var sources []pipeline.Source
 	for _, docs := range c.collections[from.Collection] {
 		source, err := c.scan(docs, split.Shards.Pushdown())

@@ -122,8 +122,17 @@ type compiler struct {
 	env    *expr.Env
 	name   string   // of the stage being compiled
 	within []string // the stages whose inner pipeline this is, outermost first
-	// followsScan is set while the stages so far are ones that MongoDB does as part of reading the collection.
-	followsScan bool
+	// newEngine is set where MongoDB would run a group on the newer of its two engines, which differ in small ways:
+	// straight after the scan of a collection, if that engine has all the accumulators.
+	newEngine bool
+}
+
+// byEngine returns the code of the engine that would run the current stage.
+func (c compiler) byEngine(older, newer mongoerr.Code) mongoerr.Code {
+	if c.newEngine {
+		return newer
+	}
+	return older
 }
 
 // written returns the current stage's specification.
@@ -136,14 +145,14 @@ func (c compiler) stages(specs []bson.Raw) ([]stage, error) {
 		return nil, mongoerr.New(codeTooManyStages, "a pipeline may have at most %d stages", maxStages)
 	}
 	var stages []stage
-	c.followsScan = len(c.within) == 0
+	c.newEngine = len(c.within) == 0 && c.env.Version != 5
 	for _, spec := range specs {
 		compiled, err := c.stage(spec)
 		if err != nil {
 			return nil, err
 		}
 		stages = append(stages, compiled...)
-		c.followsScan = c.followsScan && !slices.ContainsFunc(compiled, leavesScan)
+		c.newEngine = c.newEngine && !slices.ContainsFunc(compiled, leavesScan)
 	}
 	for i, spec := range specs {
 		name, _ := value.FirstField(spec)
@@ -155,11 +164,8 @@ func (c compiler) stages(specs []bson.Raw) ([]stage, error) {
 }
 
 func leavesScan(s stage) bool {
-	switch s.(type) {
-	case *matchStage, *projectStage, *replaceStage:
-		return false
-	}
-	return true
+	name, _ := value.FirstField(s.spec())
+	return name != "$match" && name != "$project" && name != "$unset"
 }
 
 func (c compiler) stage(spec bson.Raw) ([]stage, error) {
@@ -178,6 +184,8 @@ func (c compiler) stage(spec bson.Raw) ([]stage, error) {
 		return nil, mongoerr.New(kind.notDocument, "%s takes a document, not %s", name, operand.Type)
 	}
 	c.name = name
+	c.newEngine = c.newEngine && name != "$bucketAuto" && name != "$setWindowFields" &&
+		!mentions(operand, "$median", "$percentile")
 	return kind.compile(c, operand)
 }
 
@@ -189,7 +197,7 @@ func (c compiler) checkPlace(name string, isFirst, isLast bool) error {
 	}
 	neverInner := place == onlyLast || name == "$changeStream"
 	switch {
-	case outer == "$facet" && (place != anywhere || name == "$facet"):
+	case slices.Contains(c.within, "$facet") && (place != anywhere || name == "$facet"):
 		return mongoerr.New(codeNotInFacet, "%s cannot be used inside $facet", name)
 	case outer == "$lookup" && neverInner:
 		return mongoerr.New(codeNotInLookup, "%s cannot be used inside $lookup", name)

@@ -1,8 +1,10 @@
 package pipeline
 
 import (
+	"bytes"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -11,6 +13,7 @@ import (
 	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/sorting"
 	"github.com/shardarium/shardarium/internal/query/value"
+	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 const (
@@ -20,7 +23,6 @@ const (
 	codeGroupFieldDollar    mongoerr.Code = 40236
 	codeAccumulatorArray    mongoerr.Code = 40237
 	codeSeveralAccumulators mongoerr.Code = 40238
-	codeMergeNotDocument    mongoerr.Code = 40400
 )
 
 // A groupField is one output of $group, $bucket or $bucketAuto.
@@ -119,7 +121,7 @@ func (c compiler) mergeObjects(f *groupField, operand bson.RawValue) error {
 	f.argument = func(doc bson.Raw) (bson.RawValue, error) {
 		v, err := input(doc)
 		if err == nil && !value.IsNullish(v) && !value.IsDocument(v) {
-			err = mongoerr.New(codeMergeNotDocument, "$mergeObjects takes documents, not %s", describe(v))
+			err = mongoerr.New(c.byEngine(40400, 5911200), "$mergeObjects takes documents, not %s", describe(v))
 		}
 		return v, err
 	}
@@ -186,7 +188,7 @@ func (c compiler) topOrBottom(f *groupField, operand bson.RawValue) error {
 	case scalar:
 		n = value.Int32(1)
 	}
-	by, err := sorting.Compile(options["sortBy"].Value, c.env)
+	rank, err := c.rankBy(options["sortBy"].Value)
 	if err != nil {
 		return err
 	}
@@ -195,7 +197,7 @@ func (c compiler) topOrBottom(f *groupField, operand bson.RawValue) error {
 		return err
 	}
 	f.argument = func(doc bson.Raw) (bson.RawValue, error) {
-		key, err := by.AppendKey(nil, doc)
+		key, err := rank(doc)
 		if err != nil {
 			return value.Missing, err
 		}
@@ -203,6 +205,33 @@ func (c compiler) topOrBottom(f *groupField, operand bson.RawValue) error {
 		return rankedPair(key, v), err
 	}
 	return c.startPodium(f, n, podium{ranking: ranking{fromEnd: strings.HasPrefix(c.name, "$bottom")}, scalar: scalar})
+}
+
+// rankBy returns a document's key for the sortBy of $top or $bottom. The older engine first reads each path as an
+// expression does, so that the elements of an array that lack the field are left out, where $sort sees nulls.
+func (c compiler) rankBy(sortBy bson.Raw) (func(doc bson.Raw) ([]byte, error), error) {
+	by, err := sorting.Compile(sortBy, c.env)
+	if err != nil || c.newEngine || !bytes.ContainsRune(sortBy, '.') {
+		return func(doc bson.Raw) ([]byte, error) { return by.AppendKey(nil, doc) }, err
+	}
+	var paths, directions []field
+	for path, direction := range rawbson.Elements(sortBy) {
+		name := "f" + strconv.Itoa(len(paths))
+		paths = append(paths, field{name, value.String("$" + string(path))})
+		directions = append(directions, field{name, direction})
+	}
+	read, err := c.expression(documentOf(paths...))
+	if err != nil {
+		return nil, err
+	}
+	by, err = sorting.Compile(documentOf(directions...).Value, c.env)
+	return func(doc bson.Raw) ([]byte, error) {
+		fields, err := read(doc)
+		if err != nil {
+			return nil, err
+		}
+		return by.AppendKey(nil, fields.Value)
+	}, err
 }
 
 // startPodium makes each group start with a copy of empty that keeps n values. n reads the fields of the group's key.

@@ -152,7 +152,7 @@ func (c compiler) collection(name bson.RawValue) (Namespace, error) {
 }
 
 func (c compiler) checkCollection(name string) error {
-	if name == "" || name[0] == '.' || strings.ContainsAny(name, "$\x00") {
+	if name == "" || name[0] == '.' || strings.ContainsAny(name, "\x00") {
 		return mongoerr.New(mongoerr.InvalidNamespace, "%s cannot use %q as a collection's name", c.name, name)
 	}
 	return nil
@@ -175,7 +175,7 @@ func (c compiler) unionWith(operand bson.RawValue) ([]stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !value.IsMissing(options["coll"]) && options["coll"].Type != bson.TypeString {
+	if !value.IsNullish(options["coll"]) && options["coll"].Type != bson.TypeString {
 		return nil, mongoerr.New(mongoerr.TypeMismatch, "the coll of $unionWith must be a string")
 	}
 	from, specs, err := c.otherSide(options["coll"], options["pipeline"])
@@ -197,6 +197,8 @@ func (c compiler) otherSide(name, pipeline bson.RawValue) (from Namespace, specs
 	switch {
 	case value.IsMissing(name) && !hasOwn:
 		err = mongoerr.New(mongoerr.FailedToParse, "%s needs a collection, or a pipeline that begins with $documents", c.name)
+	case hasOwn && !value.IsMissing(name):
+		err = mongoerr.New(mongoerr.InvalidNamespace, "%s takes a collection or $documents, not both", c.name)
 	case !value.IsMissing(name):
 		from, err = c.collection(name)
 	}

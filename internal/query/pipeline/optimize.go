@@ -100,6 +100,12 @@ func (p *Pipeline) reorderMatch(previous stage, next *matchStage) (moved stage, 
 		return moved, nil, err
 	case *sortStage:
 		return next, []stage{previous}, nil
+	case *redactStage:
+		safe := slices.DeleteFunc(clausesOf(next.condition), mayHoldOnlyAfterRedaction)
+		if len(safe) > 0 {
+			moved, err = newMatch(allOf(safe), p.env)
+			return moved, []stage{previous, next}, err
+		}
 	case *unionStage:
 		other, err := previous.other.optimized(append(slices.Clip(previous.other.stages), next))
 		return next, []stage{&unionStage{from: previous.from, other: other}}, err
@@ -167,11 +173,10 @@ func clauseBefore(through transparent, filter bson.RawValue) (bson.RawValue, boo
 			}
 			v = arrayOf(parts...)
 		case "$expr":
-			paths, whole := appendPathsRead(nil, v)
-			ok = !whole && !isRandom(v) && !slices.ContainsFunc(paths, func(path string) bool {
-				before, ok := through.inputPath(path)
-				return !ok || before != path
-			})
+			_, whole := appendPathsRead(nil, v)
+			if ok = !whole && !isRandom(v) && !mentions(v, "CURRENT"); ok {
+				v, ok = expressionBefore(through, v)
+			}
 		case "$comment":
 		default:
 			name, ok = through.inputPath(name)
@@ -183,6 +188,60 @@ func clauseBefore(through transparent, filter bson.RawValue) (bson.RawValue, boo
 		fields = append(fields, field{name, v})
 	}
 	return documentOf(fields...), true
+}
+
+// expressionBefore is clauseBefore for an expression that does not read the whole document.
+func expressionBefore(through transparent, spec bson.RawValue) (bson.RawValue, bool) {
+	if spec.Type == bson.TypeString {
+		paths, _ := appendPathsRead(nil, spec)
+		if len(paths) == 0 {
+			return spec, true
+		}
+		before, ok := through.inputPath(paths[0])
+		return value.String("$" + before), ok
+	}
+	if !value.IsDocument(spec) && !value.IsArray(spec) {
+		return spec, true
+	}
+	var parts []field
+	for key, part := range rawbson.Elements(spec.Value) {
+		name, ok := value.View(key), true
+		if name != "$literal" && name != "$const" {
+			part, ok = expressionBefore(through, part)
+		}
+		if !ok {
+			return value.Missing, false
+		}
+		parts = append(parts, field{name, part})
+	}
+	return bson.RawValue{Type: spec.Type, Value: documentOf(parts...).Value}, true
+}
+
+// mayHoldOnlyAfterRedaction is false for a clause that compares a field with plain values. Removing parts of
+// a document cannot make that true, so a copy of it can go in front of $redact.
+func mayHoldOnlyAfterRedaction(clause bson.RawValue) bool {
+	path, condition := value.FirstField(clause.Value)
+	if strings.HasPrefix(path, "$") || strings.ContainsAny(path[len(topField(path)):], "0123456789") {
+		return true // positions in an array shift
+	}
+	operands := []bson.RawValue{condition}
+	if value.HoldsOperators(condition) {
+		operands = nil
+		for operator, operand := range rawbson.Elements(condition.Value) {
+			switch value.View(operator) {
+			case "$eq", "$gt", "$gte", "$lt", "$lte":
+				operands = append(operands, operand)
+			case "$in":
+				operands = append(operands, value.ElementsOf(operand)...)
+			default:
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(operands, func(v bson.RawValue) bool {
+		isExtreme := v.Type == bson.TypeMinKey || v.Type == bson.TypeMaxKey
+		return value.IsNullish(v) || value.IsDocument(v) || value.IsArray(v) || isExtreme
+	})
 }
 
 // mostRead returns how many documents some stages read at most, if a $limit settles that, and otherwise 0.

@@ -4,10 +4,47 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
 // A Namespace names a collection that a stage reads or writes. An empty DB is the aggregation's own database.
 type Namespace struct{ DB, Collection string }
+
+// A Use is a stage's reading or writing of another collection.
+type Use struct {
+	Stage string // such as "$lookup" or "$out"
+	Namespace
+}
+
+// Uses lists the other collections that the pipeline, or one inside it, reads or writes.
+func (p *Pipeline) Uses() (uses []Use) {
+	for _, s := range p.stages {
+		var other Namespace
+		switch s := s.(type) {
+		case *joinStage:
+			other = s.from
+			if l, ok := s.finder.(*lookup); ok {
+				uses = append(uses, l.compiled.Uses()...)
+			}
+		case *unionStage:
+			other = s.from
+			uses = append(uses, s.other.Uses()...)
+		case *facetStage:
+			for _, f := range s.facets {
+				uses = append(uses, f.pipeline.Uses()...)
+			}
+		case *mergeStage:
+			other = s.into
+		case *outStage:
+			other = s.into
+		}
+		if other.Collection != "" {
+			name, _ := value.FirstField(s.spec())
+			uses = append(uses, Use{name, other})
+		}
+	}
+	return uses
+}
 
 // A Runtime is what a running pipeline needs from the cluster.
 type Runtime interface {

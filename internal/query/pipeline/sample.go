@@ -40,8 +40,8 @@ func (c compiler) sample(operand bson.RawValue) ([]stage, error) {
 		return nil, mongoerr.New(28746, "the size of $sample must be a number, not %s", options["size"].Type)
 	case !fits && n.Sign() > 0:
 		size = math.MaxInt64
-	case !fits || size <= 0:
-		return nil, mongoerr.New(28747, "the size of $sample must be at least 1")
+	case !fits || size < 0:
+		return nil, mongoerr.New(28747, "the size of $sample cannot be negative")
 	}
 	return []stage{&sampleStage{written: c.written(operand), size: size, random: c.env.Random}}, nil
 }
@@ -68,6 +68,9 @@ func (s *sampleStage) divide() (shards, merger []stage, order *sorting.Sort) {
 }
 
 func (s *sampleStage) open(in Source, run *execution, wanted fieldSet) Source {
+	if s.size == 0 {
+		return Documents(nil)
+	}
 	if s.takesDraws {
 		return mapped(limitStage(s.size).open(in, run, wanted), func(pair bson.Raw) (bson.Raw, error) {
 			return rawbson.Lookup(pair, "doc").Value, nil

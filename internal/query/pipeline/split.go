@@ -11,13 +11,13 @@ import (
 
 // A Layout is what splitting must know beyond the pipeline.
 type Layout struct {
-	// IsSharded reports whether another collection is sharded. Nil means that none is.
-	IsSharded func(Namespace) bool
+	// ShardKey returns the paths in another collection's shard key, or none if it is not sharded. It may be nil.
+	ShardKey func(Namespace) []string
 	// AllowDiskUse is set if the command says allowDiskUse: true, which keeps blocking stages off the router.
 	AllowDiskUse bool
 }
 
-func (l Layout) isSharded(ns Namespace) bool { return l.IsSharded != nil && l.IsSharded(ns) }
+func (l Layout) isSharded(ns Namespace) bool { return l.ShardKey != nil && len(l.ShardKey(ns)) > 0 }
 
 // A Host is where MongoDB runs the merging part of a pipeline. A later one overrules an earlier one.
 type Host int
@@ -27,6 +27,7 @@ const (
 	OnRouter   Host = iota
 	OnAnyShard      // one of those that run the shards' part
 	OnOwner         // the shard that holds the unsharded collection [Split.Owner], or would create it
+	ByExchange      // each shard of a sharded $merge target merges the groups that it will store
 )
 
 // A Split is a pipeline in two parts, for documents on several shards.
@@ -61,6 +62,9 @@ func (p *Pipeline) Split(layout Layout) Split {
 		shards, merger = append(shards, early...), append(late, merger[1:]...)
 		split.Sort = order
 	}
+	for split.Sort != nil && len(merger) > 0 && keepsOrder(merger[0], split.Sort, layout) {
+		shards, merger = append(shards, merger[0]), merger[1:]
+	}
 	// Unwinding last would only make the shards send more.
 	for unwind, ok := last[*unwindStage](shards); ok; unwind, ok = last[*unwindStage](shards) {
 		shards, merger = shards[:len(shards)-1], append([]stage{unwind}, merger...)
@@ -74,6 +78,9 @@ func (p *Pipeline) Split(layout Layout) Split {
 	split.Shards.wanted = split.Merger.reads().union(sortFields(split.Sort))
 	split.Shards.inner = p.inner || len(merger) > 0
 	split.chooseHost(merger, layout)
+	if split.Sort == nil && canExchange(merger, layout) {
+		split.MergeOn = ByExchange
+	}
 	return split
 }
 
@@ -83,11 +90,52 @@ func runsOnEachShard(s stage, layout Layout) bool {
 		return true
 	case *joinStage:
 		_, isGraph := s.finder.(*graphSearch)
-		return isGraph || s.from.Collection == "" || layout.isSharded(s.from)
+		return isGraph || layout.isSharded(s.from)
 	case *mergeStage:
 		return layout.isSharded(s.into)
 	}
 	return false
+}
+
+// keepsOrder reports whether the shards can run a stage on what they have sorted, and leave it fit to be merged.
+func keepsOrder(s stage, by *sorting.Sort, layout Layout) bool {
+	if !runsOnEachShard(s, layout) {
+		return false
+	}
+	if _, isMerge := s.(*mergeStage); isMerge {
+		return true
+	}
+	through, ok := s.(transparent)
+	return ok && !slices.ContainsFunc(by.Fields(), func(f sorting.Field) bool {
+		before, unchanged := through.inputPath(f.Path)
+		return !unchanged || before != f.Path
+	})
+}
+
+// canExchange reports whether a group's _id decides which shard a $merge writes it to.
+func canExchange(merger []stage, layout Layout) bool {
+	group, grouped := first[*groupStage](merger)
+	merge, merged := last[*mergeStage](merger)
+	if !grouped || !merged || !group.takesStates || !layout.isSharded(merge.into) {
+		return false
+	}
+	for _, path := range layout.ShardKey(merge.into) {
+		for _, s := range slices.Backward(merger[1 : len(merger)-1]) {
+			through, ok := s.(transparent)
+			if ok && runsOnEachShard(s, layout) {
+				path, ok = through.inputPath(path)
+			} else {
+				_, ok = s.(*matchStage)
+			}
+			if !ok {
+				return false
+			}
+		}
+		if topField(path) != "_id" {
+			return false
+		}
+	}
+	return true
 }
 
 // chooseHost moves the merging from the router to a shard if one of the stages needs that.
@@ -100,7 +148,8 @@ func (s *Split) chooseHost(stages []stage, layout Layout) {
 	for _, merging := range stages {
 		switch merging := merging.(type) {
 		case *joinStage:
-			if merging.from.Collection != "" && !layout.isSharded(merging.from) {
+			_, isGraph := merging.finder.(*graphSearch)
+			if !isGraph && merging.from.Collection != "" && !layout.isSharded(merging.from) {
 				need(OnOwner, merging.from)
 			}
 		case *mergeStage:

@@ -12,6 +12,7 @@ import (
 	"github.com/shardarium/shardarium/internal/conformance/generate/pipelines"
 	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/pipeline"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -22,7 +23,7 @@ func oneByOne(stages, docs []bson.Raw, rt pipeline.Runtime) ([]bson.Raw, error) 
 		if len(stages) > 1 && rawbson.Names(stages[0])[0] == "$unwind" && setsFields(stages[1]) {
 			n = 2 // apart, they would not keep the place of a field that one removes and the other sets
 		}
-		p, err := pipeline.Compile(stages[:n], nil)
+		p, err := compileOnOlderEngine(stages[:n])
 		stages = stages[n:]
 		if err != nil {
 			return nil, err
@@ -32,6 +33,11 @@ func oneByOne(stages, docs []bson.Raw, rt pipeline.Runtime) ([]bson.Raw, error) 
 		}
 	}
 	return docs, nil
+}
+
+// compileOnOlderEngine begins with a stage that does nothing, so that no group is next to the scan.
+func compileOnOlderEngine(stages []bson.Raw) (*pipeline.Pipeline, error) {
+	return pipeline.Compile(append([]bson.Raw{value.DocumentWith("$skip", value.Int32(0))}, stages...), nil)
 }
 
 func setsFields(stage bson.Raw) bool {
@@ -59,7 +65,7 @@ func TestSplitPipelineGivesWhatItsStagesGiveInTurn(t *testing.T) {
 			if err != nil {
 				continue // reordering may keep a document from the stage that fails on it
 			}
-			p, err := pipeline.Compile(stages, nil)
+			p, err := compileOnOlderEngine(stages)
 			require.NoError(t, err, printed(stages))
 			got, err := spread.run("ranged", p)
 			require.NoError(t, err, printed(stages))
@@ -78,6 +84,8 @@ func TestStagesAreReordered(t *testing.T) {
 		`{$unset: "a"}, {$skip: 1}, {$skip: 2}`:                   `{$skip: 3}, {$unset: "a"}`,
 		`{$sort: {a: 1}}, {$unset: "a"}, {$limit: 2}`:             `{$sort: {a: 1}}, {$limit: 2}, {$unset: "a"}`,
 		`{$unionWith: "c"}, {$match: {k: 1}}`:                     `{$match: {k: 1}}, {$unionWith: {coll: "c", pipeline: [{$match: {k: 1}}]}}`,
+		`{$set: {c: "$k"}}, {$match: {$expr: "$c"}}`:              `{$match: {$expr: "$k"}}, {$set: {c: "$k"}}`,
+		`{$redact: 1}, {$match: {k: 1, a: null}}`:                 `{$match: {k: 1}}, {$redact: 1}, {$match: {k: 1, a: null}}`,
 		`{$limit: 1}, {$match: {k: 1}}`:                           ``,
 		`{$project: {a: 1}}, {$match: {k: null}}`:                 ``,
 		`{$group: {_id: "$k"}}, {$match: {_id: {$exists: true}}}`: ``,
@@ -103,7 +111,9 @@ func TestWherePipelinesSplit(t *testing.T) {
 	lookup := func(from string) string {
 		return `{$lookup: {from: "` + from + `", localField: "a", foreignField: "b", as: "c"}}`
 	}
-	layout := pipeline.Layout{IsSharded: func(ns pipeline.Namespace) bool { return ns.Collection == "sharded" }}
+	layout := pipeline.Layout{ShardKey: func(ns pipeline.Namespace) []string {
+		return map[string][]string{"sharded": {"k"}}[ns.Collection]
+	}}
 	for _, c := range []struct {
 		stages, shards, merger string
 		host                   pipeline.Host
@@ -118,6 +128,8 @@ func TestWherePipelinesSplit(t *testing.T) {
 		{`{$unionWith: "sharded"}`, "", "$unionWith", pipeline.OnAnyShard},
 		{`{$merge: "sharded"}`, "$merge", "", pipeline.OnRouter},
 		{`{$merge: "plain"}`, "", "$merge", pipeline.OnOwner},
+		{group + `, {$set: {k: "$_id"}}, {$merge: "sharded"}`, "$group", "$group$set$merge", pipeline.ByExchange},
+		{`{$sort: {a: 1}}, {$set: {b: 1}}, {$set: {a: 1}}`, "$sort$set", "$set", pipeline.OnRouter},
 		{`{$out: "plain"}`, "", "$out", pipeline.OnOwner},
 	} {
 		split := compile(t, c.stages).Split(layout)

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -12,7 +13,7 @@ import (
 // In MongoDB, a field that $unwind removes keeps its place, and returns to it if the next stage sets it. That is
 // the usual way to give a join without matches a default. Here the place is held by a marker, which the $set removes.
 
-// vacancy is the marker's name. No expression can read it, since a path cannot have an empty name in it.
+// vacancy is the marker's name. No field path can read it, since it has a dot.
 const vacancy = ".vacancy"
 
 // holdPlaces returns the stages with each such $unwind and $set told of each other.
@@ -40,7 +41,10 @@ func holdPlaces(stages []stage) []stage {
 
 // emptied returns the document that is open at the stage's path, for when there is no element to put there.
 func (s *unwindStage) emptied(opened *slot) bson.Raw {
-	if !s.holdsPlace {
+	switch {
+	case strings.HasPrefix(s.indexPath+".", s.path+"."): // the index takes the place
+		return s.indexed(opened.fill(value.Null), noPosition)
+	case !s.holdsPlace:
 		return s.indexed(opened.fill(value.Missing), noPosition)
 	}
 	opened.name = vacancy

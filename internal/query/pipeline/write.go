@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -28,17 +29,6 @@ const (
 	codeMergeLetNew      mongoerr.Code = 51273
 )
 
-// Writes returns the collection that the pipeline's $merge or $out writes to, if it has one.
-func (p *Pipeline) Writes() (Namespace, bool) {
-	if s, ok := last[*outStage](p.stages); ok {
-		return s.into, true
-	}
-	if s, ok := last[*mergeStage](p.stages); ok {
-		return s.into, true
-	}
-	return Namespace{}, false
-}
-
 // target reads a collection's name, or {db, coll}.
 func (c compiler) target(v bson.RawValue) (Namespace, error) {
 	if v.Type == bson.TypeString {
@@ -54,9 +44,22 @@ func (c compiler) target(v bson.RawValue) (Namespace, error) {
 		return Namespace{}, mongoerr.Unsupported("writing to a time series collection")
 	case !dbIsText && !value.IsMissing(options["db"]) || !nameIsText && !value.IsMissing(options["coll"]):
 		return Namespace{}, mongoerr.New(mongoerr.TypeMismatch, "the db and coll of %s must be strings", c.name)
+	case c.name == "$merge" && name == "":
+		return Namespace{}, mongoerr.New(5786801, "the into of $merge needs a coll")
+	case strings.HasPrefix(name, "system."):
+		return Namespace{}, mongoerr.New(specialCollectionCodes[c.name], "%s cannot write to %s", c.name, name)
+	case db == "admin" || db == "config" || db == "local":
+		return Namespace{}, mongoerr.New(internalDatabaseCodes[c.name], "%s cannot write to the %s database", c.name, db)
+	case strings.ContainsAny(db, "/\\. \"$\x00"):
+		return Namespace{}, mongoerr.New(mongoerr.InvalidNamespace, "%s cannot use %q as a database's name", c.name, db)
 	}
 	return Namespace{DB: db, Collection: name}, c.checkCollection(name)
 }
+
+var (
+	specialCollectionCodes = map[string]mongoerr.Code{"$merge": 31319, "$out": 17385}
+	internalDatabaseCodes  = map[string]mongoerr.Code{"$merge": 31320, "$out": 31321}
+)
 
 // An outStage is $out.
 type outStage struct {
@@ -109,7 +112,10 @@ type mergeStage struct {
 }
 
 func (c compiler) merge(operand bson.RawValue) ([]stage, error) {
-	if operand.Type == bson.TypeString {
+	if name, ok := operand.StringValueOK(); ok {
+		if err := c.checkCollection(name); err != nil {
+			return nil, err
+		}
 		operand = single("into", operand)
 	}
 	if !value.IsDocument(operand) {

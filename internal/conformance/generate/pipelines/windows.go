@@ -4,7 +4,7 @@ import "fmt"
 
 // numbered makes _id a number that differs in each result, which the stages that look at neighbours sort by.
 func (p *pipeline) numbered() {
-	if len(p.stages) == 0 {
+	if len(p.stages) == 0 && p.depth == 0 {
 		return
 	}
 	p.sortWhole()
