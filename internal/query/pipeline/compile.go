@@ -228,12 +228,14 @@ func (c compiler) inner(specs []bson.Raw) (*Pipeline, error) {
 // stageSpecs reads an array of stages.
 func (c compiler) stageSpecs(array bson.RawValue) ([]bson.Raw, error) {
 	if !value.IsArray(array) {
-		return nil, mongoerr.New(mongoerr.TypeMismatch, "the pipeline of %s must be an array, not %s", c.name, array.Type)
+		return nil, mongoerr.New(mongoerr.TypeMismatch,
+			"the pipeline of %s must be an array, not %s", c.name, array.Type)
 	}
 	var specs []bson.Raw
 	for _, v := range rawbson.Elements(array.Value) {
 		if !value.IsDocument(v) {
-			return nil, mongoerr.New(mongoerr.TypeMismatch, "each stage in %s must be a document, not %s", c.name, v.Type)
+			return nil, mongoerr.New(mongoerr.TypeMismatch,
+				"each stage in %s must be a document, not %s", c.name, v.Type)
 		}
 		specs = append(specs, v.Value)
 	}
@@ -241,7 +243,9 @@ func (c compiler) stageSpecs(array bson.RawValue) ([]bson.Raw, error) {
 }
 
 // options returns the fields of a stage's operand by name. One that is not known fails with the given code.
-func (c compiler) options(operand bson.RawValue, unknown mongoerr.Code, known ...string) (map[string]bson.RawValue, error) {
+func (c compiler) options(
+	operand bson.RawValue, unknown mongoerr.Code, known ...string,
+) (map[string]bson.RawValue, error) {
 	options := map[string]bson.RawValue{}
 	for name, v := range rawbson.Elements(operand.Value) {
 		if !slices.Contains(known, value.View(name)) {

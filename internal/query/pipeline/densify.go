@@ -37,12 +37,14 @@ func (c compiler) densify(operand bson.RawValue) ([]stage, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !isText && !value.IsNullish(options["field"]) || !value.IsDocument(options["range"]) && !value.IsNullish(options["range"]):
+	case !isText && !value.IsNullish(options["field"]),
+		!value.IsDocument(options["range"]) && !value.IsNullish(options["range"]):
 		return nil, mongoerr.New(mongoerr.TypeMismatch, "$densify takes a name as field, and a document as range")
 	case !isText || value.IsNullish(options["range"]):
 		return nil, mongoerr.New(codeMissingOption, "$densify needs field and range")
 	}
-	s := &densifyStage{written: written{single("$_internalDensify", operand).Value}, path: path, collator: c.env.Collator}
+	s := &densifyStage{path: path, collator: c.env.Collator}
+	s.raw = single("$_internalDensify", operand).Value
 	if err := s.setRange(c, options["range"]); err != nil {
 		return nil, err
 	}
@@ -120,7 +122,8 @@ func (s *densifyStage) checkBounds(step bson.RawValue) error {
 	default:
 		return nil
 	}
-	return mongoerr.New(code, "the bounds of $densify must rise, and be numbers of the step's type or, with a unit, dates")
+	return mongoerr.New(code,
+		"the bounds of $densify must rise, and be numbers of the step's type or, with a unit, dates")
 }
 
 func (s *densifyStage) reads(wanted fieldSet) fieldSet {

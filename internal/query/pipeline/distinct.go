@@ -41,7 +41,8 @@ func Distinct(docs []bson.Raw, path string) ([]bson.RawValue, error) {
 			}
 		})
 		if size > rawbson.MaxSize {
-			return nil, mongoerr.New(codeDistinctTooLarge, "the distinct values of %q take over 16 MB; use $group", path)
+			return nil, mongoerr.New(codeDistinctTooLarge,
+				"the distinct values of %q take over 16 MB; use $group", path)
 		}
 	}
 	slices.SortFunc(values, order.Compare)

@@ -88,7 +88,8 @@ func appendPathsRead(paths []string, spec bson.RawValue) (_ []string, whole bool
 		return paths, false
 	}
 	for name, v := range rawbson.Elements(spec.Value) {
-		if value.View(name) == "$getField" && (!value.IsDocument(v) || value.IsMissing(rawbson.Lookup(v.Value, "input"))) {
+		options, _ := v.DocumentOK()
+		if value.View(name) == "$getField" && value.IsMissing(rawbson.Lookup(options, "input")) {
 			return paths, true // its input is $$CURRENT
 		}
 		if value.View(name) == "sortBy" && value.IsDocument(v) { // of $top or $bottom

@@ -63,7 +63,8 @@ func (c compiler) fill(operand bson.RawValue) ([]stage, error) {
 func (c compiler) fillPartition(partitionBy, byFields bson.RawValue) (bson.RawValue, error) {
 	switch {
 	case !value.IsMissing(partitionBy) && !value.IsDocument(partitionBy) && partitionBy.Type != bson.TypeString:
-		return value.Missing, mongoerr.New(mongoerr.TypeMismatch, "the partitionBy of $fill must be a path or a document")
+		return value.Missing, mongoerr.New(mongoerr.TypeMismatch,
+			"the partitionBy of $fill must be a path or a document")
 	case value.IsNullish(byFields):
 		return partitionBy, nil
 	case !value.IsNullish(partitionBy):
@@ -85,7 +86,8 @@ func (c compiler) partitionPaths(array bson.RawValue) (paths []string, err error
 	for _, v := range oneOrMany(array) {
 		path, ok := v.StringValueOK()
 		if !ok || !value.IsArray(array) {
-			return nil, mongoerr.New(mongoerr.TypeMismatch, "the partitionByFields of %s must be an array of names", c.name)
+			return nil, mongoerr.New(mongoerr.TypeMismatch,
+				"the partitionByFields of %s must be an array of names", c.name)
 		}
 		if err := expr.CheckFieldPath(path); err != nil {
 			return nil, err

@@ -153,7 +153,8 @@ func (w *graphWalk) visit(doc bson.Raw, depth int64) error {
 	}
 	w.found = append(w.found, doc)
 	if w.size += len(doc) + itemOverhead; w.size > valueLimit {
-		return mongoerr.New(codeGraphTooLarge, "$graphLookup reached over %d MB of documents; set maxDepth", valueLimit>>20)
+		return mongoerr.New(codeGraphTooLarge,
+			"$graphLookup reached over %d MB of documents; set maxDepth", valueLimit>>20)
 	}
 	return nil
 }

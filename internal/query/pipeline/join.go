@@ -196,7 +196,8 @@ func (c compiler) otherSide(name, pipeline bson.RawValue) (from Namespace, specs
 	hasOwn := len(specs) > 0 && !value.IsMissing(rawbson.Lookup(specs[0], "$documents"))
 	switch {
 	case value.IsMissing(name) && !hasOwn:
-		err = mongoerr.New(mongoerr.FailedToParse, "%s needs a collection, or a pipeline that begins with $documents", c.name)
+		err = mongoerr.New(mongoerr.FailedToParse,
+			"%s needs a collection, or a pipeline that begins with $documents", c.name)
 	case hasOwn && !value.IsMissing(name):
 		err = mongoerr.New(mongoerr.InvalidNamespace, "%s takes a collection or $documents, not both", c.name)
 	case !value.IsMissing(name):

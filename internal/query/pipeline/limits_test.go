@@ -130,7 +130,9 @@ func tagged(t require.TestingT, n int) []bson.Raw {
 			tags[j] = fmt.Sprint("tag", (i*31+j*j)%1000)
 		}
 		var err error
-		docs[i], err = rawbson.From(bson.M{"_id": i, "k": i % 100, "n": i * 7919 % n, "pad": strings.Repeat("x", 500), "tags": tags})
+		docs[i], err = rawbson.From(bson.M{
+			"_id": i, "k": i % 100, "n": i * 7919 % n, "pad": strings.Repeat("x", 500), "tags": tags,
+		})
 		require.NoError(t, err)
 	}
 	return docs

@@ -27,7 +27,8 @@ var r80 = []float64{
 
 // The E numbers of IEC 60063. E12 and E6 are every 2nd and 4th of them.
 var e24 = []float64{
-	100, 110, 120, 130, 150, 160, 180, 200, 220, 240, 270, 300, 330, 360, 390, 430, 470, 510, 560, 620, 680, 750, 820, 910,
+	100, 110, 120, 130, 150, 160, 180, 200, 220, 240, 270, 300,
+	330, 360, 390, 430, 470, 510, 560, 620, 680, 750, 820, 910,
 }
 
 // e192 follows a formula, but for one number. E96 and E48 are every 2nd and 4th of them.

@@ -36,7 +36,8 @@ func (c compiler) unwind(operand bson.RawValue) ([]stage, error) {
 		operand = single("path", operand)
 	}
 	if !value.IsDocument(operand) {
-		return nil, mongoerr.New(codeUnwindOperand, "$unwind takes a path or a document of options, not %s", operand.Type)
+		return nil, mongoerr.New(codeUnwindOperand,
+			"$unwind takes a path or a document of options, not %s", operand.Type)
 	}
 	s := &unwindStage{written: c.written(operand)}
 	for name, v := range rawbson.Elements(operand.Value) {

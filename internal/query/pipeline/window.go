@@ -62,7 +62,8 @@ func (c compiler) setWindowFields(operand bson.RawValue) ([]stage, error) {
 			return nil, err
 		}
 		if !paths.Insert(path, true) {
-			return nil, mongoerr.New(codeWindowsConflict, "%s sets %q twice, or with a field above or below it", c.name, path)
+			return nil, mongoerr.New(codeWindowsConflict,
+				"%s sets %q twice, or with a field above or below it", c.name, path)
 		}
 		function, err := c.windowFunction(spec, by)
 		if err != nil {

@@ -87,7 +87,8 @@ func (c compiler) bound(spec bson.RawValue, mustBeWhole bool) (bson.RawValue, er
 		return value.Missing, badWindow(`a window's bound is "unbounded", "current" or a number, not %q`, word)
 	}
 	v, err := c.constant(spec, mongoerr.FailedToParse, "each bound")
-	if n, whole := value.WholeNumber(v); err == nil && (!v.IsNumber() || mustBeWhole && (!whole || n != int64(int32(n)))) {
+	n, whole := value.WholeNumber(v)
+	if err == nil && (!v.IsNumber() || mustBeWhole && (!whole || n != int64(int32(n)))) {
 		err = badWindow("a window's bound cannot be %s", describe(v))
 	}
 	return v, err

@@ -63,7 +63,8 @@ func (c windowCall) linearFill() (windowFunction, error) {
 				continue
 			}
 			for gap := known + 1; known >= 0 && gap < i; gap++ {
-				rise := number.Multiply(slope(points[known], points[i]), number.Subtract(points[gap].x, points[known].x))
+				distance := number.Subtract(points[gap].x, points[known].x)
+				rise := number.Multiply(slope(points[known], points[i]), distance)
 				values[gap] = number.Add(points[known].y, rise).Value()
 			}
 			known = i
@@ -160,10 +161,14 @@ func (c curve) pointOf(row bson.Raw) (point, error) {
 		return point{}, err
 	case !c.isDerivative && (!height.IsNumber() || !placed):
 		code = 5423900
+	case !c.isDerivative && c.unit != 0 && !isDate:
+		code = 5423901
+	case !c.isDerivative && c.unit == 0 && isDate:
+		code = 5423902
 	case c.unit != 0 && !isDate:
-		code = map[bool]mongoerr.Code{true: 5624900, false: 5423901}[c.isDerivative]
+		code = 5624900
 	case c.unit == 0 && isDate:
-		code = map[bool]mongoerr.Code{true: 5624901, false: 5423902}[c.isDerivative]
+		code = 5624901
 	case !placed:
 		code = 5624902
 	case !isHeight:
@@ -171,6 +176,7 @@ func (c curve) pointOf(row bson.Raw) (point, error) {
 	default:
 		return point{x, y}, nil
 	}
-	return point{}, mongoerr.New(code, "$derivative and $integral take numbers, sorted by numbers or, with a unit, by dates; "+
-		"they met %s at %s", describe(height), describe(position))
+	return point{}, mongoerr.New(code,
+		"$derivative and $integral take numbers, sorted by numbers or, with a unit, by dates; they met %s at %s",
+		describe(height), describe(position))
 }

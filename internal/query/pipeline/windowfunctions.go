@@ -106,7 +106,9 @@ func (c windowCall) accumulate() (windowFunction, error) {
 }
 
 // whole compiles an operator that takes no window, and turns a partition's inputs into its results in place.
-func (c windowCall) whole(input bson.RawValue, compute func(rows []bson.Raw, values []bson.RawValue) error) (windowFunction, error) {
+func (c windowCall) whole(
+	input bson.RawValue, compute func(rows []bson.Raw, values []bson.RawValue) error,
+) (windowFunction, error) {
 	if !value.IsMissing(c.window) {
 		return nil, badWindow("%s takes no window", c.name)
 	}

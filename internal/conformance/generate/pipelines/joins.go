@@ -10,7 +10,8 @@ func (p *pipeline) settleJoin(as string) {
 		p.ordered, p.hasIDs = false, false
 		return
 	}
-	p.add(`{$set: {%q: {$sortArray: {sortBy: 1, input: {$map: {input: "$%[1]s", in: ["$$this._id", "$$this.depth"]}}}}}}`, as)
+	found := `{$map: {input: "$` + as + `", in: ["$$this._id", "$$this.depth"]}}`
+	p.add(`{$set: {%q: {$sortArray: {sortBy: 1, input: %s}}}}`, as, found)
 }
 
 func (p *pipeline) lookup() {

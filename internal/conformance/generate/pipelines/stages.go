@@ -162,7 +162,8 @@ func (p *pipeline) accumulators() (outputs string, after []string) {
 		if p.hasIDs {
 			choices = append(choices,
 				fmt.Sprintf(`%s: {sortBy: %s, output: %s}`, p.pick("$top", "$bottom"), p.totalOrder(), input),
-				fmt.Sprintf(`%s: {n: %d, sortBy: %s, output: %s}`, p.pick("$topN", "$bottomN"), n, p.totalOrder(), input))
+				fmt.Sprintf(`%s: {n: %d, sortBy: %s, output: %s}`,
+					p.pick("$topN", "$bottomN"), n, p.totalOrder(), input))
 		}
 		if p.ordered && p.chance(70) {
 			choices = []string{

@@ -16,7 +16,8 @@ func Documents(r *rand.Rand, n int) []bson.Raw {
 	for i := range docs {
 		text := fmt.Sprintf("{_id: %d, k: %d", i+1, g.IntN(6))
 		for _, f := range []struct{ name, value string }{
-			{"n", g.number()}, {"s", g.text()}, {"d", g.date()}, {"t", g.tags()}, {"o", g.nested()}, {"m", g.anything()},
+			{"n", g.number()}, {"s", g.text()}, {"d", g.date()},
+			{"t", g.tags()}, {"o", g.nested()}, {"m", g.anything()},
 		} {
 			if g.chance(8) {
 				f.value = "null"
@@ -30,7 +31,8 @@ func Documents(r *rand.Rand, n int) []bson.Raw {
 
 // number never gives one value in two types, since a group or a set may keep either. All add up without rounding.
 func (g *generator) number() string {
-	return g.pick("0", "1", "2", "3", "4", "5", "-3", "2147483647", "NumberLong(6)", "NumberLong(70)", "8.0", "2.5", "-0.25")
+	return g.pick("0", "1", "2", "3", "4", "5", "-3", "2147483647",
+		"NumberLong(6)", "NumberLong(70)", "8.0", "2.5", "-0.25")
 }
 
 func (g *generator) text() string { return g.pick(`"a"`, `"B"`, `"c"`, `"é"`, `"10"`, `"9"`, `""`) }
@@ -52,7 +54,8 @@ func (g *generator) several(most int, one func() string) string {
 }
 
 func (g *generator) tags() string {
-	return g.pick(g.several(4, g.scalar), g.several(3, g.number), g.several(3, g.text), g.several(4, g.scalar), g.scalar())
+	return g.pick(g.several(4, g.scalar), g.several(3, g.number), g.several(3, g.text),
+		g.several(4, g.scalar), g.scalar())
 }
 
 func (g *generator) subdocument() string {
@@ -64,7 +67,8 @@ func (g *generator) nested() string {
 }
 
 func (g *generator) anything() string {
-	return g.pick(g.scalar(), g.scalar(), g.date(), g.tags(), g.nested(), "true", "[[1, 2], 3]", `NumberDecimal("9.75")`)
+	return g.pick(g.scalar(), g.scalar(), g.date(), g.tags(), g.nested(),
+		"true", "[[1, 2], 3]", `NumberDecimal("9.75")`)
 }
 
 // path names a field, and plainPath one that holds no array in the stored documents.
@@ -95,8 +99,8 @@ func (g *generator) expression() string {
 func (g *generator) filter() string {
 	condition := func() string {
 		return fmt.Sprintf("%q: %s", g.path(), g.pick(g.scalar(), "{$gte: "+g.number()+"}", "{$lt: "+g.number()+"}",
-			"{$ne: "+g.scalar()+"}", "{$ne: "+g.scalar()+"}", "{$nin: "+g.several(3, g.scalar)+"}", "{$gt: "+g.text()+"}",
-			"{$exists: true}", "{$exists: false}", `{$type: "number"}`, "null", "{$not: {$size: 1}}"))
+			"{$ne: "+g.scalar()+"}", "{$ne: "+g.scalar()+"}", "{$nin: "+g.several(3, g.scalar)+"}",
+			"{$gt: "+g.text()+"}", "{$exists: true}", "{$exists: false}", `{$type: "number"}`, "null", "{$not: {$size: 1}}"))
 	}
 	return g.pick(
 		"{"+condition()+"}",

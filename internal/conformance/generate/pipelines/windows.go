@@ -33,17 +33,20 @@ func (p *pipeline) window() {
 		"$locf: "+input,
 		fmt.Sprintf("$shift: {output: %s, by: %d%s}", input, p.IntN(5)-2, p.sometimes(50, `, default: "none"`)),
 		`$expMovingAvg: {input: "$k", `+p.pick("N: 3", "alpha: 0.25")+`}`,
-		p.pick("$derivative", "$integral")+`: {input: {$cond: [{$isNumber: "$n"}, "$n", 1]}}, window: {documents: [-1, 0]}`,
+		p.pick("$derivative", "$integral")+`: {input: {$cond: [{$isNumber: "$n"}, "$n", 1]}}`+
+			`, window: {documents: [-1, 0]}`,
 	)
 	switch p.IntN(8) {
 	case 0:
 		output, sortBy = p.pick("$rank", "$denseRank")+": {}", fmt.Sprintf("{%s: %s}", p.plainPath(), p.pick("1", "-1"))
 	case 1:
 		p.add(`{$match: {$expr: {$eq: [{$type: "$d"}, "date"]}}}`)
-		output = fmt.Sprintf(`$sum: "$k", window: {range: [-%d, 0], unit: %q}`, 1+p.IntN(20), p.pick("day", "week", "month"))
+		output = fmt.Sprintf(`$sum: "$k", window: {range: [-%d, 0], unit: %q}`,
+			1+p.IntN(20), p.pick("day", "week", "month"))
 		sortBy = "{d: 1}"
 	}
-	p.add(`{$setWindowFields: {%ssortBy: %s, output: {%q: {%s}}}}`, p.partition(), sortBy, p.pick("w", "m", "z.w"), output)
+	p.add(`{$setWindowFields: {%ssortBy: %s, output: {%q: {%s}}}}`,
+		p.partition(), sortBy, p.pick("w", "m", "z.w"), output)
 	p.ordered = false
 }
 
@@ -51,8 +54,8 @@ func (p *pipeline) fill() {
 	p.numbered()
 	p.add(`{$fill: {%ssortBy: {_id: 1}, output: {%s}}}`,
 		p.pick(p.partition(), p.partition(), `partitionByFields: ["s"], `),
-		p.pick(`n: {method: "locf"}`, `m: {method: "locf"}, s: {value: "none"}`, `t: {value: "$k"}`, `d: {method: "locf"}`,
-			`n: {method: "linear"}`))
+		p.pick(`n: {method: "locf"}`, `m: {method: "locf"}, s: {value: "none"}`, `t: {value: "$k"}`,
+			`d: {method: "locf"}`, `n: {method: "linear"}`))
 	p.ordered = false
 }
 
