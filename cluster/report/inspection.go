@@ -184,8 +184,12 @@ func culpritOf(f snapshot.Finding, c snapshot.CollectionSummary, shards []snapsh
 
 func clusterSection(found *snapshot.Report) page.Section {
 	var total int64
+	staying := 0
 	for _, s := range found.Shards {
 		total += s.Bytes
+		if !s.Draining {
+			staying++
+		}
 	}
 	row := func(s snapshot.ShardSummary) []page.Cell {
 		name, data, orphans := page.Text(s.Name), page.Text("–"), page.Text("–")
@@ -193,7 +197,7 @@ func clusterSection(found *snapshot.Report) page.Section {
 			name = name.Noted("draining")
 		}
 		if total > 0 {
-			data, orphans = page.Load(prose.Ratio(s.Bytes, total), len(found.Shards)), page.Size(s.OrphanBytes)
+			data, orphans = page.Load(prose.Ratio(s.Bytes, total), max(staying, 1)), page.Size(s.OrphanBytes)
 			data.Text = fmt.Sprintf("%s, or %s", bytesize.Format(s.Bytes), data.Text)
 		}
 		return []page.Cell{name, data, page.Count(s.Chunks), orphans, page.Text(cmp.Or(strings.Join(s.Zones, ", "), "–"))}

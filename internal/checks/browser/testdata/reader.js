@@ -26,10 +26,12 @@ function tabsTo(element) {
   return place - start;
 }
 
-// hiddenFigures lists the shards' figures that are cut off, or that a bar lies over.
+// hiddenFigures lists the figures that are cut off, or that a bar lies over.
 function hiddenFigures() {
-  return all(".meter > span").filter((span) => span.checkVisibility() &&
-    (span.scrollWidth > span.clientWidth || box(span).bottom > box(span.nextSibling).top + 0.5)).map((span) => span.innerText);
+  const cutOff = (element) => element.scrollWidth > element.clientWidth;
+  const covered = (span) => box(span).bottom > box(span.nextSibling).top + 0.5;
+  return [...all(".meter > span, .tiles li").filter(cutOff), ...all(".meter > span").filter(covered)]
+    .filter((element) => element.checkVisibility()).map((element) => element.innerText);
 }
 
 // readMove gives the lanes that a migration's arrow runs between, and the ends of its outline from 0 to 1.

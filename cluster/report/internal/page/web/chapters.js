@@ -12,7 +12,7 @@ const shardName = ({sides: [side]}, lane) => side.scene.lanes[lane].name;
 const run = (pace, until) => [{do: "pace", pace}, {do: "resume", until}];
 
 export const welcome = "This is a sharded MongoDB cluster, simulated and running now. Each dot is a document on its way " +
-  "to one of four servers. Five short experiments show how that goes wrong, and what to do about it.";
+  "to a server. Five short experiments show how that goes wrong, and what to do about it.";
 
 export const chapters = [{
   title: "The hotspot",

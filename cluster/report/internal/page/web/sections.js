@@ -9,10 +9,10 @@ const firstFindings = 3;
 const firstAssumptions = 3;
 
 export function findings(list = []) {
-  const part = (name, text, command) => h(".part", h("h2", name), h("p", prose(text)), command && code(command));
+  const part = (name, text) => h(".part", h("h2", name), h("p", prose(text)));
   const finding = (f) => h(`article.finding.${f.tone ?? ""}`,
     h(".part", h("h2", "What happened"), h("p", sign(f.tone), h("b", prose(f.what)))),
-    part("Why", f.why), part("What to do", f.do, f.command));
+    part("Why", f.why), part("What to do", f.do), f.command && code(f.command));
   return list.length > 0 && h(".findings", folded(list.map(finding), firstFindings, "findings"));
 }
 

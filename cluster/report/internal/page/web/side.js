@@ -16,12 +16,12 @@ export class Side {
   #log = new Log(this.#stage);
   #title = h("h2");
   #clock = h("span.quiet.clock");
-  #tiles = h("");
+  #tiles = h(".figures");
   #remarks = h(".remarks");
   #balancer = h("p.quiet.balancer");
   element = h("section.side", h("header", this.#title, this.#clock), this.#tiles, this.#stage.element,
     h("p.quiet.symbols", symbols.map((symbol) => h("span", symbol))), this.#remarks,
-    h("h3", "What has happened, and why"), this.#balancer, this.#log.element);
+    h(".story", h("h3", "What has happened, and why"), this.#balancer, this.#log.element));
   #seen = null; // the serial of the latest event
   #marked = new Map(); // frames left, by serial
 

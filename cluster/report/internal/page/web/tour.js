@@ -4,7 +4,9 @@ import {button, fill, h, prose, setText, sign} from "./dom.js";
 
 export class Tour {
   #connection;
-  #tabs = chapters.map((chapter, i) => button([h("span", i + 1), chapter.title], () => this.#open(i)));
+  #tabs = chapters.map((chapter, i) => button([h("span", i + 1), h("b", chapter.title)], () => this.#open(i), {
+    "aria-label": chapter.title,
+  }));
   #words = h("p.words", {"aria-live": "polite"});
   #next = button("", () => this.#proceed(), {class: "primary next"});
   #lesson = h("p.quiet");
