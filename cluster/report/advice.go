@@ -98,7 +98,10 @@ func figuresOf(a *advisor.Advice, c *advisor.Candidate) []page.Fact {
 		reach = shardsReached(o.Routes.MeanShards, a.Shards)
 		moved = page.Size(o.Migrated.Bytes)
 	}
-	figures := []page.Fact{{Name: "Inserts on the busiest shard", Cell: inserts}, {Name: "Data on the fullest shard", Cell: data}}
+	figures := []page.Fact{
+		{Name: "Inserts on the busiest shard", Cell: inserts},
+		{Name: "Data on the fullest shard", Cell: data},
+	}
 	for i := range figures {
 		if figures[i].Tone == scene.Good {
 			figures[i].Class = "even" // a point more or less is chance
@@ -136,7 +139,10 @@ func queryFacts(a *advisor.Advice, c *advisor.Candidate) (facts []page.Fact) {
 	for _, q := range c.Outcome.Queries[:min(len(c.Outcome.Queries), drawnShapes)] {
 		name := fmt.Sprintf("Shards reached by %s, %s of the queries", brief(shapeText(q)), prose.Percent(q.Share))
 		route := routeCell(q.Routes, a.Shards)
-		facts = append(facts, page.Fact{Name: name, Cell: shardsReached(q.MeanShards, a.Shards).Toned(route.Tone).Noted(route.Text)})
+		facts = append(
+			facts,
+			page.Fact{Name: name, Cell: shardsReached(q.MeanShards, a.Shards).Toned(route.Tone).Noted(route.Text)},
+		)
 	}
 	return facts
 }
@@ -149,8 +155,15 @@ func keyFacts(c *advisor.Candidate) (facts []page.Fact) {
 			page.Fact{Name: "Order of arrival", Cell: page.Text(k.Monotonicity.Type)})
 	}
 	if o := c.Outcome; o != nil && len(o.Oversized) > 0 {
-		largest := fmt.Sprintf("the largest is %s, with %s", brief(o.Oversized[0].Value), bytesize.Format(o.Oversized[0].Bytes))
-		facts = append(facts, page.Fact{Name: "Key values too big to move", Cell: page.Count(len(o.Oversized)).Toned(scene.Bad).Noted(largest)})
+		largest := fmt.Sprintf(
+			"the largest is %s, with %s",
+			brief(o.Oversized[0].Value),
+			bytesize.Format(o.Oversized[0].Bytes),
+		)
+		facts = append(
+			facts,
+			page.Fact{Name: "Key values too big to move", Cell: page.Count(len(o.Oversized)).Toned(scene.Bad).Noted(largest)},
+		)
 	}
 	return append(facts, page.Fact{Name: "Tried because", Cell: page.Text(c.Reason)})
 }

@@ -15,7 +15,10 @@ func heatChart(h *workload.History, times []string) page.Chart {
 		Lead: "An even wash is good. A strong line is a hotspot: diagonal if the key rises, level if one value is popular.",
 	}
 	for _, band := range slices.Backward(h.Bands) {
-		c.Bands = append(c.Bands, fmt.Sprintf("of the writes have keys from %s up to %s", scene.KeyText(band.Min), scene.KeyText(band.Max)))
+		c.Bands = append(
+			c.Bands,
+			fmt.Sprintf("of the writes have keys from %s up to %s", scene.KeyText(band.Min), scene.KeyText(band.Max)),
+		)
 	}
 	for _, in := range h.Intervals {
 		var writes []float64
@@ -28,7 +31,13 @@ func heatChart(h *workload.History, times []string) page.Chart {
 }
 
 func insertsChart(o *workload.Outcome, times []string) page.Chart {
-	c := page.Chart{Title: "Share of the inserts", Unit: page.Share, Lanes: scene.Lanes(o.History.Shards), Steps: times, Peak: 1}
+	c := page.Chart{
+		Title: "Share of the inserts",
+		Unit:  page.Share,
+		Lanes: scene.Lanes(o.History.Shards),
+		Steps: times,
+		Peak:  1,
+	}
 	if hops(o) {
 		c.Lead = "The hotspot hops from shard to shard, also between the moments shown."
 	}

@@ -58,11 +58,15 @@ func (d *diagnosis) onHotspot() {
 		What: fmt.Sprintf("One shard at a time takes %s of the inserts, so more shards would not speed up writes.", share),
 		Why: "Keys that arrive together fall in one [[chunk]], a range of keys that lives on one shard. " +
 			"The balancer moves data only after it has landed.",
-		Do: "Begin the key with a field that differs between documents that arrive together, and that your queries name. " + tryAdvise,
+		Do: "Begin the key with a field that differs between documents that arrive together, and that your " +
+			"queries name. " + tryAdvise,
 	}
 	if d.Key.HashedField() == 0 {
-		f.Why = fmt.Sprintf("Documents that arrive together have the same %s, and so the same hash. They fall in one [[chunk]], "+
-			"a range of keys that lives on one shard.", field)
+		f.Why = fmt.Sprintf(
+			"Documents that arrive together have the same %s, and so the same hash. They fall in one [[chunk]], "+
+				"a range of keys that lives on one shard.",
+			field,
+		)
 	} else if end := trendOf(d.History); end != "" {
 		f.Why = fmt.Sprintf("%s only %s, so each new document falls in the %s [[chunk]]: the range of keys at that end, "+
 			"which lives on one shard. The balancer moves data only after it has landed.", field, trendVerbs[end], end)
@@ -113,8 +117,12 @@ func (d *diagnosis) onOversized() {
 	largest := d.Oversized[0]
 	d.add(d.key+" is a poor shard key: it makes chunks too big to move", page.Finding{
 		Tone: scene.Bad,
-		What: fmt.Sprintf("%s grew too big to move, and %s ends with %s of the data.",
-			prose.Count(len(d.Oversized), "key value"), prose.Abridged(string(fullestShard(d.Outcome).Name)), prose.Percent(fullestShare(d.Outcome))),
+		What: fmt.Sprintf(
+			"%s grew too big to move, and %s ends with %s of the data.",
+			prose.Count(len(d.Oversized), "key value"),
+			prose.Abridged(string(fullestShard(d.Outcome).Name)),
+			prose.Percent(fullestShare(d.Outcome)),
+		),
 		Why: fmt.Sprintf("A [[chunk]], a range of keys on one shard, can be split only between two key values. "+
 			"The documents with %s take %s, where a chunk should hold %s, so theirs can only grow.",
 			brief(largest.Value), bytesize.Format(largest.Bytes), bytesize.Format(d.ChunkSize)),
@@ -135,9 +143,11 @@ func (d *diagnosis) onRestlessness() {
 func (d *diagnosis) onHotQueries(t workload.Traffic, queries string) {
 	if t.Hotspot {
 		d.add(fmt.Sprintf("%s is a poor shard key: it makes a hotspot of %s", d.key, queries), page.Finding{
-			Tone: scene.Bad, What: fmt.Sprintf("%s takes %s of the %s.", prose.Abridged(string(t.Shard)), prose.Percent(t.Share), queries),
-			Why: "Most of them ask for keys that lie together. The balancer evens out data, not work, so it leaves those on one shard.",
-			Do:  "Begin the key with a field in which the busiest queries differ.",
+			Tone: scene.Bad,
+			What: fmt.Sprintf("%s takes %s of the %s.", prose.Abridged(string(t.Shard)), prose.Percent(t.Share), queries),
+			Why: "Most of them ask for keys that lie together. The balancer evens out data, not work, so it leaves those " +
+				"on one shard.",
+			Do: "Begin the key with a field in which the busiest queries differ.",
 		})
 	}
 }
@@ -146,7 +156,10 @@ func (d *diagnosis) onUncertainties() {
 	for _, open := range d.CannotTell {
 		what := "The input cannot show whether this key spreads inserts."
 		if d.HotspotInDoubt() {
-			what = fmt.Sprintf("In the order that was tried, one shard at a time takes %s of the inserts.", prose.Percent(d.BusiestShare))
+			what = fmt.Sprintf(
+				"In the order that was tried, one shard at a time takes %s of the inserts.",
+				prose.Percent(d.BusiestShare),
+			)
 		}
 		d.add("Cannot tell whether "+d.key+" is a good shard key",
 			page.Finding{Tone: scene.Care, What: what, Why: sentence(open.Reason), Do: open.Remedy})
@@ -162,7 +175,10 @@ func (d *diagnosis) onScatter() {
 		return cmp.Compare(a.Share*a.ScatterGather, b.Share*b.ScatterGather)
 	})
 	share := prose.Percent(d.Routes.ScatterGather)
-	why := fmt.Sprintf("Their filters do not narrow %s, so the router cannot tell which shard has the answer, and asks them all.", d.key)
+	why := fmt.Sprintf(
+		"Their filters do not narrow %s, so the router cannot tell which shard has the answer, and asks them all.",
+		d.key,
+	)
 	if d.Key.HashedField() >= 0 {
 		why += " A hashed field is narrowed only by an exact value."
 	}
@@ -203,9 +219,14 @@ func (d *diagnosis) onUnevenness() {
 		why += " " + sentence("It rests because "+d.Stays[0].String())
 	}
 	d.add(d.key+" spreads unevenly", page.Finding{
-		Tone: scene.Care, Why: why,
-		What: fmt.Sprintf("The busiest shard takes %s of the inserts and the fullest holds %s of the data. An even share is %s.",
-			prose.Percent(d.BusiestShare), prose.Percent(fullestShare(d.Outcome)), prose.Percent(1/float64(len(d.Shards)))),
+		Tone: scene.Care,
+		Why:  why,
+		What: fmt.Sprintf(
+			"The busiest shard takes %s of the inserts and the fullest holds %s of the data. An even share is %s.",
+			prose.Percent(d.BusiestShare),
+			prose.Percent(fullestShare(d.Outcome)),
+			prose.Percent(1/float64(len(d.Shards))),
+		),
 		Do: "Size the shards for the busiest one, or try a key with more values. " + tryAdvise,
 	})
 }
@@ -220,7 +241,10 @@ func (d *diagnosis) onSuccess() {
 	headline := []string{d.key, "spreads inserts and data evenly"}
 	if len(d.Queries) > 0 {
 		f.Do = "Nothing here speaks against this key. To see whether another does better, " + tryAdvise
-		headline = append(headline, fmt.Sprintf("and sends %s of the queries to one shard", prose.Percent(d.Routes.SingleShard)))
+		headline = append(
+			headline,
+			fmt.Sprintf("and sends %s of the queries to one shard", prose.Percent(d.Routes.SingleShard)),
+		)
 	}
 	d.add(strings.Join(headline, " "), f)
 }

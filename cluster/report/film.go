@@ -169,7 +169,12 @@ func insertShares(o *workload.Outcome, in workload.Interval) []float64 {
 // kinds first, and then migrations.
 func (f *filming) tell(frame *scene.Frame, in workload.Interval, framesLeft int) {
 	events := slices.DeleteFunc(slices.Clone(in.Events), func(e cluster.Event) bool { return !scene.Telling(e) })
-	routine := []cluster.EventKind{cluster.MigrationCommitted, cluster.ChunkSplit, cluster.MigrationAborted, cluster.ChunksMerged}
+	routine := []cluster.EventKind{
+		cluster.MigrationCommitted,
+		cluster.ChunkSplit,
+		cluster.MigrationAborted,
+		cluster.ChunksMerged,
+	}
 	slices.SortStableFunc(events, func(a, b cluster.Event) int {
 		return cmp.Compare(slices.Index(routine, a.Kind), slices.Index(routine, b.Kind))
 	})
@@ -216,8 +221,10 @@ func (f *filming) markWritten() {
 }
 
 func (f *filming) caption() string {
-	parts := []string{"Keys rise from left to right. Each block is a chunk, in the lane of its shard, and as wide as the data " +
-		"that its range gets in the whole run. An arrow is a migration in this step, and ▾ a split."}
+	parts := []string{
+		"Keys rise from left to right. Each block is a chunk, in the lane of its shard, and as wide as the data " +
+			"that its range gets in the whole run. An arrow is a migration in this step, and ▾ a split.",
+	}
 	if slices.ContainsFunc(f.Frames, func(frame scene.Frame) bool { return frame.Sampled }) {
 		parts = append(parts, "Where chunks are too many to draw, each hairline is the chunk at that place.")
 	}

@@ -94,7 +94,12 @@ func drawShades(c *canvas, y, height int, colour string, rows [][]float64, shade
 	c.stretched(y, height, len(rows[0]), len(rows), func() {
 		for shade := 1; shade <= shades; shade++ {
 			if paths[shade].Len() > 0 {
-				c.printf(`<path transform="translate(0 .5)" shape-rendering="crispEdges" stroke="%s" opacity="%s" d="%s"/>`+"\n", colour, opacity(shade), &paths[shade])
+				c.printf(
+					`<path transform="translate(0 .5)" shape-rendering="crispEdges" stroke="%s" opacity="%s" d="%s"/>`+"\n",
+					colour,
+					opacity(shade),
+					&paths[shade],
+				)
 			}
 		}
 	})
@@ -104,7 +109,14 @@ func drawLegend(c *canvas, y int, colour, least, most string) (bottom int) {
 	const swatch = 12
 	c.label(y+10, muted, least)
 	for shade := 1; shade <= shades; shade++ {
-		c.printf(`<rect x="%d" y="%d" width="%d" height="10" fill="%s" opacity="%s"/>`+"\n", (shade-1)*swatch, y+5, swatch, colour, opacity(shade))
+		c.printf(
+			`<rect x="%d" y="%d" width="%d" height="10" fill="%s" opacity="%s"/>`+"\n",
+			(shade-1)*swatch,
+			y+5,
+			swatch,
+			colour,
+			opacity(shade),
+		)
 	}
 	c.text(pixels(shades*swatch+8), y+14, muted, most)
 	return y + lineHeight

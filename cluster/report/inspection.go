@@ -40,15 +40,22 @@ func WriteInspection(w io.Writer, found *snapshot.Report) error {
 	}
 	if found.SizesCommand != "" {
 		r.Findings = append(r.Findings, page.Finding{
-			Tone: scene.Care, What: "Some sizes are not known.", Why: "A dump of the config database has the chunks, but not how much they hold.",
-			Do: "Run this, and give its file with `--distribution`.", Command: found.SizesCommand,
+			Tone:    scene.Care,
+			What:    "Some sizes are not known.",
+			Why:     "A dump of the config database has the chunks, but not how much they hold.",
+			Do:      "Run this, and give its file with `--distribution`.",
+			Command: found.SizesCommand,
 		})
 	}
 	if len(r.Findings) == 0 {
-		r.Findings = []page.Finding{{
-			Tone: scene.Good, What: sentence(found.Conclusion), Do: "Nothing. To see what a change would do, use `shardarium plan`.",
-			Why: "No setting, zone or jumbo chunk holds the balancer up.",
-		}}
+		r.Findings = []page.Finding{
+			{
+				Tone: scene.Good,
+				What: sentence(found.Conclusion),
+				Do:   "Nothing. To see what a change would do, use `shardarium plan`.",
+				Why:  "No setting, zone or jumbo chunk holds the balancer up.",
+			},
+		}
 	}
 	r.Tone = r.Findings[0].Tone
 	r.Sections = append(chunkSections(found), clusterSection(found), collectionsSection(found))
@@ -80,11 +87,20 @@ func symptomOf(f snapshot.Finding) string {
 func explain(findings []snapshot.Finding, tone scene.Tone) (explained []page.Finding) {
 	for _, f := range findings[:min(len(findings), page.MaxRows)] {
 		what := symptomOf(f)
-		if where := slices.DeleteFunc([]string{f.Namespace, string(f.Shard)}, func(s string) bool { return s == "" }); len(where) > 0 {
+		if where := slices.DeleteFunc(
+			[]string{f.Namespace, string(f.Shard)},
+			func(s string) bool { return s == "" },
+		); len(
+			where,
+		) > 0 {
 			what += ": " + brief(strings.Join(where, " on "))
 		}
 		explained = append(explained, page.Finding{
-			Tone: tone, What: sentence(what), Why: sentence(f.Text), Do: sentence(cmp.Or(f.Cure, "Nothing needs doing")), Command: f.Command,
+			Tone:    tone,
+			What:    sentence(what),
+			Why:     sentence(f.Text),
+			Do:      sentence(cmp.Or(f.Cure, "Nothing needs doing")),
+			Command: f.Command,
 		})
 	}
 	return explained
@@ -95,14 +111,19 @@ func chunkSections(found *snapshot.Report) (sections []page.Section) {
 	for _, f := range slices.Concat(found.Causes, found.Warnings) {
 		findings[cluster.Namespace(f.Namespace)] = append(findings[cluster.Namespace(f.Namespace)], f)
 	}
-	sharded := slices.DeleteFunc(slices.Clone(found.Collections), func(c snapshot.CollectionSummary) bool { return c.Table == nil })
+	sharded := slices.DeleteFunc(
+		slices.Clone(found.Collections),
+		func(c snapshot.CollectionSummary) bool { return c.Table == nil },
+	)
 	slices.SortStableFunc(sharded, func(a, b snapshot.CollectionSummary) int {
 		return cmp.Compare(min(len(findings[b.Namespace]), 1), min(len(findings[a.Namespace]), 1))
 	})
 	for i, c := range sharded[:min(len(sharded), drawnCollections)] {
 		sections = append(sections, page.Section{
-			Title: brief(fmt.Sprintf("%s, sharded on %s", c.Namespace, c.Key)), Lead: sentence(scene.Capital(c.Next)), Folded: i >= 2,
-			Film: stillOf(found.Shards, c, slices.Concat(findings[c.Namespace], findings[""])),
+			Title:  brief(fmt.Sprintf("%s, sharded on %s", c.Namespace, c.Key)),
+			Lead:   sentence(scene.Capital(c.Next)),
+			Folded: i >= 2,
+			Film:   stillOf(found.Shards, c, slices.Concat(findings[c.Namespace], findings[""])),
 		})
 	}
 	return sections
@@ -126,7 +147,10 @@ func stillOf(shards []snapshot.ShardSummary, c snapshot.CollectionSummary, findi
 	cuts.AddZones(zones)
 	var shares []cluster.ShardShare
 	for _, s := range shards {
-		shares = append(shares, cluster.ShardShare{Name: s.Name, Bytes: holdings[s.Name].Bytes, Chunks: holdings[s.Name].Chunks})
+		shares = append(
+			shares,
+			cluster.ShardShare{Name: s.Name, Bytes: holdings[s.Name].Bytes, Chunks: holdings[s.Name].Chunks},
+		)
 	}
 	b := scene.NewBuilder(scene.NewAxis(c.Table, sizes, &cuts, nil), shardNames(shares), zones)
 	if len(b.Lanes) == len(shards) {
@@ -202,7 +226,10 @@ func clusterSection(found *snapshot.Report) page.Section {
 		}
 		return []page.Cell{name, data, page.Count(s.Chunks), orphans, page.Text(cmp.Or(strings.Join(s.Zones, ", "), "–"))}
 	}
-	return page.Section{Title: "The shards", Table: page.TableOf(found.Shards, "`--json`", []string{"Shard", "Data", "Chunks", "Orphans", "Zones"}, row)}
+	return page.Section{
+		Title: "The shards",
+		Table: page.TableOf(found.Shards, "`--json`", []string{"Shard", "Data", "Chunks", "Orphans", "Zones"}, row),
+	}
 }
 
 var stateTones = map[snapshot.State]scene.Tone{

@@ -60,7 +60,12 @@ const (
 
 func newKeySpace(collection *cluster.Collection, table *chunk.Table) keySpace {
 	shards, zones := shardNames(collection.Distribution().Shards), collection.Zones()
-	k := keySpace{axis: newKeyAxis(collection, table, zones), lanes: newLanes(shards), laneOf: map[cluster.ShardID]int{}, zones: zones}
+	k := keySpace{
+		axis:   newKeyAxis(collection, table, zones),
+		lanes:  newLanes(shards),
+		laneOf: map[cluster.ShardID]int{},
+		zones:  zones,
+	}
 	for i, name := range shards {
 		k.laneOf[name] = k.lanes.of(i)
 	}
@@ -159,7 +164,12 @@ func (k keySpace) drawBlock(c *canvas, b block, described bool) {
 		return fmt.Sprintf("M%d %dh%dv%dh-%[3]dz", min(b.column, keyColumns-width), y, width, height)
 	}
 	wide := max(b.width, k.lanes.thinnest())
-	c.printf(`<path fill="%s" d="%s%s">`, k.lanes.colour(b.lane), box(k.stripTop, b.width, stripHeight), box(k.lanesTop+b.lane*k.lanes.pitch, wide, k.lanes.thickness()))
+	c.printf(
+		`<path fill="%s" d="%s%s">`,
+		k.lanes.colour(b.lane),
+		box(k.stripTop, b.width, stripHeight),
+		box(k.lanesTop+b.lane*k.lanes.pitch, wide, k.lanes.thickness()),
+	)
 	if described {
 		c.printf("<title>%s</title>", escape(rangeText(b.Range)+" on "+prose.Abridged(string(b.Shard))))
 	}

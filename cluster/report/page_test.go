@@ -180,14 +180,19 @@ func TestPagesRefuseWhatHasNothingToShow(t *testing.T) {
 	assert.ErrorContains(t, report.WriteAdvice(io.Discard, &advisor.Advice{}), "no candidates")
 }
 
-// hugeOutcome is harder to draw than any that a simulation gives: 100 shards and 100,000 chunks dealt at random, as many
-// steps and events as a history keeps, every measure noise, and values that grow sixfold when escaped.
+// hugeOutcome is harder to draw than any that a simulation gives: 100 shards and 100,000 chunks dealt at random, as
+// many steps and events as a history keeps, every measure noise, and values that grow sixfold when escaped.
 func hugeOutcome(t *testing.T) *workload.Outcome {
 	const shards = 100
 	random, key := rand.New(rand.NewPCG(1, 2)), shardkey.MustParse("{v: 1}")
 	markup := strings.Repeat("<", 80)
 	h := &workload.History{Key: key}
-	o := &workload.Outcome{Key: key, History: h, Windows: []workload.Window{{}}, Conclusion: strings.Repeat(markup, 10_000)}
+	o := &workload.Outcome{
+		Key:        key,
+		History:    h,
+		Windows:    []workload.Window{{}},
+		Conclusion: strings.Repeat(markup, 10_000),
+	}
 	for i := range shards {
 		h.Shards = append(h.Shards, cluster.ShardID(fmt.Sprint("shard", i)))
 		o.Shards = append(o.Shards, cluster.ShardShare{Name: h.Shards[i], Bytes: 1000})
@@ -199,7 +204,11 @@ func hugeOutcome(t *testing.T) *workload.Outcome {
 			if require.NoError(t, err); i == n-1 {
 				to = key.Max()
 			}
-			chunks[i], from = chunk.Chunk{Range: chunk.Range{Min: from, Max: to}, Shard: h.Shards[random.IntN(shards)], Jumbo: i%50 == 0}, to
+			chunks[i], from = chunk.Chunk{
+				Range: chunk.Range{Min: from, Max: to},
+				Shard: h.Shards[random.IntN(shards)],
+				Jumbo: i%50 == 0,
+			}, to
 		}
 		table, err := chunk.NewTable(key, chunks)
 		require.NoError(t, err)
@@ -220,14 +229,29 @@ func hugeOutcome(t *testing.T) *workload.Outcome {
 			in.Writes = append(in.Writes, noise())
 		}
 		for range workload.MaxIntervalEvents {
-			in.Events = append(in.Events, cluster.Event{Kind: cluster.MigrationCommitted, Range: h.Bands[1], Shard: "shard1", To: "shard2", Reason: "why not"})
+			in.Events = append(
+				in.Events,
+				cluster.Event{
+					Kind:   cluster.MigrationCommitted,
+					Range:  h.Bands[1],
+					Shard:  "shard1",
+					To:     "shard2",
+					Reason: "why not",
+				},
+			)
 		}
 		h.Intervals = append(h.Intervals, in)
 	}
 	o.Chunks = 100_000
 	h.Intervals[len(h.Intervals)-1].Table = deal(o.Chunks, 1)
 	for range workload.MaxShapes {
-		o.Queries = append(o.Queries, workload.QueryShape{Shape: o.Conclusion[:2000], Routes: workload.Routes{Reach: slices.Repeat([]float64{0.5}, shards)}})
+		o.Queries = append(
+			o.Queries,
+			workload.QueryShape{
+				Shape:  o.Conclusion[:2000],
+				Routes: workload.Routes{Reach: slices.Repeat([]float64{0.5}, shards)},
+			},
+		)
 	}
 	return o
 }
@@ -244,7 +268,11 @@ func TestHugePagesStayUnderThreeMegabytes(t *testing.T) {
 
 	candidate := &advisor.Candidate{Key: o.Key, Grade: advisor.Good, Score: &advisor.Score{}, Outcome: o}
 	candidates := slices.Repeat([]*advisor.Candidate{candidate}, advisor.MaxKeys)
-	html, r = pageOf(t, report.WriteAdvice, &advisor.Advice{Shards: len(o.Shards), Size: 1, Rule: "By lot.", Candidates: candidates})
+	html, r = pageOf(
+		t,
+		report.WriteAdvice,
+		&advisor.Advice{Shards: len(o.Shards), Size: 1, Rule: "By lot.", Candidates: candidates},
+	)
 	assert.Less(t, len(html), 3_000_000)
 	assert.Len(t, sectionOf(t, r, "The ranking").Comparison.Choices, advisor.MaxKeys)
 }

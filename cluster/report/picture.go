@@ -37,10 +37,21 @@ func (p Picture) SVG() string {
 	const left, top = cardMargin + gutter, cardMargin + titleHeight
 	height := top + p.height + cardMargin
 	var c canvas
-	c.printf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img" aria-label="%s" `,
-		cardWidth, height, escape(p.Title))
-	c.WriteString(`font-family="system-ui,Helvetica,Arial,sans-serif" font-size="12" color="#1f2328" fill="currentColor">` + "\n")
-	c.printf(`<rect x=".5" y=".5" width="%d" height="%d" rx="8" fill="#fff" stroke="#d0d7de"/>`+"\n", cardWidth-1, height-1)
+	c.printf(
+		`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" `+
+			`role="img" aria-label="%s" `,
+		cardWidth,
+		height,
+		escape(p.Title),
+	)
+	c.WriteString(
+		`font-family="system-ui,Helvetica,Arial,sans-serif" font-size="12" color="#1f2328" fill="currentColor">` + "\n",
+	)
+	c.printf(
+		`<rect x=".5" y=".5" width="%d" height="%d" rx="8" fill="#fff" stroke="#d0d7de"/>`+"\n",
+		cardWidth-1,
+		height-1,
+	)
 	c.text(pixels(cardMargin), cardMargin+14, ` font-size="15"`+bold, fit(p.Title, (cardWidth-2*cardMargin)*12/15))
 	c.printf(`<svg x="%d" y="%d" width="%d" height="%d" overflow="visible">`+"\n", left, top, plotWidth, p.height)
 	return c.String() + p.shapes + "</svg>\n</svg>\n"

@@ -87,7 +87,12 @@ func TestHotspotShows(t *testing.T) {
 }
 
 func picturesOf(o *workload.Outcome) []report.Picture {
-	pictures := []report.Picture{report.KeySpace(o.Collection), report.Shards(o.Collection), report.HeatMap(o.History), report.Queries(o)}
+	pictures := []report.Picture{
+		report.KeySpace(o.Collection),
+		report.Shards(o.Collection),
+		report.HeatMap(o.History),
+		report.Queries(o),
+	}
 	for _, metric := range []report.Metric{report.Data, report.Chunks, report.Inserts, report.Operations, report.Donated, report.Received} {
 		pictures = append(pictures, report.Series(o.History, metric))
 	}
@@ -123,7 +128,24 @@ func TestNothingToDrawSaysWhy(t *testing.T) {
 }
 
 func TestValuesAndNamesStayText(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"<script>", "</title>", `"`, "'", "&", "]]>", "\x1b[2J", "\t", "\n", "\u202e", "\uffff", "\xff", "%d", strings.Repeat("長", 300)})
+	pieces := rapid.SampledFrom(
+		[]string{
+			"<script>",
+			"</title>",
+			`"`,
+			"'",
+			"&",
+			"]]>",
+			"\x1b[2J",
+			"\t",
+			"\n",
+			"\u202e",
+			"\uffff",
+			"\xff",
+			"%d",
+			strings.Repeat("長", 300),
+		},
+	)
 	texts := rapid.Map(rapid.SliceOfN(pieces, 1, 4), func(p []string) string { return strings.Join(p, "") })
 	rapid.Check(t, func(t *rapid.T) {
 		text := texts.Draw(t, "text")

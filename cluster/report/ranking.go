@@ -9,7 +9,12 @@ import (
 )
 
 // gradeMarks tell the grades apart without colour.
-var gradeMarks = map[advisor.Grade]string{advisor.Good: "✓", advisor.NeedsCare: "!", advisor.Poor: "✕", advisor.RuledOut: "⊘"}
+var gradeMarks = map[advisor.Grade]string{
+	advisor.Good:      "✓",
+	advisor.NeedsCare: "!",
+	advisor.Poor:      "✕",
+	advisor.RuledOut:  "⊘",
+}
 
 // A load is one of the shares that a candidate is scored by.
 type load struct {

@@ -32,12 +32,16 @@ type gauge struct {
 }
 
 var gauges = map[Metric]gauge{
-	Data:       {func(s workload.ShardInterval) int64 { return s.Bytes }, bytesize.Format, false},
-	Chunks:     {func(s workload.ShardInterval) int64 { return int64(s.Chunks) }, counted("chunk"), false},
-	Inserts:    {func(s workload.ShardInterval) int64 { return s.Inserts }, counted("insert"), true},
-	Operations: {func(s workload.ShardInterval) int64 { return s.Inserts + s.Reads + s.Writes }, counted("operation"), true},
-	Donated:    {func(s workload.ShardInterval) int64 { return s.Donated }, bytesize.Format, true},
-	Received:   {func(s workload.ShardInterval) int64 { return s.Received }, bytesize.Format, true},
+	Data:    {func(s workload.ShardInterval) int64 { return s.Bytes }, bytesize.Format, false},
+	Chunks:  {func(s workload.ShardInterval) int64 { return int64(s.Chunks) }, counted("chunk"), false},
+	Inserts: {func(s workload.ShardInterval) int64 { return s.Inserts }, counted("insert"), true},
+	Operations: {
+		func(s workload.ShardInterval) int64 { return s.Inserts + s.Reads + s.Writes },
+		counted("operation"),
+		true,
+	},
+	Donated:  {func(s workload.ShardInterval) int64 { return s.Donated }, bytesize.Format, true},
+	Received: {func(s workload.ShardInterval) int64 { return s.Received }, bytesize.Format, true},
 }
 
 func counted(noun string) func(int64) string {
@@ -105,7 +109,8 @@ func (g gauge) peak(h *workload.History) (peak int64) {
 func (g gauge) busiestStep(h *workload.History) string {
 	peak := g.peak(h)
 	for _, in := range stepsOf(h) {
-		if in.End.After(in.Start) && slices.ContainsFunc(in.Shards, func(s workload.ShardInterval) bool { return g.read(s) == peak }) {
+		if in.End.After(in.Start) &&
+			slices.ContainsFunc(in.Shards, func(s workload.ShardInterval) bool { return g.read(s) == peak }) {
 			return briefly(in.End.Sub(in.Start))
 		}
 	}

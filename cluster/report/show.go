@@ -14,7 +14,8 @@ var notebook struct {
 	encoder *gob.Encoder
 }
 
-// Show displays pictures: as SVG in a notebook that runs on GoNB, Jupyter's Go kernel, and otherwise as text on standard output.
+// Show displays pictures: as SVG in a notebook that runs on GoNB, Jupyter's Go kernel, and otherwise as text on
+// standard output.
 func Show(pictures ...Picture) error {
 	for _, p := range pictures {
 		var err error

@@ -79,8 +79,12 @@ func tilesOf(o *workload.Outcome) []page.Tile {
 		})
 	}
 	moved := page.Tile{
-		Value: bytesize.Format(o.Migrated.Bytes), Name: "moved by the balancer",
-		Remark: prose.Percent(prose.Ratio(o.Migrated.Bytes, o.Bytes)) + " of the data, in " + prose.Count(o.Migrations, "migration"),
+		Value: bytesize.Format(o.Migrated.Bytes),
+		Name:  "moved by the balancer",
+		Remark: prose.Percent(prose.Ratio(o.Migrated.Bytes, o.Bytes)) + " of the data, in " + prose.Count(
+			o.Migrations,
+			"migration",
+		),
 	}
 	if 2*o.Migrated.Bytes > o.Bytes {
 		moved.Tone = scene.Care
@@ -92,7 +96,12 @@ func tilesOf(o *workload.Outcome) []page.Tile {
 	if len(o.Oversized) > 0 {
 		oversized.Tone = scene.Bad
 	}
-	data := page.Tile{Value: prose.Percent(fullestShare(o)), Name: "of data on the fullest shard", Remark: even, Tone: dataTone(o)}
+	data := page.Tile{
+		Value:  prose.Percent(fullestShare(o)),
+		Name:   "of data on the fullest shard",
+		Remark: even,
+		Tone:   dataTone(o),
+	}
 	return append(tiles, moved, data, oversized)
 }
 

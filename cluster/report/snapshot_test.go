@@ -49,7 +49,10 @@ func TestInspectionPagePointsAtTheJumboChunk(t *testing.T) {
 	var flagged []scene.Cause
 	for i := 0; i < len(frame.Blocks); i += 4 {
 		if b := frame.Blocks[i:]; scene.Flags(b[3]) == scene.Jumbo {
-			flagged = append(flagged, scene.Cause{Span: scene.Span{From: b[0], To: b[1]}, Lane: b[2], Text: "Jumbo chunks cannot move"})
+			flagged = append(
+				flagged,
+				scene.Cause{Span: scene.Span{From: b[0], To: b[1]}, Lane: b[2], Text: "Jumbo chunks cannot move"},
+			)
 		}
 	}
 	assert.Contains(t, flagged, frame.Causes[0])

@@ -103,10 +103,15 @@ func commandSections(a *advisor.Advice) (short, whole []page.Section) {
 	if err != nil || len(plan.Zones)+len(plan.Presplits) > 0 {
 		return []page.Section{{Title: title, Lead: lead, Code: script}}, nil
 	}
-	return []page.Section{{Title: title, Lead: lead, Code: command}}, []page.Section{{
-		Title: "The same as a careful script", Folded: true, Code: script,
-		Lead: "It minds a default collation, an index that is there already and the chunk size. `--script` writes it to a file.",
-	}}
+	return []page.Section{{Title: title, Lead: lead, Code: command}}, []page.Section{
+		{
+			Title:  "The same as a careful script",
+			Folded: true,
+			Code:   script,
+			Lead: "It minds a default collation, an index that is there already and the chunk size. `--script` writes " +
+				"it to a file.",
+		},
+	}
 }
 
 func shortCommand(plan advisor.Plan) (string, error) {
@@ -120,6 +125,11 @@ func shortCommand(plan advisor.Plan) (string, error) {
 		names[i] = quoted
 	}
 	key, err := javascript.Document(plan.Key.Document())
-	return fmt.Sprintf("db.getSiblingDB(%s).getCollection(%s).createIndex(%s)\nsh.enableSharding(%[1]s)\nsh.shardCollection(%[4]s, %[3]s)",
-		names[0], names[1], key, names[2]), err
+	return fmt.Sprintf(
+		"db.getSiblingDB(%s).getCollection(%s).createIndex(%s)\nsh.enableSharding(%[1]s)\nsh.shardCollection(%[4]s, %[3]s)",
+		names[0],
+		names[1],
+		key,
+		names[2],
+	), err
 }

@@ -19,13 +19,18 @@ func TestPlayPrintsItsPageAndStopsCleanly(t *testing.T) {
 	status := make(chan int, 1)
 	go func() {
 		defer out.Close()
-		status <- run(ctx, []string{"play", "--no-open", "-", "--key", "{n: 1}"}, &console{strings.NewReader(`{"n": 1}`), out, io.Discard})
+		con := &console{strings.NewReader(`{"n": 1}`), out, io.Discard}
+		status <- run(ctx, []string{"play", "--no-open", "-", "--key", "{n: 1}"}, con)
 	}()
 	address, err := bufio.NewReader(printed).ReadString('\n')
 	require.NoError(t, err)
 	require.Regexp(t, `^http://127\.0\.0\.1:\d+/\n$`, address)
 
-	response, err := http.Post(strings.TrimSpace(address)+"command", "application/json", strings.NewReader(`{"do": "step"}`))
+	response, err := http.Post(
+		strings.TrimSpace(address)+"command",
+		"application/json",
+		strings.NewReader(`{"do": "step"}`),
+	)
 	require.NoError(t, err)
 	defer response.Body.Close()
 	frame, err := io.ReadAll(response.Body)
@@ -39,7 +44,11 @@ func TestPlayPrintsItsPageAndStopsCleanly(t *testing.T) {
 func TestPlayRefusesAnAddressThatIsNotLoopback(t *testing.T) {
 	for address, want := range map[string]string{":0": "loopback", "0.0.0.0:0": "loopback", "8080": "HOST:PORT"} {
 		var complaint strings.Builder
-		assert.Equal(t, exitUsage, run(t.Context(), []string{"play", "--no-open", "--listen", address}, &console{nil, io.Discard, &complaint}))
+		assert.Equal(
+			t,
+			exitUsage,
+			run(t.Context(), []string{"play", "--no-open", "--listen", address}, &console{nil, io.Discard, &complaint}),
+		)
 		assert.Contains(t, complaint.String(), want)
 	}
 }

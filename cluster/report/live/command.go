@@ -154,22 +154,23 @@ func (s *side) drawZone(c command) error {
 	return nil
 }
 
-// clearZones frees the collection's ranges, and takes the shards out of the zones that no other collection uses.
+// clearZones frees the collection's ranges, and takes the shards out of those of its zones that no other uses.
 func (s *side) clearZones() error {
+	freed := map[string]bool{}
 	for _, zone := range s.collection.Zones() {
 		if err := s.cluster.RemoveRangeFromZone(s.collection.FullName(), zone.Min, zone.Max); err != nil {
 			return err
 		}
+		freed[zone.Name] = true
 	}
-	used := map[string]bool{}
 	for _, zones := range s.cluster.ZoneRanges() {
 		for _, zone := range zones {
-			used[zone.Name] = true
+			delete(freed, zone.Name)
 		}
 	}
 	for _, shard := range s.cluster.Shards() {
 		for _, zone := range shard.Zones {
-			if used[zone] {
+			if !freed[zone] {
 				continue
 			}
 			if err := s.cluster.RemoveShardFromZone(shard.Name, zone); err != nil {

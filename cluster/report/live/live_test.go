@@ -49,8 +49,15 @@ func playing(t *testing.T, workload, key string, skip int) (*Page, *player) {
 	t.Helper()
 	p, err := Play(t.Context())
 	require.NoError(t, err)
-	do(t, p, `{"do": "restart", "setup": {"workload": %q, "keys": [%q], "shards": 4, "version": "8.0", "skip": %d, "paused": true}}`,
-		workload, key, skip)
+	do(
+		t,
+		p,
+		`{"do": "restart", "setup": {"workload": %q, "keys": [%q], "shards": 4,
+		"version": "8.0", "skip": %d, "paused": true}}`,
+		workload,
+		key,
+		skip,
+	)
 	return p, p.source.(*player)
 }
 
@@ -129,7 +136,13 @@ func TestEverySuggestedKeyAndTickWorks(t *testing.T) {
 			assert.NotEmpty(t, side.Query.Lanes)
 			ticks := side.Scene.Ticks
 			require.Greater(t, len(ticks), 2, key)
-			drawn := do(t, p, `{"do": "drawZone", "shard": "shard1", "zone": "A", "from": %q, "to": %q}`, ticks[1].Key, ticks[len(ticks)-1].Key)
+			drawn := do(
+				t,
+				p,
+				`{"do": "drawZone", "shard": "shard1", "zone": "A", "from": %q, "to": %q}`,
+				ticks[1].Key,
+				ticks[len(ticks)-1].Key,
+			)
 			zones := drawn.Sides[0].Scene
 			assert.InDelta(t, ticks[1].At, zones.Bounds[zones.Zones[0].From].At, 1e-4, key)
 		}

@@ -44,7 +44,12 @@ func Play(ctx context.Context, options ...Options) (*Page, error) {
 		}
 		p.scripts = append(p.scripts, first)
 	}
-	s := setup{Workload: first.Name, Keys: first.Keys[:1], Shards: cmp.Or(o.Shards, 4), Version: cmp.Or(o.Version, cluster.MongoDB80)}
+	s := setup{
+		Workload: first.Name,
+		Keys:     first.Keys[:1],
+		Shards:   cmp.Or(o.Shards, 4),
+		Version:  cmp.Or(o.Version, cluster.MongoDB80),
+	}
 	if !o.Key.IsZero() {
 		s.Keys = []string{o.Key.String()}
 	}
@@ -167,7 +172,10 @@ func (p *player) sendOrEnd() (happened bool) {
 	if again.Workload == yourFile || p.restart(again) != nil {
 		p.paused, p.notice = true, "Every document has arrived."
 	} else {
-		p.notice = fmt.Sprintf("The collection reached %s documents, so the run has started again.", humanize.Comma(MaxDocuments))
+		p.notice = fmt.Sprintf(
+			"The collection reached %s documents, so the run has started again.",
+			humanize.Comma(MaxDocuments),
+		)
 	}
 	return true
 }

@@ -28,7 +28,9 @@ func startChromium() (driver, error) {
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Geteuid() == 0), // as root it will not start otherwise
 	})
-	for _, name := range []string{"disable-gpu", "disable-quic", "disable-background-networking", "disable-component-update", "disable-sync"} {
+	for _, name := range []string{
+		"disable-gpu", "disable-quic", "disable-background-networking", "disable-component-update", "disable-sync",
+	} {
 		options = append(options, chromedp.Flag(name, true))
 	}
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
@@ -71,7 +73,13 @@ func (c *chromium) evaluate(expression string) (string, error) {
 }
 
 var chromiumKeys = map[key]string{
-	tabKey: kb.Tab, enter: kb.Enter, left: kb.ArrowLeft, right: kb.ArrowRight, down: kb.ArrowDown, home: kb.Home, end: kb.End,
+	tabKey: kb.Tab,
+	enter:  kb.Enter,
+	left:   kb.ArrowLeft,
+	right:  kb.ArrowRight,
+	down:   kb.ArrowDown,
+	home:   kb.Home,
+	end:    kb.End,
 }
 
 func (c *chromium) press(keys ...key) error {

@@ -95,7 +95,8 @@ func (r ruler) marks(events []cluster.Event) (moves, cuts []shape) {
 
 func alike(want, drawn []shape) bool {
 	return slices.EqualFunc(want, drawn, func(a, b shape) bool {
-		return a.Lane == b.Lane && a.Donor == b.Donor && max(a.Left-b.Left, b.Left-a.Left, a.Right-b.Right, b.Right-a.Right) < slack
+		return a.Lane == b.Lane && a.Donor == b.Donor &&
+			max(a.Left-b.Left, b.Left-a.Left, a.Right-b.Right, b.Right-a.Right) < slack
 	})
 }
 
@@ -103,7 +104,10 @@ func TestAReportDrawsTheClustersOwnEvents(t *testing.T) {
 	docs, err := workload.Orders().Documents(5000)
 	require.NoError(t, err)
 	eachRun(t, func(t *testing.T, options cluster.Options) {
-		o, err := workload.Simulate(t.Context(), workload.Simulation{Docs: docs, Key: shardkey.MustParse("{createdAt: 1}"), Cluster: options})
+		o, err := workload.Simulate(
+			t.Context(),
+			workload.Simulation{Docs: docs, Key: shardkey.MustParse("{createdAt: 1}"), Cluster: options},
+		)
 		require.NoError(t, err)
 		require.Greater(t, o.Migrations, 30)
 		film := eval[[]drawing](open(t, save(t, pageOf(t, report.WriteSimulation, o))), `readFilm()`)
@@ -115,7 +119,14 @@ func TestAReportDrawsTheClustersOwnEvents(t *testing.T) {
 		for step, drawn := range film {
 			in := o.History.Intervals[step]
 			assert.True(t, alike(r.chunks(in.Table), drawn.Chunks), "the chunks of step %d", step)
-			assert.True(t, alike(moves[:in.Migrations], drawn.Moves), "step %d moves %v, and draws %v", step, moves[:in.Migrations], drawn.Moves)
+			assert.True(
+				t,
+				alike(moves[:in.Migrations], drawn.Moves),
+				"step %d moves %v, and draws %v",
+				step,
+				moves[:in.Migrations],
+				drawn.Moves,
+			)
 			assert.Equal(t, in.Migrations, strings.Count(strings.Join(drawn.Lines, "\n"), "Moved "))
 			moves = moves[in.Migrations:]
 			if options.Version == cluster.MongoDB50 { // later versions split only as a part of a migration

@@ -43,7 +43,16 @@ func startFirefox() (driver, error) {
 		return nil, err
 	}
 	f := &firefox{profile: profile, replies: make(chan bidiMessage, 1)}
-	f.process = exec.Command("firefox-esr", "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", "0", "about:blank")
+	f.process = exec.Command(
+		"firefox-esr",
+		"--headless",
+		"--no-remote",
+		"--profile",
+		profile,
+		"--remote-debugging-port",
+		"0",
+		"about:blank",
+	)
 	log, err := f.process.StderrPipe()
 	if err != nil {
 		return nil, err
@@ -104,7 +113,11 @@ func (f *firefox) listen() {
 
 func (f *firefox) call(method string, params object, result any) error {
 	f.calls++
-	if err := wsjson.Write(context.Background(), f.conn, object{"id": f.calls, "method": method, "params": params}); err != nil {
+	if err := wsjson.Write(
+		context.Background(),
+		f.conn,
+		object{"id": f.calls, "method": method, "params": params},
+	); err != nil {
 		return err
 	}
 	select {
@@ -134,7 +147,11 @@ func (f *firefox) navigate(address string) error {
 }
 
 func (f *firefox) resize(width, height int) error {
-	return f.call("browsingContext.setViewport", object{"context": f.tab, "viewport": object{"width": width, "height": height}}, nil)
+	return f.call(
+		"browsingContext.setViewport",
+		object{"context": f.tab, "viewport": object{"width": width, "height": height}},
+		nil,
+	)
 }
 
 // A remoteValue is a string, or a handle on an element.
@@ -148,7 +165,11 @@ func (f *firefox) run(expression string) (remoteValue, error) {
 		Result           remoteValue
 		ExceptionDetails *struct{ Text string }
 	}
-	err := f.call("script.evaluate", object{"expression": expression, "target": object{"context": f.tab}, "awaitPromise": true}, &reply)
+	err := f.call(
+		"script.evaluate",
+		object{"expression": expression, "target": object{"context": f.tab}, "awaitPromise": true},
+		&reply,
+	)
 	if reply.ExceptionDetails != nil {
 		err = errors.New(reply.ExceptionDetails.Text)
 	}
@@ -161,11 +182,23 @@ func (f *firefox) evaluate(expression string) (string, error) {
 }
 
 func (f *firefox) perform(device string, actions ...object) error {
-	return f.call("input.performActions", object{"context": f.tab, "actions": []object{{"type": device, "id": device, "actions": actions}}}, nil)
+	return f.call(
+		"input.performActions",
+		object{"context": f.tab, "actions": []object{{"type": device, "id": device, "actions": actions}}},
+		nil,
+	)
 }
 
 // WebDriver gives the named keys characters of the private use area.
-var firefoxKeys = map[key]key{tabKey: "\ue004", enter: "\ue006", end: "\ue010", home: "\ue011", left: "\ue012", right: "\ue014", down: "\ue015"}
+var firefoxKeys = map[key]key{
+	tabKey: "\ue004",
+	enter:  "\ue006",
+	end:    "\ue010",
+	home:   "\ue011",
+	left:   "\ue012",
+	right:  "\ue014",
+	down:   "\ue015",
+}
 
 func (f *firefox) press(keys ...key) error {
 	var actions []object
@@ -183,7 +216,13 @@ func moveTo(at point) object { return object{"type": "pointerMove", "x": at.X, "
 func (f *firefox) hover(at point) error { return f.perform("pointer", moveTo(at)) }
 
 func (f *firefox) drag(from, to point) error {
-	return f.perform("pointer", moveTo(from), object{"type": "pointerDown", "button": 0}, moveTo(to), object{"type": "pointerUp", "button": 0})
+	return f.perform(
+		"pointer",
+		moveTo(from),
+		object{"type": "pointerDown", "button": 0},
+		moveTo(to),
+		object{"type": "pointerUp", "button": 0},
+	)
 }
 
 func (f *firefox) choose(fileInput, path string) error {
@@ -191,5 +230,9 @@ func (f *firefox) choose(fileInput, path string) error {
 	if err != nil {
 		return err
 	}
-	return f.call("input.setFiles", object{"context": f.tab, "element": object{"sharedId": element.SharedID}, "files": []string{path}}, nil)
+	return f.call(
+		"input.setFiles",
+		object{"context": f.tab, "element": object{"sharedId": element.SharedID}, "files": []string{path}},
+		nil,
+	)
 }

@@ -102,7 +102,10 @@ func TestEachControl(t *testing.T) {
 			b.waitForText(".setup .error", "field custID")
 			activate(".suggestions button|{customerId: 1, createdAt: 1}")
 			b.waitForText(".side h2", "{customerId: 1, createdAt: 1}")
-			b.waitUntil("chunks on every shard", func() bool { return !strings.Contains(b.text(".gauges"), "\n0 B") && b.count(".chunk") >= 4 })
+			b.waitUntil(
+				"chunks on every shard",
+				func() bool { return !strings.Contains(b.text(".gauges"), "\n0 B") && b.count(".chunk") >= 4 },
+			)
 
 			activate("button|Ask") // the example
 			b.waitForCount(".track.lit", 1)

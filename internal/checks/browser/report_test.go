@@ -39,7 +39,11 @@ func orders(t *testing.T) ([]bson.Raw, []workload.Operation) {
 func hotspotPage(t *testing.T) string {
 	docs, queries := orders(t)
 	o, err := workload.Simulate(t.Context(), workload.Simulation{
-		Docs: docs, Queries: queries, Key: shardkey.MustParse("{orderNumber: 1}"), GrowTo: 1 << 40, Cluster: cluster.Options{ChunkSize: 1 << 30},
+		Docs:    docs,
+		Queries: queries,
+		Key:     shardkey.MustParse("{orderNumber: 1}"),
+		GrowTo:  1 << 40,
+		Cluster: cluster.Options{ChunkSize: 1 << 30},
 	})
 	require.NoError(t, err)
 	return pageOf(t, report.WriteSimulation, o)
@@ -79,7 +83,13 @@ func TestThePlayer(t *testing.T) {
 	// An event lights up its chunk, on hover or on focus.
 	for _, point := range []func(string){b.hover, b.tabTo} {
 		point(".log li")
-		assert.True(t, eval[bool](b, `Math.abs(box(find(".highlight")).left - box(find(".move")).left) < 2 && box(find(".highlight")).height > 0`))
+		assert.True(
+			t,
+			eval[bool](
+				b,
+				`Math.abs(box(find(".highlight")).left - box(find(".move")).left) < 2 && box(find(".highlight")).height > 0`,
+			),
+		)
 		b.hover("h1")
 	}
 	b.requireFitsAPhone()
@@ -118,7 +128,10 @@ func TestTheAdvicePageCompares(t *testing.T) {
 	for _, key := range []string{"{createdAt: 1}", "{country: 1}", `{_id: "hashed"}`, "{customerId: 1, createdAt: 1}"} {
 		keys = append(keys, shardkey.MustParse(key))
 	}
-	a, err := advisor.Advise(t.Context(), advisor.Request{Data: &workload.Dataset{Docs: docs}, Queries: queries, Keys: keys, GrowTo: 16 << 30})
+	a, err := advisor.Advise(
+		t.Context(),
+		advisor.Request{Data: &workload.Dataset{Docs: docs}, Queries: queries, Keys: keys, GrowTo: 16 << 30},
+	)
 	require.NoError(t, err)
 	b := open(t, save(t, pageOf(t, report.WriteAdvice, a)))
 	assert.Contains(t, b.text(".finding"), "It beats")
@@ -158,21 +171,38 @@ func TestUsersTextStaysText(t *testing.T) {
 	}
 	var docs []bson.Raw
 	for i := range 1000 {
-		docs = append(docs, document(fmt.Sprintf("%s%04d%s", markup, min(i, 700), suffix+strings.Repeat("w", 2000)))) // the last grows too big
+		docs = append(
+			docs,
+			document(fmt.Sprintf("%s%04d%s", markup, min(i, 700), suffix+strings.Repeat("w", 2000))),
+		) // the last grows too big
 	}
 	key, err := shardkey.FromDocument(document(1))
 	require.NoError(t, err)
 	options := cluster.Options{Shards: 3, ChunkSize: int64(len(docs[0])) * 50}
 	queries := []workload.Operation{{Kind: workload.Find, Filter: docs[0]}}
-	zones := []workload.Zone{{Name: markup, Shards: []cluster.ShardID{"shard0"}, Min: docs[600], Max: document(bson.MaxKey{})}}
-	outcome, err := workload.Simulate(t.Context(), workload.Simulation{Docs: docs, Key: key, Cluster: options, Queries: queries, Zones: zones})
+	zones := []workload.Zone{
+		{Name: markup, Shards: []cluster.ShardID{"shard0"}, Min: docs[600], Max: document(bson.MaxKey{})},
+	}
+	outcome, err := workload.Simulate(
+		t.Context(),
+		workload.Simulation{Docs: docs, Key: key, Cluster: options, Queries: queries, Zones: zones},
+	)
 	require.NoError(t, err)
 	outcome.Notes = []string{markup + "\x00\xff" + suffix}
 	advice, err := advisor.Advise(t.Context(), advisor.Request{
-		Data: &workload.Dataset{Docs: docs}, Keys: []shardkey.Pattern{key}, Cluster: options, Queries: queries, GrowTo: 40 * options.ChunkSize,
+		Data: &workload.Dataset{
+			Docs: docs,
+		},
+		Keys:    []shardkey.Pattern{key},
+		Cluster: options,
+		Queries: queries,
+		GrowTo:  40 * options.ChunkSize,
 	})
 	require.NoError(t, err)
-	for name, html := range map[string]string{"simulate": pageOf(t, report.WriteSimulation, outcome), "advise": pageOf(t, report.WriteAdvice, advice)} {
+	for name, html := range map[string]string{
+		"simulate": pageOf(t, report.WriteSimulation, outcome),
+		"advise":   pageOf(t, report.WriteAdvice, advice),
+	} {
 		t.Run(name, func(t *testing.T) {
 			b := open(t, save(t, html))
 			assert.Contains(t, b.text(".finding"), markup)
@@ -211,11 +241,20 @@ func TestWithoutScriptsOrMotion(t *testing.T) {
 		})
 		require.NoError(t, err)
 		b := open(t, address)
-		assert.Equal(t, preference != "reduce", eval[bool](b, `(find("button|‹").click(), document.getAnimations().length > 0)`), preference)
+		assert.Equal(
+			t,
+			preference != "reduce",
+			eval[bool](b, `(find("button|‹").click(), document.getAnimations().length > 0)`),
+			preference,
+		)
 		require.NoError(t, browser.navigate("about:blank"))
 	}
 	disable := func(disabled bool) {
-		_, err := chromedp.Call(c.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: disabled})
+		_, err := chromedp.Call(
+			c.ctx,
+			emulation.SetScriptExecutionDisabled,
+			emulation.SetScriptExecutionDisabledParams{Value: disabled},
+		)
 		require.NoError(t, err)
 	}
 	disable(true)

@@ -32,7 +32,11 @@ func TestSoak(t *testing.T) {
 	eval[any](b, `fetch("command", {method: "POST", body: JSON.stringify({do: "restart", setup: {
 		workload: "orders", keys: ["{createdAt: 1}"], shards: %s, version: "8.0"}})})`, *soakShards)
 	eval[any](b, `fetch("command", {method: "POST", body: JSON.stringify({do: "pace", pace: %s})})`, *soakPace)
-	_, err := chromedp.Call(c.ctx, performance.Enable, performance.EnableParams{TimeDomain: performance.EnableTimeDomainThreadTicks})
+	_, err := chromedp.Call(
+		c.ctx,
+		performance.Enable,
+		performance.EnableParams{TimeDomain: performance.EnableTimeDomainThreadTicks},
+	)
 	require.NoError(t, err)
 	metrics := func() map[string]float64 {
 		_, err := chromedp.Call(c.ctx, heapprofiler.CollectGarbage, cdp.Empty{})
@@ -52,7 +56,10 @@ func TestSoak(t *testing.T) {
 	for i := 1; i <= samples; i++ {
 		gaps := eval[[]float64](b, `new Promise((done) => {
 			const times = [];
-			const note = (now) => (times.push(now) < 61 ? requestAnimationFrame(note) : done(times.slice(1).map((t, i) => t - times[i])));
+			const note = (now) => {
+				if (times.push(now) < 61) requestAnimationFrame(note);
+				else done(times.slice(1).map((time, i) => time - times[i]));
+			};
 			requestAnimationFrame(note);
 		})`)
 		slices.Sort(gaps)
@@ -61,13 +68,26 @@ func TestSoak(t *testing.T) {
 		var memory runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&memory)
-		sample := map[string]float64{"tab": now["JSHeapUsedSize"] / (1 << 20), "nodes": now["Nodes"], "server": float64(memory.HeapAlloc) / (1 << 20)}
+		sample := map[string]float64{
+			"tab":    now["JSHeapUsedSize"] / (1 << 20),
+			"nodes":  now["Nodes"],
+			"server": float64(memory.HeapAlloc) / (1 << 20),
+		}
 		for name, value := range sample {
 			series[name] = append(series[name], value)
 		}
-		t.Logf("%6s  tab %.1f MB, %.0f nodes; server %.1f MB; between paints %.0f ms, at the 95th percentile %.0f; main thread %.0f%% busy; %s",
-			time.Since(began).Round(time.Second), sample["tab"], sample["nodes"], sample["server"], gaps[30], gaps[56],
-			100*(now["TaskDuration"]-before["TaskDuration"])/(now["Timestamp"]-before["Timestamp"]), b.text(".pace output"))
+		t.Logf(
+			"%6s  tab %.1f MB, %.0f nodes; server %.1f MB; between paints %.0f ms, at the 95th percentile %.0f; main "+
+				"thread %.0f%% busy; %s",
+			time.Since(began).Round(time.Second),
+			sample["tab"],
+			sample["nodes"],
+			sample["server"],
+			gaps[30],
+			gaps[56],
+			100*(now["TaskDuration"]-before["TaskDuration"])/(now["Timestamp"]-before["Timestamp"]),
+			b.text(".pace output"),
+		)
 		before = now
 	}
 	for name, values := range series {

@@ -138,7 +138,9 @@ func eval[T any](b tab, expression string, args ...any) (value T) {
 		args[i] = encoded
 	}
 	expression = fmt.Sprintf(expression, args...)
-	encoded, err := browser.evaluate(fmt.Sprintf("(async () => {%s; return JSON.stringify((await (%s)) ?? null)})()", reader, expression))
+	encoded, err := browser.evaluate(
+		fmt.Sprintf("(async () => {%s; return JSON.stringify((await (%s)) ?? null)})()", reader, expression),
+	)
 	require.NoError(b.t, err, expression)
 	require.NoError(b.t, json.Unmarshal([]byte(encoded), &value), expression)
 	return value

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -31,6 +32,8 @@ var markup = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{"text": text}).Parse(source("page.html")))
 })
 
+var sharedStyles = []string{"base.css", "stage.css", "marks.css", "film.css", "sections.css"}
+
 // A document is all that the template needs.
 type document struct {
 	Style  template.CSS
@@ -48,9 +51,13 @@ func newDocument(module string, styles ...string) document {
 	}
 	script := link(module)
 	return document{
-		Style: template.CSS(style), Script: template.JS(script),
-		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; form-action 'none'",
-			digest(style), digest(script)),
+		Style:  template.CSS(style),
+		Script: template.JS(script),
+		Policy: fmt.Sprintf(
+			"default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; form-action 'none'",
+			digest(style),
+			digest(script),
+		),
 	}
 }
 
@@ -61,14 +68,14 @@ func digest(text string) string {
 
 // Write writes a report as one file that loads nothing.
 func Write(w io.Writer, r *Report) error {
-	d := newDocument("report.js", "base.css", "stage.css", "sections.css")
+	d := newDocument("report.js", sharedStyles...)
 	d.Report, d.Still = r, template.HTML(r.Still)
 	return markup().Execute(w, d)
 }
 
 // WriteLive writes the live page, which may talk to the server that it came from.
 func WriteLive(w io.Writer) error {
-	d := newDocument("live.js", "base.css", "stage.css", "sections.css", "live.css")
+	d := newDocument("live.js", append(slices.Clone(sharedStyles), "live.css")...)
 	d.Policy += "; connect-src 'self'"
 	return markup().Execute(w, d)
 }

@@ -18,7 +18,9 @@ function pointIn(element, across) {
 
 // tabsTo puts the focus two stops before an element, and returns how many presses of Tab should reach it.
 function tabsTo(element) {
-  const stops = all("button, input, select, summary, [tabindex]").filter((stop) => stop.tabIndex >= 0 && stop.checkVisibility());
+  const stops = all("button, input, select, summary, [tabindex]").filter(
+    (stop) => stop.tabIndex >= 0 && stop.checkVisibility(),
+  );
   const place = stops.indexOf(element);
   if (place < 0) return 0;
   const start = Math.max(place - 2, 0);
@@ -31,7 +33,8 @@ function hiddenFigures() {
   const cutOff = (element) => element.scrollWidth > element.clientWidth;
   const covered = (span) => box(span).bottom > box(span.nextSibling).top + 0.5;
   return [...all(".meter > span, .tiles li").filter(cutOff), ...all(".meter > span").filter(covered)]
-    .filter((element) => element.checkVisibility()).map((element) => element.innerText);
+    .filter((element) => element.checkVisibility())
+    .map((element) => element.innerText);
 }
 
 // readMove gives the lanes that a migration's arrow runs between, and the ends of its outline from 0 to 1.
@@ -43,8 +46,10 @@ function readMove(move) {
   const arrow = box(move.querySelector("u"));
   const tail = arrow.top < outline.top ? arrow.top : arrow.bottom;
   return {
-    Donor: laneAt(tail), Lane: laneAt(outline.top + outline.height / 2),
-    Left: (outline.left - field.left) / field.width, Right: (outline.right - field.left) / field.width,
+    Donor: laneAt(tail),
+    Lane: laneAt(outline.top + outline.height / 2),
+    Left: (outline.left - field.left) / field.width,
+    Right: (outline.right - field.left) / field.width,
   };
 }
 
@@ -57,11 +62,14 @@ function readStage() {
     const {left, right, top, height} = box(element);
     return {
       Lane: Math.floor((top + height / 2 - field.top) / pitch),
-      Left: (left - field.left) / field.width, Right: (right - field.left) / field.width,
+      Left: (left - field.left) / field.width,
+      Right: (right - field.left) / field.width,
     };
   };
   return {
-    Chunks: all(".chunk").map(place), Moves: all(".move.moved").map(readMove), Cuts: all(".cut").map(place),
+    Chunks: all(".chunk").map(place),
+    Moves: all(".move.moved").map(readMove),
+    Cuts: all(".cut").map(place),
     Lines: all(".log li").map((line) => line.firstChild.textContent),
   };
 }

@@ -13,23 +13,38 @@ export function chart(data, pick) {
   const barred = !data.bands && names.length <= barredLanes;
   const format = formats[data.unit];
   const steps = data.values.length;
-  const drawing = svg("svg", {viewBox: `0 0 ${steps} ${names.length}`, preserveAspectRatio: "none"},
-    barred ? bars(data) : shaded(data));
+  const drawing = svg(
+    "svg",
+    {viewBox: `0 0 ${steps} ${names.length}`, preserveAspectRatio: "none"},
+    barred ? bars(data) : shaded(data),
+  );
   const plot = h(".plot", drawing, pick && h(".now"));
-  const grid = exploreGrid(plot, data.title, () => [steps, names.length], (step, row) => [
-    data.values[step] ? format(data.values[step][row]) : "None", names[row], data.steps[step],
-  ]);
+  const grid = exploreGrid(
+    plot,
+    data.title,
+    () => [steps, names.length],
+    (step, row) => [data.values[step] ? format(data.values[step][row]) : "None", names[row], data.steps[step]],
+  );
   if (pick) {
     plot.addEventListener("click", () => pick(grid.column()));
     plot.addEventListener("keydown", (event) => event.key === "Enter" && pick(grid.column()));
   }
   const rows = data.bands ? ["high keys", "low keys"] : barred ? names : [names[0], names.at(-1)];
-  const figure = h(`figure.chart.${barred ? "barred" : "shaded"}`,
+  const figure = h(
+    `figure.chart.${barred ? "barred" : "shaded"}`,
     h("figcaption", h("b", data.title), " ", h("span.quiet", prose(data.lead))),
-    h(".rows", rows.map((name) => h("span", name))),
+    h(
+      ".rows",
+      rows.map((name) => h("span", name)),
+    ),
     plot,
-    h(".scale", h("span", data.steps[0]), barred ? h("span", `full lane: ${format(data.peak)}`) : legend(data, format),
-      h("span", data.steps.at(-1))));
+    h(
+      ".scale",
+      h("span", data.steps[0]),
+      barred ? h("span", `full lane: ${format(data.peak)}`) : legend(data, format),
+      h("span", data.steps.at(-1)),
+    ),
+  );
   return styled(figure, {"--rows": names.length, "--steps": steps});
 }
 
@@ -52,7 +67,9 @@ function shadeOf(value, {unit, peak}) {
 }
 
 function shadeColour(shade, {unit}) {
-  return unit === "share" ? `var(--heat${shade})` : `color-mix(in srgb, var(--accent) ${(100 * shade) / shades}%, transparent)`;
+  return unit === "share"
+    ? `var(--heat${shade})`
+    : `color-mix(in srgb, var(--accent) ${(100 * shade) / shades}%, transparent)`;
 }
 
 function shaded(data) {

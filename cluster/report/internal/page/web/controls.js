@@ -9,10 +9,12 @@ class Tool {
 
   constructor(name, title) {
     this.title = title;
-    this.element = h(`form.tool.${name}`, {submit: (event) => {
-      event.preventDefault();
-      this.attempt(() => this.submit());
-    }});
+    this.element = h(`form.tool.${name}`, {
+      submit: (event) => {
+        event.preventDefault();
+        this.attempt(() => this.submit());
+      },
+    });
   }
 
   build(...children) {
@@ -54,15 +56,24 @@ export class Transport {
 
   constructor(connection) {
     const send = (command) => connection.send(command).catch(() => {}); // the masthead says that the server has gone
-    this.#toggle = button("Pause", () => send({do: connection.view.play.paused ? "resume" : "pause"}), {class: "primary play"});
+    this.#toggle = button("Pause", () => send({do: connection.view.play.paused ? "resume" : "pause"}), {
+      class: "primary play",
+    });
     this.#pace = h("input", {
-      type: "range", name: "pace", min: 0, max: paces.length - 1, "aria-label": "Pace",
+      type: "range",
+      name: "pace",
+      min: 0,
+      max: paces.length - 1,
+      "aria-label": "Pace",
       input: () => send({do: "pace", pace: paces[this.#pace.value]}),
     });
-    this.element = h(".transport", this.#toggle,
+    this.element = h(
+      ".transport",
+      this.#toggle,
       button("Step", () => send({do: "step"})),
       button("Next event", () => send({do: "nextEvent"})),
-      h(".pace", this.#pace, this.#rate));
+      h(".pace", this.#pace, this.#rate),
+    );
   }
 
   show({play}) {
@@ -71,7 +82,10 @@ export class Transport {
     setText(this.#toggle, play.paused ? "Run" : "Pause");
     if (document.activeElement !== this.#pace) this.#pace.value = paces.findLastIndex((pace) => pace <= play.pace);
     this.#pace.ariaValueText = `${format(play.pace)} operations a second`;
-    setText(this.#rate, this.#pace.ariaValueText + (behind ? `, of which this machine manages ${format(play.achieved)}` : ""));
+    setText(
+      this.#rate,
+      this.#pace.ariaValueText + (behind ? `, of which this machine manages ${format(play.achieved)}` : ""),
+    );
   }
 }
 
@@ -89,24 +103,43 @@ export class SetupTool extends Tool {
   constructor(connection) {
     super("setup", "Try a key");
     this.#connection = connection;
-    const file = h("input", {type: "file", name: "file", hidden: true, change: () => this.attempt(async () => {
-      const [chosen] = file.files;
-      file.value = "";
-      if (chosen) await connection.upload(chosen);
-    })});
+    const file = h("input", {
+      type: "file",
+      name: "file",
+      hidden: true,
+      change: () =>
+        this.attempt(async () => {
+          const [chosen] = file.files;
+          file.value = "";
+          if (chosen) await connection.upload(chosen);
+        }),
+    });
     this.build(
-      h(".row", field("Workload", this.#workload), button("Your file…", () => file.click()), file),
+      h(
+        ".row",
+        field("Workload", this.#workload),
+        button("Your file…", () => file.click()),
+        file,
+      ),
       this.#fields,
-      field("Shard key", this.#keys[0]), this.#suggestions,
-      field("A second key, side by side", this.#keys[1]), this.#offered,
-      h(".row", field("Shards", this.#shards), field("MongoDB", this.#version), h("button.primary", "Start")));
+      field("Shard key", this.#keys[0]),
+      this.#suggestions,
+      field("A second key, side by side", this.#keys[1]),
+      this.#offered,
+      h(".row", field("Shards", this.#shards), field("MongoDB", this.#version), h("button.primary", "Start")),
+    );
   }
 
   submit() {
-    return this.#connection.send({do: "restart", setup: {
-      workload: this.#workload.value, keys: this.#keys.map((key) => key.value.trim()).filter(Boolean),
-      shards: this.#shards.valueAsNumber, version: this.#version.value,
-    }});
+    return this.#connection.send({
+      do: "restart",
+      setup: {
+        workload: this.#workload.value,
+        keys: this.#keys.map((key) => key.value.trim()).filter(Boolean),
+        shards: this.#shards.valueAsNumber,
+        version: this.#version.value,
+      },
+    });
   }
 
   // The form follows a new setup, but is otherwise left as the reader has typed it.
@@ -114,7 +147,10 @@ export class SetupTool extends Tool {
     const fingerprint = JSON.stringify([setup, workloads]);
     if (fingerprint === this.#shown) return;
     this.#shown = fingerprint;
-    offer(this.#workload, workloads.map((workload) => workload.name));
+    offer(
+      this.#workload,
+      workloads.map((workload) => workload.name),
+    );
     offer(this.#version, versions);
     this.#workload.value = setup.workload;
     this.#version.value = setup.version;
@@ -123,14 +159,21 @@ export class SetupTool extends Tool {
   }
 
   #suggest(chosen) {
-    const {keys, fields} = this.#connection.view.play.workloads.find((workload) => workload.name === this.#workload.value);
+    const {keys, fields} = this.#connection.view.play.workloads.find(
+      (workload) => workload.name === this.#workload.value,
+    );
     for (const [i, input] of this.#keys.entries()) input.value = (chosen ?? keys.slice(0, 1))[i] ?? "";
     offer(this.#offered, keys);
     setText(this.#fields, `Fields: ${fields.join(", ")}`);
-    fill(this.#suggestions, keys.slice(0, 4).map((key) => button(key, () => {
-      this.#keys[0].value = key;
-      this.element.requestSubmit();
-    })));
+    fill(
+      this.#suggestions,
+      keys.slice(0, 4).map((key) =>
+        button(key, () => {
+          this.#keys[0].value = key;
+          this.element.requestSubmit();
+        }),
+      ),
+    );
   }
 }
 
@@ -154,7 +197,8 @@ export class QueryTool extends Tool {
   }
 
   show({play}) {
-    this.#filter.placeholder = play?.workloads.find((workload) => workload.name === play.setup.workload).query ?? "{_id: 1}";
+    this.#filter.placeholder =
+      play?.workloads.find((workload) => workload.name === play.setup.workload).query ?? "{_id: 1}";
   }
 }
 
@@ -163,10 +207,12 @@ export class ShardsTool extends Tool {
 
   constructor(connection) {
     super("shards", "Shards");
-    const action = (label, name) => button(label, () => this.attempt(() => connection.send({do: name, shard: this.#shard.value})));
+    const action = (label, name) =>
+      button(label, () => this.attempt(() => connection.send({do: name, shard: this.#shard.value})));
     this.build(
       h(".row", this.#shard, action("Drain", "drainShard"), action("Add a shard", "addShard")),
-      h(".row", action("Stop its primary", "stopPrimary"), action("Start it again", "startAll")));
+      h(".row", action("Stop its primary", "stopPrimary"), action("Start it again", "startAll")),
+    );
   }
 
   show(view) {
@@ -187,9 +233,15 @@ export class ZoneTool extends Tool {
     const clear = () => this.attempt(() => connection.send({do: "clearZones"}));
     this.build(
       h("p.quiet", "Drag along a shard's lane to pin that range of keys to it."),
-      h("details", h("summary", "Or type the range"),
-        field("From", this.#from), field("Up to", this.#to), h(".row", this.#side, this.#shard, h("button", "Pin"))),
-      h(".row", button("Remove all zones", clear)));
+      h(
+        "details",
+        h("summary", "Or type the range"),
+        field("From", this.#from),
+        field("Up to", this.#to),
+        h(".row", this.#side, this.#shard, h("button", "Pin")),
+      ),
+      h(".row", button("Remove all zones", clear)),
+    );
   }
 
   // drawn takes a range that was dragged out on one side's stage.
@@ -206,7 +258,9 @@ export class ZoneTool extends Tool {
     const side = this.#side.selectedIndex;
     const shard = this.#shard.value;
     const {lanes} = this.#connection.view.sides[side].scene;
-    const free = [..."ABCDEFGHIJKLMNOPQRSTUVWXYZ"].find((letter) => !lanes.some((lane) => lane.zones?.includes(letter)));
+    const free = [..."ABCDEFGHIJKLMNOPQRSTUVWXYZ"].find(
+      (letter) => !lanes.some((lane) => lane.zones?.includes(letter)),
+    );
     const zone = lanes.find((lane) => lane.name === shard)?.zones?.[0] ?? free ?? shard;
     return this.#connection.send({do: "drawZone", side, shard, zone, from: this.#from.value, to: this.#to.value});
   }
@@ -214,7 +268,10 @@ export class ZoneTool extends Tool {
   show(view) {
     const ticks = view.sides[0]?.scene.ticks ?? [];
     offer(this.#shard, shardsOf(view));
-    offer(this.#side, view.sides.map((side) => side.key));
+    offer(
+      this.#side,
+      view.sides.map((side) => side.key),
+    );
     this.#side.hidden = view.sides.length < 2;
     this.#from.placeholder = ticks[0]?.key ?? "";
     this.#to.placeholder = ticks.at(-1)?.key ?? "";

@@ -14,22 +14,39 @@ export function film({scene, opening, caption, charts = []}) {
   const log = new Log(stage);
   const when = h("b.when");
   const summary = h("span.summary");
-  const slider = h("input", {type: "range", min: 0, max: last, "aria-label": "Step", input: () => goTo(slider.valueAsNumber)});
+  const slider = h("input", {
+    type: "range",
+    min: 0,
+    max: last,
+    "aria-label": "Step",
+    input: () => goTo(slider.valueAsNumber),
+  });
   const play = button("Play", () => (timer ? pause() : start()), {class: "primary play"});
-  const speed = h("select", {"aria-label": "Speed"}, speeds.map((n) => h("option", {value: n, selected: n === 1}, `${n}×`)));
-  const controls = h(".transport",
+  const speed = h(
+    "select",
+    {"aria-label": "Speed"},
+    speeds.map((n) => h("option", {value: n, selected: n === 1}, `${n}×`)),
+  );
+  const controls = h(
+    ".transport",
     play,
     button("‹", () => goTo(step - 1), {"aria-label": "Step back"}),
     button("›", () => goTo(step + 1), {"aria-label": "Step forward"}),
     h(".slider", eventMarks(frames), slider),
     speed,
-    copyButton("Copy link", () => new URL(`#step=${step}`, location).href));
-  const element = h(".film",
+    copyButton("Copy link", () => new URL(`#step=${step}`, location).href),
+  );
+  const element = h(
+    ".film",
     last > 0 && controls,
     stage.element,
     h("p.quiet.caption", prose(caption)),
     h(".happenings", {hidden: last === 0}, h("p", when, " ", summary), log.element),
-    h(".charts", charts.map((data) => chart(data, goTo))));
+    h(
+      ".charts",
+      charts.map((data) => chart(data, goTo)),
+    ),
+  );
   let step;
   let timer = null;
 
@@ -79,7 +96,16 @@ export function film({scene, opening, caption, charts = []}) {
 // eventMarks puts a tick over each step, as tall as its events are many. A failure or a jumbo flag is marked apart.
 function eventMarks(frames) {
   const most = Math.max(1, ...frames.map((frame) => frame.events?.length ?? 0));
-  return h(".event-marks", {"aria-hidden": "true"}, frames.map(({events}, step) => events && styled(
-    h(events.some((event) => event.tone === "bad") ? "i.bad" : "i"),
-    {"--at": step / (frames.length - 1), "--share": events.length / most})));
+  return h(
+    ".event-marks",
+    {"aria-hidden": "true"},
+    frames.map(
+      ({events}, step) =>
+        events &&
+        styled(h(events.some((event) => event.tone === "bad") ? "i.bad" : "i"), {
+          "--at": step / (frames.length - 1),
+          "--share": events.length / most,
+        }),
+    ),
+  );
 }

@@ -12,7 +12,8 @@ const notice = h("p.notice", {role: "status"});
 const stages = h(".sides");
 const layout = h(".layout");
 const connection = new Connection(show, (connected) =>
-  fill(status, !connected && [sign("bad"), "The server has stopped. The page will go on if it comes back."]));
+  fill(status, !connected && [sign("bad"), "The server has stopped. The page will go on if it comes back."]),
+);
 const zones = new ZoneTool(connection);
 let parts = null; // each has show(view); the first frame tells which are wanted
 let sides = [];
@@ -23,7 +24,13 @@ class Audit {
   #findings = h("");
   #table = new Table("The audit");
   #drawn;
-  element = h("section.card.audit", {hidden: true}, h("h2", "What the application has done so far"), this.#findings, this.#table.element);
+  element = h(
+    "section.card.audit",
+    {hidden: true},
+    h("h2", "What the application has done so far"),
+    this.#findings,
+    this.#table.element,
+  );
 
   show({watch}) {
     this.element.hidden = !watch.audit;
@@ -38,14 +45,32 @@ function build({play}) {
   const tour = play && new Tour(connection);
   const transport = play && new Transport(connection);
   const audit = !play && new Audit();
-  const tools = [new (play ? SetupTool : CollectionTool)(connection), new QueryTool(connection), new ShardsTool(connection), zones];
-  fill(layout,
+  const tools = [
+    new (play ? SetupTool : CollectionTool)(connection),
+    new QueryTool(connection),
+    new ShardsTool(connection),
+    zones,
+  ];
+  fill(
+    layout,
     h(".show", tour?.element, h(".card", transport?.element, notice, stages), audit?.element),
-    h("aside.tools", tools.map((tool) => tool.element)));
+    h(
+      "aside.tools",
+      tools.map((tool) => tool.element),
+    ),
+  );
   document.querySelector("main").classList.add("live");
-  document.querySelector("main").append(
-    h("header.masthead", h("h1.brand", "Shardarium"), play ? "A live sharded cluster" : "Your application on a sharded cluster", status),
-    layout);
+  document
+    .querySelector("main")
+    .append(
+      h(
+        "header.masthead",
+        h("h1.brand", "Shardarium"),
+        play ? "A live sharded cluster" : "Your application on a sharded cluster",
+        status,
+      ),
+      layout,
+    );
   return [tour, transport, audit, ...tools].filter(Boolean);
 }
 
@@ -54,7 +79,10 @@ function show(view) {
   if (view.run !== run || view.sides.length !== sides.length) {
     run = view.run;
     sides = view.sides.map((_, i) => new Side((...range) => zones.drawn(i, ...range)));
-    fill(stages, sides.map((side) => side.element));
+    fill(
+      stages,
+      sides.map((side) => side.element),
+    );
     layout.classList.toggle("paired", sides.length > 1);
   }
   redraw(notice, view.notice, prose);

@@ -19,7 +19,12 @@ export class Log {
 
   show(events) {
     this.follow(events);
-    reconcile(this.element, events, (event) => event.serial, (event) => this.#entry(event));
+    reconcile(
+      this.element,
+      events,
+      (event) => event.serial,
+      (event) => this.#entry(event),
+    );
   }
 
   // follow keeps the highlight on its chunk while the stage changes.
@@ -36,8 +41,11 @@ export class Log {
   #entry(event) {
     const pick = () => this.#pick(event.serial);
     const drop = () => this.#pick(null);
-    return h("li", {tabindex: 0, "data-serial": event.serial, pointerenter: pick, focus: pick, pointerleave: drop, blur: drop},
+    return h(
+      "li",
+      {tabindex: 0, "data-serial": event.serial, pointerenter: pick, focus: pick, pointerleave: drop, blur: drop},
       h("p", sign(event.tone), h("b", prose(event.what)), ": ", prose(event.why)),
-      event.span && h("p.range", rangeText(this.#stage.scene, event.span)));
+      event.span && h("p.range", rangeText(this.#stage.scene, event.span)),
+    );
   }
 }

@@ -6,8 +6,14 @@ const report = JSON.parse(document.getElementById("content").textContent);
 
 fill(document.querySelector("h1"), sign(report.tone), prose(report.headline));
 document.querySelector("header").append(h("p.quiet", prose(report.setting?.join(" "))));
-document.querySelector("main").append(h(".content",
-  findings(report.findings),
-  assumptions(report.assumptions),
-  tiles(report.tiles),
-  report.sections?.map(section)));
+document
+  .querySelector("main")
+  .append(
+    h(
+      ".content",
+      findings(report.findings),
+      assumptions(report.assumptions),
+      tiles(report.tiles),
+      report.sections?.map(section),
+    ),
+  );

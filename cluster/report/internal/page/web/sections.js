@@ -10,30 +10,57 @@ const firstAssumptions = 3;
 
 export function findings(list = []) {
   const part = (name, text) => h(".part", h("h2", name), h("p", prose(text)));
-  const finding = (f) => h(`article.finding.${f.tone ?? ""}`,
-    h(".part", h("h2", "What happened"), h("p", sign(f.tone), h("b", prose(f.what)))),
-    part("Why", f.why), part("What to do", f.do), f.command && code(f.command));
+  const finding = (f) =>
+    h(
+      `article.finding.${f.tone ?? ""}`,
+      h(".part", h("h2", "What happened"), h("p", sign(f.tone), h("b", prose(f.what)))),
+      part("Why", f.why),
+      part("What to do", f.do),
+      f.command && code(f.command),
+    );
   return list.length > 0 && h(".findings", folded(list.map(finding), firstFindings, "findings"));
 }
 
 export function assumptions(list = []) {
   const paragraphs = list.map((sentence) => h("p", prose(sentence)));
-  return list.length > 0 && h("aside.assumptions", h("h2", "Keep in mind"), h("div", folded(paragraphs, firstAssumptions, "notes")));
+  return (
+    list.length > 0 &&
+    h("aside.assumptions", h("h2", "Keep in mind"), h("div", folded(paragraphs, firstAssumptions, "notes")))
+  );
 }
 
 // folded shows the first few elements, and the others when asked.
 function folded(elements, first, noun) {
   if (elements.length <= first + 1) return elements;
-  return [elements.slice(0, first), h("details", h("summary", `${elements.length - first} more ${noun}`), elements.slice(first))];
+  return [
+    elements.slice(0, first),
+    h("details", h("summary", `${elements.length - first} more ${noun}`), elements.slice(first)),
+  ];
 }
 
 export function tiles(list = []) {
-  return list.length > 0 && h("ul.tiles", list.map((tile) => h(`li.${tile.tone ?? ""}`,
-    h("b", tile.value, " ", sign(tile.tone)), h("span", tile.name), h("small", tile.remark))));
+  return (
+    list.length > 0 &&
+    h(
+      "ul.tiles",
+      list.map((tile) =>
+        h(
+          `li.${tile.tone ?? ""}`,
+          h("b", tile.value, " ", sign(tile.tone)),
+          h("span", tile.name),
+          h("small", tile.remark),
+        ),
+      ),
+    )
+  );
 }
 
 function code(text) {
-  return h(".code", h("pre", {tabindex: 0}, text), copyButton("Copy", () => text));
+  return h(
+    ".code",
+    h("pre", {tabindex: 0}, text),
+    copyButton("Copy", () => text),
+  );
 }
 
 export function section(data) {
@@ -43,7 +70,11 @@ export function section(data) {
     data.charts?.map((each) => chart(each)),
     data.table && new Table(data.title).show(data.table).element,
     data.comparison && comparison(data.comparison),
-    data.sentences && h("ul.sentences", data.sentences.map((sentence) => h("li", prose(sentence)))),
+    data.sentences &&
+      h(
+        "ul.sentences",
+        data.sentences.map((sentence) => h("li", prose(sentence))),
+      ),
     data.code && code(data.code),
   ];
   const title = h("h2", prose(data.title));

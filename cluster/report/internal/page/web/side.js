@@ -19,9 +19,18 @@ export class Side {
   #tiles = h(".figures");
   #remarks = h(".remarks");
   #balancer = h("p.quiet.balancer");
-  element = h("section.side", h("header", this.#title, this.#clock), this.#tiles, this.#stage.element,
-    h("p.quiet.symbols", symbols.map((symbol) => h("span", symbol))), this.#remarks,
-    h(".story", h("h3", "What has happened, and why"), this.#balancer, this.#log.element));
+  element = h(
+    "section.side",
+    h("header", this.#title, this.#clock),
+    this.#tiles,
+    this.#stage.element,
+    h(
+      "p.quiet.symbols",
+      symbols.map((symbol) => h("span", symbol)),
+    ),
+    this.#remarks,
+    h(".story", h("h3", "What has happened, and why"), this.#balancer, this.#log.element),
+  );
   #seen = null; // the serial of the latest event
   #marked = new Map(); // frames left, by serial
 
@@ -34,7 +43,11 @@ export class Side {
     const {scene, query} = side;
     const [frame] = scene.frames;
     const events = frame.events ?? [];
-    redraw(this.#title, [side.namespace, side.key], () => [side.namespace, h("span.quiet", " sharded on "), h("code", side.key)]);
+    redraw(this.#title, [side.namespace, side.key], () => [
+      side.namespace,
+      h("span.quiet", " sharded on "),
+      h("code", side.key),
+    ]);
     setText(this.#clock, `${side.clock} of simulated time`);
     redraw(this.#tiles, side.tiles, tiles);
     this.#stage.show(scene, frame, this.#toMark(events, paused), query?.lanes);
@@ -70,7 +83,8 @@ export class Side {
       const at = (event.clientX - box.left) / box.width;
       return ticks.reduce((best, tick) => (Math.abs(tick.at - at) < Math.abs(best.at - at) ? tick : best));
     };
-    const range = (event) => [start.tick, tickAt(start.ticks, event)].sort((a, b) => start.ticks.indexOf(a) - start.ticks.indexOf(b));
+    const range = (event) =>
+      [start.tick, tickAt(start.ticks, event)].sort((a, b) => start.ticks.indexOf(a) - start.ticks.indexOf(b));
     const stop = () => {
       start = null;
       sweep.hidden = true;
@@ -79,7 +93,8 @@ export class Side {
       const {lanes, ticks} = this.#stage.scene;
       const box = field.getBoundingClientRect();
       const lane = clamp(Math.floor(((event.clientY - box.top) / box.height) * lanes.length), 0, lanes.length - 1);
-      if (event.button === 0) start = {x: event.clientX, lane, shard: lanes[lane].name, ticks, tick: tickAt(ticks, event)};
+      if (event.button === 0)
+        start = {x: event.clientX, lane, shard: lanes[lane].name, ticks, tick: tickAt(ticks, event)};
     });
     field.addEventListener("pointermove", (event) => {
       if (!event.buttons) stop();

@@ -8,7 +8,11 @@ import {exploreParts, refreshTip, tip} from "./tip.js";
 const roomyLanes = 12; // up to this, each lane is tall enough for text
 const glidingChunks = 120; // up to this, chunks glide to their new widths
 const flagNames = ["", "jumbo", "too big"];
-const flagMeanings = ["", "Jumbo: the balancer tried to move it, and could not split it.", "It holds a key value too big to move."];
+const flagMeanings = [
+  "",
+  "Jumbo: the balancer tried to move it, and could not split it.",
+  "It holds a key value too big to move.",
+];
 
 export class Stage {
   #zones = h(".zones");
@@ -24,15 +28,26 @@ export class Stage {
   #gauges = h(".gauges");
   #flow = new Flow(() => this.#measure());
   #router = tip(h(".router", h("b", "router")), () => [
-    "The router (mongos)", "It looks up each document's shard key in the routing table beside it.",
+    "The router (mongos)",
+    "It looks up each document's shard key in the routing table beside it.",
   ]);
   #rail = h(".rail");
   // The lanes, on which the live page lets a zone be drawn.
   field = h(".field", this.#tracks, this.#chunks, this.#notes, this.#marks, this.#highlight);
-  element = h(".stage",
-    h(".board", this.#router, h(".routing", this.#zones, this.#rail, this.#table), this.#names, this.field,
-      h(".foot", this.#axis, this.#causes), h(".legend", h("span.of-inserts", "inserts"), h("span", "data")),
-      this.#gauges, this.#flow.element));
+  element = h(
+    ".stage",
+    h(
+      ".board",
+      this.#router,
+      h(".routing", this.#zones, this.#rail, this.#table),
+      this.#names,
+      this.field,
+      h(".foot", this.#axis, this.#causes),
+      h(".legend", h("span.of-inserts", "inserts"), h("span", "data")),
+      this.#gauges,
+      this.#flow.element,
+    ),
+  );
   scene;
 
   constructor() {
@@ -73,7 +88,12 @@ export class Stage {
     const lane = event && (event.to >= 0 && event.tone !== "bad" ? event.to : event.lane);
     this.#highlight.hidden = !event || (lane < 0 && !event.span);
     if (this.#highlight.hidden) return;
-    styled(this.#highlight, {"--left": 0, "--right": 1, "--lane": Math.max(lane, 0), "--tall": lane < 0 ? "var(--lanes)" : 1});
+    styled(this.#highlight, {
+      "--left": 0,
+      "--right": 1,
+      "--lane": Math.max(lane, 0),
+      "--tall": lane < 0 ? "var(--lanes)" : 1,
+    });
     if (event.span) this.#place(this.#highlight, event.span);
   }
 
@@ -84,18 +104,34 @@ export class Stage {
   #drawLanes(pitch, lit) {
     const {lanes, zones = []} = this.scene;
     const every = pitch >= 14 ? 1 : pitch >= 7 ? 5 : 10;
-    redraw(this.#names, [lanes, lit], () => lanes.map((lane, i) => {
-      const name = h(".name", i % every === 0 && h("b", lane.name),
-        h(".members", lane.members?.map((state) => h(`i.${state}`)), h("small", troubleOf(lane))));
-      name.classList.toggle("lit", lit.includes(i));
-      return tip(styled(name, {"--colour": colourOf(lane)}), () => describeLane(lane));
-    }));
-    redraw(this.#tracks, [lanes, lit], () => lanes.map((lane, i) =>
-      h(`.track.${lit.includes(i) ? "lit" : ""}.${isDown(lane) ? "down" : ""}`)));
-    reconcile(this.#zones, zones, (zone) => zone.name, (zone) => h(".zone.placed", zone.name), (element, zone) => {
-      const range = rangeText(this.scene, zone);
-      tip(this.#place(element, zone), () => [`Zone ${zone.name}`, range]);
-    });
+    redraw(this.#names, [lanes, lit], () =>
+      lanes.map((lane, i) => {
+        const name = h(
+          ".name",
+          i % every === 0 && h("b", lane.name),
+          h(
+            ".members",
+            lane.members?.map((state) => h(`i.${state}`)),
+            h("small", troubleOf(lane)),
+          ),
+        );
+        name.classList.toggle("lit", lit.includes(i));
+        return tip(styled(name, {"--colour": colourOf(lane)}), () => describeLane(lane));
+      }),
+    );
+    redraw(this.#tracks, [lanes, lit], () =>
+      lanes.map((lane, i) => h(`.track.${lit.includes(i) ? "lit" : ""}.${isDown(lane) ? "down" : ""}`)),
+    );
+    reconcile(
+      this.#zones,
+      zones,
+      (zone) => zone.name,
+      (zone) => h(".zone.placed", zone.name),
+      (element, zone) => {
+        const range = rangeText(this.scene, zone);
+        tip(this.#place(element, zone), () => [`Zone ${zone.name}`, range]);
+      },
+    );
   }
 
   // Where chunks are sampled, each fills the table up to the next.
@@ -112,39 +148,63 @@ export class Stage {
   #drawChunks(blocks, lit) {
     const {scene} = this;
     // A chunk that has changed lanes is a new element, so that only an event can make one seem to move.
-    const identity = (block, i) => (blocks.length > glidingChunks ? i : `${block.lane} ${scene.bounds[block.from].key}`);
-    reconcile(this.#chunks, blocks, identity, () => h(".chunk.placed"), (element, block) => {
-      const lane = scene.lanes[block.lane];
-      const size = scene.bounds[block.to].below - (scene.bounds[block.from].below ?? 0) || 0;
-      const flag = flagNames[block.flags];
-      styled(this.#place(element, block), {"--lane": block.lane, "--colour": colourOf(lane)});
-      element.classList.toggle("flagged", Boolean(flag));
-      element.classList.toggle("lit", lit.includes(block.lane));
-      element.classList.toggle("down", isDown(lane));
-      const roomy = scene.lanes.length <= roomyLanes && block.right - block.left > 0.04;
-      const label = roomy && (flag || (scene.holds === "holds" && bytes(size)));
-      redraw(element, label, () => label && h("span.label", h("span", label)));
-      tip(element, () => block.from === block.to
-        ? [`A chunk on ${lane.name}`, `It is too narrow to draw to scale, and lies near ${scene.bounds[block.from].key}.`]
-        : [`A chunk on ${lane.name}`, rangeText(scene, block), scene.holds && `Its range ${scene.holds} ${bytes(size)}.`,
-          flagMeanings[block.flags]]);
-    });
+    const identity = (block, i) =>
+      blocks.length > glidingChunks ? i : `${block.lane} ${scene.bounds[block.from].key}`;
+    reconcile(
+      this.#chunks,
+      blocks,
+      identity,
+      () => h(".chunk.placed"),
+      (element, block) => {
+        const lane = scene.lanes[block.lane];
+        const size = scene.bounds[block.to].below - (scene.bounds[block.from].below ?? 0) || 0;
+        const flag = flagNames[block.flags];
+        styled(this.#place(element, block), {"--lane": block.lane, "--colour": colourOf(lane)});
+        element.classList.toggle("flagged", Boolean(flag));
+        element.classList.toggle("lit", lit.includes(block.lane));
+        element.classList.toggle("down", isDown(lane));
+        const roomy = scene.lanes.length <= roomyLanes && block.right - block.left > 0.04;
+        const label = roomy && (flag || (scene.holds === "holds" && bytes(size)));
+        redraw(element, label, () => label && h("span.label", h("span", label)));
+        tip(element, () =>
+          block.from === block.to
+            ? [
+                `A chunk on ${lane.name}`,
+                `It is too narrow to draw to scale, and lies near ${scene.bounds[block.from].key}.`,
+              ]
+            : [
+                `A chunk on ${lane.name}`,
+                rangeText(scene, block),
+                scene.holds && `Its range ${scene.holds} ${bytes(size)}.`,
+                flagMeanings[block.flags],
+              ],
+        );
+      },
+    );
   }
 
   #drawNotes(frame) {
     const {written: [low, high] = [0, 1], causes = []} = frame;
-    const veil = (left, right) => right - left > 0.02 &&
+    const veil = (left, right) =>
+      right - left > 0.02 &&
       styled(h(".veil.placed", h("span.label", h("span", "to come"))), {"--left": left, "--right": right});
     redraw(this.#notes, [low, high, causes.map((cause) => [cause, this.scene.bounds[cause.from].at])], () => [
-      veil(0, low), veil(high, 1),
+      veil(0, low),
+      veil(high, 1),
       causes.map((cause) => styled(this.#place(h(".culprit.placed"), cause), {"--lane": cause.lane})),
     ]);
-    reconcile(this.#causes, causes, (_, i) => i, () => h(".cause", h("i"), h("p")), (element, cause) => {
-      const left = Math.max(this.scene.bounds[cause.from].at, low);
-      const right = Math.min(this.scene.bounds[cause.to].at, high);
-      styled(element, {"--at": (left + Math.max(left, right)) / 2, "--lane": cause.lane});
-      redraw(element.lastChild, cause.text, prose);
-    });
+    reconcile(
+      this.#causes,
+      causes,
+      (_, i) => i,
+      () => h(".cause", h("i"), h("p")),
+      (element, cause) => {
+        const left = Math.max(this.scene.bounds[cause.from].at, low);
+        const right = Math.min(this.scene.bounds[cause.to].at, high);
+        styled(element, {"--at": (left + Math.max(left, right)) / 2, "--lane": cause.lane});
+        redraw(element.lastChild, cause.text, prose);
+      },
+    );
   }
 
   #drawMarks(events) {
@@ -166,25 +226,36 @@ export class Stage {
     // Where sizes are not known, the chunks are counted in their place.
     const amountsOf = (f) => f.bytes ?? f.chunks;
     const amounts = amountsOf(frame);
-    const fullest = Math.max(1, ...frames.map((f) => Math.max(...amountsOf(f).map((n, i) => n + (f.orphans?.[i] ?? 0)))));
+    const fullest = Math.max(
+      1,
+      ...frames.map((f) => Math.max(...amountsOf(f).map((n, i) => n + (f.orphans?.[i] ?? 0)))),
+    );
     const meter = (kind) => h(`.meter.${kind}`, h("span"), h(".bar", h("i"), h("i.orphans")));
     const create = () => h(".gauge", h("b"), meter("of-inserts"), meter("of-data"));
-    reconcile(this.#gauges, lanes, (lane) => lane.name, create, (row, lane, i) => {
-      const [name, inserts, data] = row.children;
-      const share = frame.inserts?.[i];
-      const orphans = frame.orphans?.[i] ?? 0;
-      const chunks = count(frame.chunks[i], "chunk");
-      setText(name, lane.name);
-      setMeter(inserts, share === undefined ? "–" : percent(share), share ?? 0, frame.hot?.includes(i));
-      setMeter(data, frame.bytes ? bytes(amounts[i]) : chunks, amounts[i] / fullest, frame.full?.includes(i));
-      styled(data, {"--orphans": orphans / fullest});
-      tip(styled(row, {"--colour": colourOf(lane)}), () => [
-        lane.name,
-        share !== undefined && `${percent(share)} of the inserts`,
-        frame.bytes ? `${bytes(amounts[i])} in ${chunks}, or ${percent(amounts[i] / (sum(amounts) || 1))} of the data` : chunks,
-        orphans > 0 && `${bytes(orphans)} of orphans: copies that it gave away, and has yet to delete`,
-      ]);
-    });
+    reconcile(
+      this.#gauges,
+      lanes,
+      (lane) => lane.name,
+      create,
+      (row, lane, i) => {
+        const [name, inserts, data] = row.children;
+        const share = frame.inserts?.[i];
+        const orphans = frame.orphans?.[i] ?? 0;
+        const chunks = count(frame.chunks[i], "chunk");
+        setText(name, lane.name);
+        setMeter(inserts, share === undefined ? "–" : percent(share), share ?? 0, frame.hot?.includes(i));
+        setMeter(data, frame.bytes ? bytes(amounts[i]) : chunks, amounts[i] / fullest, frame.full?.includes(i));
+        styled(data, {"--orphans": orphans / fullest});
+        tip(styled(row, {"--colour": colourOf(lane)}), () => [
+          lane.name,
+          share !== undefined && `${percent(share)} of the inserts`,
+          frame.bytes
+            ? `${bytes(amounts[i])} in ${chunks}, or ${percent(amounts[i] / (sum(amounts) || 1))} of the data`
+            : chunks,
+          orphans > 0 && `${bytes(orphans)} of orphans: copies that it gave away, and has yet to delete`,
+        ]);
+      },
+    );
   }
 
   // The axis takes its two ends, and then whichever labels fit between them.
@@ -199,7 +270,9 @@ export class Stage {
       return true;
     });
     redraw(this.#axis, fitting, () => [
-      h("span.end", "MinKey"), fitting.map((tick) => styled(h("span.tick", tick.label), {"--at": tick.at})), h("span.end", "MaxKey"),
+      h("span.end", "MinKey"),
+      fitting.map((tick) => styled(h("span.tick", tick.label), {"--at": tick.at})),
+      h("span.end", "MaxKey"),
     ]);
   }
 
@@ -207,9 +280,12 @@ export class Stage {
     const canvas = this.#flow.element.getBoundingClientRect();
     const field = this.field.getBoundingClientRect();
     return {
-      width: canvas.width, height: canvas.height,
-      left: field.left - canvas.left, span: field.width,
-      top: field.top - canvas.top, pitch: field.height / this.scene.lanes.length,
+      width: canvas.width,
+      height: canvas.height,
+      left: field.left - canvas.left,
+      span: field.width,
+      top: field.top - canvas.top,
+      pitch: field.height / this.scene.lanes.length,
       rail: this.#rail.getBoundingClientRect().top - canvas.top,
       wire: this.#names.getBoundingClientRect().left - canvas.left,
     };
@@ -233,7 +309,12 @@ export function rangeText(scene, span) {
 function newMark(event) {
   if (event.cuts) return h(".split", {"data-serial": event.serial});
   const state = event.tone === "bad" ? "failed" : event.serial ? "moved" : "moving";
-  const mark = h(`.move.placed.${state}.${event.to > event.lane ? "down" : "up"}`, {"data-serial": event.serial}, h("i"), h("u"));
+  const mark = h(
+    `.move.placed.${state}.${event.to > event.lane ? "down" : "up"}`,
+    {"data-serial": event.serial},
+    h("i"),
+    h("u"),
+  );
   if (state === "moved" && !calm.matches) {
     const from = `translateY(calc(var(--pitch) * ${event.lane - event.to}))`;
     mark.firstChild.animate({transform: [from, "none"]}, {duration: 450, easing: "ease-out"});

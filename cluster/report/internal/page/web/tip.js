@@ -19,7 +19,10 @@ function show(element) {
   bubble.hidden = !lines;
   if (!lines) return;
   element.classList.add("described");
-  fill(bubble, lines.filter(Boolean).map((line) => h("p", prose(line))));
+  fill(
+    bubble,
+    lines.filter(Boolean).map((line) => h("p", prose(line))),
+  );
   const box = element.getBoundingClientRect();
   const {offsetWidth: width, offsetHeight: height} = bubble;
   const left = clamp(box.left + box.width / 2 - width / 2, 6, document.documentElement.clientWidth - width - 6);
@@ -44,7 +47,14 @@ for (const type of ["pointermove", "pointerdown", "focusin"]) document.addEventL
 document.addEventListener("scroll", refreshTip, true);
 document.addEventListener("keydown", (event) => event.key === "Escape" && show(null));
 
-const arrows = {ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1], Home: [-1e9, 0], End: [1e9, 0]};
+const arrows = {
+  ArrowLeft: [-1, 0],
+  ArrowRight: [1, 0],
+  ArrowUp: [0, -1],
+  ArrowDown: [0, 1],
+  Home: [-1e9, 0],
+  End: [1e9, 0],
+};
 
 // explorable makes a picture one stop for Tab. move(across, down) follows an arrow key, and returns what to describe.
 function explorable(picture, label, move) {
@@ -82,8 +92,10 @@ export function exploreGrid(picture, label, size, describe) {
     column = clamp(toColumn, 0, columns - 1);
     row = clamp(toRow, 0, rows - 1);
     return styled(cursor, {
-      left: `${(100 * column) / columns}%`, width: `${100 / columns}%`,
-      top: `${(100 * row) / rows}%`, height: `${100 / rows}%`,
+      left: `${(100 * column) / columns}%`,
+      width: `${100 / columns}%`,
+      top: `${(100 * row) / rows}%`,
+      height: `${100 / rows}%`,
     });
   };
   const point = (event) => {

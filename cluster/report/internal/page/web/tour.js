@@ -4,14 +4,21 @@ import {button, fill, h, prose, setText, sign} from "./dom.js";
 
 export class Tour {
   #connection;
-  #tabs = chapters.map((chapter, i) => button([h("span", i + 1), h("b", chapter.title)], () => this.#open(i), {
-    "aria-label": chapter.title,
-  }));
+  #tabs = chapters.map((chapter, i) =>
+    button([h("span", i + 1), h("b", chapter.title)], () => this.#open(i), {
+      "aria-label": chapter.title,
+    }),
+  );
   #words = h("p.words", {"aria-live": "polite"});
   #next = button("", () => this.#proceed(), {class: "primary next"});
   #lesson = h("p.quiet");
-  element = h("section.card.tour", {"aria-label": "Guided tour"},
-    h("nav", {"aria-label": "Chapters"}, this.#tabs), this.#words, h(".act", this.#next, this.#lesson));
+  element = h(
+    "section.card.tour",
+    {"aria-label": "Guided tour"},
+    h("nav", {"aria-label": "Chapters"}, this.#tabs),
+    this.#words,
+    h(".act", this.#next, this.#lesson),
+  );
 
   #chapter = -1; // none
   #beat = 0;
@@ -58,7 +65,10 @@ export class Tour {
     const beat = this.#chapter >= 0 && this.#beats[this.#beat];
     if (!beat?.button) {
       if (this.#chapter + 1 < chapters.length) this.#open(this.#chapter + 1);
-      else this.#guarded(() => this.#connection.send({do: "restart", setup: {...this.#connection.view.play.setup, skip: 0, paused: false}}));
+      else
+        this.#guarded(() =>
+          this.#connection.send({do: "restart", setup: {...this.#connection.view.play.setup, skip: 0, paused: false}}),
+        );
       return;
     }
     this.#guarded(async () => {
@@ -77,7 +87,11 @@ export class Tour {
       await work();
     } catch (error) {
       this.#leave("");
-      fill(this.#words, sign("bad"), `The tour cannot go on from here (${error.message}). Pick a chapter to start it afresh.`);
+      fill(
+        this.#words,
+        sign("bad"),
+        `The tour cannot go on from here (${error.message}). Pick a chapter to start it afresh.`,
+      );
     }
     this.#busy = false;
     this.show(this.#connection.view);
@@ -87,7 +101,8 @@ export class Tour {
     this.#beat = beat;
     this.#before = null;
     const following = chapters[this.#chapter + 1];
-    const label = this.#beats[beat].button ?? (following ? `Next: ${following.title.toLowerCase()}` : "Finish the tour");
+    const label =
+      this.#beats[beat].button ?? (following ? `Next: ${following.title.toLowerCase()}` : "Finish the tour");
     this.#draw(this.#beats[beat].say(view), label);
   }
 
