@@ -127,8 +127,12 @@ func (m mask) cover(r chunk.Range) chunk.Range {
 
 func (m mask) coverKey(key shardkey.Key) shardkey.Key {
 	var doc bson.D
-	for name, v := range rawbson.Elements(key.Document()) {
+	for name, v := range rawbson.Elements(key.Position()) {
 		field, element := len(doc), bson.E{Key: string(name), Value: v}
+		if field == len(m.values) {
+			doc = append(doc, element) // an offset, which a simulated cluster made up
+			break
+		}
 		if i, found := slices.BinarySearchFunc(m.values[field], v, order.Compare); found {
 			element.Value = m.numbers[field][i]
 		}

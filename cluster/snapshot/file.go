@@ -85,7 +85,7 @@ func (w *lineWriter) write(line any) {
 
 func (w *lineWriter) bound(key shardkey.Key) (text json.RawMessage) {
 	if w.err == nil {
-		text, w.err = bson.MarshalExtJSON(key.Document(), true, false)
+		text, w.err = bson.MarshalExtJSON(key.Position(), true, false)
 	}
 	return text
 }

@@ -18,14 +18,14 @@ import (
 const DumpCommand = `mongodump --uri "$URI" --db config --gzip --archive=config.archive.gz`
 
 // ReadFile reads a saved snapshot, or what `mongodump --db config` wrote: an archive, a folder, or any .bson file
-// in that folder. Any of them may be gzipped.
+// in that folder. Any of them may be gzipped, and the folder may be in a zip or tar file.
 func ReadFile(ctx context.Context, path string) (*Snapshot, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
 	if !info.IsDir() && input.Extension(path) != ".bson" {
-		return input.WithFile(path, func(source input.Source) (*Snapshot, error) { return Read(ctx, source) })
+		return input.WithFile(path, func(source input.Source) (*Snapshot, error) { return readSource(ctx, source) })
 	}
 	if !info.IsDir() {
 		path = filepath.Dir(path)
@@ -41,16 +41,25 @@ func ReadFile(ctx context.Context, path string) (*Snapshot, error) {
 
 // Read is [ReadFile] for a stream, such as standard input.
 func Read(ctx context.Context, r io.Reader) (*Snapshot, error) {
-	content, err := input.Source{Reader: r}.Open(ctx, nil)
+	return readSource(ctx, input.Source{Reader: r})
+}
+
+func readSource(ctx context.Context, source input.Source) (*Snapshot, error) {
+	content, err := source.Open(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
-	if head, _ := content.Peek(len(dump.ArchiveMagic)); string(head) != dump.ArchiveMagic {
+	var config configReader
+	var release string
+	switch head, _ := content.Peek(len(dump.ArchiveMagic)); {
+	case string(head) == dump.ArchiveMagic:
+		release, err = config.selection().FromArchive(content)
+	case input.IsBundle(content):
+		release, err = config.selection().FromBundle(ctx, source, content)
+	default:
 		s, err := readText(input.Text(content))
 		return s, cmp.Or(ctx.Err(), err)
 	}
-	var config configReader
-	release, err := config.selection().FromArchive(content)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}

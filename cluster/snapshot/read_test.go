@@ -1,10 +1,13 @@
 package snapshot
 
 import (
+	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -30,7 +33,11 @@ func TestEveryFormOfADumpGivesTheSameSnapshot(t *testing.T) {
 	want, err := ReadFile(t.Context(), archive)
 	require.NoError(t, err)
 	assert.Equal(t, 16, want.Collection("shop.orders").Chunks.Len())
-	for _, path := range []string{"testdata/folder", "testdata/folder/config", "testdata/folder/config/chunks.bson"} {
+	bundle, err := os.Create(filepath.Join(t.TempDir(), "dump.zip"))
+	require.NoError(t, err)
+	zipper := zip.NewWriter(bundle)
+	require.NoError(t, errors.Join(zipper.AddFS(os.DirFS("testdata/folder")), zipper.Close(), bundle.Close()))
+	for _, path := range []string{"testdata/folder", "testdata/folder/config", "testdata/folder/config/chunks.bson", bundle.Name()} {
 		got, err := ReadFile(t.Context(), path)
 		require.NoError(t, err)
 		got.Taken = want.Taken // they were dumped one after the other

@@ -1,15 +1,19 @@
 package dump
 
 import (
+	"bufio"
 	"context"
 	"io"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/ingest/extjson"
 	"github.com/shardarium/shardarium/internal/ingest/input"
+	"github.com/shardarium/shardarium/internal/mongoerr"
 )
 
 // A Selection asks for several collections of one database, in one pass over a dump.
@@ -40,7 +44,7 @@ func (s Selection) FromArchive(r io.Reader) (serverVersion string, err error) {
 
 // FromFolder is [Selection.FromArchive] for a dump's folder, or for the database's own, whatever that is called now.
 func (s Selection) FromFolder(ctx context.Context, folder string) (serverVersion string, err error) {
-	version := existing(filepath.Join(folder, "prelude.json")) // at the top, in a dump of all databases
+	version := existing(filepath.Join(folder, preludeFile)) // at the top, in a dump of all databases
 	for _, below := range []string{s.Database, filepath.Join("dump", s.Database)} {
 		if existing(filepath.Join(folder, below)) != "" {
 			folder = filepath.Join(folder, below)
@@ -48,33 +52,66 @@ func (s Selection) FromFolder(ctx context.Context, folder string) (serverVersion
 		}
 	}
 	for _, name := range s.Collections {
-		if path := existing(filepath.Join(folder, name+dataSuffix)); path != "" {
+		if file := existing(filepath.Join(folder, name+dataSuffix)); file != "" {
 			sink := s.Sink(name)
-			if err := readFile(ctx, path, func(r io.Reader) error { return ReadBSON(r, 0, sink) }); err != nil {
+			if err := readFile(ctx, file, func(r io.Reader) error { return ReadBSON(r, 0, sink) }); err != nil {
 				return "", err
 			}
 		}
 	}
 	if version == "" {
-		version = existing(filepath.Join(folder, "prelude.json"))
+		version = existing(filepath.Join(folder, preludeFile))
 	}
 	if version == "" {
 		return "", nil // an older mongodump does not write it
 	}
-	err = readFile(ctx, version, func(r io.Reader) error {
-		_, err := extjson.Read(input.Text(r), "", func(docs []bson.Raw) {
-			for _, doc := range docs {
-				serverVersion = text(doc, "ServerVersion")
-			}
-		})
+	err = readFile(ctx, version, func(r io.Reader) (err error) {
+		serverVersion, err = readPrelude(r)
 		return err
 	})
 	return serverVersion, err
 }
 
+// FromBundle is [Selection.FromArchive] for a zip or tar file of a dump's folder. content is the source's, opened.
+func (s Selection) FromBundle(ctx context.Context, source input.Source, content *bufio.Reader) (serverVersion string, err error) {
+	seen := map[string]bool{}
+	err = source.EachMember(content, func(name string, member input.Source) error {
+		file, folder := strings.TrimSuffix(path.Base(name), zipSuffix), path.Base(path.Dir(name))
+		collection, isData := strings.CutSuffix(file, dataSuffix)
+		wanted := isData && slices.Contains(s.Collections, collection) && (folder == s.Database || folder == ".")
+		if !wanted && file != preludeFile {
+			return nil
+		}
+		r, err := member.Open(ctx, nil)
+		switch {
+		case err != nil:
+			return err
+		case !wanted:
+			serverVersion, err = readPrelude(r)
+			return err
+		case seen[collection]:
+			return mongoerr.New(mongoerr.BadValue, "there is more than one dump of %s here; unpack them, and give one", s.Database)
+		}
+		seen[collection] = true
+		return ReadBSON(r, 0, s.Sink(collection))
+	})
+	return serverVersion, err
+}
+
+const preludeFile = "prelude.json"
+
+func readPrelude(r io.Reader) (serverVersion string, err error) {
+	_, err = extjson.Read(input.Text(r), "", func(docs []bson.Raw) {
+		for _, doc := range docs {
+			serverVersion = text(doc, "ServerVersion")
+		}
+	})
+	return serverVersion, err
+}
+
 // readFile passes on a file's content, unzipped.
-func readFile(ctx context.Context, path string, read func(io.Reader) error) error {
-	_, err := input.WithFile(path, func(s input.Source) (*struct{}, error) {
+func readFile(ctx context.Context, file string, read func(io.Reader) error) error {
+	_, err := input.WithFile(file, func(s input.Source) (*struct{}, error) {
 		content, err := s.Open(ctx, nil)
 		if err != nil {
 			return nil, err
