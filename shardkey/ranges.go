@@ -34,7 +34,7 @@ const maxRepeatedBytes = 32 << 20
 //   - $or unites its branches field by field.
 //   - The first field that can have several values gets a span for each value or range. Each field
 //     after it counts only from its least value to its greatest, so lists of $in never multiply.
-//   - A filter with an empty $in allows every key. So does one with $text or $near, unless it fixes the whole key.
+//   - A filter with an empty $in allows every key. So does one with $text, unless it fixes the whole key.
 //   - In $expr, only a comparison of a field with a constant counts.
 //
 // If the other fields' values are so long that repeating them in each span would take more than

@@ -14,6 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/collation"
+	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -32,10 +34,10 @@ func TestRoutesAgreeWithMongoDB(t *testing.T) {
 	var chunks []recordedChunk
 	for line := range bytes.Lines(recorded) {
 		var step struct {
-			Key, Filter bson.Raw
-			Chunks      []recordedChunk
-			Shards      []int
-			Count       int
+			Key, Filter, Collation bson.Raw
+			Chunks                 []recordedChunk
+			Shards                 []int
+			Count                  int
 		}
 		require.NoError(t, bson.UnmarshalExtJSON(line, false, &step))
 		switch {
@@ -44,16 +46,20 @@ func TestRoutesAgreeWithMongoDB(t *testing.T) {
 			require.NoError(t, err)
 			chunks = step.Chunks
 		case step.Count > 0:
-			assert.Len(t, route(t, p, chunks, step.Filter), step.Count, "%v: %s", p, line)
+			assert.Len(t, route(t, p, chunks, step.Filter, step.Collation), step.Count, "%v: %s", p, line)
 		default:
-			assert.Equal(t, step.Shards, route(t, p, chunks, step.Filter), "%v: %s", p, line)
+			assert.Equal(t, step.Shards, route(t, p, chunks, step.Filter, step.Collation), "%v: %s", p, line)
 		}
 	}
 }
 
-func route(t *testing.T, p shardkey.Pattern, chunks []recordedChunk, filter bson.Raw) []int {
+func route(t *testing.T, p shardkey.Pattern, chunks []recordedChunk, filter, collationSpec bson.Raw) []int {
 	t.Helper()
-	spans, err := p.Ranges(filter)
+	collator, err := collation.Parse(collationSpec)
+	require.NoError(t, err)
+	f, err := match.CompileForRouting(filter, &expr.Env{Collator: collator})
+	require.NoError(t, err)
+	spans, err := p.Ranges(f)
 	require.NoError(t, err)
 	if len(spans) == 0 {
 		return []int{chunks[0].Shard}

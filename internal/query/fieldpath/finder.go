@@ -59,22 +59,3 @@ func At(v bson.RawValue, path string) bson.RawValue {
 	found, _ := (*Finder)(nil).At(v, path)
 	return found
 }
-
-// FirstArray follows a path until it ends, or meets an array whose element it does not name by position.
-// It returns the value there and the part of the path that is left. picked says that the last step was a position.
-func (f *Finder) FirstArray(v bson.RawValue, path string) (found bson.RawValue, rest string, picked bool) {
-	for more := true; more; {
-		var name string
-		name, rest, more = strings.Cut(path, ".")
-		_, isPosition := value.Position(name)
-		switch {
-		case value.IsArray(v) && !isPosition:
-			return v, path, picked
-		case !value.IsArray(v) && !value.IsDocument(v):
-			return value.Missing, "", false
-		}
-		picked = value.IsArray(v)
-		v, path = f.Lookup(v.Value, name), rest
-	}
-	return v, "", picked
-}

@@ -24,7 +24,7 @@ func (f *Filter) Bounds(fields []bounds.Field) (perField [][]bounds.Interval, us
 	perField = make([][]bounds.Interval, len(fields))
 	for i, field := range fields {
 		bounded := false
-		if (i == 0 || usable) && !f.needsSpecialIndex {
+		if (i == 0 || usable) && !f.hasText {
 			perField[i], bounded = f.root.bounds(field)
 		}
 		if !bounded {

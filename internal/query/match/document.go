@@ -46,9 +46,7 @@ func documentTest(test func(bson.Raw) (bool, error)) node {
 }
 
 func (p *parser) unsupported(name string) (node, error) {
-	if slices.Contains([]string{"$text", "$near", "$nearSphere", "$geoNear"}, name) {
-		p.needsSpecialIndex = true
-	}
+	p.hasText = p.hasText || name == "$text"
 	return p.onlyForRouting(mongoerr.Unsupported("the query operator %s", name))
 }
 

@@ -30,8 +30,8 @@ type Filter struct {
 type traits struct {
 	isLong  bool
 	hasExpr bool
-	// needsSpecialIndex is set by $text and $near. A router has no such index, and so derives no bounds at all.
-	needsSpecialIndex bool
+	// hasText is set by $text. A router has no text index to plan with, and so derives no bounds at all.
+	hasText bool
 }
 
 // Compile checks and simplifies a filter. The result points into filter.

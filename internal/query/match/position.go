@@ -3,6 +3,7 @@ package match
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -24,7 +25,7 @@ func (f *Filter) Position(doc bson.Raw) (int, error) {
 		if turnOf(n) < 0 {
 			break
 		}
-		if position := t.position(n, doc); position >= 0 {
+		if position := t.position(n, value.Document(doc), n.path); position >= 0 {
 			return position, t.err
 		}
 	}
@@ -39,18 +40,32 @@ var runOrder = []operator{
 
 func turnOf(n *node) int { return slices.Index(runOrder, n.op) }
 
-func (t *trial) position(n *node, doc []byte) int {
-	v, rest, picked := t.finder.FirstArray(value.Document(doc), n.path)
-	switch {
-	case !value.IsArray(v):
-		return -1
-	case rest == "" && (n.isElemMatch() || n.testsElements() && !picked):
-		return t.firstElement(n, v)
-	case rest == "":
-		return -1
+// position follows the node's path through documents, up to an array.
+func (t *trial) position(n *node, v bson.RawValue, path string) int {
+	for path != "" && value.IsDocument(v) {
+		var name string
+		name, path, _ = strings.Cut(path, ".")
+		v = t.finder.Lookup(v.Value, name)
 	}
+	switch {
+	case !value.IsArray(v), path == "" && n.op == opSize:
+		return -1
+	case path == "":
+		return t.firstElement(n, v)
+	}
+	name, rest, _ := strings.Cut(path, ".")
 	accepts := func(v bson.RawValue, picked bool) bool { return t.acceptsField(n, v, picked) }
-	return slices.IndexFunc(value.ElementsOf(v), func(element bson.RawValue) bool {
-		return value.IsDocument(element) && t.finder.Walk(element.Value, rest, accepts)
-	})
+	for i, element := range value.ElementsOf(v) {
+		if value.IsDocument(element) && t.finder.Walk(element.Value, path, accepts) {
+			return i
+		}
+		// An element that the path names is no position itself, but may hold the array that has one.
+		if name == strconv.Itoa(i) && t.finder.Walk(value.DocumentWith(name, element), path, accepts) {
+			if rest == "" && !n.isElemMatch() {
+				return -1
+			}
+			return t.position(n, element, rest)
+		}
+	}
+	return -1
 }

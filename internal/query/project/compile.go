@@ -24,6 +24,7 @@ const (
 	codeLiteralInExclusion  mongoerr.Code = 31310
 	codeUnknownInProjection mongoerr.Code = 31325
 	codeAddedFieldCollision mongoerr.Code = 40176
+	codeOperatorNotAlone    mongoerr.Code = 40181
 	codeEmptySubprojection  mongoerr.Code = 51270
 )
 
@@ -196,6 +197,9 @@ func CompileAddFields(spec bson.Raw, env *expr.Env) (*Projection, error) {
 	return c.Projection, flatten(spec, "", func(path string, v bson.RawValue) error {
 		if err := fieldpath.CheckStrict(path); err != nil {
 			return err
+		}
+		if value.HoldsOperators(v) && value.FieldCount(v.Value) > 1 {
+			return mongoerr.New(codeOperatorNotAlone, "the operator that sets %q must be the only field of its document", path)
 		}
 		if !named.Insert(path, false) {
 			return mongoerr.New(codeAddedFieldCollision,

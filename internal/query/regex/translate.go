@@ -124,7 +124,14 @@ func literal(r rune) string {
 
 var countForm = regexp.MustCompile(`^(\d+(?:,\d*)?)\}`)
 
+// repeatedAnchorForm is what the engines would accept, and PCRE does not.
+var repeatedAnchorForm = regexp.MustCompile(`^(?:[$^]|\\[AbBGzZ])(?:[*+?]|\{\d+(?:,\d*)?\})`)
+
 func (t *translation) item() {
+	if repeatedAnchorForm.MatchString(t.rest) {
+		t.fail("an anchor cannot be repeated")
+		return
+	}
 	switch r := t.next(); {
 	case t.extended && strings.ContainsRune(" \t\n\v\f\r", r):
 	case t.extended && r == '#':

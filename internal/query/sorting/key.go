@@ -88,6 +88,9 @@ func (c cursor) byPosition() (moved cursor, ok bool, err error) {
 		}
 	}
 	if rest == "" {
+		if named.Equal(value.EmptyArray) {
+			named = value.Undefined
+		}
 		return cursor{at: named, settled: true}, true, nil
 	}
 	return follow(named, rest), true, nil
