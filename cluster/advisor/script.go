@@ -56,14 +56,11 @@ type script struct {
 	// ChunkMB is 0 for the version's default, and for a size that MongoDB cannot have.
 	ChunkMB      int64
 	OddChunkSize bool
-	// CanRedistribute says that the version can reshard a collection to the key that it has.
-	CanRedistribute bool
-
-	Shards  []cluster.ShardID // nil unless the script names some
-	Members []placement       // of shards in zones
-	Ranges  []placement       // of zones
-	Splits  []bson.Raw
-	Moves   []placement
+	Shards       []cluster.ShardID // nil unless the script names some
+	Members      []placement       // of shards in zones
+	Ranges       []placement       // of zones
+	Splits       []bson.Raw
+	Moves        []placement
 }
 
 type placement struct {
@@ -96,7 +93,6 @@ func (p Plan) Script() (string, error) {
 		return "", err
 	}
 	s := script{Version: collection.Cluster().Options().Version, Key: p.Key.Document(), IndexName: index.Name}
-	s.CanRedistribute = s.Version == cluster.MongoDB80
 	s.Database, s.Collection, _ = strings.Cut(p.Namespace, ".")
 	s.setChunkSize(collection.Cluster().Options())
 	s.place(p, collection, unsplit.Table())

@@ -25,6 +25,7 @@ type server struct {
 	*mongo.Client
 	uri     string
 	version cluster.Version // the one that it behaves as
+	release string          // such as "8.0.23"
 	scratch string          // a folder
 }
 
@@ -44,9 +45,9 @@ func onServer(check func(context.Context, *server) error) func(context.Context, 
 		if err != nil {
 			return err
 		}
-		release := info.Lookup("version").StringValue()
-		fmt.Printf("MongoDB %s\n\n", release)
-		if release[0] == '5' {
+		s.release = info.Lookup("version").StringValue()
+		fmt.Printf("MongoDB %s\n\n", s.release)
+		if s.release[0] == '5' {
 			s.version = cluster.MongoDB50
 		}
 		return check(ctx, s)

@@ -164,7 +164,7 @@ func checkResharding(ctx context.Context, s *server) error {
 			perShard[chunk.Shard]++
 		}
 		fmt.Printf("%s: chunks on each shard: %v\n", plan.Key, perShard)
-		if len(perShard) == 1 && (s.version == cluster.MongoDB80 || plan.Zones != nil) {
+		if len(perShard) == 1 && (s.release[0] >= '8' || plan.Zones != nil) {
 			return errors.New("resharding left the collection on one shard")
 		}
 	}
