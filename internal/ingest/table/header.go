@@ -24,6 +24,9 @@ type header struct {
 // typedName is mongoimport's way to give a column's type: zip.string(), day.date(02/01/2006).
 var typedName = regexp.MustCompile(`^(.+?)\.([a-z][a-z_0-9]*)\((.*)\)$`)
 
+// flattenedWrapper ends the name of a column that was made by flattening Extended JSON, as in _id.$oid.
+var flattenedWrapper = regexp.MustCompile(`\.\$(?:oid|date|number(?:Int|Long|Double|Decimal))$`)
+
 var year = regexp.MustCompile(`^(19|20)\d\d$`)
 
 func parseHeader(names []string, l layout) (*header, error) {
@@ -59,6 +62,7 @@ func parseColumn(name string, index int, l layout) (*column, error) {
 	if index == 0 && name == "Unnamed: 0" { // pandas' index, after it was read back and saved again
 		c.name = ""
 	}
+	c.name = flattenedWrapper.ReplaceAllString(c.name, "")
 	if parts := typedName.FindStringSubmatch(c.name); parts != nil {
 		c.name = parts[1]
 		if err := c.declare(parts[2], parts[3]); err != nil {

@@ -118,6 +118,7 @@ func TestHeadersAsOtherToolsWriteThem(t *testing.T) {
 		{"Unnamed: 0,a\n0,5", `{a: 5}`, "first column has no name"},
 		{"v\n" + hex, `{v: ObjectId("` + hex + `")}`, "v was read as ObjectIds"},
 		{"v\n" + hex + "\nguest", `{v: "` + hex + `"} {v: "guest"}`, ""},
+		{"_id.$oid,n.$numberLong\n" + hex + ",5", `{_id: ObjectId("` + hex + `"), n: 5}`, "_id was read as ObjectIds"},
 		{"v.string()\n" + hex, `{v: "` + hex + `"}`, ""},
 		{"v\n123456789012345678901234", `{v: "123456789012345678901234"}`, "v is kept as text"},
 		{"v\n1.50\n2.25\n3\n3.00", `{v: 1.5} {v: 2.25} {v: 3} {v: 3}`, ""},
