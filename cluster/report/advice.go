@@ -137,7 +137,7 @@ func queryFacts(a *advisor.Advice, c *advisor.Candidate) (facts []page.Fact) {
 		return nil
 	}
 	for _, q := range c.Outcome.Queries[:min(len(c.Outcome.Queries), drawnShapes)] {
-		name := fmt.Sprintf("Shards reached by %s, %s of the queries", brief(shapeText(q)), prose.Percent(q.Share))
+		name := fmt.Sprintf("Shards reached by %s of the queries: %s", prose.Percent(q.Share), brief(shapeText(q)))
 		route := routeCell(q.Routes, a.Shards)
 		facts = append(
 			facts,

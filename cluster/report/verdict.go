@@ -7,7 +7,6 @@ import (
 
 	"github.com/shardarium/shardarium/cluster/advisor"
 	"github.com/shardarium/shardarium/cluster/report/internal/page"
-	"github.com/shardarium/shardarium/cluster/report/internal/scene"
 	"github.com/shardarium/shardarium/internal/javascript"
 )
 
@@ -25,6 +24,10 @@ func firstSentence(conclusion string) (first, rest string) {
 		}
 	}
 	return strings.TrimSuffix(conclusion, "."), ""
+}
+
+var gradeWords = map[advisor.Grade]string{
+	advisor.NeedsCare: "needs care", advisor.Poor: "is poor", advisor.RuledOut: "is ruled out",
 }
 
 // verdictOf explains the first key of a ranking, and then each thing that is wrong with it.
@@ -50,7 +53,7 @@ func verdictOf(a *advisor.Advice, what string) []page.Finding {
 	for _, f := range best.Findings {
 		if f.Grade != advisor.Good && f.Kind != advisor.NoIndex {
 			findings = append(findings, page.Finding{
-				Tone: gradeTones[f.Grade], What: sentence(fmt.Sprintf("%s: %s", scene.Capital(string(f.Grade)), f.Kind)),
+				Tone: gradeTones[f.Grade], What: sentence(fmt.Sprintf("This key %s: %s", gradeWords[f.Grade], f.Kind)),
 				Why: sentence(f.Evidence), Do: sentence(cmp.Or(f.Cure, "Weigh it against the other keys below")),
 			})
 		}

@@ -32,7 +32,7 @@ var markup = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{"text": text}).Parse(source("page.html")))
 })
 
-var sharedStyles = []string{"base.css", "stage.css", "marks.css", "film.css", "sections.css"}
+var sharedStyles = []string{"base.css", "stage.css", "marks.css", "film.css", "sections.css", "tables.css"}
 
 // A document is all that the template needs.
 type document struct {
