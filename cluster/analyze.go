@@ -9,10 +9,13 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/keystats"
+	"github.com/shardarium/shardarium/internal/migration"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/option"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/shard"
+	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/router"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -64,27 +67,28 @@ func (h *Collection) AnalyzeShardKey(key shardkey.Pattern, options ...AnalyzeOpt
 	if err != nil {
 		return result, err
 	}
-	statements, err := o.statements()
-	if err = cmp.Or(err, o.check(key)); err != nil {
+	if err := h.d.Release.CheckCommand("analyzeShardKey"); err != nil {
 		return result, err
 	}
-	defer h.cluster.lock()()
-	col, err := h.cluster.existing(h.Namespace())
+	if err := o.check(key); err != nil {
+		return result, err
+	}
+	statements, err := o.statements()
 	if err != nil {
 		return result, err
 	}
-	if err := cmp.Or(col.holdsDocuments(), col.reachable()); err != nil {
+	defer h.Cluster().look()()
+	col, err := h.survey()
+	if err != nil {
 		return result, err
 	}
-	docs, ofOneShard := col.storedDocuments()
-	if len(docs) == 0 {
-		return result, mongoerr.New(mongoerr.IllegalOperation, "%s is empty; insert documents before analyzing a key", col.ns)
-	}
+	docs := col.docs
 	if !o.SkipCharacteristics {
-		if index, found := col.indexForAnalysis(key); found {
-			result.KeyCharacteristics = col.characteristics(key, index, keystats.Thin(docs, o.sampleOf(len(docs))), ofOneShard)
+		if index, found := col.indexFor(key); found {
+			result.KeyCharacteristics = col.characteristics(key, index, keystats.Thin(docs, o.sampleOf(len(docs))))
 		} else if !o.wantsDistributions() {
-			return result, mongoerr.New(mongoerr.IllegalOperation, "%s has no index that begins with the fields of %s and is neither sparse, partial nor over arrays; create one first", col.ns, key)
+			return result, mongoerr.New(mongoerr.IllegalOperation,
+				"%s has no index that begins with the fields of %s and is neither sparse, partial nor over arrays; create one first", h.Namespace(), key)
 		}
 	}
 	if !o.wantsDistributions() {
@@ -95,7 +99,7 @@ func (h *Collection) AnalyzeShardKey(key shardkey.Pattern, options ...AnalyzeOpt
 		return KeyAnalysis{}, mongoerr.New(mongoerr.BadValue, "%s cannot be a shard key: %v", key, err)
 	}
 	if ranges := len(census.Cuts(keystats.Ranges)) + 1; ranges < keystats.Ranges {
-		return KeyAnalysis{}, mongoerr.New(tooFewKeyValues, "the values of %s make only %d ranges of equal count, and the distributions need %d; add a field to the key, or ask for its characteristics alone", key, ranges, keystats.Ranges)
+		return KeyAnalysis{}, mongoerr.New(migration.TooFewKeyValues, "the values of %s make only %d ranges of equal count, and the distributions need %d; add a field to the key, or ask for its characteristics alone", key, ranges, keystats.Ranges)
 	}
 	reads, writes := census.Distributions(statements)
 	result.ReadDistribution, result.WriteDistribution = &reads, &writes
@@ -143,25 +147,49 @@ func (o AnalyzeOptions) statements() ([]keystats.Statement, error) {
 	return statements, nil
 }
 
-// storedDocuments returns every shard's documents, orphans included, and among them those of the fullest shard.
-func (col *collection) storedDocuments() (all, fullest []bson.Raw) {
-	for _, p := range col.sortedParts() {
-		from := len(all)
-		all = slices.Grow(all, int(p.Stored()))
-		for _, doc := range p.docs.All() {
-			all = append(all, doc)
-		}
-		if len(all)-from > len(fullest) {
-			fullest = all[from:]
-		}
-	}
-	return all, fullest
+// A survey is what the shards store of a collection, orphans included.
+type survey struct {
+	parts         []*shard.Collection
+	indexes       []store.IndexSpec
+	sharded       bool
+	docs, fullest []bson.Raw // of all shards, and of the one that has most
 }
 
-// indexForAnalysis picks the index that MongoDB would read: one that makes the key unique, or else the first that fits.
-func (col *collection) indexForAnalysis(key shardkey.Pattern) (best Index, found bool) {
-	for _, index := range col.indexes {
-		if !keystats.Covers(index, key) || slices.ContainsFunc(col.sortedParts(), func(p *part) bool { return p.docs.Multikey(index.Name) }) {
+func (h *Collection) survey() (*survey, error) {
+	col, err := h.d.Config.Existing(h.Namespace())
+	if err != nil {
+		return nil, err
+	}
+	if err := h.d.OwnersWritable(col); err != nil {
+		return nil, err
+	}
+	s := &survey{parts: h.d.Shards.Holders(col.Namespace), sharded: col.IsSharded()}
+	s.indexes = h.d.Shards.On(col.FirstOwner(), col.Namespace).Data().Indexes()
+	for _, part := range s.parts {
+		stored, err := part.Documents()
+		if err != nil {
+			return nil, err
+		}
+		from := len(s.docs)
+		s.docs = slices.Grow(s.docs, int(part.Held().Documents))
+		for _, doc := range stored.All() {
+			s.docs = append(s.docs, doc)
+		}
+		if len(s.docs)-from > len(s.fullest) {
+			s.fullest = s.docs[from:]
+		}
+	}
+	if len(s.docs) == 0 {
+		return nil, mongoerr.New(mongoerr.IllegalOperation, "%s is empty; insert documents before analyzing a key", col.Namespace)
+	}
+	return s, nil
+}
+
+// indexFor picks the index that MongoDB would read: one that makes the key unique, or else the first that fits.
+func (s *survey) indexFor(key shardkey.Pattern) (best store.IndexSpec, found bool) {
+	for _, index := range s.indexes {
+		hasArrays := func(part *shard.Collection) bool { return part.Data().Multikey(index.Name) }
+		if !keystats.Covers(index, key) || slices.ContainsFunc(s.parts, hasArrays) {
 			continue
 		}
 		if !found || keystats.MakesUnique(index, key) {
@@ -172,16 +200,17 @@ func (col *collection) indexForAnalysis(key shardkey.Pattern) (best Index, found
 }
 
 // characteristics describes the values as the index holds them, hashed or not. It has no arrays, so no census fails.
-func (col *collection) characteristics(key shardkey.Pattern, index Index, sample, ofOneShard []bson.Raw) *KeyCharacteristics {
+func (s *survey) characteristics(key shardkey.Pattern, index store.IndexSpec, sample []bson.Raw) *KeyCharacteristics {
 	var stored, orphans chunk.Size
-	for _, p := range col.parts {
-		stored, orphans = stored.Add(p.held()), orphans.Add(p.unowned)
+	for _, part := range s.parts {
+		stored = stored.Add(part.Held())
+		orphans = orphans.Add(part.Orphans())
 	}
 	indexed := keystats.AsIndexed(key, index.Key)
 	census, _ := keystats.Take(indexed, sample)
 	figures := census.Characteristics()
 	figures.NumDocsTotal, figures.AvgDocSizeBytes, figures.IsUnique = stored.Documents, stored.Bytes/stored.Documents, keystats.MakesUnique(index, key)
-	if col.table != nil {
+	if s.sharded {
 		figures.NumOrphanDocs = &orphans.Documents
 	}
 	switch {
@@ -189,9 +218,9 @@ func (col *collection) characteristics(key shardkey.Pattern, index Index, sample
 		figures.Monotonicity = keystats.MonotonicityOfHashed(key)
 	case indexed.HashedField() >= 0:
 		figures.Monotonicity = keystats.Monotonicity{Type: keystats.Unknown}
-	case int64(len(ofOneShard)) < stored.Documents:
+	case int64(len(s.fullest)) < stored.Documents:
 		// The order of insertion is known only within a shard, so MongoDB asks one.
-		census, _ = keystats.Take(key, ofOneShard)
+		census, _ = keystats.Take(key, s.fullest)
 		figures.Monotonicity = census.Monotonicity()
 	}
 	return &figures

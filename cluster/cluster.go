@@ -1,111 +1,116 @@
 package cluster
 
 import (
-	"math/rand/v2"
-	"strconv"
-	"sync"
-
-	"github.com/shardarium/shardarium/balancer"
-	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/deployment"
+	"github.com/shardarium/shardarium/internal/option"
+	"github.com/shardarium/shardarium/internal/release"
 	"github.com/shardarium/shardarium/router"
 )
 
 // A Cluster is a config server, its shards and a first router. Make one with [New].
 type Cluster struct {
-	mu      sync.Mutex
+	deploymentHandle
+	d       *deployment.Deployment
 	options Options
-	rules   *release
-	random  rand.PCG
-
-	clock  timeline
-	events eventLog
-
-	configSet   replicaSet
-	shards      []*shard // in name order
-	shardByID   map[ShardID]*shard
-	shardsAdded int // numbers the next shard
-	databases   map[string]Database
-	collections map[Namespace]*collection
-	zones       map[Namespace]*chunk.Zones // may be set before the collection exists
-	loads       loads
-	lastEpoch   router.Epoch
-
-	settings   Settings
-	balancing  balancing
-	migrations map[int]*migration // those not yet committed or aborted
-	lastMoveID int
-
-	snapshotShards []balancer.Shard // reused by snapshot
-
-	router    *Router
-	profilers []*Profiler
+	router  *Router // carries the cluster's own methods
 }
+
+type deploymentHandle = deployment.Handle
 
 // New returns a cluster with no databases and its balancer on.
 func New(options Options) (*Cluster, error) {
-	options, err := options.withDefaults()
+	o, err := options.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	rules := releases[options.Version]
-	c := &Cluster{
-		options:     options,
-		rules:       rules,
-		random:      *rand.NewPCG(options.Seed, 0),
-		clock:       newTimeline(options.Start),
-		events:      eventLog{limit: options.EventLimit},
-		configSet:   replicaSet{name: ConfigServer, members: options.Members},
-		shardByID:   make(map[ShardID]*shard, options.Shards),
-		databases:   map[string]Database{},
-		collections: map[Namespace]*collection{},
-		zones:       map[Namespace]*chunk.Zones{},
-		settings:    Settings{ChunkSize: options.ChunkSize, Balancer: true, AutoSplit: rules.autoSplits, AutoMerge: rules.autoMerges},
-		balancing:   balancing{lastRound: options.Start},
-		migrations:  map[int]*migration{},
+	d := deployment.New(deployment.Options{
+		Release: release.Named(string(o.Version)), Shards: o.Shards, Members: o.Members, ChunkSize: o.ChunkSize,
+		Seed: o.Seed, OrphanDelay: max(o.OrphanDelay, 0), MigrationRate: o.MigrationRate,
+		Start: o.Start, EventLimit: o.EventLimit, Policy: o.Policy,
+	})
+	if o.Clock != nil {
+		d.FollowClock(o.Clock)
 	}
-	for range options.Shards {
-		c.join(c.nextShardID())
-	}
-	c.router = c.newRouter()
-	return c, nil
+	return frontOf(d, o, router.New(d)), nil
+}
+
+func frontOf(d *deployment.Deployment, o Options, first *router.Router) *Cluster {
+	c := &Cluster{deploymentHandle: d.Handle(), d: d, options: o}
+	c.router = c.wrap(first)
+	return c
+}
+
+// Fork returns an independent cluster in the same state, with its clock, scheduled faults and migrations
+// under way. The two share documents' bytes, and copy their trees on write. Given the same calls, they
+// have the same future. Get the fork's collections from the fork: old handles, routers and cursors stay with the original.
+func (c *Cluster) Fork() *Cluster {
+	c.d.LockToChange() // a round that is asking the policy is half done, and cannot be copied
+	defer c.d.Unlock()
+	clone := c.d.Clone()
+	return frontOf(clone, c.options, c.router.mongos.Clone(clone))
 }
 
 // Options returns the options that the cluster was made with, defaults filled in.
 func (c *Cluster) Options() Options { return c.options }
 
-func (c *Cluster) nextShardID() ShardID {
-	for ; ; c.shardsAdded++ {
-		if id := ShardID("shard" + strconv.Itoa(c.shardsAdded)); c.shardByID[id] == nil {
-			c.shardsAdded++
-			return id
-		}
-	}
+// Check tests every invariant, and reports all that fail: chunks tile the key space and lie on known shards;
+// indexes agree with documents; each stored document is in a chunk of its shard, or is
+// accounted for as an orphan or as part of a migration. It reads every document.
+func (c *Cluster) Check() error {
+	defer c.look()()
+	return c.d.Check()
 }
 
-// lock locks the cluster and returns what unlocks it, for `defer c.lock()()`.
+// look locks the cluster for reading and returns what unlocks it, for `defer c.look()()`.
+func (c *Cluster) look() (unlock func()) {
+	c.d.LockToRead()
+	return c.d.Unlock
+}
+
+// lock is look, for anything that may change the cluster.
 func (c *Cluster) lock() (unlock func()) {
-	c.mu.Lock()
-	return c.mu.Unlock
+	c.d.LockToChange()
+	return c.d.Unlock
 }
 
-// change runs an alteration of metadata, which needs the config server's primary.
-func (c *Cluster) change(alter func() error) error {
-	defer c.lock()()
-	if err := c.configSet.reachable(); err != nil {
-		return err
-	}
-	return alter()
+// changeCollection alters a collection's metadata. As on MongoDB, the router that carried
+// the command learns of the outcome; others find out when a shard calls them stale.
+func (c *Cluster) changeCollection(ns string, alter func() error) error {
+	return c.d.ChangeMetadata(func() error {
+		defer c.router.mongos.Flush(ns)
+		return alter()
+	})
 }
 
-// changeSharded is change, for a sharded collection. As on MongoDB, the router
-// that carried the command learns of the outcome; others find out when they are called stale.
-func (c *Cluster) changeSharded(ns string, alter func(*collection) error) error {
-	return c.change(func() error {
-		col, err := c.sharded(Namespace(ns))
+// changeSharded is changeCollection, for one that must be sharded.
+func (c *Cluster) changeSharded(ns string, alter func(*configserver.Collection) error) error {
+	return c.changeCollection(ns, func() error {
+		col, err := c.d.Config.Sharded(Namespace(ns))
 		if err != nil {
 			return err
 		}
-		defer c.router.learn(col.ns)
 		return alter(col)
 	})
+}
+
+// withOptions calls a method with its trailing options, of which there may be one.
+func withOptions[O, R any](options []O, call func(O) (R, error)) (result R, err error) {
+	o, err := option.One(options)
+	if err != nil {
+		return result, err
+	}
+	return call(o)
+}
+
+// convertEach maps the records of an internal package to their public form.
+func convertEach[From, To any](records []From, convert func(From) To) []To {
+	if len(records) == 0 {
+		return nil
+	}
+	converted := make([]To, len(records))
+	for i, record := range records {
+		converted[i] = convert(record)
+	}
+	return converted
 }

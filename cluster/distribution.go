@@ -7,6 +7,8 @@ import (
 	"golang.org/x/exp/stats"
 
 	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/shardkey"
 )
 
 // A Distribution tells how a collection lies over the shards, as getShardDistribution does.
@@ -29,48 +31,53 @@ type ShardShare struct {
 	Activity
 }
 
+// Totals count what has happened to a collection's chunks.
+type Totals struct {
+	// Splits counts the cuts made, those that a migration makes included.
+	Splits           int        `json:"splits"`
+	Merges           int        `json:"merges"`
+	Migrations       int        `json:"migrations"`
+	FailedMigrations int        `json:"failedMigrations"`
+	Migrated         chunk.Size `json:"migrated"`
+}
+
+// Activity counts what one shard has done for one collection.
+type Activity struct {
+	// Inserts counts documents, and Reads the operations that reached the shard.
+	Inserts int64 `json:"inserts"`
+	Reads   int64 `json:"reads"`
+	// Writes counts the updates, deletes and findAndModifys that reached it.
+	Writes int64 `json:"writes"`
+	// Received and Donated are the bytes that migrations carried.
+	Received int64 `json:"receivedBytes"`
+	Donated  int64 `json:"donatedBytes"`
+}
+
 // Distribution returns each shard's documents, bytes, chunks and activity. It costs O(shards).
 func (h *Collection) Distribution() Distribution {
-	defer h.cluster.lock()()
-	col := h.cluster.collections[h.Namespace()]
-	if col == nil {
-		col = &collection{cluster: h.cluster}
-	}
-	return col.distribution()
+	defer h.Cluster().look()()
+	return h.Cluster().distribution(cmp.Or(h.d.Config.Collection(h.Namespace()), &configserver.Collection{}))
 }
 
-func (col *collection) distribution() Distribution {
-	d := Distribution{Shards: make([]ShardShare, len(col.cluster.shards)), Totals: col.totals}
-	for i, s := range col.cluster.shards {
-		share := ShardShare{Name: s.name}
-		if p := col.parts[s.name]; p != nil {
-			share.Documents, share.Bytes, share.Orphans, share.Activity = p.owned().Documents, p.owned().Bytes, p.unowned, p.counts
+func (c *Cluster) distribution(col *configserver.Collection) Distribution {
+	d := Distribution{Shards: make([]ShardShare, len(c.d.Config.Shards())), Totals: Totals(col.Totals)}
+	for i, s := range c.d.Config.Shards() {
+		share := ShardShare{Name: s.Name}
+		if part := c.d.Shards.On(s.Name, col.Namespace); part != nil {
+			share.Documents = part.Owned().Documents
+			share.Bytes = part.Owned().Bytes
+			share.Orphans = part.Orphans()
+			share.Activity = Activity(part.Activity)
 		}
-		if col.table != nil {
-			share.Chunks = col.table.CountOn(s.name)
+		if col.IsSharded() {
+			share.Chunks = col.Table.CountOn(s.Name)
 		}
-		d.Shards[i], d.Documents, d.Bytes, d.Chunks = share, d.Documents+share.Documents, d.Bytes+share.Bytes, d.Chunks+share.Chunks
+		d.Shards[i] = share
+		d.Documents += share.Documents
+		d.Bytes += share.Bytes
+		d.Chunks += share.Chunks
 	}
 	return d
-}
-
-// Holdings asks the shards that own some of the collection, or have orphans of it, for their shares.
-// Unlike Distribution, it fails if the collection is missing or one of its owners is down.
-func (h *Collection) Holdings() ([]ShardShare, error) {
-	defer h.cluster.lock()()
-	col, err := h.cluster.existing(h.Namespace())
-	if err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(h.cluster.configSet.readable(), col.reachable()); err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(col.distribution().Shards, func(s ShardShare) bool {
-		if col.table == nil {
-			return s.Name != col.primary()
-		}
-		return s.Chunks == 0 && s.Orphans.Documents == 0
-	}), nil
 }
 
 // Spread gives statistics of the shards' bytes.
@@ -95,37 +102,56 @@ func (d Distribution) Spread() Spread {
 
 // ChunkSizes returns what each of Chunks holds. It reads every document's index entry.
 func (h *Collection) ChunkSizes() []chunk.Size {
-	return ifSharded(h, func(col *collection) (sizes []chunk.Size) {
-		for ch := range col.table.All() {
-			sizes = append(sizes, col.part(ch.Shard).contents().SizeOf(ch.Range))
+	return ifSharded(h, func(col *configserver.Collection) (sizes []chunk.Size) {
+		for ch := range col.Table.All() {
+			sizes = append(sizes, h.d.Shards.On(ch.Shard, col.Namespace).Data().SizeOf(ch.Range))
 		}
 		return sizes
 	})
 }
 
 // DataSize measures the documents in a range of the shard key, without orphans.
-func (h *Collection) DataSize(bounds Bounds) (size chunk.Size, err error) {
-	defer h.cluster.lock()()
-	col, err := h.cluster.sharded(h.Namespace())
+func (h *Collection) DataSize(bounds Bounds) (chunk.Size, error) {
+	given, err := bounds.marshal()
 	if err != nil {
-		return size, err
+		return chunk.Size{}, err
 	}
-	r, err := col.keyRange(bounds)
-	if err != nil || r.IsEmpty() {
-		return size, err
+	defer h.Cluster().look()()
+	col, err := h.d.Config.Sharded(h.Namespace())
+	if err != nil {
+		return chunk.Size{}, err
 	}
-	for ch := range col.table.Overlapping(r) {
-		p := col.part(ch.Shard)
-		if err := p.shard.reachable(); err != nil {
-			return chunk.Size{}, err
-		}
-		if ch.Min.Compare(r.Min) < 0 {
-			ch.Min = r.Min
-		}
-		if ch.Max.Compare(r.Max) > 0 {
-			ch.Max = r.Max
-		}
-		size = size.Add(p.contents().SizeOf(ch.Range))
+	r, err := given.Range(col.Key())
+	if err != nil {
+		return chunk.Size{}, err
 	}
-	return size, nil
+	return h.d.DataSize(col, r)
+}
+
+// An OversizedValue is one value of the shard key with more documents than a migration takes.
+// No split can help, since a value cannot be divided.
+type OversizedValue struct {
+	Key shardkey.Key `json:"key"`
+	chunk.Size
+	Shard ShardID `json:"shard"`
+	// Movable is the most documents that a migration takes from that shard.
+	Movable int64 `json:"movable"`
+	// Flagged is set if the balancer has tried its chunk and flagged it jumbo.
+	Flagged bool `json:"flagged"`
+}
+
+// Oversized lists the key values that are too big to move, largest first. MongoDB flags a chunk
+// as jumbo only when the balancer happens to try it; this finds the others too.
+func (h *Collection) Oversized() []OversizedValue {
+	values := ifSharded(h, func(col *configserver.Collection) (values []OversizedValue) {
+		for ch := range col.Table.All() {
+			for key, size := range h.d.Migrations.Oversized(col, ch) {
+				most := h.d.Migrations.MovableDocuments(col, h.d.Shards.On(ch.Shard, col.Namespace))
+				values = append(values, OversizedValue{Key: key, Size: size, Shard: ch.Shard, Movable: most, Flagged: ch.Jumbo})
+			}
+		}
+		return values
+	})
+	slices.SortStableFunc(values, func(a, b OversizedValue) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	return values
 }

@@ -7,7 +7,7 @@
 //
 // # Time
 //
-// The caller owns time. Reads and writes take none. [Cluster.Advance] and
+// The caller owns time. Reads and writes take none, unless they wait for a primary. [Cluster.Advance] and
 // [Cluster.Settle] run the balancer's rounds, migrations, range deletion, merging
 // and elections from one queue, so an idle year costs nothing. A method that waits
 // for a migration, such as [Cluster.MoveChunk], advances the clock by as long as

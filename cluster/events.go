@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -15,33 +16,33 @@ type EventKind string
 
 // The kinds of event.
 const (
-	DatabaseCreated   EventKind = "database created"   // Namespace is the database; Shard, its primary
-	DatabaseDropped   EventKind = "database dropped"   // Namespace
-	PrimaryMoved      EventKind = "primary moved"      // Namespace, Shard, To, Size
-	CollectionSharded EventKind = "collection sharded" // Namespace, Key, Chunks
-	CollectionDropped EventKind = "collection dropped" // Namespace
-	KeyRefined        EventKind = "key refined"        // Namespace, Key, Chunks
-	Resharded         EventKind = "resharded"          // Namespace, Key, Chunks, Size
-	ChunkSplit        EventKind = "split"              // Namespace, Range, Shard, Chunks: the pieces
-	ChunksMerged      EventKind = "merged"             // Namespace, Range, Shard, Chunks: the one that results
-	JumboFlagged      EventKind = "flagged jumbo"      // Namespace, Range, Shard, Size
-	JumboCleared      EventKind = "jumbo flag cleared" // Namespace, Range, Shard
+	DatabaseCreated   = EventKind(configserver.DatabaseCreated)   // Namespace is the database; Shard, its primary
+	DatabaseDropped   = EventKind(configserver.DatabaseDropped)   // Namespace
+	PrimaryMoved      = EventKind(configserver.PrimaryMoved)      // Namespace, Shard, To, Size
+	CollectionSharded = EventKind(configserver.CollectionSharded) // Namespace, Key, Chunks
+	CollectionDropped = EventKind(configserver.CollectionDropped) // Namespace
+	KeyRefined        = EventKind(configserver.KeyRefined)        // Namespace, Key, Chunks
+	Resharded         = EventKind(configserver.Resharded)         // Namespace, Key, Chunks, Size
+	ChunkSplit        = EventKind(configserver.ChunkSplit)        // Namespace, Range, Shard, Chunks: the pieces
+	ChunksMerged      = EventKind(configserver.ChunksMerged)      // Namespace, Range, Shard, Chunks: the one that results
+	JumboFlagged      = EventKind(configserver.JumboFlagged)      // Namespace, Range, Shard, Size
+	JumboCleared      = EventKind(configserver.JumboCleared)      // Namespace, Range, Shard
 
-	MigrationStarted   EventKind = "migration started"   // Namespace, Range, Shard: the donor; To, Size
-	MigrationCommitted EventKind = "migration committed" // the same, and Chunks: the one that moved
-	MigrationAborted   EventKind = "migration aborted"   // the same, and Err
-	RangeDeleted       EventKind = "range deleted"       // Namespace, Range, Shard, Size
+	MigrationStarted   = EventKind(configserver.MigrationStarted)   // Namespace, Range, Shard: the donor; To, Size
+	MigrationCommitted = EventKind(configserver.MigrationCommitted) // the same, and Chunks: the one that moved
+	MigrationAborted   = EventKind(configserver.MigrationAborted)   // the same, and Err
+	RangeDeleted       = EventKind(configserver.RangeDeleted)       // Namespace, Range, Shard, Size
 
-	ShardAdded     EventKind = "shard added"     // Shard
-	ShardDraining  EventKind = "shard draining"  // Shard
-	ShardRemoved   EventKind = "shard removed"   // Shard
-	ZoneChanged    EventKind = "zone changed"    // Zone, and Shard or Namespace and Range
-	SettingChanged EventKind = "setting changed" // Namespace, if it is one collection's
+	ShardAdded     = EventKind(configserver.ShardAdded)     // Shard
+	ShardDraining  = EventKind(configserver.ShardDraining)  // Shard
+	ShardRemoved   = EventKind(configserver.ShardRemoved)   // Shard
+	ZoneChanged    = EventKind(configserver.ZoneChanged)    // Zone, and Shard or Namespace and Range
+	SettingChanged = EventKind(configserver.SettingChanged) // Namespace, if it is one collection's
 
-	MemberStopped  EventKind = "member stopped"  // Shard: the replica set; Member
-	MemberStarted  EventKind = "member started"  // Shard, Member
-	PrimaryElected EventKind = "primary elected" // Shard, Member
-	PrimaryLost    EventKind = "primary lost"    // Shard
+	MemberStopped  = EventKind(configserver.MemberStopped)  // Shard: the replica set; Member
+	MemberStarted  = EventKind(configserver.MemberStarted)  // Shard, Member
+	PrimaryElected = EventKind(configserver.PrimaryElected) // Shard, Member
+	PrimaryLost    = EventKind(configserver.PrimaryLost)    // Shard
 )
 
 // An Event is one change to the cluster, with its time and reason.
@@ -61,9 +62,6 @@ type Event struct {
 	Size      chunk.Size       `json:"size,omitzero"`
 	Err       error            `json:"-"`
 }
-
-// byHand is the reason for what a caller asked for.
-const byHand = "asked for"
 
 // String prints the event as one line of a log.
 func (e Event) String() string {
@@ -87,36 +85,17 @@ func (e Event) String() string {
 	return strings.Join(words, " ")
 }
 
-// An eventLog keeps the latest events. What it holds never changes, so a fork shares it.
-type eventLog struct {
-	limit  int
-	serial int64
-	kept   []Event
-}
-
-func (c *Cluster) emit(e Event) {
-	log := &c.events
-	log.serial++
-	e.Serial, e.At = log.serial, c.clock.now
-	if len(log.kept) == log.limit {
-		if log.kept = log.kept[1:]; cap(log.kept) < log.limit {
-			log.kept = slices.Grow(log.kept, log.limit) // append would leave little room, and so copy the log often
-		}
-	}
-	log.kept = append(log.kept, e)
-}
-
 // Events returns the latest events, oldest first. Options.EventLimit says how many are kept.
 func (c *Cluster) Events() []Event { return c.EventsAfter(0) }
 
 // EventsAfter returns the kept events whose Serial is above the one given.
 func (c *Cluster) EventsAfter(serial int64) []Event {
-	defer c.lock()()
-	log := c.events
-	newer := min(log.serial-min(max(serial, 0), log.serial), int64(len(log.kept)))
-	events := slices.Clone(log.kept[int64(len(log.kept))-newer:])
-	for i := range events {
-		events[i].Chunks = slices.Clone(events[i].Chunks)
-	}
-	return events
+	defer c.look()()
+	return convertEach(c.d.Config.EventsAfter(serial), func(e configserver.Event) Event {
+		return Event{
+			Serial: e.Serial, At: e.At, Kind: EventKind(e.Kind), Reason: e.Reason, Namespace: e.Namespace,
+			Key: e.Key, Range: e.Range, Chunks: slices.Clone(e.Chunks), Shard: e.Shard, To: e.To,
+			Zone: e.Zone, Member: e.Member, Size: e.Size, Err: e.Err,
+		}
+	})
 }

@@ -2,10 +2,58 @@ package cluster
 
 import (
 	"fmt"
-	"math/bits"
 	"slices"
 	"time"
+
+	"github.com/shardarium/shardarium/internal/deployment"
+	"github.com/shardarium/shardarium/internal/replicaset"
 )
+
+// ConfigServer names the config server's replica set, where a shard's name may stand.
+const ConfigServer ShardID = "config"
+
+// ElectionTime is how long a replica set with a majority takes to choose a primary.
+// It is MongoDB's default election timeout.
+const ElectionTime time.Duration = replicaset.ElectionTime
+
+// NoPrimary is a ReplicaSet's Primary while it has none.
+const NoPrimary = replicaset.NoPrimary
+
+// A ReplicaSet tells the state of a shard's members, or the config server's. Members count from 0.
+type ReplicaSet struct {
+	Members int
+	Stopped []int
+	Primary int
+}
+
+// String says how many members are up, and which is primary.
+func (s ReplicaSet) String() string {
+	primary := "no primary"
+	if s.Primary != NoPrimary {
+		primary = fmt.Sprintf("member %d is primary", s.Primary)
+	}
+	return fmt.Sprintf("%d of %d members up, %s", s.Members-len(s.Stopped), s.Members, primary)
+}
+
+// ReplicaSet tells the state of a shard's members, or of ConfigServer's.
+func (c *Cluster) ReplicaSet(name ShardID) (ReplicaSet, error) {
+	defer c.look()()
+	set, err := c.d.ReplicaSet(name)
+	if err != nil {
+		return ReplicaSet{}, err
+	}
+	return describeSet(set), nil
+}
+
+func describeSet(set *replicaset.Set) ReplicaSet {
+	state := ReplicaSet{Members: set.Members(), Primary: set.Primary()}
+	for member := range set.Members() {
+		if !set.IsUp(member) {
+			state.Stopped = append(state.Stopped, member)
+		}
+	}
+	return state
+}
 
 // A Fault stops or starts members of a replica set.
 type Fault struct {
@@ -13,8 +61,9 @@ type Fault struct {
 	After time.Duration
 	// Set is a shard, or ConfigServer.
 	Set ShardID
-	// Members lists those that it affects. Empty means all.
+	// Members lists those that it affects, and Primary adds whichever is primary when it happens. With neither, it affects all.
 	Members []int
+	Primary bool
 	// Start starts them, where the default is to stop them.
 	Start bool
 }
@@ -26,6 +75,9 @@ func (f Fault) String() string {
 		text = "start "
 	}
 	text += string(f.Set)
+	if f.Primary {
+		text += " primary"
+	}
 	if len(f.Members) > 0 {
 		text += fmt.Sprintf(" members %v", f.Members)
 	}
@@ -41,6 +93,9 @@ func (c *Cluster) Stop(set ShardID, members ...int) error {
 	return c.Schedule(Fault{Set: set, Members: members})
 }
 
+// StopPrimary stops whichever member is primary now, if one is.
+func (c *Cluster) StopPrimary(set ShardID) error { return c.Schedule(Fault{Set: set, Primary: true}) }
+
 // Start starts members again, with all their data.
 func (c *Cluster) Start(set ShardID, members ...int) error {
 	return c.Schedule(Fault{Set: set, Members: members, Start: true})
@@ -50,82 +105,16 @@ func (c *Cluster) Start(set ShardID, members ...int) error {
 func (c *Cluster) Schedule(faults ...Fault) error {
 	defer c.lock()()
 	for _, f := range faults {
-		set, err := c.replicaSet(f.Set)
+		set, err := c.d.ReplicaSet(f.Set)
 		if err != nil {
 			return err
 		}
-		if f.After < 0 || slices.ContainsFunc(f.Members, func(m int) bool { return m < 0 || m >= set.members }) {
-			return badOption("cannot %v in %v: members count from 0 to %d, and a delay cannot be negative", f, f.After, set.members-1)
+		if f.After < 0 || slices.ContainsFunc(f.Members, func(m int) bool { return m < 0 || m >= set.Members() }) {
+			return badOption("cannot %v in %v: members count from 0 to %d, and a delay cannot be negative", f, f.After, set.Members()-1)
 		}
 	}
 	for _, f := range faults {
-		if f.Members = slices.Clone(f.Members); f.After == 0 {
-			f.run(c)
-		} else {
-			c.clock.after(f.After, f)
-		}
+		c.d.Schedule(deployment.Fault(f))
 	}
 	return nil
-}
-
-func (f Fault) run(c *Cluster) {
-	set, err := c.replicaSet(f.Set)
-	if err != nil {
-		return // the shard has been removed since
-	}
-	c.countIdleRounds()
-	kind := MemberStopped
-	if f.Start {
-		kind = MemberStarted
-	}
-	for member := range set.members {
-		running := set.stopped&(1<<member) == 0
-		if running != f.Start && (len(f.Members) == 0 || slices.Contains(f.Members, member)) {
-			set.stopped ^= 1 << member
-			c.emit(Event{Kind: kind, Shard: set.name, Member: member, Reason: byHand})
-		}
-	}
-	if set.primary != NoPrimary {
-		if set.stopped&(1<<set.primary) != 0 {
-			c.losePrimary(set, "it was stopped")
-		} else if !set.hasMajority() {
-			c.losePrimary(set, "it cannot reach a majority")
-		}
-	}
-	if !set.hasMajority() {
-		set.election = 0
-	} else if set.primary == NoPrimary && set.election == 0 {
-		set.election = c.clock.serial + 1
-		c.clock.after(ElectionTime, election{set.name, set.election})
-	}
-}
-
-func (c *Cluster) losePrimary(set *replicaSet, reason string) {
-	set.primary = NoPrimary
-	c.emit(Event{Kind: PrimaryLost, Shard: set.name, Reason: reason})
-	if s := c.shardByID[set.name]; s != nil && s.migration != 0 {
-		c.interrupt(c.migrations[s.migration], set)
-	}
-}
-
-type election struct {
-	set ShardID
-	id  uint64
-}
-
-func (e election) run(c *Cluster) {
-	set, err := c.replicaSet(e.set)
-	if err != nil || set.election != e.id {
-		return
-	}
-	c.countIdleRounds()
-	set.primary, set.election = bits.TrailingZeros8(^set.stopped), 0
-	c.emit(Event{Kind: PrimaryElected, Shard: set.name, Member: set.primary, Reason: "a majority is up"})
-	for _, col := range c.sortedCollections() {
-		if p := col.parts[set.name]; p != nil {
-			p.deleteDueOrphans()
-		}
-	}
-	c.wakeAll()
-	c.scheduleMerge()
 }

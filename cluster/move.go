@@ -2,11 +2,11 @@ package cluster
 
 import (
 	"cmp"
-	"slices"
+	"fmt"
 
 	"github.com/shardarium/shardarium/chunk"
-	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/option"
+	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/migration"
 )
 
 // MoveOptions apply to a migration that is asked for by hand.
@@ -18,157 +18,146 @@ type MoveOptions struct {
 }
 
 // MoveChunk migrates a chunk, and advances the clock until that commits or aborts.
-// On 8.0 it ignores zones. See [Bounds] for the ways to say which chunk.
+// Except on 5.0, it ignores zones. See [Bounds] for the ways to say which chunk.
 func (c *Cluster) MoveChunk(ns string, which any, to ShardID, options ...MoveOptions) error {
-	_, err := c.moveByHand(ns, to, options, true, wholeChunk(which))
+	_, err := c.moveChunk(ns, which, to, options, true)
 	return err
 }
 
 // StartMoveChunk starts what MoveChunk does and returns at once, so that the caller can read,
 // write or stop members between its phases.
 func (c *Cluster) StartMoveChunk(ns string, which any, to ShardID, options ...MoveOptions) (*Migration, error) {
-	return c.moveByHand(ns, to, options, false, wholeChunk(which))
+	return c.moveChunk(ns, which, to, options, false)
+}
+
+func (c *Cluster) moveChunk(ns string, which any, to ShardID, options []MoveOptions, wait bool) (*Migration, error) {
+	m, err := c.newMigration(ns, to, options)
+	if err != nil {
+		return nil, err
+	}
+	err = c.changeChunk(ns, which, configserver.MoveCodes, func(col *configserver.Collection, ch chunk.Chunk) error {
+		return m.start(col, ch.Range, wait)
+	})
+	if err = cmp.Or(err, m.failure); err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
 // MoveRange cuts a range out of one chunk and migrates it. If one of the bounds is nil, the range
 // holds about one chunk size. MongoDB 5.0 cannot do this.
 func (c *Cluster) MoveRange(ns string, bounds Bounds, to ShardID, options ...MoveOptions) error {
-	if !c.rules.movesRanges {
-		return mongoerr.New(mongoerr.CommandNotFound, "MongoDB %s has no moveRange; split, and then move the chunk", c.options.Version)
+	if err := c.d.Release.CheckCommand("moveRange"); err != nil {
+		return err
 	}
-	_, err := c.moveByHand(ns, to, options, true, func(col *collection) (chunk.Range, error) { return col.rangeToMove(bounds) })
-	return err
-}
-
-type rangeChooser func(*collection) (chunk.Range, error)
-
-func wholeChunk(which any) rangeChooser {
-	return func(col *collection) (chunk.Range, error) {
-		ch, err := col.findChunk(which, moveCodes)
-		return ch.Range, err
-	}
-}
-
-func (c *Cluster) moveByHand(ns string, to ShardID, options []MoveOptions, wait bool, choose rangeChooser) (*Migration, error) {
-	o, err := option.One(options)
+	m, err := c.newMigration(ns, to, options)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	m := &migration{MigrationStatus: MigrationStatus{Namespace: Namespace(ns), Recipient: to, Reason: byHand}, MoveOptions: o}
-	err = c.changeSharded(ns, func(col *collection) (err error) {
-		if _, err := c.shard(to); err != nil {
+	given, err := bounds.marshal()
+	if err != nil {
+		return err
+	}
+	err = c.changeSharded(ns, func(col *configserver.Collection) error {
+		r, err := c.d.Migrations.RangeToMove(col, given)
+		if err != nil {
 			return err
 		}
-		if m.Range, err = choose(col); err != nil {
-			return err
-		}
-		source := col.table.Find(m.Range.Min)
-		if err := c.vetManualMove(col, source, c.shardByID[to]); err != nil {
-			return err
-		}
-		if m.Donor = source.Shard; m.Donor == to {
-			m.Phase = Done
-			return nil
-		}
-		if !source.Covers(m.Range) {
-			return mongoerr.New(mongoerr.StaleConfig, "%s does not lie within one chunk; move it in parts", m.Range)
-		}
-		if err := c.startMigration(col, m); err != nil || !wait {
-			return err
-		}
-		c.runWhile(m.underWay)
-		return m.Err
+		return m.start(col, r, true)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return &Migration{c, m}, nil
-}
-
-func (c *Cluster) vetManualMove(col *collection, ch chunk.Chunk, to *shard) error {
-	switch zone := c.zones[col.ns].Of(ch.Range); {
-	case !c.rules.vetsManualMoves:
-	case to.draining:
-		return mongoerr.New(mongoerr.IllegalOperation, "%s is draining, so it takes no data", to.name)
-	case zone != "" && !slices.Contains(to.zones, zone):
-		return mongoerr.New(mongoerr.IllegalOperation, "%s belongs to zone %q, and %s is not in it", ch.Range, zone, to.name)
-	}
-	return nil
-}
-
-func (col *collection) rangeToMove(b Bounds) (r chunk.Range, err error) {
-	if b.Min == nil && b.Max == nil {
-		return r, badOption("a range needs a min, a max or both")
-	}
-	all := col.table.Pattern()
-	given := Bounds{Min: all.Min(), Max: all.Max()}
-	if b.Min != nil {
-		given.Min = b.Min
-	}
-	if b.Max != nil {
-		given.Max = b.Max
-	}
-	if r, err = col.keyRange(given); err != nil {
-		return r, err
-	}
-	if r.IsEmpty() {
-		return r, mongoerr.New(mongoerr.BadValue, "the range %s is empty", r)
-	}
-	if err := cmp.Or(col.checkCut(r.Min), col.checkCut(r.Max)); err != nil {
-		return r, err
-	}
-	switch {
-	case b.Max == nil:
-		source := col.table.Find(r.Min)
-		source.Min = r.Min
-		r = col.firstRange(source)
-	case b.Min == nil:
-		var source chunk.Chunk
-		for source = range col.table.Overlapping(r) { // ends on the chunk that lies just below max
-		}
-		p := col.part(source.Shard)
-		r.Min = source.Min
-		if cut, ok := chunk.MigrationCutBackward(p.contents(), r, p.held(), col.chunkSize()); ok {
-			r.Min = cut
-		}
-	}
-	return r, nil
-}
-
-// firstRange is what a migration takes of a chunk: on 8.0, about one chunk size from its low end.
-func (col *collection) firstRange(ch chunk.Chunk) chunk.Range {
-	if p := col.part(ch.Shard); col.cluster.rules.movesRanges {
-		if cut, ok := chunk.MigrationCut(p.contents(), ch.Range, p.held(), col.chunkSize()); ok {
-			ch.Max = cut
-		}
-	}
-	return ch.Range
+	return cmp.Or(err, m.failure)
 }
 
 // A Migration is a handle on one that was started by hand.
 type Migration struct {
 	cluster *Cluster
-	state   *migration
+	state   *migration.Migration
+	// failure is why it aborted while the caller waited. It is kept apart from a refusal to start, which may be tried again.
+	failure error
+}
+
+func (c *Cluster) newMigration(ns string, to ShardID, options []MoveOptions) (*Migration, error) {
+	return withOptions(options, func(o MoveOptions) (*Migration, error) {
+		return &Migration{cluster: c, state: &migration.Migration{
+			Namespace: Namespace(ns), Recipient: to, Reason: configserver.ByHand,
+			ForceJumbo: o.ForceJumbo, WaitForDelete: o.WaitForDelete,
+		}}, nil
+	})
+}
+
+func (m *Migration) start(col *configserver.Collection, r chunk.Range, wait bool) error {
+	d := m.cluster.d
+	m.state.Range = r
+	if err := d.Migrations.StartByHand(col, m.state); err != nil || !wait {
+		return err
+	}
+	d.Clock.RunWhile(m.state.UnderWay)
+	m.failure = m.state.Err
+	return nil
 }
 
 // Status tells the migration's phase, and why it aborted if it did.
 func (m *Migration) Status() MigrationStatus {
-	defer m.cluster.lock()()
-	return m.state.MigrationStatus
+	defer m.cluster.look()()
+	return m.cluster.describeMigration(m.state)
 }
 
 // Step advances the clock to the end of the present phase, and returns the next. The error says why the
-// migration aborted, or that its range cannot be deleted while the donor is down.
+// migration aborted, or that its range cannot be deleted while the donor is down or a cursor reads it.
 func (m *Migration) Step() (Phase, error) {
-	c, state := m.cluster, m.state
-	defer c.lock()()
-	phase := state.Phase
-	blocked := func() error {
-		if donor := c.shardByID[state.Donor]; state.Phase == phase && phase == DeletingRange && donor.election == 0 {
-			return donor.reachable()
-		}
-		return nil
+	defer m.cluster.lock()()
+	phase, err := m.cluster.d.Migrations.Step(m.state)
+	return Phase(phase), err
+}
+
+// A Phase is a stage of a migration. Reads and writes go on in all of them.
+type Phase int
+
+// The phases, in order. A migration can abort in the first three.
+const (
+	Cloning       = Phase(migration.Cloning)       // the recipient copies the range
+	CatchingUp    = Phase(migration.CatchingUp)    // it applies the writes made meanwhile
+	Committing    = Phase(migration.Committing)    // it has acknowledged everything; the config server is to record the new owner
+	DeletingRange = Phase(migration.DeletingRange) // committed; the donor's copies are orphans
+	Done          = Phase(migration.Done)
+	Aborted       = Phase(migration.Aborted)
+)
+
+// String names the phase in words, such as "catching up".
+func (p Phase) String() string {
+	if p < Cloning || p > Aborted {
+		return fmt.Sprintf("Phase(%d)", int(p))
 	}
-	c.runWhile(func() bool { return state.Phase == phase && phase < Done && blocked() == nil })
-	return state.Phase, cmp.Or(state.Err, blocked())
+	return [...]string{"cloning", "catching up", "committing", "deleting the range", "done", "aborted"}[p]
+}
+
+// A MigrationStatus describes one migration.
+type MigrationStatus struct {
+	Namespace        Namespace
+	Range            chunk.Range
+	Donor, Recipient ShardID
+	Reason           string
+	Phase            Phase
+	// Size is what the recipient has been sent.
+	Size chunk.Size
+	// Err says why it aborted.
+	Err error
+}
+
+// String prints the range, its two shards, the phase and the reason on one line.
+func (m MigrationStatus) String() string {
+	return fmt.Sprintf("%s %s from %s to %s: %s (%s)", m.Namespace, m.Range, m.Donor, m.Recipient, m.Phase, m.Reason)
+}
+
+// Migrations lists those that have started and have neither committed nor aborted.
+func (c *Cluster) Migrations() []MigrationStatus {
+	defer c.look()()
+	return convertEach(c.d.Migrations.Active(), c.describeMigration)
+}
+
+func (c *Cluster) describeMigration(m *migration.Migration) MigrationStatus {
+	return MigrationStatus{
+		Namespace: m.Namespace, Range: m.Range, Donor: m.Donor, Recipient: m.Recipient,
+		Reason: m.Reason, Phase: Phase(c.d.Migrations.PhaseOf(m)), Size: m.Size, Err: m.Err,
+	}
 }

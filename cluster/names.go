@@ -9,8 +9,17 @@ import (
 // Names from the packages below, so that most programs import only this one and shardkey.
 type (
 	ShardID   = chunk.ShardID
-	Namespace = router.Namespace
+	Namespace = chunk.Namespace
 
+	Operation = router.Operation
+	Route     = router.Route
+
+	FindResult   = router.FindResult
+	WriteResult  = router.WriteResult
+	ModifyResult = router.ModifyResult
+
+	CallOptions   = router.CallOptions
+	DeleteOptions = router.DeleteOptions
 	InsertOptions = router.InsertOptions
 	FindOptions   = router.FindOptions
 	CountOptions  = router.CountOptions

@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"github.com/shardarium/shardarium/balancer"
+	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/replicaset"
 )
 
 // Options describe a new cluster. A field left at zero takes its default.
@@ -27,10 +29,14 @@ type Options struct {
 	OrphanDelay time.Duration
 	// MigrationRate is how many bytes a migration copies in a second. The default is 50 MB.
 	MigrationRate int64
-	// Policy replaces the version's balancing policy. It must not call the cluster.
+	// Policy replaces the version's balancing policy. It may read the cluster, but not change it.
 	Policy balancer.Policy
 	// Start is the virtual clock's first reading. The default is 2025-01-01 UTC.
 	Start time.Time
+	// Clock is the time that documents get, from $currentDate, $$NOW and generated ids, plus all that Advance
+	// has added. The default is the virtual clock. Give time.Now if an application compares those dates with its own.
+	// It must not call the cluster.
+	Clock func() time.Time
 	// EventLimit is how many of the latest events are kept. The default is 100,000.
 	EventLimit int
 }
@@ -40,19 +46,18 @@ const NoDelay time.Duration = -1
 
 // Limits on a cluster's shape.
 const (
-	MaxShards    = 10_000
-	MaxMembers   = 7       // MongoDB's limit on voting members
-	MaxChunkSize = 1 << 30 // as on MongoDB
+	MaxShards    = configserver.MaxShards    // 10,000
+	MaxMembers   = replicaset.MaxMembers     // 7, as on MongoDB
+	MaxChunkSize = configserver.MaxChunkSize // 1 GB, as on MongoDB
 )
 
 func (o Options) withDefaults() (Options, error) {
 	o.Version = cmp.Or(o.Version, MongoDB80)
-	rules, known := releases[o.Version]
-	if !known {
-		return o, badOption("Version is %q; use %q or %q", o.Version, MongoDB80, MongoDB50)
+	if o.Version.ChunkSize() == 0 {
+		return o, badOption("Version is %q; use %q, %q or %q", o.Version, MongoDB80, MongoDB70, MongoDB50)
 	}
 	o.Shards = cmp.Or(o.Shards, 4)
-	o.ChunkSize = cmp.Or(o.ChunkSize, rules.chunkSize)
+	o.ChunkSize = cmp.Or(o.ChunkSize, o.Version.ChunkSize())
 	o.Members = cmp.Or(o.Members, 3)
 	o.OrphanDelay = cmp.Or(o.OrphanDelay, 15*time.Minute)
 	o.MigrationRate = cmp.Or(o.MigrationRate, 50<<20)
@@ -71,14 +76,7 @@ func (o Options) withDefaults() (Options, error) {
 	case o.MigrationRate < 0 || o.EventLimit < 0:
 		return o, badOption("MigrationRate (%d) and EventLimit (%d) cannot be negative", o.MigrationRate, o.EventLimit)
 	}
-	return o, checkChunkSize(o.ChunkSize)
-}
-
-func checkChunkSize(bytes int64) error {
-	if bytes < 1 || bytes > MaxChunkSize {
-		return badOption("a chunk size lies between 1 byte and 1 GB, and %d bytes does not", bytes)
-	}
-	return nil
+	return o, configserver.CheckChunkSize(o.ChunkSize)
 }
 
 func badOption(format string, args ...any) error {

@@ -1,28 +1,23 @@
 package cluster
 
-import (
-	"slices"
-
-	"github.com/shardarium/shardarium/router"
-)
-
-// A Profiler collects the operations that the cluster's routers serve.
+// A Profiler collects the operations that the cluster's routers serve or refuse.
 type Profiler struct {
 	cluster    *Cluster
-	operations []router.Operation
+	operations []Operation
+	stop       func()
 }
 
-// Profile starts to collect operations, with their filters and routes, until Stop.
+// Profile starts to collect operations, with their filters, routes and errors, until Stop.
 func (c *Cluster) Profile() *Profiler {
-	defer c.lock()()
+	defer c.look()()
 	p := &Profiler{cluster: c}
-	c.profilers = append(c.profilers, p)
+	p.stop = c.router.mongos.Observe(func(op *Operation) { p.operations = append(p.operations, op.Clone()) })
 	return p
 }
 
 // Stop ends the profile, and returns the operations in the order served.
-func (p *Profiler) Stop() []router.Operation {
-	defer p.cluster.lock()()
-	p.cluster.profilers = slices.DeleteFunc(p.cluster.profilers, func(other *Profiler) bool { return other == p })
+func (p *Profiler) Stop() []Operation {
+	defer p.cluster.look()()
+	p.stop()
 	return p.operations
 }

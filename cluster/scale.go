@@ -1,12 +1,10 @@
 package cluster
 
 import (
-	"slices"
-
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
-	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/option"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/sample"
@@ -31,84 +29,29 @@ func (h *Collection) StandFor(docs []bson.Raw, totalBytes int64, options ...Samp
 	if err != nil {
 		return err
 	}
-	var size chunk.Size
+	size := chunk.Size{Documents: int64(len(docs))}
 	for _, doc := range docs {
 		if err := rawbson.Validate(doc); err != nil {
 			return err
 		}
-		size = size.Add(sizeOf(doc))
+		size.Bytes += int64(len(doc))
 	}
-	return h.cluster.changeSharded(h.FullName(), func(col *collection) (err error) {
-		if col.sample != nil || slices.ContainsFunc(col.sortedParts(), func(p *part) bool { return p.held().Documents > 0 }) {
-			return mongoerr.New(mongoerr.IllegalOperation, "only an empty collection can stand for a sample, and %s is in use", col.ns)
-		}
-		col.sample, err = sample.NewWith(col.table.Pattern(), docs, totalBytes, sample.Options{
-			DrawnFrom: o.DrawnFrom, Retain: o.Retain, Movable: col.cluster.rules.movableDocuments(size, col.chunkSize()),
+	return h.Cluster().changeSharded(h.FullName(), func(col *configserver.Collection) error {
+		model, err := sample.NewWith(col.Key(), docs, totalBytes, sample.Options{
+			DrawnFrom: o.DrawnFrom, Retain: o.Retain, Movable: h.d.Release.MovableDocuments(size, h.d.Config.ChunkSize(col)),
 		})
-		if err != nil || o.Filled <= 0 {
+		if err != nil {
 			return err
 		}
-		return col.fill(o.Filled)
+		return h.d.StandFor(col, model, o.Filled)
 	})
 }
 
 // Grow inserts about so many more bytes of what the collection stands for, and returns what
 // is still to come. Like any insert it takes no time; advance the clock between calls.
 func (h *Collection) Grow(bytes int64) (remaining chunk.Size, err error) {
-	c := h.cluster
-	defer c.lock()()
-	col, err := c.sharded(h.Namespace())
-	if err != nil {
-		return remaining, err
-	}
-	if col.sample == nil {
-		return remaining, mongoerr.New(mongoerr.IllegalOperation, "%s holds real documents; call StandFor first", col.ns)
-	}
-	if err := col.reachable(); err != nil {
-		return remaining, err
-	}
-	var room func(chunk.Chunk) int64
-	if col.autoSplits() {
-		room = col.untilSplitCheck
-	}
-	col.sample.Arrive(bytes, col.table, room, func(ch chunk.Chunk, size chunk.Size) {
-		p := col.part(ch.Shard)
-		p.sampled = p.sampled.Add(size)
-		p.counts.Inserts += size.Documents
-		if col.autoSplits() {
-			col.wrote(ch, size.Bytes)
-		}
-	})
-	col.sample.Expire(col.table, func(ch chunk.Chunk, size chunk.Size) {
-		p := col.part(ch.Shard)
-		p.sampled = p.sampled.Sub(size)
-	})
-	if c.weighsBytes() { // or else only a split matters, and that wakes the balancer itself
-		c.wake(col)
-	}
-	return col.sample.Total().Sub(col.sample.Arrived()), nil
-}
-
-// fill puts data on the primary shard, and lays out the chunks as sharding it then would have.
-func (col *collection) fill(bytes int64) error {
-	key, p := col.table.Pattern(), col.part(col.primary())
-	table, err := chunk.NewTable(key, []chunk.Chunk{{Range: chunk.Range{Min: key.Min(), Max: key.Max()}, Shard: col.primary()}})
-	if err != nil {
-		return err
-	}
-	ignore := func(chunk.Chunk, chunk.Size) {}
-	col.sample.Arrive(bytes, table, nil, ignore)
-	col.sample.Expire(table, ignore)
-	p.sampled = col.sample.Held()
-	chunks, err := col.chunksOfFilled(key)
-	if err != nil {
-		return err
-	}
-	if table, err = chunk.NewTable(key, chunks); err != nil {
-		return err
-	}
-	col.cluster.installTable(col, table, Event{Kind: CollectionSharded})
-	return nil
+	defer h.Cluster().lock()()
+	return h.d.Grow(h.Namespace(), bytes)
 }
 
 // A Caveat is something that a sample cannot prove, and that bears on whether a value is too big to move.
@@ -120,13 +63,10 @@ type Caveat struct {
 
 // Caveats returns those of the sample that was given to StandFor.
 func (h *Collection) Caveats() []Caveat {
-	return ifSharded(h, func(col *collection) (caveats []Caveat) {
-		if col.sample == nil {
-			return nil
-		}
-		for _, doubt := range col.sample.Doubts() {
-			caveats = append(caveats, Caveat(doubt))
-		}
-		return caveats
-	})
+	defer h.Cluster().look()()
+	model := h.d.Sample(h.Namespace())
+	if model == nil {
+		return nil
+	}
+	return convertEach(model.Doubts(), func(doubt sample.Doubt) Caveat { return Caveat(doubt) })
 }

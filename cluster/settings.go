@@ -1,16 +1,15 @@
 package cluster
 
 import (
-	"fmt"
-
-	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/balancer"
+	"github.com/shardarium/shardarium/internal/configserver"
 )
 
 // Settings are the cluster's switches, as in config.settings.
 type Settings struct {
 	ChunkSize int64
 	Balancer  bool
-	// AutoSplit is never set on 8.0, nor AutoMerge on 5.0. Merging also needs the balancer.
+	// AutoSplit is set only on 5.0, and AutoMerge never there. Merging also needs the balancer.
 	AutoSplit, AutoMerge bool
 }
 
@@ -21,70 +20,82 @@ type CollectionSettings struct {
 	NoBalance, NoAutoMerge bool
 }
 
-var errNoAlteration = badOption("give a function that changes the settings, not nil")
-
 // Settings returns the cluster's settings.
 func (c *Cluster) Settings() Settings {
-	defer c.lock()()
-	return c.settings
+	defer c.look()()
+	return Settings(c.d.Config.Settings())
 }
 
-// Configure changes the cluster's settings. The function must not call the cluster.
-func (c *Cluster) Configure(alter func(*Settings)) error {
+// alterSettings runs a caller's function on a copy of some settings, without the lock, and then stores them.
+// If another goroutine has changed them meanwhile, it starts again, so that neither change is lost.
+func alterSettings[S comparable](alter func(*S), load func() (S, error), store func(read, wanted S) (stored bool, err error)) error {
 	if alter == nil {
-		return errNoAlteration
+		return badOption("give a function that changes the settings, not nil")
 	}
-	return c.change(func() error {
-		s := c.settings
-		alter(&s)
-		s.AutoSplit, s.AutoMerge = s.AutoSplit && c.rules.autoSplits, s.AutoMerge && c.rules.autoMerges
-		if err := checkChunkSize(s.ChunkSize); err != nil || s == c.settings {
+	for {
+		read, err := load()
+		if err != nil {
 			return err
 		}
-		c.countIdleRounds()
-		c.settings = s
-		c.emit(Event{Kind: SettingChanged, Reason: fmt.Sprintf("now %+v", s)})
-		c.wakeAll()
-		c.scheduleMerge()
-		return nil
+		wanted := read
+		alter(&wanted)
+		if stored, err := store(read, wanted); stored || err != nil {
+			return err
+		}
+	}
+}
+
+// Configure changes the cluster's settings. The function may read the cluster. It is called
+// again if the settings change while it runs.
+func (c *Cluster) Configure(alter func(*Settings)) error {
+	load := func() (Settings, error) { return c.Settings(), nil }
+	return alterSettings(alter, load, func(read, wanted Settings) (stored bool, err error) {
+		err = c.d.ChangeMetadata(func() error {
+			if stored = Settings(c.d.Config.Settings()) == read; !stored {
+				return nil
+			}
+			return c.d.Configure(configserver.Settings(wanted))
+		})
+		return stored, err
 	})
 }
 
 // StartBalancer turns the balancer on and with it, as on MongoDB, auto-splitting or auto-merging.
-func (c *Cluster) StartBalancer() error {
-	return c.Configure(func(s *Settings) { s.Balancer, s.AutoSplit, s.AutoMerge = true, true, true })
-}
+func (c *Cluster) StartBalancer() error { return c.switchBalancer(true) }
 
 // StopBalancer turns all three off, and advances the clock to the end of a round that is under way.
 func (c *Cluster) StopBalancer() error {
-	err := c.Configure(func(s *Settings) { s.Balancer, s.AutoSplit, s.AutoMerge = false, false, false })
+	err := c.switchBalancer(false)
 	defer c.lock()()
-	c.runWhile(func() bool { return !c.settings.Balancer && c.balancing.running > 0 })
+	c.d.Clock.RunWhile(func() bool { return !c.d.Config.Settings().Balancer && c.d.Scheduler.InRound() })
 	return err
 }
 
-// ConfigureCollectionBalancing changes one collection's settings. The function must not call the cluster.
+func (c *Cluster) switchBalancer(on bool) error {
+	return c.Configure(func(s *Settings) {
+		s.Balancer = on
+		s.AutoSplit = on
+		s.AutoMerge = on
+	})
+}
+
+// ConfigureCollectionBalancing changes one collection's settings. The function is called as Configure's is.
 func (c *Cluster) ConfigureCollectionBalancing(ns string, alter func(*CollectionSettings)) error {
-	if alter == nil {
-		return errNoAlteration
+	load := func() (settings CollectionSettings, err error) {
+		err = c.changeSharded(ns, func(col *configserver.Collection) error {
+			settings = CollectionSettings(col.Settings)
+			return nil
+		})
+		return settings, err
 	}
-	return c.changeSharded(ns, func(col *collection) error {
-		s := col.settings
-		alter(&s)
-		if s.ChunkSize != 0 {
-			if !c.rules.movesRanges {
-				return mongoerr.New(mongoerr.CommandNotFound, "MongoDB %s has one chunk size for the whole cluster", c.options.Version)
+	return alterSettings(alter, load, func(read, wanted CollectionSettings) (stored bool, err error) {
+		err = c.changeSharded(ns, func(col *configserver.Collection) error {
+			if stored = CollectionSettings(col.Settings) == read; !stored {
+				return nil
 			}
-			if err := checkChunkSize(s.ChunkSize); err != nil {
-				return err
-			}
-		}
-		if s != col.settings {
-			col.settings = s
-			c.emit(Event{Kind: SettingChanged, Namespace: col.ns, Reason: fmt.Sprintf("now %+v", s)})
-			c.reshaped(col)
-		}
-		return nil
+			return c.d.Config.ConfigureCollection(col, configserver.CollectionSettings(wanted))
+		})
+		return stored, err
 	})
 }
 
@@ -96,4 +107,21 @@ func (c *Cluster) DisableBalancing(ns string) error {
 // EnableBalancing undoes DisableBalancing.
 func (c *Cluster) EnableBalancing(ns string) error {
 	return c.ConfigureCollectionBalancing(ns, func(s *CollectionSettings) { s.NoBalance = false })
+}
+
+// BalancerCollectionStatus returns what the balancer would do next with a collection, and why
+// it leaves the rest as it is. The plan's Violation is empty if the collection is in balance.
+func (c *Cluster) BalancerCollectionStatus(ns string) (balancer.Plan, error) {
+	defer c.look()()
+	if err := c.d.Config.Writable(); err != nil {
+		return balancer.Plan{}, err
+	}
+	col, err := c.d.Config.Sharded(Namespace(ns))
+	if err != nil {
+		return balancer.Plan{}, err
+	}
+	if err := c.d.Shards.Outage(); err != nil {
+		return balancer.Plan{}, err
+	}
+	return c.d.Scheduler.Plan(col), nil
 }

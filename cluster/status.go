@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/scheduler"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -65,38 +67,43 @@ type CollectionStatus struct {
 	Balancing []string
 }
 
-// Collections lists every collection, sharded or not, in name order.
-func (c *Cluster) Collections() []CollectionInfo {
-	defer c.lock()()
-	var all []CollectionInfo
-	for _, col := range c.sortedCollections() {
-		all = append(all, col.info())
-	}
-	return all
+// A Round is one pass of the balancer over the collections.
+type Round struct {
+	Ended time.Time
+	// Err is set if it failed, as it does while a shard is down.
+	Err error
 }
 
-func (col *collection) info() CollectionInfo {
-	info := CollectionInfo{Namespace: col.ns, ID: uint64(col.id), Epoch: uint64(col.epoch), Created: col.created, Unique: col.unique, Settings: col.settings}
-	if col.table != nil {
-		info.Key = col.table.Pattern()
+// Collections lists every collection, sharded or not, in name order.
+func (c *Cluster) Collections() []CollectionInfo {
+	defer c.look()()
+	return convertEach(c.d.Config.Collections(), describeCollection)
+}
+
+func describeCollection(col *configserver.Collection) CollectionInfo {
+	return CollectionInfo{
+		Namespace: col.Namespace, ID: uint64(col.ID), Epoch: uint64(col.Epoch), Created: col.Created,
+		Key: col.Key(), Unique: col.Unique, Settings: CollectionSettings(col.Settings),
 	}
-	return info
 }
 
 // BalancerStatus tells what the balancer is doing.
 func (c *Cluster) BalancerStatus() BalancerStatus {
-	defer c.lock()()
+	defer c.look()()
 	return c.balancerStatus()
 }
 
 func (c *Cluster) balancerStatus() BalancerStatus {
-	c.countIdleRounds()
-	b := &c.balancing
-	status := BalancerStatus{Enabled: c.settings.Balancer, InRound: b.running > 0, Rounds: b.rounds, Migrations: c.describeMigrations()}
-	status.Recent = append(status.Recent, b.recent[keptRounds-min(b.rounds, keptRounds):]...)
-	for _, r := range status.Recent {
+	count, recent := c.d.Scheduler.Rounds()
+	status := BalancerStatus{
+		Enabled: c.d.Config.Settings().Balancer, InRound: c.d.Scheduler.InRound(), Rounds: count,
+		Recent:     convertEach(recent, func(r scheduler.Round) Round { return Round(r) }),
+		Migrations: convertEach(c.d.Migrations.Active(), c.describeMigration),
+	}
+	for _, r := range recent {
 		if r.Err != nil {
-			status.FailedRounds, status.LastError = status.FailedRounds+1, r.Err
+			status.FailedRounds++
+			status.LastError = r.Err
 		}
 	}
 	return status
@@ -104,25 +111,35 @@ func (c *Cluster) balancerStatus() BalancerStatus {
 
 // Status describes the cluster. It looks from outside, so it works in any outage.
 func (c *Cluster) Status() Status {
-	defer c.lock()()
-	status := Status{
-		Version: c.options.Version, Now: c.clock.now, Settings: c.settings, ConfigServer: c.configSet.describe(),
-		Shards: c.describeShards(), Balancer: c.balancerStatus(), Results: c.tallyMigrations(), Databases: c.sortedDatabases(),
+	defer c.look()()
+	return Status{
+		Version: c.options.Version, Now: c.d.Clock.Now(), Settings: Settings(c.d.Config.Settings()),
+		ConfigServer: describeSet(&c.d.Config.ReplicaSet),
+		Shards:       convertEach(c.d.Config.Shards(), c.describeShard),
+		Balancer:     c.balancerStatus(),
+		Results:      c.tallyMigrations(),
+		Databases:    c.describeDatabases(),
+		Collections:  convertEach(c.d.Config.Collections(), c.collectionStatus),
 	}
-	for _, col := range c.sortedCollections() {
-		s := CollectionStatus{CollectionInfo: col.info(), Distribution: col.distribution(), Zones: slices.Collect(c.zones[col.ns].All())}
-		if col.table != nil {
-			s.Chunks, s.Balancing = slices.Collect(col.table.All()), c.explainBalancing(col)
-		}
-		status.Collections = append(status.Collections, s)
+}
+
+func (c *Cluster) collectionStatus(col *configserver.Collection) CollectionStatus {
+	status := CollectionStatus{
+		CollectionInfo: describeCollection(col), Distribution: c.distribution(col),
+		Zones: slices.Collect(c.d.Config.Zones(col.Namespace).All()),
+	}
+	if col.IsSharded() {
+		status.Chunks = slices.Collect(col.Table.All())
+		status.Balancing = c.d.Scheduler.Explain(col)
 	}
 	return status
 }
 
 func (c *Cluster) tallyMigrations() (tallies []MigrationTally) {
 	position := map[MigrationTally]int{}
-	for _, e := range c.events.kept {
-		if e.Kind != MigrationCommitted && e.Kind != MigrationAborted || c.clock.now.Sub(e.At) > 24*time.Hour {
+	for _, e := range c.d.Config.EventsAfter(0) {
+		ended := e.Kind == configserver.MigrationCommitted || e.Kind == configserver.MigrationAborted
+		if !ended || c.d.Clock.Now().Sub(e.At) > 24*time.Hour {
 			continue
 		}
 		var outcome MigrationTally
@@ -130,33 +147,10 @@ func (c *Cluster) tallyMigrations() (tallies []MigrationTally) {
 			outcome = MigrationTally{Aborted: true, Donor: e.Shard, Recipient: e.To, Code: mongoerr.CodeOf(e.Err)}
 		}
 		if _, seen := position[outcome]; !seen {
-			position[outcome], tallies = len(tallies), append(tallies, outcome)
+			position[outcome] = len(tallies)
+			tallies = append(tallies, outcome)
 		}
 		tallies[position[outcome]].Count++
 	}
 	return tallies
-}
-
-func (c *Cluster) explainBalancing(col *collection) (sentences []string) {
-	switch outage := c.outage(); {
-	case !c.settings.Balancer:
-		return []string{"the balancer is stopped"}
-	case col.settings.NoBalance:
-		return []string{"balancing is disabled for this collection"}
-	case outage != nil:
-		return []string{"the balancer cannot run: " + outage.Error()}
-	case col.failures >= maxFailures:
-		return []string{"the balancer keeps failing: " + col.lastError.Error()}
-	}
-	plan := c.plan(col, false, col.tieSeed)
-	if len(plan.Splits) > 0 {
-		sentences = append(sentences, "next: split at the zone bound "+plan.Splits[0].String())
-	}
-	for _, move := range plan.Moves {
-		sentences = append(sentences, "next: "+move.String())
-	}
-	for _, stay := range plan.Stays {
-		sentences = append(sentences, stay.String())
-	}
-	return sentences
 }

@@ -49,7 +49,7 @@ func entriesOf(docs any) ([]entry, error) {
 		return entries, nil
 	}
 	slice := reflect.ValueOf(docs)
-	if _, one := docs.(bson.D); one || slice.Kind() != reflect.Slice || slice.Type().Elem().Kind() == reflect.Uint8 {
+	if !isDocumentList(docs) {
 		return nil, mongoerr.New(mongoerr.TypeMismatch, "want a slice of documents, got %T", docs)
 	}
 	entries := newEntries(slice.Len())
@@ -140,4 +140,13 @@ func idOf(doc bson.Raw) bson.RawValue {
 	id := rawbson.Lookup(doc, "_id")
 	id.Value = bytes.Clone(id.Value)
 	return id
+}
+
+// isDocumentList reports whether a value is a slice, and not one of the slices that make one document.
+func isDocumentList(v any) bool {
+	if _, one := v.(bson.D); one || v == nil {
+		return false
+	}
+	t := reflect.TypeOf(v)
+	return t.Kind() == reflect.Slice && t.Elem().Kind() != reflect.Uint8 && t.Elem() != reflect.TypeFor[bson.E]()
 }

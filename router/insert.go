@@ -2,13 +2,13 @@ package router
 
 import (
 	"maps"
-	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
-	"github.com/shardarium/shardarium/internal/option"
+	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/parallel"
 )
 
@@ -42,11 +42,7 @@ func (c *Collection) InsertOne(doc any) (InsertOneResult, error) {
 
 // InsertMany stores a slice of documents. If some are refused, the error is a [*BatchError],
 // and the result counts the others.
-func (c *Collection) InsertMany(docs any, options ...InsertOptions) (InsertManyResult, error) {
-	o, err := option.One(options)
-	if err != nil {
-		return InsertManyResult{}, err
-	}
+func (c *Collection) InsertMany(docs any, o InsertOptions) (InsertManyResult, error) {
 	entries, err := entriesOf(docs)
 	if err != nil {
 		return InsertManyResult{}, err
@@ -64,64 +60,58 @@ type batch struct {
 	request
 	entries []entry
 	ordered bool
-	lists   [][]int32 // for each leg, the positions of its entries
-	keyedIn Epoch     // the epoch for which the entries' keys were made
+	byShard [][]int32          // for each shard of the route, the positions of its entries
+	keyedIn configserver.Epoch // the epoch for which the entries' keys were made
 }
 
 func (c *Collection) insert(entries []entry, ordered bool) (InsertManyResult, error) {
-	b := &batch{request: request{Collection: c}, entries: entries, ordered: ordered}
+	b := &batch{request: c.newRequest(Operation{Command: Insert}), entries: entries, ordered: ordered}
 	parallel.Runs(len(entries), insertRun, b.check)
-	c.router.cluster.Lock()
-	defer c.router.cluster.Unlock()
-	result, err := b.run()
-	// Each document that was tried uses up a serial, so that none depends on how the batch was cut.
-	if err == nil {
-		c.router.nextID += uint64(len(entries))
-	} else {
-		c.router.nextID += uint64(len(b.attempted()))
-	}
-	return result, err
-}
-
-func (b *batch) run() (InsertManyResult, error) {
-	if !b.anyToWrite() {
-		return InsertManyResult{}, b.failures()
-	}
-	if err := b.dispatch(true, b.byOwner); err != nil {
-		return InsertManyResult{}, err
-	}
-	if len(b.legs) > 1 && len(b.entries) > insertRun && !b.router.rules.InsertsSplitChunks {
-		b.writeByShard()
-	} else {
-		b.writeInTurn()
-	}
-	result := InsertManyResult{Route: b.route}
-	for _, w := range b.route.Work {
+	err := b.serve(func() error {
+		err := b.run()
+		// Each document that was tried uses up a serial, so that none depends on how the batch was cut.
+		b.router.nextID += uint64(len(b.attempted()))
+		return err
+	})
+	result := InsertManyResult{Route: b.op.Route}
+	for _, w := range result.Route.Work {
 		result.Inserted += w.Written
 	}
-	b.served(Insert, nil)
-	if result.Inserted == len(b.entries) {
-		return result, nil
-	}
-	return result, b.failures()
-}
-
-func (b *batch) anyToWrite() bool {
-	for i := range b.entries {
-		if b.entries[i].err == nil || b.ordered {
-			return b.entries[i].err == nil
-		}
-	}
-	return false
+	return result, err
 }
 
 func (b *batch) check(from, to int) {
 	for i := from; i < to; i++ {
 		e := &b.entries[i]
-		if e.validate(); e.err == nil {
+		e.validate()
+		if e.err == nil {
 			e.err = checkID(e.doc)
 		}
 	}
+}
+
+func (b *batch) run() error {
+	if !slices.ContainsFunc(b.attempted(), func(e entry) bool { return e.err == nil }) {
+		return b.failures()
+	}
+	if err := b.dispatch(true, b.byOwner); err != nil {
+		return err
+	}
+	if b.shardsAreIndependent() {
+		parallel.Each(len(b.conns), b.writeOn)
+	} else {
+		b.writeInTurn()
+	}
+	for i, conn := range b.conns {
+		if written := b.op.Route.Work[i].Written; written > 0 {
+			conn.part.Activity.Inserts += int64(written)
+			if err := b.router.deployment.Wrote(b.op.Namespace, conn.part); err != nil {
+				b.op.Route.Work[i].Written = 0
+				return err
+			}
+		}
+	}
+	return b.failures()
 }
 
 // attempted leaves out the entries that an ordered batch does not reach.
@@ -143,23 +133,25 @@ func (b *batch) byOwner() error {
 	lists := map[chunk.ShardID]*[]int32{}
 	attempted := b.attempted()
 	for i := range attempted {
-		if e := &attempted[i]; e.err == nil {
-			list := lists[e.owner]
-			if list == nil {
-				list = new([]int32)
-				lists[e.owner] = list
-			}
-			*list = append(*list, int32(i))
+		e := &attempted[i]
+		if e.err != nil {
+			continue
 		}
+		list := lists[e.owner]
+		if list == nil {
+			list = new([]int32)
+			lists[e.owner] = list
+		}
+		*list = append(*list, int32(i))
 	}
-	owners := slices.SortedFunc(maps.Keys(lists), chunk.CompareShards)
-	b.lists = b.lists[:0]
-	for _, owner := range owners {
-		b.route.add(owner)
-		b.lists = append(b.lists, *lists[owner])
+	b.byShard = b.byShard[:0]
+	for _, owner := range slices.SortedFunc(maps.Keys(lists), chunk.CompareShards) {
+		b.op.Route.add(owner)
+		b.byShard = append(b.byShard, *lists[owner])
 	}
-	if len(owners) == 0 {
-		return b.failures() // no shard will vouch for the key that refused them, so dispatch must
+	if len(lists) == 0 {
+		// No shard will check the router's version. As an error, the refusal makes dispatch check it.
+		return b.failures()
 	}
 	return nil
 }
@@ -168,7 +160,7 @@ func (b *batch) byOwner() error {
 const refusedByKey chunk.ShardID = "?"
 
 func (b *batch) locate(from, to int) {
-	table, now := b.placement.Table, b.router.cluster.Now()
+	table := b.placement.Table
 	keys := make([]byte, 0, 16*(to-from))
 	for i := from; i < to; i++ {
 		e := &b.entries[i]
@@ -176,110 +168,102 @@ func (b *batch) locate(from, to int) {
 			e.err = nil
 		}
 		if e.err == nil {
-			e.doc, e.err = withIDFirst(e.doc, now, b.router.nextID+uint64(i))
+			e.doc, e.err = withIDFirst(e.doc, b.env.Now, b.router.nextID+uint64(i))
 		}
 		if e.err != nil {
 			continue
 		}
 		if table == nil {
-			e.key, e.owner = nil, b.placement.Primary
+			e.key = nil
+			e.owner = b.placement.Home
 			continue
 		}
 		if b.keyedIn != b.placement.Epoch {
 			grown, err := table.Pattern().AppendKey(keys, e.doc)
 			if err != nil {
-				e.owner, e.err = refusedByKey, err
+				e.owner = refusedByKey
+				e.err = err
 				continue
 			}
-			e.key, keys = grown[len(keys):], grown
+			e.key = grown[len(keys):]
+			keys = grown
 		}
 		e.owner = table.Owner(e.key)
 	}
 }
 
-// write inserts one entry, and reports whether the batch goes on.
-func (b *batch) write(e *entry, l leg) bool {
-	if e.err = l.err; e.err == nil {
-		e.err = l.shard.Insert(e.doc, e.key)
+// shardsAreIndependent reports whether the shards can take their documents side by side. They cannot if an
+// insert may split a chunk, or if one shard's refusal would have to stop the others, as in an ordered batch.
+func (b *batch) shardsAreIndependent() bool {
+	if len(b.conns) == 1 || len(b.entries) <= insertRun || b.router.deployment.Shards.OnGrowth != nil {
+		return false
 	}
-	return e.err == nil || !b.ordered
+	if !b.ordered {
+		return true
+	}
+	var mayRefuse atomic.Bool
+	parallel.Each(len(b.conns), func(position int) {
+		docs := func(yield func(bson.Raw) bool) {
+			for _, i := range b.byShard[position] {
+				if !yield(b.entries[i].doc) {
+					return
+				}
+			}
+		}
+		if conn := b.conns[position]; conn.err != nil || !conn.part.CannotRefuse(docs) {
+			mayRefuse.Store(true)
+		}
+	})
+	return !mayRefuse.Load()
+}
+
+// write inserts one entry, and reports whether it went in.
+func (b *batch) write(i int32, conn shardConn) bool {
+	e := &b.entries[i]
+	err := conn.err
+	if err == nil {
+		err = conn.part.Insert(e.doc, e.key)
+	}
+	if err != nil { // only then, so that cores do not write to one cache line
+		e.err = b.timedOut(err)
+	}
+	return err == nil
+}
+
+func (b *batch) writeOn(position int) {
+	written := 0
+	for _, i := range b.byShard[position] {
+		if b.write(i, b.conns[position]) {
+			written++
+		}
+	}
+	b.op.Route.Work[position].Written = written
 }
 
 func (b *batch) writeInTurn() {
-	legOf := make([]int32, len(b.entries))
-	for leg, list := range b.lists {
+	positions := make([]int32, len(b.entries))
+	for position, list := range b.byShard {
 		for _, i := range list {
-			legOf[i] = int32(leg)
+			positions[i] = int32(position)
 		}
 	}
 	for i := range b.attempted() {
-		e := &b.entries[i]
-		if e.err != nil {
+		if b.entries[i].err != nil {
 			continue
 		}
-		if !b.write(e, b.legs[legOf[i]]) {
+		if b.write(int32(i), b.conns[positions[i]]) {
+			b.op.Route.Work[positions[i]].Written++
+		} else if b.ordered {
 			return
 		}
-		if e.err == nil {
-			b.route.Work[legOf[i]].Written++
-		}
 	}
-}
-
-// writeByShard lets the shards work side by side. If an ordered batch meets a refusal,
-// what other shards took beyond that point is taken back.
-func (b *batch) writeByShard() {
-	parallel.Each(len(b.legs), func(leg int) {
-		written := 0
-		const ahead = 16
-		for n, i := range b.lists[leg] {
-			if rest := b.lists[leg][n:]; n%ahead == 0 {
-				b.warm(rest[:min(ahead, len(rest))])
-			}
-			e := b.entries[i] // a copy, so that cores do not write to one cache line
-			goOn := b.write(&e, b.legs[leg])
-			if e.err == nil {
-				written++
-			} else if b.entries[i].err = e.err; !goOn {
-				break
-			}
-		}
-		b.route.Work[leg].Written = written
-	})
-	end := len(b.attempted())
-	if end == len(b.entries) {
-		return
-	}
-	for leg, list := range b.lists {
-		for _, i := range list {
-			if b.entries[i].err != nil {
-				break
-			}
-			if int(i) >= end {
-				b.legs[leg].shard.Delete(b.entries[i].doc)
-				b.route.Work[leg].Written--
-			}
-		}
-	}
-}
-
-// warm starts to bring in some entries' bytes, which another core has prepared, so that the cache misses overlap.
-func (b *batch) warm(positions []int32) {
-	var sum byte
-	for _, i := range positions {
-		e := &b.entries[i]
-		sum += e.doc[0] + e.doc[len(e.doc)-1]
-		if len(e.key) > 0 {
-			sum += e.key[0]
-		}
-	}
-	runtime.KeepAlive(sum)
 }
 
 func (b *batch) failures() error {
 	var failures BatchError
-	for i, e := range b.attempted() {
-		failures.add(i, e.err)
+	attempted := b.attempted()
+	for i := range attempted {
+		failures.add(i, attempted[i].err)
 	}
 	return failures.orNil()
 }

@@ -27,11 +27,20 @@ type Route struct {
 	// Untargeted is set if the filter does not narrow the shard key. Such an operation
 	// is scatter-gather as soon as the collection lies on more than one shard.
 	Untargeted bool
+	// Broadcast is set for a write that went to every shard of the cluster, as MongoDB sends one that needs more than one.
+	Broadcast bool
 	// Work has an entry for each of Shards.
 	Work []Work
 	// Refreshes counts the times that a shard called the router stale, so that it
 	// reloaded its routing table and tried again.
 	Refreshes int
+	// Split is set if a pipeline that reached several shards was explained.
+	Split *Split
+}
+
+// A Split is a pipeline in its two parts: the stages that each shard ran, and those that ran on their merged results.
+type Split struct {
+	Shards, Merger []bson.Raw
 }
 
 // Work is what one shard did for an operation.
@@ -51,9 +60,16 @@ type Work struct {
 	Unreachable bool
 	// Plan is set if the operation was explained and read an index.
 	Plan *Plan
+	// Stages is set if the operation was explained.
+	Stages *Stages
 }
 
-// A Plan is the part of an index that a shard read.
+// Stages is the plan that a shard ran, as explain nests it: alone, and with what each stage examined and returned.
+type Stages struct {
+	Plan, Statistics bson.Raw
+}
+
+// A Plan is the part of an index that a shard read: the first, if an $or read several.
 type Plan struct {
 	Key bson.Raw
 	// Bounds holds the intervals for each field of Key, as explain prints them.

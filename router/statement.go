@@ -2,211 +2,327 @@ package router
 
 import (
 	"bytes"
-	"cmp"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/project"
 	"github.com/shardarium/shardarium/internal/query/update"
+	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/shard"
 )
 
-// manner is how a statement was sent.
-type manner struct {
-	retryable, explain, inBatch bool
-	findAndModify               bool
-	form                        updateForm
+// writeOptions say how a statement was sent.
+type writeOptions struct {
+	retryable, dryRun, inBatch bool
+	form                       updateForm
+	let, sort, projection      any
 }
 
 // A statement is one update, delete or findAndModify.
 type statement struct {
 	request
-	manner
-	command       Command
-	query         Query
-	update        *update.Update // nil for a delete
-	multi, upsert bool
-	env           expr.Env
+	options    writeOptions
+	write      shard.Write
+	projection *project.Projection
 
 	result        WriteResult
-	before, after bson.Raw // the last document touched
+	movedTo       chunk.ShardID // the shard that a change of key took a document to
+	before, after bson.Raw      // the last document that was reached
 }
 
-func malformed(problem string) error { return mongoerr.New(mongoerr.FailedToParse, "%s", problem) }
-
-func (c *Collection) compileStatement(w Write, sort any, m manner) (*statement, error) {
+func (c *Collection) newStatement(command Command, w Write, o writeOptions) (*statement, error) {
 	switch {
 	case w.Delete == (w.Update != nil):
 		return nil, malformed("a write must either update or delete")
 	case w.Delete && w.Upsert:
 		return nil, malformed("a delete cannot upsert")
-	case w.Multi && m.retryable:
+	case w.Multi && o.retryable:
 		return nil, mongoerr.New(mongoerr.InvalidOptions, "a write to many documents cannot be retryable")
 	}
-	s := &statement{request: request{Collection: c}, manner: m, command: Delete, multi: w.Multi, upsert: w.Upsert}
-	var err error
-	if s.query, err = c.compileQuery(w.Filter, sort, w.Hint, m.explain); err != nil {
-		return nil, err
-	}
-	if !w.Multi {
-		s.query.Limit = 1
-	}
-	if w.Delete {
-		return s, nil
-	}
-	s.command = Update
-	compile := func(spec bson.Raw, _ *expr.Env) (*update.Update, error) {
-		document := bson.RawValue{Type: bson.TypeEmbeddedDocument, Value: spec}
-		return update.Compile(document, update.Options{RefuseMixture: !m.findAndModify}, &s.env)
-	}
-	if s.update, err = compileOptional(w.Update, compile); err != nil {
-		return nil, err
-	}
-	if err := m.form.check(s.update.IsReplacement()); err != nil {
-		return nil, err
-	}
-	if w.Multi && s.update.IsReplacement() {
-		return nil, mongoerr.New(mongoerr.InvalidOptions, "a replacement applies to one document, so it cannot be multi")
-	}
-	return s, nil
+	var a arguments
+	s := &statement{options: o, request: c.newRequest(Operation{
+		Command: command, Filter: a.filter(w.Filter), Multi: w.Multi, Upsert: w.Upsert,
+		Sort: a.sort(o.sort), Projection: a.optional(o.projection),
+		Hint: a.hint(w.Hint), Collation: a.optional(w.Collation), Let: a.optional(o.let),
+	})}
+	a.change(&s.op, w.Update, w.ArrayFilters)
+	s.explain = o.dryRun
+	return s, a.err
 }
 
-func (s *statement) run() error {
-	s.router.cluster.Lock()
-	defer s.router.cluster.Unlock()
-	s.env.Now = s.router.cluster.Now()
-	if err := s.dispatch(s.upsert && !s.explain, s.byWriteRules); err != nil {
-		return err
-	}
-	err := s.execute()
-	s.result.Route = s.route
-	if !s.explain {
-		s.served(s.command, s.query.Filter)
-	}
-	return err
+func (s *statement) finish() WriteResult {
+	s.result.Route = s.op.Route
+	return s.result
 }
 
-func (s *statement) execute() error {
-	everyShard := s.writesOnEveryShard()
-	if err := s.unreachable(); err != nil && !everyShard {
+func (s *statement) compile() (err error) {
+	if s.write.Query, err = s.compileQuery(); err != nil {
 		return err
 	}
-	// All matches are found first, so that a document which moves is not met twice.
-	matches, err := s.askAll(s.query)
-	if err != nil {
+	if !s.op.Multi {
+		s.write.Query.Limit = 1
+	}
+	if s.projection, err = s.compileProjection(); err != nil {
 		return err
 	}
-	if !everyShard {
-		if err := s.chooseOne(matches); err != nil {
-			return err
-		}
-	}
-	if s.explain {
+	return s.compileUpdate()
+}
+
+func (s *statement) compileUpdate() (err error) {
+	if !s.op.updates() {
 		return nil
 	}
-	matched := false
-	for i, docs := range matches {
-		matched = matched || len(docs) > 0
-		err = cmp.Or(err, s.legs[i].err, s.writeOn(i, docs))
+	spec := bson.RawValue{Type: bson.TypeEmbeddedDocument, Value: s.op.Update}
+	if s.op.Pipeline != nil {
+		spec = rawbson.Object{}.Documents("", s.op.Pipeline).Raw().Index(0).Value()
 	}
-	if err == nil && !matched && s.upsert {
-		return s.insertUpsert()
+	how := update.Options{ArrayFilters: s.op.ArrayFilters, RefuseMixture: s.op.Command == Update}
+	if s.write.Update, err = update.Compile(spec, how, s.env); err != nil {
+		return err
 	}
-	return err
-}
-
-// chooseOne keeps the first match in the sort's order, or else the first shard's.
-// An explain names only that shard, as MongoDB's does.
-func (s *statement) chooseOne(matches [][]bson.Raw) error {
-	var chosen bson.Raw
-	var lowest, key []byte
-	holder := 0
-	for i, docs := range matches {
-		for _, doc := range docs {
-			if s.query.Sort != nil {
-				var err error
-				if key, err = s.query.Sort.AppendKey(key[:0], doc); err != nil {
-					return err
-				}
-			}
-			if chosen == nil || bytes.Compare(key, lowest) < 0 {
-				chosen, holder, lowest = doc, i, append(lowest[:0], key...)
-			}
-		}
-		matches[i] = nil
+	replaces := s.write.Update.IsReplacement()
+	if err := s.options.form.check(replaces); err != nil {
+		return err
 	}
-	if chosen != nil {
-		matches[holder] = []bson.Raw{chosen}
+	if s.op.Multi && replaces {
+		return mongoerr.New(mongoerr.InvalidOptions, "a replacement applies to one document, so it cannot be multi")
 	}
-	if s.explain {
-		s.route.Shards, s.route.Work = s.route.Shards[holder:holder+1], s.route.Work[holder:holder+1]
-	}
+	s.write.KeyChange = s.checkKeyChange
 	return nil
 }
 
-// writeOn changes one shard's matches. As on MongoDB, a shard that meets an error
-// keeps what it has done, and reports only the error.
-func (s *statement) writeOn(leg int, docs []bson.Raw) error {
-	var modified int64
-	for _, doc := range docs {
-		s.before = doc
-		if s.update == nil {
-			s.legs[leg].shard.Delete(doc)
-			s.route.Work[leg].Written++
-			s.result.Deleted++
-			continue
-		}
-		var err error
-		if s.after, err = s.update.Apply(doc, s.query.Filter); err != nil {
+func (s *statement) run() error {
+	if err := s.compile(); err != nil {
+		return err
+	}
+	for {
+		if err := s.dispatch(s.op.Upsert && !s.explain, s.byWriteRules); err != nil {
 			return err
 		}
-		if !s.update.Modifies(doc, s.after) {
+		err := s.execute()
+		// Only the shard that a document moves to is reached so late, and nothing has been written by then.
+		if err == nil || s.writesOnEveryShard() || !s.await(err) {
+			return s.conclude(err)
+		}
+	}
+}
+
+// conclude tells the deployment of what was written.
+func (s *statement) conclude(err error) error {
+	if s.explain {
+		return err
+	}
+	for i, conn := range s.conns {
+		if conn.err != nil {
 			continue
 		}
-		if err := s.replace(leg, doc, s.after); err != nil {
-			return err
+		conn.part.Activity.Writes++
+		if s.op.Route.Work[i].Written == 0 {
+			continue
 		}
-		s.route.Work[leg].Written++
-		modified++
+		if refusal := s.router.deployment.Wrote(s.op.Namespace, conn.part); refusal != nil {
+			s.result = WriteResult{}
+			return refusal
+		}
 	}
-	if s.update != nil {
-		s.result.Matched += int64(len(docs))
-		s.result.Modified += modified
+	return err
+}
+
+func (s *statement) execute() (err error) {
+	s.write.Query.Key = s.key
+	s.write.DryRun = s.explain
+	s.write.Explain = s.explain
+	s.write.TouchOrphans = s.op.Route.Broadcast && s.router.deployment.Release.BroadcastsTouchOrphans
+	var matched bool
+	if s.writesOnEveryShard() {
+		matched, err = s.writeEverywhere()
+	} else {
+		matched, err = s.writeOne()
 	}
+	if err != nil || matched || !s.op.Upsert || s.explain {
+		return err
+	}
+	return s.insertUpsert()
+}
+
+// writeEverywhere has each shard write its own matches. One that fails does not stop the others.
+func (s *statement) writeEverywhere() (matched bool, firstError error) {
+	for i := range s.conns {
+		if s.op.Route.Shards[i] == s.movedTo {
+			continue // it would write the document again
+		}
+		found, err := s.writeOn(i)
+		matched = matched || found
+		if firstError == nil {
+			firstError = err
+		}
+	}
+	return matched, firstError
+}
+
+// writeOne writes one document. With several shards, it first asks each for its candidate.
+func (s *statement) writeOne() (matched bool, err error) {
+	if err := s.unreachable(); err != nil {
+		return false, err
+	}
+	if len(s.conns) == 1 {
+		return s.writeOn(0)
+	}
+	holder, found, err := s.findHolder()
+	switch {
+	case err != nil:
+		return false, err
+	case s.explain: // names only that shard, as MongoDB's does
+		s.op.Route.Shards = s.op.Route.Shards[holder : holder+1]
+		s.op.Route.Work = s.op.Route.Work[holder : holder+1]
+		return found, nil
+	case !found:
+		return false, nil
+	}
+	return s.writeOn(holder)
+}
+
+// findHolder returns the shard with the first match in the sort's order, or else the first that has one.
+func (s *statement) findHolder() (position int, found bool, err error) {
+	search := s.write
+	search.DryRun = true
+	candidates := make([]bson.Raw, len(s.conns))
+	err = s.eachShard(func(i int, part *shard.Collection) error {
+		done, err := part.Write(&search)
+		s.noteWork(i, done.Work, done.Plan)
+		candidates[i] = done.Before
+		return err
+	})
+	if err != nil {
+		return 0, false, err
+	}
+	var lowest []byte
+	for i, doc := range candidates {
+		if doc == nil {
+			continue
+		}
+		if search.Query.Sort == nil {
+			return i, true, nil
+		}
+		key, err := search.Query.Sort.AppendKey(nil, doc)
+		if err != nil {
+			return 0, false, err
+		}
+		if !found || bytes.Compare(key, lowest) < 0 {
+			position, found, lowest = i, true, key
+		}
+	}
+	return position, found, nil
+}
+
+// writeOn sends the statement to one shard. As on MongoDB, an update that fails there reports only its error.
+func (s *statement) writeOn(position int) (matched bool, err error) {
+	conn := s.conns[position]
+	if conn.err != nil {
+		return false, conn.err
+	}
+	done, err := conn.part.Write(&s.write)
+	s.noteWork(position, done.Work, done.Plan)
+	s.op.Route.Work[position].Written += int(done.Modified + done.Deleted)
+	s.result.Deleted += done.Deleted
+	if err != nil || done.Before == nil || s.explain {
+		return done.Before != nil, err
+	}
+	if done.Moves {
+		if err := s.move(position, done.Before, done.After); err != nil {
+			return true, err
+		}
+		done.Matched++
+		done.Modified++
+	}
+	s.before = done.Before
+	s.after = done.After
+	s.result.Matched += done.Matched
+	s.result.Modified += done.Modified
+	return true, nil
+}
+
+// move carries a document whose key has changed to the shard that owns the new one.
+func (s *statement) move(from int, old, doc bson.Raw) error {
+	to, key, err := s.reachOwner(doc)
+	if err != nil {
+		return err
+	}
+	if err := s.checkShardChange(); err != nil {
+		return err
+	}
+	if err := s.conns[to].part.Insert(doc, key); err != nil {
+		return err
+	}
+	s.conns[from].part.Delete(old)
+	s.op.Route.Work[from].Written++
+	s.op.Route.Work[to].Written++
+	s.movedTo = s.op.Route.Shards[to]
 	return nil
 }
 
 func (s *statement) insertUpsert() error {
-	doc, err := s.update.Upsert(s.query.Filter)
+	doc, err := s.write.Update.Upsert(s.filter)
 	if err != nil {
 		return err
 	}
 	if err := checkID(doc); err != nil {
 		return err
 	}
-	if doc, err = withIDFirst(doc, s.router.cluster.Now(), s.router.nextID); err != nil {
+	if doc, err = withIDFirst(doc, s.env.Now, s.router.nextID); err != nil {
 		return err
 	}
 	s.router.nextID++
-	targeted := len(s.legs) == 1
+	targeted := len(s.conns) == 1
 	if !targeted { // the router places the document itself, as it does an insert
 		if _, err := s.placement.Table.Pattern().AppendKey(nil, doc); err != nil {
 			return err
 		}
 	}
-	leg, key, err := s.reachOwner(doc)
+	position, key, err := s.reachOwner(doc)
 	if err != nil {
 		return err
 	}
-	if targeted && leg != 0 {
-		if err := s.mayChangeShard(); err != nil {
+	if targeted && position != 0 {
+		if err := s.checkShardChange(); err != nil {
 			return err
 		}
 	}
-	if err := s.legs[leg].shard.Insert(doc, key); err != nil {
+	if err := s.conns[position].part.Insert(doc, key); err != nil {
 		return err
 	}
-	s.route.Work[leg].Written++
-	s.after, s.result.UpsertedID = doc, idOf(doc)
+	s.op.Route.Work[position].Written++
+	s.after = doc
+	s.result.UpsertedID = idOf(doc)
 	return nil
+}
+
+// reachOwner adds the shard that owns a document to the route, and returns its position and the document's key.
+func (s *statement) reachOwner(doc bson.Raw) (position int, key []byte, err error) {
+	if s.placement.Table == nil {
+		return 0, nil, nil
+	}
+	if key, err = s.placement.Table.Pattern().AppendKey(nil, doc); err != nil {
+		return 0, nil, shard.ArrayInKey(s.placement.Table.Pattern())
+	}
+	lookup := &request{router: s.router, op: Operation{Namespace: s.op.Namespace}}
+	err = lookup.connectFresh(false, func() error {
+		lookup.op.Route.add(lookup.placement.Table.Owner(key))
+		return nil
+	})
+	if err != nil {
+		return 0, nil, err
+	}
+	found := lookup.op.Route
+	s.op.Route.Refreshes += found.Refreshes
+	position = slices.Index(s.op.Route.Shards, found.Shards[0])
+	if position < 0 {
+		position = s.op.Route.add(found.Shards[0])
+		s.op.Route.Work[position] = found.Work[0]
+		s.conns = append(s.conns, lookup.conns[0])
+	}
+	return position, key, s.conns[position].err
 }

@@ -24,7 +24,7 @@ func Target(table *chunk.Table, filter any) (Route, error) {
 }
 
 // target adds the shards that own a key which the filter allows. If that is one key, it is returned, in scratch.
-func (r *Route) target(table *chunk.Table, f *Filter, scratch []byte) (exact []byte, err error) {
+func (r *Route) target(table *chunk.Table, f *match.Filter, scratch []byte) (exact []byte, err error) {
 	pattern := table.Pattern()
 	if key, ok := pattern.AppendExactKey(scratch[:0], f); ok {
 		r.add(table.Owner(key))
@@ -51,7 +51,7 @@ func (r *Route) target(table *chunk.Table, f *Filter, scratch []byte) (exact []b
 func leadingType(k shardkey.Key) bson.Type { return k.Document().Index(0).Value().Type }
 
 // fixesKey reports whether the filter has an equality on every field of the key.
-func fixesKey(pattern shardkey.Pattern, f *Filter) bool {
+func fixesKey(pattern shardkey.Pattern, f *match.Filter) bool {
 	for _, field := range pattern.Fields() {
 		if v, ok := f.Equality(field.Path); !ok || v.Type == bson.TypeArray {
 			return false
@@ -60,7 +60,7 @@ func fixesKey(pattern shardkey.Pattern, f *Filter) bool {
 	return true
 }
 
-func fixesID(f *Filter) bool {
+func fixesID(f *match.Filter) bool {
 	_, ok := f.Equality("_id")
 	return ok
 }

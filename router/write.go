@@ -4,18 +4,19 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/option"
 )
 
 // A Write is one update or delete statement of a BulkWrite.
 type Write struct {
 	Filter any
-	// Update holds update operators or a replacement. A statement has this or Delete.
+	// Update holds update operators, a replacement, or a slice of pipeline stages. A statement has this or Delete.
 	Update any
 	Delete bool
 	// Multi acts on every match, and Upsert inserts a document if there is none.
 	Multi, Upsert bool
-	Hint          any
+	// ArrayFilters is a slice of filters, which choose the elements that each $[identifier] stands for.
+	ArrayFilters    any
+	Hint, Collation any
 }
 
 // BulkOptions apply to BulkWrite.
@@ -25,14 +26,22 @@ type BulkOptions struct {
 	// Retryable sends the batch as a retryable write. Only such a write may change
 	// a document's shard key, and it cannot hold a Multi statement.
 	Retryable bool
+	// Let defines variables for every statement's expressions.
+	Let any
 	// Explain routes each statement and finds its documents, but changes nothing.
 	Explain bool
 }
 
-// UpdateOptions apply to UpdateOne, UpdateMany and ReplaceOne.
+// UpdateOptions apply to UpdateOne, UpdateMany and ReplaceOne. See [Write] and [BulkOptions].
 type UpdateOptions struct {
-	Upsert bool
-	Hint   any
+	Upsert               bool
+	ArrayFilters         any
+	Hint, Collation, Let any
+}
+
+// DeleteOptions apply to DeleteOne and DeleteMany. See [Write] and [BulkOptions].
+type DeleteOptions struct {
+	Hint, Collation, Let any
 }
 
 // A WriteResult says what one statement did.
@@ -43,67 +52,68 @@ type WriteResult struct {
 	Route      Route
 }
 
-// UpdateOne applies update operators to one match. Like a driver's, it is a retryable write,
-// so it may change the shard key and move the document.
-func (c *Collection) UpdateOne(filter, update any, options ...UpdateOptions) (WriteResult, error) {
-	return c.update(Write{Filter: filter, Update: update}, operators, options)
+// UpdateOne applies update operators or a pipeline to one match, as a retryable write.
+func (c *Collection) UpdateOne(filter, update any, o UpdateOptions) (WriteResult, error) {
+	return c.update(Write{Filter: filter, Update: update}, operators, o)
 }
 
-// UpdateMany applies update operators to every match. It cannot change the shard key.
-func (c *Collection) UpdateMany(filter, update any, options ...UpdateOptions) (WriteResult, error) {
-	return c.update(Write{Filter: filter, Update: update, Multi: true}, operators, options)
+// UpdateMany applies update operators or a pipeline to every match.
+func (c *Collection) UpdateMany(filter, update any, o UpdateOptions) (WriteResult, error) {
+	return c.update(Write{Filter: filter, Update: update, Multi: true}, operators, o)
 }
 
 // ReplaceOne replaces all of one match but its _id.
-func (c *Collection) ReplaceOne(filter, doc any, options ...UpdateOptions) (WriteResult, error) {
-	return c.update(Write{Filter: filter, Update: doc}, replacement, options)
+func (c *Collection) ReplaceOne(filter, doc any, o UpdateOptions) (WriteResult, error) {
+	return c.update(Write{Filter: filter, Update: doc}, replacement, o)
 }
 
 // DeleteOne deletes one match.
-func (c *Collection) DeleteOne(filter any) (WriteResult, error) {
-	return c.write(Write{Filter: filter, Delete: true}, manner{retryable: true})
+func (c *Collection) DeleteOne(filter any, o DeleteOptions) (WriteResult, error) {
+	w := Write{Filter: filter, Delete: true, Hint: o.Hint, Collation: o.Collation}
+	return c.write(w, writeOptions{retryable: true, let: o.Let})
 }
 
 // DeleteMany deletes every match.
-func (c *Collection) DeleteMany(filter any) (WriteResult, error) {
-	return c.write(Write{Filter: filter, Delete: true, Multi: true}, manner{})
+func (c *Collection) DeleteMany(filter any, o DeleteOptions) (WriteResult, error) {
+	w := Write{Filter: filter, Delete: true, Multi: true, Hint: o.Hint, Collation: o.Collation}
+	return c.write(w, writeOptions{let: o.Let})
 }
 
 // BulkWrite runs statements in turn, and returns a result for each that it reached.
 // If some are refused, the error is a [*BatchError].
-func (c *Collection) BulkWrite(writes []Write, options ...BulkOptions) ([]WriteResult, error) {
-	o, err := option.One(options)
-	if err != nil {
-		return nil, err
-	}
+func (c *Collection) BulkWrite(writes []Write, o BulkOptions) ([]WriteResult, error) {
 	results := make([]WriteResult, 0, len(writes))
 	var failures BatchError
 	for i, w := range writes {
-		result, err := c.write(w, manner{retryable: o.Retryable, explain: o.Explain, inBatch: len(writes) > 1})
+		result, err := c.write(w, writeOptions{retryable: o.Retryable, dryRun: o.Explain, inBatch: len(writes) > 1, let: o.Let})
 		results = append(results, result)
-		if failures.add(i, err); err != nil && !o.Unordered {
+		failures.add(i, err)
+		if err != nil && (!o.Unordered || c.call.Context.Err() != nil) {
 			break
 		}
 	}
 	return results, failures.orNil()
 }
 
-func (c *Collection) update(w Write, form updateForm, options []UpdateOptions) (WriteResult, error) {
-	o, err := option.One(options)
-	if err != nil {
-		return WriteResult{}, err
-	}
-	w.Upsert, w.Hint = o.Upsert, o.Hint
-	return c.write(w, manner{retryable: !w.Multi, form: form})
+func (c *Collection) update(w Write, form updateForm, o UpdateOptions) (WriteResult, error) {
+	w.Upsert = o.Upsert
+	w.ArrayFilters = o.ArrayFilters
+	w.Hint = o.Hint
+	w.Collation = o.Collation
+	return c.write(w, writeOptions{retryable: !w.Multi, form: form, let: o.Let})
 }
 
-func (c *Collection) write(w Write, m manner) (WriteResult, error) {
-	s, err := c.compileStatement(w, nil, m)
+func (c *Collection) write(w Write, o writeOptions) (WriteResult, error) {
+	command := Update
+	if w.Delete {
+		command = Delete
+	}
+	s, err := c.newStatement(command, w, o)
 	if err != nil {
 		return WriteResult{}, err
 	}
-	err = s.run()
-	return s.result, err
+	err = s.serve(s.run)
+	return s.finish(), err
 }
 
 // An updateForm is the kind of update that a method takes, so that a forgotten $set wipes no document.
@@ -118,9 +128,11 @@ const (
 func (f updateForm) check(replaces bool) error {
 	switch {
 	case f == operators && replaces:
-		return mongoerr.New(mongoerr.FailedToParse, "the update has no operator such as $set; to replace a document, call ReplaceOne")
+		return malformed("the update has no operator such as $set; to replace a document, call ReplaceOne")
 	case f == replacement && !replaces:
-		return mongoerr.New(mongoerr.FailedToParse, "a replacement cannot hold update operators; to apply them, call UpdateOne")
+		return malformed("a replacement cannot hold update operators; to apply them, call UpdateOne")
 	}
 	return nil
 }
+
+func malformed(problem string) error { return mongoerr.New(mongoerr.FailedToParse, "%s", problem) }

@@ -21,6 +21,7 @@ import (
 	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/parallel"
+	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -131,7 +132,7 @@ func (s *study) try(ctx context.Context, c *Candidate, progress func(done, total
 func (s *study) measure(c *Candidate, census *keystats.Census) {
 	figures, whole := census.Characteristics(), s.prepared.Whole
 	figures.NumDocsTotal, figures.AvgDocSizeBytes = whole.Documents, whole.Bytes/whole.Documents
-	figures.IsUnique = slices.ContainsFunc(s.indexes, func(index cluster.Index) bool { return keystats.MakesUnique(index, c.Key) })
+	figures.IsUnique = slices.ContainsFunc(s.indexes, func(index store.IndexSpec) bool { return keystats.MakesUnique(index, c.Key) })
 	c.KeyCharacteristics = &figures
 	if len(s.statements) == 0 {
 		return

@@ -8,11 +8,11 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -69,7 +69,7 @@ func (s *study) uniqueConflicts(key shardkey.Pattern) (found []Finding) {
 					"so no key can keep them unique.",
 				`Store a normalised copy of the field, such as its lower case, `+
 					`and make that unique with {locale: "simple"}.`)...)
-		case !(cluster.Index{Key: index.Key, Unique: true}).UniqueAllows(key):
+		case !(store.IndexSpec{Key: index.Key, Unique: true}).UniqueAllows(key):
 			found = append(found, ruledOut(UniqueConflict,
 				subject+" does not begin with this key's fields. "+
 					"Each shard checks only its own documents, so MongoDB would refuse to shard.",
@@ -92,7 +92,7 @@ func supports(index workload.Index, key shardkey.Pattern) bool {
 	isWildcard := slices.ContainsFunc(rawbson.Names(index.Key), func(path string) bool {
 		return strings.HasSuffix(path, "$**")
 	})
-	plain := cluster.Index{Key: index.Key, Sparse: index.Sparse, PartialFilter: index.PartialFilter}
+	plain := store.IndexSpec{Key: index.Key, Sparse: index.Sparse, PartialFilter: index.PartialFilter}
 	return index.Collation == nil && !isWildcard && plain.Supports(key)
 }
 

@@ -28,7 +28,7 @@ type study struct {
 	prepared *workload.Prepared
 	thinned  *workload.Prepared // the same, or a part that is enough for most simulations
 	docs     []bson.Raw         // the prepared ones
-	indexes  []cluster.Index
+	indexes  []store.IndexSpec
 
 	queries       []workload.Operation
 	statements    []keystats.Statement // the same, compiled
@@ -97,12 +97,12 @@ func (s *study) size() int64 {
 }
 
 func (s *study) admitIndexes() error {
-	s.indexes = []cluster.Index{store.IDIndex}
+	s.indexes = []store.IndexSpec{store.IDIndex}
 	for _, index := range s.Data.Indexes {
 		if err := rawbson.Validate(index.Key); err != nil || len(rawbson.Body(index.Key)) == 0 {
 			return mongoerr.New(mongoerr.BadValue, "the index %q has no valid key", index.Name)
 		}
-		s.indexes = append(s.indexes, cluster.Index{Name: index.Name, Key: index.Key, Unique: index.Unique, Sparse: index.Sparse, PartialFilter: index.PartialFilter})
+		s.indexes = append(s.indexes, store.IndexSpec{Name: index.Name, Key: index.Key, Unique: index.Unique, Sparse: index.Sparse, PartialFilter: index.PartialFilter})
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package clustertest
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,12 +20,16 @@ type T interface {
 }
 
 // AssertSingleShard runs a block, and asserts that its operations reached one and the same shard.
-// A block that reached none fails too. Operations of other goroutines count as the block's.
+// It fails, too, if one was refused or none was on a sharded collection. Operations of other goroutines count as the block's.
 func AssertSingleShard(t T, c *cluster.Cluster, block func()) bool {
 	t.Helper()
 	var shards []cluster.ShardID
 	var lines []string
-	for _, op := range record(c, block) {
+	operations, usable := record(t, c, block)
+	if !usable {
+		return false
+	}
+	for _, op := range operations {
 		if slices.ContainsFunc(op.Route.Shards, func(id cluster.ShardID) bool { return !slices.Contains(shards, id) }) {
 			lines = append(lines, fmt.Sprintf("%s reached %v", describe(op), op.Route.Shards))
 			shards = slices.Compact(slices.Sorted(slices.Values(append(shards, op.Route.Shards...))))
@@ -38,19 +43,47 @@ func AssertSingleShard(t T, c *cluster.Cluster, block func()) bool {
 
 // AssertTargeted runs a block, and asserts that none of its operations was scatter-gather. It goes by
 // the filter and the shard key, so it fails even while the test's data still lies on one shard.
+// It fails, too, if an operation was refused or none was on a sharded collection.
 func AssertTargeted(t T, c *cluster.Cluster, block func()) bool {
 	t.Helper()
 	var lines []string
-	for _, op := range record(c, block) {
+	operations, usable := record(t, c, block)
+	if !usable {
+		return false
+	}
+	for _, op := range operations {
 		if op.Route.Untargeted {
-			key := c.Collection(string(op.Namespace)).Key()
-			lines = append(lines, fmt.Sprintf("%s does not narrow the shard key %v", describe(op), key))
+			lines = append(lines, fmt.Sprintf("%s does not narrow the shard key %v", describe(op), op.Key))
 		}
 	}
 	return none(t, lines, "scatter-gather: these go to every shard that holds their collection")
 }
 
-func record(c *cluster.Cluster, block func()) (operations []router.Operation) {
+// record runs a block. It fails the test unless the block's operations say something about routing.
+func record(t T, c *cluster.Cluster, block func()) (operations []router.Operation, usable bool) {
+	t.Helper()
+	operations = profile(c, block)
+	var refused, unsharded []string
+	for _, op := range operations {
+		// A duplicate key is a shard's answer, on which applications rely. The operation was routed like any other.
+		if op.Err != nil && !errors.Is(op.Err, cluster.ErrDuplicateKey) {
+			refused = append(refused, fmt.Sprintf("%s: %v", describe(op), op.Err))
+		}
+		if op.Key.IsZero() {
+			unsharded = append(unsharded, describe(op)+", which is not sharded")
+		}
+	}
+	if !none(t, refused, "the block's operations were refused") {
+		return nil, false
+	}
+	if len(unsharded) == len(operations) {
+		t.Errorf("the block ran nothing on a sharded collection%s", list(unsharded))
+		return nil, false
+	}
+	return operations, true
+}
+
+func profile(c *cluster.Cluster, block func()) (operations []router.Operation) {
 	profiler := c.Profile()
 	defer func() { operations = profiler.Stop() }() // also if the block ends the test
 	block()

@@ -80,7 +80,7 @@ func TestAssertSingleShard(t *testing.T) {
 	assert.Equal(t, `the block touched 2 shards, not one:
   find {user: 1} on shop.orders reached [shard0]
   find {user: 150} on shop.orders reached [shard1]`, fails(s.finds(bson.M{"user": 1}, bson.M{"user": 2}, bson.M{"user": 150})))
-	assert.Equal(t, "the block touched 0 shards, not one", fails(func() {}))
+	assert.Equal(t, "the block ran nothing on a sharded collection", fails(func() {}))
 }
 
 func TestAssertTargetedFiresWhileTheDataIsOnOneShard(t *testing.T) {

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/wire"
+	"github.com/shardarium/shardarium/internal/deployment"
 	"github.com/shardarium/shardarium/internal/option"
 )
 
@@ -23,7 +25,8 @@ type TB interface {
 // New makes a cluster, and a client of the official driver that is connected to it in process, with no socket.
 // When the test ends, the client is closed and the cluster's invariants are checked.
 //
-// The cluster's clock stands still: call Advance or Settle to let the balancer work.
+// The cluster's clock stands still: call Advance or Settle to let the balancer work. Documents
+// follow the wall clock, plus what Advance adds, unless the topology has a Clock.
 func New(t TB, topology ...cluster.Options) (*mongo.Client, *cluster.Cluster) {
 	t.Helper()
 	o, err := option.One(topology)
@@ -47,6 +50,7 @@ func New(t TB, topology ...cluster.Options) (*mongo.Client, *cluster.Cluster) {
 // The client is closed when the test ends.
 func Connect(t TB, router *cluster.Router, settings ...*options.ClientOptions) *mongo.Client {
 	t.Helper()
+	deployment.Of(router.Cluster()).FollowClock(time.Now) // the code under test compares dates with its own clock
 	server := wire.NewRouterServer(router)
 	client, err := mongo.Connect(append(slices.Clip(settings), options.Client().SetDialer(server))...)
 	if err != nil {

@@ -1,6 +1,7 @@
 package clustertest_test
 
 import (
+	"context"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/clustertest"
+	"github.com/shardarium/shardarium/cluster/wire"
 )
 
 // A synctest bubble fails if a goroutine outlives it, and its clock moves only if something waits on a timer.
@@ -54,17 +56,24 @@ func TestAnOpenCursorSeesEachDocumentOnceAcrossAMigration(t *testing.T) {
 			}
 		}
 		for phase := cluster.Cloning; phase != cluster.Done; {
+			last := phase == cluster.DeletingRange
 			cursor, err := s.orders.Find(t.Context(), bson.M{}, options.Find().SetBatchSize(10).SetSort(append(bson.D{}, sort...)))
 			require.NoError(t, err)
 			seen[cursor] = nil
 			read(10)
 			require.NotZero(t, cursor.ID())
+			if last { // the cursors from before the commit keep the donor's orphans, however long they stay open
+				s.Advance(time.Hour)
+				require.EqualValues(t, 100, s.Collection(ns).Distribution().Shards[0].Orphans.Documents)
+				_, err = m.Step()
+				require.ErrorIs(t, err, cluster.ErrConflictingOperation)
+				read(1000)
+			}
 			phase, err = m.Step()
 			require.NoError(t, err)
 		}
 		donor := s.Collection(ns).Distribution().Shards[0]
 		require.Equal(t, []int64{100, 0}, []int64{donor.Documents, donor.Orphans.Documents})
-		read(1000)
 
 		require.Len(t, seen, 4)
 		for _, ids := range seen {
@@ -77,11 +86,51 @@ func TestAnOpenCursorSeesEachDocumentOnceAcrossAMigration(t *testing.T) {
 func TestTheDriverSeesAnOutage(t *testing.T) {
 	s := newShop(t, cluster.Options{})
 	s.moveUpperHalf()
-	require.NoError(t, s.Stop("shard1", 0))
+	require.NoError(t, s.Stop("shard1", 0, 1))
 	s.finds(bson.M{"user": 1})()
 	var refusal mongo.ServerError
 	require.ErrorAs(t, s.orders.FindOne(t.Context(), bson.M{"user": 150}).Err(), &refusal)
 	assert.True(t, refusal.HasErrorCode(133))
-	s.Advance(cluster.ElectionTime)
+	require.NoError(t, s.Start("shard1"))
 	s.finds(bson.M{"user": 150})()
+}
+
+func TestAnElectionFailsNoWrite(t *testing.T) {
+	s := newShop(t, cluster.Options{})
+	s.moveUpperHalf()
+	for user := range 200 {
+		if user%50 == 0 {
+			require.NoError(t, s.Start("shard1"))
+			require.NoError(t, s.StopPrimary("shard1"))
+		}
+		_, err := s.orders.UpdateOne(t.Context(), bson.M{"user": 199 - user}, bson.M{"$set": bson.M{"paid": true}})
+		require.NoError(t, err)
+	}
+	paid, err := s.orders.CountDocuments(t.Context(), bson.M{"paid": true})
+	require.NoError(t, err)
+	assert.EqualValues(t, 200, paid)
+}
+
+func TestDocumentsFollowTheApplicationsClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, err := cluster.New(cluster.Options{})
+		require.NoError(t, err)
+		clustertest.Connect(t, c.Router())
+		stamp := func() time.Time {
+			touched, err := c.Collection(ns).FindOneAndUpdate(nil, bson.M{"$currentDate": bson.M{"at": true}},
+				cluster.ModifyOptions{Upsert: true, ReturnNew: true})
+			require.NoError(t, err)
+			return touched.Doc.Lookup("at").Time()
+		}
+		assert.WithinDuration(t, time.Now(), stamp(), 0)
+
+		ctx, stop := context.WithTimeout(t.Context(), 3*time.Second)
+		defer stop()
+		wire.Pace(ctx, c, wire.DefaultPace)
+		require.NoError(t, c.Settle())
+		assert.WithinDuration(t, time.Now(), stamp(), 0, "neither the pace nor Settle moves it")
+
+		c.Advance(time.Hour)
+		assert.WithinDuration(t, time.Now().Add(time.Hour), stamp(), 0)
+	})
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/shardarium/shardarium/cluster"
 )
 
-// These are the cases in which MongoDB itself differs from one unsharded server, so the machine avoids or excuses them.
+// These are the cases in which MongoDB itself differs from one unsharded server, so the machine avoids or allowed them.
 
 func (s shop) count(filter bson.M) int64 {
 	n, err := s.Collection(ns).CountDocuments(filter)

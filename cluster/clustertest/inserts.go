@@ -125,7 +125,7 @@ func refusalAt(err error, index int) error {
 	return nil
 }
 
-func (s *State) noteInsert(on target, doc bson.Raw, route router.Route, err error, outage excuse) {
+func (s *State) noteInsert(on target, doc bson.Raw, route router.Route, err error, outage allowedError) {
 	on.unread = true
 	if on.arrayInKey(doc) {
 		s.expect(err, outage, shall(cluster.ErrShardKeyNotFound, true))
@@ -133,7 +133,7 @@ func (s *State) noteInsert(on target, doc bson.Raw, route router.Route, err erro
 	}
 	owner := s.view.owner(on.model, doc)
 	if on.fresh && len(route.Shards) > 0 && err != nil && !slices.Contains(pathsOf(on.key), "_id") {
-		outage.allowed = s.view.isDown(owner) // another document's shard is no excuse
+		outage.allowed = s.view.isDown(owner) // another document's shard is no allowedError
 	}
 	outage.required = s.view.isDown(owner)
 	if s.expect(err, outage, shall(cluster.ErrDuplicateKey, on.clashes(nil, doc))) {

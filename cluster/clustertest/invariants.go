@@ -14,13 +14,14 @@ import (
 // check tests the invariants that the last step may have broken.
 func (s *State) check() {
 	s.follow()
+	s.cursor.noteModel()
 	for _, m := range s.models {
 		if m.unread {
 			s.readBack(m)
 		}
 	}
 	for _, check := range s.userChecks {
-		check(s.t)
+		s.asUser(func() { check(s.t) })
 	}
 	if s.t.Failed() {
 		s.t.FailNow()
@@ -159,7 +160,7 @@ func (s *State) readBack(m *model) {
 	}
 	want := m.docs
 	if len(s.view.down) > 0 {
-		want = slices.DeleteFunc(slices.Clone(want), func(doc bson.Raw) bool { return s.view.dark() || s.view.isDown(s.view.owner(m, doc)) })
+		want = slices.DeleteFunc(slices.Clone(want), func(doc bson.Raw) bool { return s.view.configDown() || s.view.isDown(s.view.owner(m, doc)) })
 	}
 	s.checkSame("reading "+m.ns+" back", want, s.visible(m.ns))
 }

@@ -42,7 +42,7 @@ func patternOf(fields []shardkey.Field) shardkey.Pattern {
 // so that a handful of inserts sets the balancer going.
 func Topologies() *rapid.Generator[cluster.Options] {
 	var (
-		versions   = rapid.SampledFrom([]cluster.Version{cluster.MongoDB80, cluster.MongoDB50})
+		versions   = rapid.SampledFrom([]cluster.Version{cluster.MongoDB80, cluster.MongoDB50, cluster.MongoDB70})
 		shards     = rapid.SampledFrom([]int{2, 3, 4, 3, 5, 1})
 		chunkSizes = rapid.SampledFrom([]int64{1024, 256, 384, 512, 256, 1 << 20})
 		members    = rapid.SampledFrom([]int{3, 3, 1, 2, 5})

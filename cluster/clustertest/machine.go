@@ -3,11 +3,14 @@ package clustertest
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/shardarium/shardarium/balancer"
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/deployment"
+	"github.com/shardarium/shardarium/internal/release"
 )
 
 // A Machine is a property: whatever is done to a cluster, it answers as one unsharded server would.
@@ -61,6 +64,7 @@ func builtIn() []action {
 		{Membership, (*State).addShard}, {Membership, (*State).removeShard}, {Membership, (*State).movePrimary},
 		{Schema, (*State).createIndex}, {Schema, (*State).dropIndex}, {Schema, (*State).refine}, {Schema, (*State).changeKey},
 		{Schema, (*State).drop}, {Forks, (*State).fork}, {Outages, (*State).fault}, {Chunks, (*State).clearJumbo},
+		{Outages, (*State).readThroughElection}, {Reads, (*State).openCursor}, {Reads, (*State).readCursor}, {Reads, (*State).readCursor},
 	}
 }
 
@@ -68,6 +72,7 @@ func builtIn() []action {
 type State struct {
 	t       *rapid.T
 	cluster *cluster.Cluster
+	release *release.Release
 	routers []*cluster.Router // beside the cluster's first
 	actions *rapid.Generator[action]
 
@@ -75,6 +80,7 @@ type State struct {
 	lastID    int32
 	view      view
 	migration *cluster.Migration // the latest that was started by hand
+	cursor    *openCursor        // the one that is open, if any
 	branch    *State             // the fork, if there is one
 
 	history *history
@@ -120,7 +126,7 @@ func (m Machine) Run(t *rapid.T) {
 			s.populate(quiet)
 		}
 		if m.Setup != nil {
-			m.Setup(t, s)
+			s.asUser(func() { m.Setup(t, s) })
 		}
 		s.check()
 		quiet.Repeat(map[string]func(*rapid.T){"step": s.step})
@@ -141,12 +147,14 @@ func (m Machine) start(t, quiet *rapid.T) *State {
 		t.Fatalf("the topology is invalid: %v", err)
 	}
 	s := &State{
-		t: t, cluster: c, routers: []*cluster.Router{c.NewRouter(), c.NewRouter()}, history: &history{options: c.Options()},
+		t: t, cluster: c, release: deployment.Of(c).Release,
+		routers: []*cluster.Router{c.NewRouter(), c.NewRouter()}, history: &history{options: c.Options()},
 		models: []*model{newModel("machine.first"), newModel("machine.second")},
 	}
 	if actions := slices.DeleteFunc(builtIn(), func(a action) bool { return a.kind&m.Without != 0 }); len(actions) > 0 {
 		s.actions = rapid.SampledFrom(actions)
 	}
+	s.setPrimaryWait(0)
 	s.view = s.look()
 	return s
 }
@@ -157,7 +165,7 @@ const auditEvery = 32
 func (s *State) step(quiet *rapid.T) {
 	before := len(s.history.lines)
 	if len(s.userActions) > 0 && (s.actions == nil || !coin.Draw(quiet, "built in")) {
-		choose(quiet, s.userActions)(s.t)
+		s.asUser(func() { choose(quiet, s.userActions)(s.t) })
 	} else if s.actions != nil {
 		s.actions.Draw(quiet, "action").run(s, quiet)
 		if len(s.history.lines) == before {
@@ -170,7 +178,20 @@ func (s *State) step(quiet *rapid.T) {
 	}
 }
 
-func (s *State) classic() bool { return s.history.options.Version == cluster.MongoDB50 }
+// asUser runs code of the user's, whose operations wait for a primary as usual. The machine's
+// own do not, so that the state in which a step began is what explains its outcome.
+func (s *State) asUser(run func()) {
+	s.setPrimaryWait(deployment.PrimarySearch)
+	defer s.setPrimaryWait(0)
+	run()
+}
+
+func (s *State) setPrimaryWait(wait time.Duration) {
+	d := deployment.Of(s.cluster)
+	d.LockToChange()
+	defer d.Unlock()
+	d.PrimaryWait = wait
+}
 
 func (s *State) failf(format string, args ...any) {
 	s.t.Fatalf("%s%v", s.prefix, line{format: format, args: args})

@@ -43,21 +43,21 @@ func (s *State) chooseTarget(t *rapid.T) target {
 }
 
 // outage explains code 133: the config server cannot help, or the route leads to a shard without a primary.
-func (s *State) outage(on target, route router.Route, creates bool) excuse {
+func (s *State) outage(on target, route router.Route, creates bool) allowedError {
 	v := &s.view
 	for _, w := range route.Work {
-		if !v.dark() && w.Unreachable != v.isDown(w.Shard) {
+		if !v.configDown() && w.Unreachable != v.isDown(w.Shard) {
 			s.failf("the route is wrong about whether %s can be reached: %v", w.Shard, route)
 		}
 	}
 	cannotCreate := creates && v.placement(on.ns).ns == "" && (v.isDown(cluster.ConfigServer) || slices.ContainsFunc(v.owners(on.ns), v.isDown))
-	return may(cluster.ErrNoPrimary, v.dark() || cannotCreate || slices.ContainsFunc(route.Shards, v.isDown))
+	return may(cluster.ErrNoPrimary, v.configDown() || cannotCreate || slices.ContainsFunc(route.Shards, v.isDown))
 }
 
 // checkTargeting fails if a route misses a shard that holds a match. A stale router that
 // cannot reach its shards has nobody to correct it, but then it does not claim success.
 func (s *State) checkTargeting(on target, route router.Route, matches []bson.Raw) {
-	if s.view.dark() || !on.fresh && slices.ContainsFunc(route.Shards, s.view.isDown) {
+	if s.view.configDown() || !on.fresh && slices.ContainsFunc(route.Shards, s.view.isDown) {
 		return
 	}
 	for _, doc := range matches {
@@ -166,7 +166,7 @@ func (s *State) find(t *rapid.T) {
 // reached reports whether a route got through to a document's shard.
 func (s *State) reached(on target, route router.Route, doc bson.Raw) bool {
 	owner := s.view.owner(on.model, doc)
-	return !s.view.dark() && !s.view.isDown(owner) && slices.Contains(route.Shards, owner)
+	return !s.view.configDown() && !s.view.isDown(owner) && slices.Contains(route.Shards, owner)
 }
 
 func (s *State) checkOrder(want, got []bson.Raw) {
@@ -178,7 +178,7 @@ func (s *State) checkOrder(want, got []bson.Raw) {
 // simplified is a filter as the cluster's version reads it.
 func (s *State) simplified(filter bson.D) *match.Filter {
 	f := must(match.FilterOf(filter, nil))
-	if s.classic() {
+	if !s.release.SimplifiesFilters {
 		return f.AsWritten()
 	}
 	return f

@@ -1,6 +1,7 @@
 package clustertest
 
 import (
+	"errors"
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/shard"
+	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -62,17 +65,22 @@ func (s *State) buildIndex(m *model, index bson.Raw, o cluster.IndexOptions) boo
 	}
 	h, creates := s.cluster.Collection(m.ns), s.view.placement(m.ns).ns == ""
 	existing, _ := h.Indexes() // a collection that does not exist has none
-	twin := slices.ContainsFunc(existing, func(other cluster.Index) bool { return other.SameKey(index) && other.Name != o.Name })
+	twin := slices.ContainsFunc(existing, func(other cluster.Index) bool { return store.IndexSpec(other).SameKey(index) && other.Name != o.Name })
 	orphans := s.holdsOrphans(m.ns)
 	name, err := h.CreateIndex(index, o)
 	if !s.expect(err,
 		may(cluster.ErrNoPrimary, s.wasDown(s.view.owners(m.ns)...) || creates && s.view.isDown(cluster.ConfigServer)),
 		shall(cluster.ErrDuplicateKey, repeats), may(cluster.ErrDuplicateKey, o.Unique && orphans),
-		may(mongoerr.IndexOptionsConflict, twin && o.Name != ""), may(mongoerr.CannotCreateIndex, len(existing) == cluster.MaxIndexes),
+		may(mongoerr.IndexOptionsConflict, twin && o.Name != ""), may(mongoerr.CannotCreateIndex, len(existing) == shard.MaxIndexes),
 	) {
+		if errors.Is(err, cluster.ErrDuplicateKey) { // it stays on the shards that had no duplicate
+			s.Logf("%s.dropIndex(%q)", m.ns, o.Name)
+			s.expect(h.DropIndex(o.Name), shall(mongoerr.IndexNotFound, true))
+		}
 		return false
 	}
-	if m.unread = true; o.Unique {
+	m.unread = true
+	if o.Unique {
 		m.unique[name] = paths
 	}
 	return true
@@ -87,7 +95,7 @@ func (s *State) dropIndex(t *rapid.T) {
 		return
 	}
 	s.Logf("%s.dropIndex(%q)", m.ns, index.Name)
-	guarded := !m.key.IsZero() && index.Supports(m.key)
+	guarded := !m.key.IsZero() && store.IndexSpec(index).Supports(m.key)
 	if s.expect(h.DropIndex(index.Name), may(cluster.ErrNoPrimary, s.wasDown(s.view.owners(m.ns)...)), may(mongoerr.CannotDropShardKeyIndex, guarded)) {
 		m.unread = true
 		delete(m.unique, index.Name)
@@ -117,12 +125,16 @@ func (s *State) changeKey(t *rapid.T) {
 		s.shardCollection(m, key)
 		return
 	}
+	force := s.release.CheckOption("reshardCollection", "forceRedistribution") == nil
+	if key.Equal(m.key) && !force {
+		return
+	}
 	distinct := map[string]bool{}
 	for _, doc := range m.docs {
 		distinct[must(key.KeyOf(doc)).Ordered()] = true
 	}
-	s.Logf("sh.reshardCollection(%q, %v, {numInitialChunks: %d, zones: [], force: true})", m.ns, key, chunks)
-	result, err := s.cluster.ReshardCollection(m.ns, key, cluster.ReshardOptions{InitialChunks: chunks, Zones: []cluster.ZoneRange{}, Force: true})
+	s.Logf("sh.reshardCollection(%q, %v, {numInitialChunks: %d, zones: [], force: %t})", m.ns, key, chunks, force)
+	result, err := s.cluster.ReshardCollection(m.ns, key, cluster.ReshardOptions{InitialChunks: chunks, Zones: []cluster.ZoneRange{}, Force: force})
 	if !s.expectChange(err, s.view.shardIDs(), shall(cluster.ErrInvalidOptions, m.forbids(key)), shall(tooFewKeyValues, chunks > max(len(distinct), 1))) {
 		return
 	}

@@ -41,7 +41,7 @@ func (s *State) movePrimary(t *rapid.T) {
 	if database.Name != "" && database.Primary != to.Name {
 		s.Logf("movePrimary(%q, %s)", database.Name, to.Name)
 		s.expectChange(s.cluster.MovePrimary(database.Name, to.Name), []cluster.ShardID{database.Primary, to.Name},
-			shall(cluster.ErrShardNotFound, to.Draining && !s.classic()))
+			shall(cluster.ErrShardNotFound, to.Draining && s.release.RejectsDrainingPrimary))
 	}
 }
 

@@ -22,16 +22,16 @@ type statement struct {
 	retryable      bool
 }
 
-// An aim is the way in which a statement's filter names its documents.
-type aim int
+// A filterKind is the way in which a statement's filter names its documents.
+type filterKind int
 
 const (
-	byKeyAndID aim = iota
+	byKeyAndID filterKind = iota
 	byKey
 	byID
 	byAnything
 	byNewKey // most likely matches nothing
-	aims
+	filterKinds
 )
 
 var (
@@ -49,18 +49,20 @@ var (
 )
 
 func (s *State) drawStatement(t *rapid.T, m *model) (w statement) {
-	aim, doc, fields := aim(picks.Draw(t, "aim"))%aims, choose(t, m.docs), documents.Draw(t, "fields")
+	kind, doc, fields := filterKind(picks.Draw(t, "kind"))%filterKinds, choose(t, m.docs), documents.Draw(t, "fields")
 	w.update, w.upsert, w.retryable = updates.Draw(t, "update"), rarely.Draw(t, "upsert"), !rarely.Draw(t, "not retryable")
 	switch picks.Draw(t, "form") % 8 {
 	case 1:
 		w.update, w.upsert = nil, false
 	case 2:
-		// Without the key in its filter, 5.0 routes a replacement by its own key, and may miss.
-		if w.update, w.replaces = fields, true; s.classic() && (aim == byID || aim == byAnything) {
-			aim = byKey
+		// Without the key in its filter, 5.0 and 7.0 route a replacement by its own key, and may miss.
+		w.update = fields
+		w.replaces = true
+		if s.release.SingleWritesNeedKey && (kind == byID || kind == byAnything) {
+			kind = byKey
 		}
 	case 3:
-		if paths := without(pathsOf(m.key), "_id"); aim == byKeyAndID && len(paths) > 0 {
+		if paths := without(pathsOf(m.key), "_id"); kind == byKeyAndID && len(paths) > 0 {
 			w.update = field("$set", field(paths[0], bson.A{1}))
 		}
 	}
@@ -72,15 +74,15 @@ func (s *State) drawStatement(t *rapid.T, m *model) (w statement) {
 		w.returns, w.sort, w.returnNew = true, drawSort(t), coin.Draw(t, "new") && w.update != nil
 	}
 	switch {
-	case aim == byAnything && w.upsert:
+	case kind == byAnything && w.upsert:
 		w.filter = upsertFilters.Draw(t, "filter")
-	case aim == byAnything:
+	case kind == byAnything:
 		w.filter = s.drawFilter(t, m)
-	case aim == byNewKey || doc == nil:
+	case kind == byNewKey || doc == nil:
 		w.filter, w.hasKey = m.exactFilter(raw(s.numbered(fields))), true
-	case aim == byID:
+	case kind == byID:
 		w.filter = field("_id", valueAt(doc, "_id"))
-	case aim == byKey:
+	case kind == byKey:
 		w.filter, w.hasKey = m.keyFilter(doc), true
 	default:
 		w.filter, w.hasKey = m.exactFilter(doc), true
@@ -132,6 +134,9 @@ func (w statement) send(to *cluster.Collection) (router.ModifyResult, error) {
 func (s *State) write(t *rapid.T) {
 	on := s.chooseTarget(t)
 	w := s.drawStatement(t, on.model)
+	if s.mayWriteOrphans(on, w) {
+		return
+	}
 	s.Logf("%s.%v", on.name, w)
 	result, err := w.send(on.handle)
 	s.noteWrite(on, w, result, err)
@@ -145,9 +150,13 @@ func (s *State) bulkWrite(t *rapid.T) {
 	for range 2 + upToTwo.Draw(t, "more statements") {
 		// Multiplying by a string is refused, which is how a batch gets an error in its middle.
 		doc, update := choose(t, on.docs), choose(t, []bson.D{field("$inc", field("v", 1)), nil, field("$mul", field("tags", "x")), field("$unset", field("tags", 1))})
-		if doc != nil {
-			w := statement{filter: on.exactFilter(doc), update: update, hasKey: true}
-			statements, writes = append(statements, w), append(writes, w.asWrite())
+		if doc == nil {
+			continue
+		}
+		w := statement{filter: on.exactFilter(doc), update: update, hasKey: true}
+		if !s.mayWriteOrphans(on, w) {
+			statements = append(statements, w)
+			writes = append(writes, w.asWrite())
 		}
 	}
 	if writes == nil {
@@ -166,4 +175,13 @@ func (s *State) bulkWrite(t *rapid.T) {
 	if len(results) != len(statements) {
 		s.failf("the batch ran %d statements, and should have run %d", len(results), len(statements))
 	}
+}
+
+// mayWriteOrphans reports whether a statement may go to every shard, on a release that then writes and counts orphans too.
+func (s *State) mayWriteOrphans(on target, w statement) bool {
+	if !s.release.BroadcastsTouchOrphans || w.returns || !s.holdsOrphans(on.ns) {
+		return false
+	}
+	route, err := s.cluster.NewRouter().Collection(on.ns).Target(w.filter)
+	return err != nil || len(route.Shards) > 1
 }

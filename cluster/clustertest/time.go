@@ -46,6 +46,7 @@ func (s *State) switchBalancer(t *rapid.T) {
 
 // settle checks that the balancer comes to rest, and that zones then hold or it says why not.
 func (s *State) settle(*rapid.T) {
+	s.closeCursor() // or it would hold orphans back
 	s.Logf("settle")
 	err := s.cluster.Settle()
 	s.follow()
@@ -108,6 +109,25 @@ func (s *State) fault(t *rapid.T) {
 	s.expect(s.cluster.Schedule(f))
 }
 
+// readThroughElection stops a shard's primary, and expects a read to wait for the next.
+func (s *State) readThroughElection(t *rapid.T) {
+	m := s.chooseModel(t)
+	victim := choose(t, s.view.shards)
+	if len(s.view.down) > 0 || 2*(victim.ReplicaSet.Members-len(victim.ReplicaSet.Stopped)-1) <= victim.ReplicaSet.Members {
+		return
+	}
+	s.Logf("stop the primary of %s, and read %s", victim.Name, m.ns)
+	s.expect(s.cluster.StopPrimary(victim.Name))
+	s.follow()
+	var found cluster.FindResult
+	var err error
+	s.asUser(func() { found, err = s.cluster.Collection(m.ns).Find(nil) })
+	struckAgain := slices.ContainsFunc(s.cluster.EventsAfter(s.view.serial), func(e cluster.Event) bool { return e.Kind == cluster.MemberStopped })
+	if s.expect(err, may(cluster.ErrNoPrimary, struckAgain)) {
+		s.checkSame("reading through an election", m.docs, found.Docs)
+	}
+}
+
 // recover starts every member, so that outages do not take over a long history.
 func (s *State) recover(*rapid.T) {
 	if len(s.view.down) == 0 {
@@ -128,9 +148,10 @@ func (s *State) fork(*rapid.T) {
 	s.Logf("fork")
 	f := s.cluster.Fork()
 	s.branch = &State{
-		t: s.t, cluster: f, routers: []*cluster.Router{f.NewRouter(), f.NewRouter()}, actions: s.actions,
+		t: s.t, cluster: f, release: s.release, routers: []*cluster.Router{f.NewRouter(), f.NewRouter()}, actions: s.actions,
 		lastID: s.lastID, view: s.view, history: s.history, prefix: "on the fork: ",
 	}
+	s.branch.setPrimaryWait(0)
 	for _, m := range s.models {
 		s.branch.models = append(s.branch.models, m.clone())
 	}

@@ -104,8 +104,8 @@ func (v *view) shardIDs() (ids []cluster.ShardID) {
 
 func (v *view) isDown(set cluster.ShardID) bool { return slices.Contains(v.down, set) }
 
-// dark reports whether every member of the config server is stopped, so that no router serves.
-func (v *view) dark() bool { return len(v.config.Stopped) == v.config.Members }
+// configDown reports whether every member of the config server is stopped, so that no router serves.
+func (v *view) configDown() bool { return len(v.config.Stopped) == v.config.Members }
 
 // chooseChunk draws a chunk of any sharded collection, if there is one.
 func (v *view) chooseChunk(t *rapid.T) (p placement, ch chunk.Chunk, found bool) {
@@ -123,33 +123,33 @@ func (s *State) orphans(ns string) (n int64) {
 	return n
 }
 
-// An excuse is an error code that the state explains, or even demands.
-type excuse struct {
+// An allowedError is an error code that the state explains, or even demands.
+type allowedError struct {
 	code              cluster.Code
 	allowed, required bool
 }
 
-func may(code cluster.Code, when bool) excuse   { return excuse{code: code, allowed: when} }
-func shall(code cluster.Code, when bool) excuse { return excuse{code, when, when} }
+func may(code cluster.Code, when bool) allowedError   { return allowedError{code: code, allowed: when} }
+func shall(code cluster.Code, when bool) allowedError { return allowedError{code, when, when} }
 
-func explains(excuses []excuse, err error) bool {
+func explains(allowed []allowedError, err error) bool {
 	if err == nil {
-		return !slices.ContainsFunc(excuses, func(e excuse) bool { return e.required })
+		return !slices.ContainsFunc(allowed, func(e allowedError) bool { return e.required })
 	}
-	return slices.ContainsFunc(excuses, func(e excuse) bool { return e.allowed && errors.Is(err, e.code) })
+	return slices.ContainsFunc(allowed, func(e allowedError) bool { return e.allowed && errors.Is(err, e.code) })
 }
 
-// expect fails unless the excuses explain the outcome of the last call, and reports whether it succeeded.
-func (s *State) expect(err error, excuses ...excuse) bool {
+// expect fails unless the allowed errors explain the outcome of the last call, and reports whether it succeeded.
+func (s *State) expect(err error, allowed ...allowedError) bool {
 	s.noteRefusal(err)
-	if explains(excuses, err) {
+	if explains(allowed, err) {
 		return err == nil
 	}
 	if err != nil {
 		s.failf("nothing in the cluster's state explains the error: %v", err)
 	}
-	i := slices.IndexFunc(excuses, func(e excuse) bool { return e.required })
-	s.failf("the call succeeded, and MongoDB refuses it with %v", excuses[i].code)
+	i := slices.IndexFunc(allowed, func(e allowedError) bool { return e.required })
+	s.failf("the call succeeded, and MongoDB refuses it with %v", allowed[i].code)
 	return false
 }
 
@@ -160,9 +160,9 @@ func (s *State) noteRefusal(err error) {
 }
 
 // expectChange is expect for a change of metadata, which needs the primaries of the config server and of some shards.
-func (s *State) expectChange(err error, shards []cluster.ShardID, excuses ...excuse) bool {
+func (s *State) expectChange(err error, shards []cluster.ShardID, allowed ...allowedError) bool {
 	outage := err != nil && s.wasDown(append(shards, cluster.ConfigServer)...)
-	return s.expect(err, append(excuses, shall(cluster.ErrNoPrimary, s.view.isDown(cluster.ConfigServer)), may(cluster.ErrNoPrimary, outage))...)
+	return s.expect(err, append(allowed, shall(cluster.ErrNoPrimary, s.view.isDown(cluster.ConfigServer)), may(cluster.ErrNoPrimary, outage))...)
 }
 
 // wasDown reports whether one of the sets had no primary at some moment of this step.

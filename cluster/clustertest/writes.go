@@ -19,14 +19,14 @@ const keyChangeNeedsKey cluster.Code = 31025
 // An effect is what a statement does to one document, unless it is refused.
 type effect struct {
 	old, doc bson.Raw // an upsert has no old one, and a delete no new one
-	refusals []excuse
+	refusals []allowedError
 	modifies bool // MongoDB counts it as modified, as it does a replacement that only lacks the _id
 }
 
 func (e effect) changes() bool { return !bytes.Equal(e.old, e.doc) }
 
 func refusedWith(old bson.Raw, code cluster.Code) effect {
-	return effect{old: old, doc: old, refusals: []excuse{shall(code, true)}}
+	return effect{old: old, doc: old, refusals: []allowedError{shall(code, true)}}
 }
 
 // noteWrite checks the outcome of a statement, and makes the same change in the model.
@@ -67,14 +67,15 @@ func (s *State) noteWrite(on target, w statement, result router.ModifyResult, er
 }
 
 // routingRefusals are those of a statement that lacks the shard key, which reaches no shard.
-func (s *State) routingRefusals(on target, w statement) []excuse {
-	lacksKey, classic := !w.hasKey && !on.key.IsZero(), s.classic()
-	if s.view.dark() {
+func (s *State) routingRefusals(on target, w statement) []allowedError {
+	lacksKey := !w.hasKey && !on.key.IsZero()
+	strict := s.release.SingleWritesNeedKey
+	if s.view.configDown() {
 		lacksKey = true // by the key that a stale router believes in
 	}
-	return []excuse{
-		may(cluster.ErrShardKeyNotFound, lacksKey && (w.multi && w.upsert || classic && !w.multi)),
-		may(cluster.ErrInvalidOptions, lacksKey && classic && !w.multi),
+	return []allowedError{
+		may(cluster.ErrShardKeyNotFound, lacksKey && (w.multi && w.upsert || strict && !w.multi)),
+		may(cluster.ErrInvalidOptions, lacksKey && strict && !w.multi),
 	}
 }
 
@@ -89,11 +90,11 @@ func (s *State) effectOn(on target, w statement, change *update.Update, old bson
 	if on.arrayInKey(doc) {
 		return refusedWith(old, mongoerr.NotSingleValueField)
 	}
-	e := effect{old, doc, []excuse{shall(cluster.ErrDuplicateKey, on.clashes(old, doc))}, change.Modifies(old, doc)}
+	e := effect{old, doc, []allowedError{shall(cluster.ErrDuplicateKey, on.clashes(old, doc))}, change.Modifies(old, doc)}
 	if on.changesKey(old, doc) {
 		moves := s.view.owner(on.model, old) != s.view.owner(on.model, doc)
 		e.refusals = append(e.refusals,
-			may(keyChangeNeedsKey, !w.hasKey && s.classic()),
+			may(keyChangeNeedsKey, !w.hasKey && s.release.KeyChangeNeedsKey),
 			shall(cluster.ErrInvalidOptions, w.multi),
 			shall(cluster.ErrIllegalOperation, !w.multi && !w.retryable),
 			may(cluster.ErrDuplicateKey, moves && s.holdsOrphans(on.ns))) // its own orphan may hold its _id there
@@ -119,26 +120,26 @@ func (s *State) upserted(on target, w statement, change *update.Update, id bson.
 	}
 	doc = raw(stored)
 	leavesItsFilter := !must(filter.Matches(doc))
-	return effect{doc: doc, refusals: []excuse{
+	return effect{doc: doc, refusals: []allowedError{
 		shall(cluster.ErrDuplicateKey, on.clashes(nil, doc)),
 		may(cluster.ErrIllegalOperation, !w.retryable && leavesItsFilter),
 	}}
 }
 
 // noteSingle handles a write of one document. Where several match, MongoDB may take any.
-func (s *State) noteSingle(on target, w statement, effects []effect, result router.ModifyResult, err error, outage excuse) {
+func (s *State) noteSingle(on target, w statement, effects []effect, result router.ModifyResult, err error, outage allowedError) {
 	outage.required = outage.allowed
 	if err != nil {
-		excuses := []excuse{outage}
+		allowed := []allowedError{outage}
 		for _, e := range effects {
-			excuses = append(excuses, e.refusals...)
+			allowed = append(allowed, e.refusals...)
 		}
-		s.expect(err, excuses...)
+		s.expect(err, allowed...)
 		// A write by _id goes to every shard, so it may take effect on one and fail on another.
 		if result.Modified+result.Deleted == 0 || !errors.Is(err, cluster.ErrNoPrimary) || len(effects) > 1 {
 			return
 		}
-		outage = excuse{}
+		outage = allowedError{}
 	}
 	e := s.effectTaken(on, effects, result)
 	s.expect(nil, append(e.refusals, outage)...)
@@ -174,21 +175,21 @@ func (s *State) effectTaken(on target, effects []effect, result router.ModifyRes
 }
 
 // noteMulti handles a write of every match. Each shard that is up does its part, and one that meets an error stops there.
-func (s *State) noteMulti(on target, effects []effect, result router.WriteResult, err error, outage excuse) {
+func (s *State) noteMulti(on target, effects []effect, result router.WriteResult, err error, outage allowedError) {
 	effects = slices.DeleteFunc(effects, func(e effect) bool { return !s.reached(on, result.Route, e.old) })
 	outage.required = outage.allowed
-	excuses, refusable := []excuse{outage}, map[cluster.ShardID]bool{}
+	allowed, refusable := []allowedError{outage}, map[cluster.ShardID]bool{}
 	for _, e := range effects {
 		// Under a unique index the order decides which documents clash, so only the end state is held to it.
 		if len(on.unique) > 0 && e.changes() && e.doc != nil {
 			e.refusals[0] = may(cluster.ErrDuplicateKey, true)
 		}
-		excuses = append(excuses, e.refusals...)
-		if slices.ContainsFunc(e.refusals, func(r excuse) bool { return r.allowed }) {
+		allowed = append(allowed, e.refusals...)
+		if slices.ContainsFunc(e.refusals, func(r allowedError) bool { return r.allowed }) {
 			refusable[s.view.owner(on.model, e.old)] = true
 		}
 	}
-	if s.expect(err, excuses...) {
+	if s.expect(err, allowed...) {
 		s.checkCounts(result, effects)
 	} else if len(refusable) > 0 {
 		now := s.visible(on.ns)

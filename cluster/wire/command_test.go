@@ -10,6 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/command"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -95,14 +96,14 @@ func TestAFieldOfAnyTypeGetsAnAnswer(t *testing.T) {
 		r, body := newRig(t), commandBody(t, s.database, s.text)
 		for changed := range rawbson.Elements(body) {
 			for _, replacement := range rawbson.Elements(odd) {
-				var o object
+				var o rawbson.Object
 				for name, v := range rawbson.Elements(body) {
 					if string(name) == string(changed) {
 						v = replacement
 					}
-					o = o.value(string(name), v)
+					o = o.Value(string(name), v)
 				}
-				requireSound(t, r.answer(&message{body: o.raw()}, 1), o.raw())
+				requireSound(t, r.commands.Run(t.Context(), &command.Connection{}, &command.Message{Body: o.Raw()}), o.Raw())
 			}
 		}
 		require.NoError(t, r.cluster.Check())
@@ -110,33 +111,29 @@ func TestAFieldOfAnyTypeGetsAnAnswer(t *testing.T) {
 }
 
 // requireSound fails on a reply that is not BSON, or that tells of a panic.
-func requireSound(t testing.TB, reply object, command bson.Raw) {
-	require.NoError(t, reply.raw().Validate())
-	if code, _ := reply.raw().Lookup("code").Int32OK(); code == 1 {
-		t.Fatalf("%s: %s", command, reply.raw())
+func requireSound(t testing.TB, reply rawbson.Object, sent bson.Raw) {
+	require.NoError(t, reply.Raw().Validate())
+	if code, _ := reply.Raw().Lookup("code").Int32OK(); code == 1 {
+		t.Fatalf("%s: %s", sent, reply.Raw())
 	}
 }
 
 func TestWhatIsUnsupportedIsNamed(t *testing.T) {
 	r := newRig(t)
 	for text, name := range map[string]string{
-		`{find: "c", collation: {locale: "fr"}}`:                                       "collation",
-		`{find: "c", tailable: true}`:                                                  "tailable",
-		`{find: "c", limit: 1, limit: 2}`:                                              "limit",
-		`{find: "c", readConcern: {level: "snapshot"}}`:                                "snapshot",
-		`{insert: "c", documents: [{}], startTransaction: true, autocommit: false}`:    "transaction",
-		`{commitTransaction: 1}`:                                                       "transaction",
-		`{saslStart: 1, mechanism: "SCRAM-SHA-256"}`:                                   "authentication",
-		`{aggregate: "c", pipeline: [{$changeStream: {}}], cursor: {}}`:                "$changeStream",
-		`{aggregate: 1, pipeline: [{$changeStream: {}}], cursor: {}}`:                  "$changeStream",
-		`{aggregate: "c", pipeline: [{$search: {}}], cursor: {}}`:                      "$search",
-		`{aggregate: "c", pipeline: [{$collStats: {latencyStats: {}}}], cursor: {}}`:   "latencyStats",
-		`{update: "c", updates: [{q: {}, u: [{$set: {a: 1}}]}]}`:                       "pipeline",
-		`{update: "c", updates: [{q: {}, u: {$set: {a: 1}}, arrayFilters: [{x: 1}]}]}`: "arrayFilters",
-		`{createIndexes: "c", indexes: [{key: {a: 1}, expireAfterSeconds: 0}]}`:        "expireAfterSeconds",
-		`{create: "v", viewOn: "c"}`:                                                   "viewOn",
-		`{explain: {find: "c", let: {a: 1}}}`:                                          "let",
-		`{explain: {insert: "c"}}`:                                                     "insert",
+		`{find: "c", tailable: true}`:                                                "tailable",
+		`{find: "c", limit: 1, limit: 2}`:                                            "limit",
+		`{find: "c", readConcern: {level: "snapshot"}}`:                              "snapshot",
+		`{insert: "c", documents: [{}], startTransaction: true, autocommit: false}`:  "transaction",
+		`{commitTransaction: 1}`:                                                     "transaction",
+		`{saslStart: 1, mechanism: "SCRAM-SHA-256"}`:                                 "authentication",
+		`{aggregate: "c", pipeline: [{$changeStream: {}}], cursor: {}}`:              "$changeStream",
+		`{aggregate: 1, pipeline: [{$changeStream: {}}], cursor: {}}`:                "$changeStream",
+		`{aggregate: "c", pipeline: [{$search: {}}], cursor: {}}`:                    "$search",
+		`{aggregate: "c", pipeline: [{$collStats: {latencyStats: {}}}], cursor: {}}`: "latencyStats",
+		`{createIndexes: "c", indexes: [{key: {a: 1}, expireAfterSeconds: 0}]}`:      "expireAfterSeconds",
+		`{create: "v", viewOn: "c"}`:                                                 "viewOn",
+		`{explain: {insert: "c"}}`:                                                   "insert",
 	} {
 		assert.Contains(t, r.refused("t", text, 115), name)
 	}
@@ -145,14 +142,6 @@ func TestWhatIsUnsupportedIsNamed(t *testing.T) {
 	r.refused("t", `{listShards: 1}`, 13)
 	r.refused("t", `{find: "c", filter: 1}`, 14)
 	r.refused("t", `{insert: "c", documents: []}`, 16)
-}
-
-func TestAPanicIsAnErrorOfOneCommand(t *testing.T) {
-	commands["explode"] = func(*request) action { panic("boom") }
-	defer delete(commands, "explode")
-	r := newRig(t)
-	assert.Contains(t, r.refused("t", `{explode: 1}`, 1), "boom")
-	r.shows("20", "t", `{count: "c"}`, "n")
 }
 
 func TestOutagesTakeMongoDBsShapes(t *testing.T) {
@@ -221,7 +210,7 @@ func TestExplain(t *testing.T) {
 
 	const pipeline = `aggregate: "c", pipeline: [{$match: {k: {$gte: 9}}}, {$limit: 1}], cursor: {}`
 	r.shows(`[{$limit: 1}]`, "t", `{`+pipeline+`, explain: true}`, "splitPipeline", "mergerPart")
-	r.shows("10", "t", `{explain: {`+pipeline+`}}`, "shards", "shard1", "executionStats", "nReturned")
+	r.shows("1", "t", `{explain: {`+pipeline+`}}`, "shards", "shard1", "executionStats", "nReturned")
 }
 
 func TestSizes(t *testing.T) {
@@ -238,7 +227,7 @@ func TestSizes(t *testing.T) {
 
 func TestAChosenRouterIsStaleUntilFlushed(t *testing.T) {
 	first := newRig(t)
-	second := rig{t, NewRouterServer(first.cluster.NewRouter())}
+	second := rig{t, NewRouterServer(first.cluster.NewRouter()), first.cluster}
 	refreshes := func() int {
 		profiler := first.cluster.Profile()
 		second.finds(`[{_id: 1, k: 1}]`, "t", `{find: "c", filter: {k: 1}}`)
@@ -251,4 +240,17 @@ func TestAChosenRouterIsStaleUntilFlushed(t *testing.T) {
 	first.ok("admin", `{moveChunk: "t.c", find: {k: 1}, to: "shard2"}`)
 	second.ok("admin", `{flushRouterConfig: 1}`)
 	assert.Equal(t, 0, refreshes())
+}
+
+func TestTheRouterThatCarriesAChangeLearnsOfIt(t *testing.T) {
+	first := newRig(t)
+	second := rig{t, NewRouterServer(first.cluster.NewRouter()), first.cluster}
+	profiler := first.cluster.Profile()
+	second.ok("t", `{find: "c", filter: {k: 1}}`)
+	second.ok("admin", `{moveChunk: "t.c", find: {k: 1}, to: "shard2"}`)
+	second.ok("t", `{find: "c", filter: {k: 1}}`)
+	first.ok("t", `{find: "c", filter: {k: 1}}`)
+	reads := profiler.Stop()
+	assert.Equal(t, 0, reads[1].Route.Refreshes)
+	assert.Equal(t, 1, reads[2].Route.Refreshes)
 }

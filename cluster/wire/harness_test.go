@@ -11,6 +11,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/command"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -19,12 +20,13 @@ import (
 type rig struct {
 	testing.TB
 	*Server
+	cluster *cluster.Cluster
 }
 
 func newRig(t testing.TB) rig {
 	c, err := cluster.New(cluster.Options{Shards: 3})
 	require.NoError(t, err)
-	r := rig{t, NewServer(c)}
+	r := rig{t, NewServer(c), c}
 	t.Cleanup(func() { r.Close() })
 	r.ok("admin", `{balancerStop: 1}`)
 	r.ok("admin", `{shardCollection: "t.c", key: {k: 1}}`)
@@ -41,11 +43,11 @@ func newRig(t testing.TB) rig {
 func commandBody(t testing.TB, database, text string) bson.Raw {
 	doc, err := rawbson.ParseShell(text)
 	require.NoError(t, err, text)
-	return append(object(nil), rawbson.Body(doc)...).text("$db", database).raw()
+	return append(rawbson.Object(nil), rawbson.Body(doc)...).Text("$db", database).Raw()
 }
 
 func (r rig) run(database, text string) bson.Raw {
-	reply := r.answer(&message{body: commandBody(r, database, text)}, 1).raw()
+	reply := r.commands.Run(r.Context(), &command.Connection{ID: 1}, &command.Message{Body: commandBody(r, database, text)}).Raw()
 	require.NoError(r, rawbson.ValidateCommand(reply))
 	return reply
 }

@@ -14,15 +14,10 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/wiremessage"
 
+	"github.com/shardarium/shardarium/internal/command"
+	"github.com/shardarium/shardarium/internal/fields"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
-)
-
-// MongoDB's limits on one message.
-const (
-	MaxMessageSize = 48_000_000
-	// MaxBatchSize is the most documents or statements in one command.
-	MaxBatchSize = 100_000
 )
 
 const (
@@ -39,19 +34,9 @@ var errMalformed = errors.New("malformed message")
 
 // A message is one OP_MSG or OP_QUERY. Unless it has a refusal, its documents are valid BSON.
 type message struct {
+	command.Message
 	id           int32
-	legacy       bool // OP_QUERY, with which a connection opens
 	wantsNoReply bool
-	body         bson.Raw
-	sequences    []sequence
-	// refusal is why a message that is well framed cannot be run. The connection outlives it.
-	refusal error
-}
-
-// A sequence is an array field of a command that is sent beside its body.
-type sequence struct {
-	name string
-	docs []bson.Raw
 }
 
 // readMessage returns an error if the connection cannot go on.
@@ -61,15 +46,16 @@ func readMessage(in *bufio.Reader) (*message, error) {
 		return nil, err
 	}
 	length, id, _, opcode, _, _ := wiremessage.ReadHeader(header)
-	if length < headerSize || length > MaxMessageSize || opcode != wiremessage.OpMsg && opcode != opcodeQuery {
+	if length < headerSize || length > command.MaxMessageSize || opcode != wiremessage.OpMsg && opcode != opcodeQuery {
 		return nil, fmt.Errorf("%w: %d bytes with opcode %d", errMalformed, length, opcode)
 	}
 	whole, err := readGradually(in, int(length))
 	if err != nil {
 		return nil, err
 	}
-	m := &message{id: id, legacy: opcode == opcodeQuery}
-	if m.legacy {
+	m := &message{id: id}
+	m.Legacy = opcode == opcodeQuery
+	if m.Legacy {
 		return m, m.parseQuery(whole[headerSize:])
 	}
 	return m, m.parseMsg(whole)
@@ -105,9 +91,9 @@ func (m *message) parseMsg(whole []byte) error {
 	for len(rest) > 0 {
 		var err error
 		switch kind := wiremessage.SectionType(rest[0]); {
-		case kind == wiremessage.SingleDocument && m.body == nil:
-			m.body, rest, err = m.cutDocument(rest[1:])
-		case kind == wiremessage.DocumentSequence && len(m.sequences) < maxSequences:
+		case kind == wiremessage.SingleDocument && m.Body == nil:
+			m.Body, rest, err = m.cutDocument(rest[1:])
+		case kind == wiremessage.DocumentSequence && len(m.Sequences) < maxSequences:
 			rest, err = m.cutSequence(rest[1:])
 		default:
 			err = fmt.Errorf("%w: unexpected section of kind %d", errMalformed, kind)
@@ -116,7 +102,7 @@ func (m *message) parseMsg(whole []byte) error {
 			return err
 		}
 	}
-	if m.body == nil {
+	if m.Body == nil {
 		return fmt.Errorf("%w: no body", errMalformed)
 	}
 	return nil
@@ -138,8 +124,8 @@ func (m *message) cutDocument(data []byte) (doc bson.Raw, rest []byte, err error
 	}
 	if err := rawbson.ValidateCommand(doc); errors.Is(err, mongoerr.InvalidBSON) {
 		return nil, nil, fmt.Errorf("%w: %w", errMalformed, err)
-	} else if m.refusal == nil {
-		m.refusal = err
+	} else if m.Refusal == nil {
+		m.Refusal = err
 	}
 	return doc, rest, nil
 }
@@ -154,21 +140,17 @@ func (m *message) cutSequence(data []byte) (rest []byte, err error) {
 		return nil, fmt.Errorf("%w: a sequence has no name", errMalformed)
 	}
 	var docs []bson.Raw
-	for len(section) > 0 && m.refusal == nil {
+	for len(section) > 0 && m.Refusal == nil {
 		var doc bson.Raw
 		if doc, section, err = m.cutDocument(section); err != nil {
 			return nil, err
 		}
-		if docs = append(docs, doc); len(docs) > MaxBatchSize {
-			m.refusal = batchSizeError(name)
+		if docs = append(docs, doc); len(docs) > fields.MaxBatchSize {
+			m.Refusal = fields.BatchSizeError(name)
 		}
 	}
-	m.sequences = append(m.sequences, sequence{name, docs})
+	m.Sequences = append(m.Sequences, fields.Sequence{Name: name, Docs: docs})
 	return rest, nil
-}
-
-func batchSizeError(field string) error {
-	return mongoerr.New(mongoerr.InvalidLength, "%s must hold 1 to %d documents", field, MaxBatchSize)
 }
 
 func (m *message) parseQuery(data []byte) error {
@@ -179,29 +161,27 @@ func (m *message) parseQuery(data []byte) error {
 		return fmt.Errorf("%w: a query is cut short", errMalformed)
 	}
 	var err error
-	if m.body, _, err = m.cutDocument(data[skipAndLimit:]); err != nil || m.refusal != nil {
+	if m.Body, _, err = m.cutDocument(data[skipAndLimit:]); err != nil || m.Refusal != nil {
 		return err
 	}
 	if !strings.HasSuffix(ns, ".$cmd") {
-		m.refusal = errLegacy
+		m.Refusal = command.ErrLegacy
 	}
-	if wrapped, ok := rawbson.Lookup(m.body, "$query").DocumentOK(); ok {
-		m.body = wrapped
+	if wrapped, ok := rawbson.Lookup(m.Body, "$query").DocumentOK(); ok {
+		m.Body = wrapped
 	}
 	return nil
 }
 
-var errLegacy = mongoerr.Unsupported("OP_QUERY for anything but the handshake")
-
 // frame wraps a reply as the answer to m.
-func (m *message) frame(reply object) []byte {
+func (m *message) frame(reply rawbson.Object) []byte {
 	const framing = 64
 	out, opcode := make([]byte, 0, len(reply)+framing), wiremessage.OpMsg
-	if m.legacy {
+	if m.Legacy {
 		opcode = wiremessage.OpReply
 	}
 	start, out := wiremessage.AppendHeaderStart(out, m.id, m.id, opcode)
-	if m.legacy {
+	if m.Legacy {
 		out = wiremessage.AppendReplyCursorID(wiremessage.AppendReplyFlags(out, 0), 0)
 		out = wiremessage.AppendReplyNumberReturned(wiremessage.AppendReplyStartingFrom(out, 0), 1)
 	} else {

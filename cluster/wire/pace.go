@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/deployment"
 )
 
 // DefaultPace is fast enough for the balancer to settle in moments: 15 virtual minutes take about a second.
@@ -20,7 +21,10 @@ const (
 )
 
 // Pace advances the cluster's clock so many times faster than the wall clock, until ctx ends.
+// The pace never reaches documents: unless the cluster has an Options.Clock, they follow the wall clock from now on.
 func Pace(ctx context.Context, c *cluster.Cluster, times float64) {
+	d := deployment.Of(c)
+	d.FollowClock(time.Now)
 	ticker := time.NewTicker(paceTick)
 	defer ticker.Stop()
 	for last := time.Now(); ; {
@@ -28,7 +32,9 @@ func Pace(ctx context.Context, c *cluster.Cluster, times float64) {
 		case <-ctx.Done():
 			return
 		case now := <-ticker.C:
-			c.Advance(time.Duration(float64(min(now.Sub(last), longestTick)) * min(times, MaxPace)))
+			d.LockToChange()
+			d.Clock.Advance(time.Duration(float64(min(now.Sub(last), longestTick)) * min(times, MaxPace)))
+			d.Unlock()
 			last = now
 		}
 	}

@@ -1,16 +1,15 @@
 package wire
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"sync"
 	"time"
 
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/command"
 )
 
 // Limits on a server's connections.
@@ -22,11 +21,10 @@ const (
 
 // A Server is one mongos in front of a cluster. It is safe for concurrent use.
 type Server struct {
-	cluster  *cluster.Cluster
-	router   *cluster.Router
-	release  release
-	cursors  cursorTable
-	sessions sessionTable
+	commands *command.Service
+	// closing ends the operations that are under way.
+	closing   context.Context
+	interrupt context.CancelFunc
 
 	mu          sync.Mutex
 	closed      bool
@@ -41,11 +39,9 @@ func NewServer(c *cluster.Cluster) *Server { return NewRouterServer(c.Router()) 
 
 // NewRouterServer returns a server that goes through a chosen router, which can be stale on its own.
 func NewRouterServer(r *cluster.Router) *Server {
-	c := r.Cluster()
-	return &Server{
-		cluster: c, router: r, release: releases[c.Options().Version],
-		listeners: map[net.Listener]bool{}, connections: map[net.Conn]bool{},
-	}
+	s := &Server{commands: command.NewService(r), listeners: map[net.Listener]bool{}, connections: map[net.Conn]bool{}}
+	s.closing, s.interrupt = context.WithCancel(context.Background())
+	return s
 }
 
 // Serve answers the listener's connections until Close, and then returns nil. It closes the listener.
@@ -85,7 +81,7 @@ func (s *Server) DialContext(_ context.Context, _, _ string) (net.Conn, error) {
 	return client, nil
 }
 
-// Close stops listening, closes every connection and cursor, and waits for the commands under way.
+// Close stops listening, closes every connection and cursor, and ends the commands under way.
 // The cluster stays as it is.
 func (s *Server) Close() error {
 	s.mu.Lock()
@@ -97,8 +93,9 @@ func (s *Server) Close() error {
 		conn.Close()
 	}
 	s.mu.Unlock()
+	s.interrupt()
 	s.serving.Wait()
-	s.cursors.killAll()
+	s.commands.Close()
 	return nil
 }
 
@@ -125,23 +122,4 @@ func (s *Server) admit(conn net.Conn) error {
 		conn.Close()
 	})
 	return nil
-}
-
-// converse answers one message after another, until one is malformed or the client leaves.
-func (s *Server) converse(conn io.ReadWriteCloser, id int32) error {
-	idle := time.AfterFunc(ConnectionTimeout, func() { conn.Close() })
-	defer idle.Stop()
-	in := bufio.NewReader(conn)
-	for {
-		m, err := readMessage(in)
-		if err != nil {
-			return err
-		}
-		idle.Reset(ConnectionTimeout)
-		if reply := s.answer(m, id); !m.wantsNoReply {
-			if _, err := conn.Write(m.frame(reply)); err != nil {
-				return err
-			}
-		}
-	}
 }

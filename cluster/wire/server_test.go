@@ -21,6 +21,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/wiremessage"
 
+	"github.com/shardarium/shardarium/internal/command"
+	"github.com/shardarium/shardarium/internal/fields"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -72,9 +74,9 @@ func (r rig) exchange(conn net.Conn, request []byte) bson.Raw {
 
 func TestFramesAndFlags(t *testing.T) {
 	r := newRig(t)
-	conn, empty := r.dial(), object{}.raw()
-	assert.Equal(t, "isdbgrid", r.exchange(conn, opQuery(object{}.count("ismaster", 1).text("newOffer", "x").raw())).Lookup("msg").StringValue())
-	assert.EqualValues(t, 115, r.exchange(conn, opQuery(object{}.count("ping", 1).raw())).Lookup("code").Int32())
+	conn, empty := r.dial(), rawbson.Object{}.Raw()
+	assert.Equal(t, "isdbgrid", r.exchange(conn, opQuery(rawbson.Object{}.Count("ismaster", 1).Text("newOffer", "x").Raw())).Lookup("msg").StringValue())
+	assert.EqualValues(t, 115, r.exchange(conn, opQuery(rawbson.Object{}.Count("ping", 1).Raw())).Lookup("code").Int32())
 
 	insert := bodySection(commandBody(t, "t", `{insert: "d"}`))
 	_, err := conn.Write(opMsg(wiremessage.MoreToCome, sequenceSection("documents", empty, empty), insert))
@@ -83,13 +85,13 @@ func TestFramesAndFlags(t *testing.T) {
 	assert.EqualValues(t, 2, r.exchange(conn, opMsg(wiremessage.ChecksumPresent|wiremessage.ExhaustAllowed, count)).Lookup("n").Int32())
 	assert.Contains(t, r.exchange(conn, opMsg(0, count, sequenceSection("stray", empty))).Lookup("errmsg").StringValue(), "stray")
 
-	tooMany := sequenceSection("documents", slices.Repeat([]bson.Raw{empty}, MaxBatchSize+1)...)
+	tooMany := sequenceSection("documents", slices.Repeat([]bson.Raw{empty}, fields.MaxBatchSize+1)...)
 	assert.EqualValues(t, 16, r.exchange(conn, opMsg(0, insert, tooMany)).Lookup("code").Int32())
-	var deep object
+	var deep rawbson.Object
 	for range rawbson.MaxCommandDepth + 1 {
-		deep = object{}.object("a", deep)
+		deep = rawbson.Object{}.Object("a", deep)
 	}
-	assert.EqualValues(t, 15, r.exchange(conn, opMsg(0, insert, sequenceSection("documents", deep.raw()))).Lookup("code").Int32())
+	assert.EqualValues(t, 15, r.exchange(conn, opMsg(0, insert, sequenceSection("documents", deep.Raw()))).Lookup("code").Int32())
 	assert.EqualValues(t, 2, r.exchange(conn, opMsg(0, count)).Lookup("n").Int32())
 }
 
@@ -98,7 +100,7 @@ func malformedMessages(t testing.TB) map[string][]byte {
 	wrongSum := opMsg(wiremessage.ChecksumPresent, ping)
 	wrongSum[len(wrongSum)-1]++
 	return map[string][]byte{
-		"oversized":           header(MaxMessageSize+1, wiremessage.OpMsg),
+		"oversized":           header(command.MaxMessageSize+1, wiremessage.OpMsg),
 		"negative length":     header(-1, wiremessage.OpMsg),
 		"compressed":          header(headerSize, wiremessage.OpCompressed),
 		"no flags":            header(headerSize, wiremessage.OpMsg),
@@ -110,8 +112,8 @@ func malformedMessages(t testing.TB) map[string][]byte {
 		"two bodies":          opMsg(0, ping, ping),
 		"unknown section":     opMsg(0, ping, []byte{2}),
 		"body cut short":      opMsg(0, ping[:len(ping)-1]),
-		"bad BSON":            opMsg(0, bodySection(object("\x20a\x00").raw())),
-		"bad BSON in a batch": opMsg(0, ping, sequenceSection("documents", object("\x02a\x00").raw())),
+		"bad BSON":            opMsg(0, bodySection(rawbson.Object("\x20a\x00").Raw())),
+		"bad BSON in a batch": opMsg(0, ping, sequenceSection("documents", rawbson.Object("\x02a\x00").Raw())),
 	}
 }
 
@@ -127,7 +129,7 @@ func TestAMalformedMessageClosesOnlyItsConnection(t *testing.T) {
 func TestAHeaderAloneAllocatesLittle(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, err := readMessage(bufio.NewReader(bytes.NewReader(header(MaxMessageSize, wiremessage.OpMsg))))
+	_, err := readMessage(bufio.NewReader(bytes.NewReader(header(command.MaxMessageSize, wiremessage.OpMsg))))
 	runtime.ReadMemStats(&after)
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
@@ -187,19 +189,20 @@ func FuzzMessage(f *testing.F) {
 	for _, data := range malformedMessages(f) {
 		f.Add(data)
 	}
-	f.Add(opQuery(object{}.object("$query", object{}.count("isMaster", 1)).raw()))
-	f.Add(opMsg(0, bodySection(commandBody(f, "t", `{insert: "c"}`)), sequenceSection("documents", object{}.count("k", 3).raw())))
+	f.Add(opQuery(rawbson.Object{}.Object("$query", rawbson.Object{}.Count("isMaster", 1)).Raw()))
+	f.Add(opMsg(0, bodySection(commandBody(f, "t", `{insert: "c"}`)), sequenceSection("documents", rawbson.Object{}.Count("k", 3).Raw())))
 	f.Add(slices.Concat(
 		opMsg(0, bodySection(commandBody(f, "t", `{find: "c", batchSize: 1}`))),
 		opMsg(wiremessage.ChecksumPresent, bodySection(commandBody(f, "t", `{getMore: 1, collection: "c"}`)))))
 	original := newRig(f).cluster
 	f.Fuzz(func(t *testing.T, data []byte) {
-		s, in := NewServer(original.Fork()), bufio.NewReader(bytes.NewReader(data))
+		fork := original.Fork()
+		s, in := NewServer(fork), bufio.NewReader(bytes.NewReader(data))
 		defer s.Close()
 		for m, err := readMessage(in); err == nil; m, err = readMessage(in) {
-			requireSound(t, s.answer(m, 1), m.body)
+			requireSound(t, s.commands.Run(t.Context(), &command.Connection{}, &m.Message), m.Body)
 		}
-		require.NoError(t, s.cluster.Check())
+		require.NoError(t, fork.Check())
 	})
 }
 
@@ -208,7 +211,7 @@ func BenchmarkDriver(b *testing.B) {
 	b.Run("InsertOne", func(b *testing.B) {
 		col, ctx := collection(b), context.Background()
 		for i := 20; b.Loop(); i++ {
-			if _, err := col.InsertOne(ctx, object{}.count("_id", i).count("k", i).raw()); err != nil {
+			if _, err := col.InsertOne(ctx, rawbson.Object{}.Count("_id", i).Count("k", i).Raw()); err != nil {
 				b.Fatal(err)
 			}
 		}
@@ -216,7 +219,7 @@ func BenchmarkDriver(b *testing.B) {
 	b.Run("FindOne", func(b *testing.B) {
 		col, ctx := collection(b), context.Background()
 		for i := 0; b.Loop(); i++ {
-			if err := col.FindOne(ctx, object{}.count("k", i%20).raw()).Err(); err != nil {
+			if err := col.FindOne(ctx, rawbson.Object{}.Count("k", i%20).Raw()).Err(); err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"strings"
 	"sync"
@@ -14,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/router"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -34,37 +33,18 @@ func TestARetryGetsTheFirstAnswer(t *testing.T) {
 	r.refused("t", `{insert: "c", documents: [{}], txnNumber: 7}`, 72)
 
 	r.ok("admin", `{endSessions: [`+lsid+`]}`)
-	assert.Empty(t, r.sessions.byID)
-	assert.Zero(t, r.sessions.bytes)
+	r.shows("3", "t", increment(1, 5), "value", "v") // the number is free again
 }
 
 func TestARetryOfAWriteThatFailedIsRun(t *testing.T) {
 	r := newRig(t)
 	insert := `{insert: "c", documents: [{k: 15}], txnNumber: 1, lsid: ` + lsid + `}`
-	require.NoError(t, r.cluster.Stop("shard1", 0))
+	require.NoError(t, r.cluster.Stop("shard1"))
 	r.shows("0", "t", insert, "n")
-	r.cluster.Advance(cluster.ElectionTime)
+	require.NoError(t, r.cluster.Start("shard1"))
 	r.shows("1", "t", insert, "n")
 	r.shows("1", "t", insert, "n")
 	r.shows("21", "t", `{count: "c"}`, "n")
-}
-
-func TestTheLeastRecentSessionIsForgotten(t *testing.T) {
-	var table sessionTable
-	id := func(n int) (id sessionID) {
-		binary.BigEndian.PutUint64(id[:], uint64(n))
-		return id
-	}
-	for n := range MaxSessions + 1 {
-		table.use(id(0))
-		table.charge(table.use(id(n)), 1)
-	}
-	assert.Len(t, table.byID, MaxSessions)
-	assert.NotNil(t, table.byID[id(0)])
-	assert.Nil(t, table.byID[id(1)])
-
-	table.charge(table.use(id(2)), MaxSessionBytes-9)
-	assert.Len(t, table.byID, 10)
 }
 
 func (r rig) openCursor(options string) (getMore string) {
@@ -84,12 +64,8 @@ func TestCursors(t *testing.T) {
 	r.openCursor("")
 	r.shows("0", "t", `{getMore: 2, collection: "c"}`, "cursor", "id")
 	r.shows("0", "t", `{find: "c", batchSize: 1, singleBatch: true}`, "cursor", "id")
-	assert.Empty(t, r.cursors.byID)
-	assert.Zero(t, r.cursors.bytes)
-
-	for range MaxCursors {
-		_, err := r.cursors.keep(&cursor{timeout: time.Hour})
-		require.NoError(t, err)
+	for range router.MaxCursors { // none of those above is still open
+		r.openCursor("")
 	}
 	r.refused("t", `{find: "c", batchSize: 1}`, 146)
 	r.ok("t", `{find: "c"}`)
@@ -101,10 +77,10 @@ func TestIdleCursorsTimeOutOnTheWallClock(t *testing.T) {
 		more, patient := r.openCursor(""), r.openCursor(", noCursorTimeout: true")
 		r.cluster.Advance(24 * time.Hour)
 		for range 2 {
-			time.Sleep(CursorTimeout - time.Second)
+			time.Sleep(router.CursorTimeout - time.Second)
 			r.ok("t", more)
 		}
-		time.Sleep(CursorTimeout + time.Second)
+		time.Sleep(router.CursorTimeout + time.Second)
 		r.refused("t", more, 43)
 		r.ok("t", patient)
 	})

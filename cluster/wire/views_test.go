@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/deployment"
 )
 
 func TestViews(t *testing.T) {
@@ -17,7 +18,7 @@ func TestViews(t *testing.T) {
 	r.shows(`["shard0", "shard1"]`, "config", `{distinct: "chunks", key: "shard"}`, "values")
 	r.finds(`[{mongoVersion: "8.0.23"}]`, "config", `{find: "mongos", projection: {_id: 0, mongoVersion: 1}}`)
 	r.finds(`[]`, "admin", `{aggregate: "atlascli", pipeline: [], cursor: {}}`)
-	for name := range views {
+	for _, name := range deployment.ConfigCollections {
 		r.ok("config", `{find: "`+name+`"}`)
 	}
 	assert.Contains(t, r.refused("config", `{find: "rangeDeletions"}`, 115), "rangeDeletions")
@@ -33,11 +34,23 @@ func TestWritesToSettings(t *testing.T) {
 	set := func(id, fields string) string {
 		return `{update: "settings", updates: [{q: {_id: "` + id + `"}, u: {$set: ` + fields + `}, upsert: true}]}`
 	}
+	replace := func(fields string) string {
+		return `{update: "settings", updates: [{q: {_id: "balancer"}, u: ` + fields + `}]}`
+	}
+	refused := func(text string, code int32) string {
+		failure := r.ok("config", text).Lookup("writeErrors", "0").Document()
+		assert.Equal(t, code, failure.Lookup("code").Int32(), text)
+		return failure.Lookup("errmsg").StringValue()
+	}
 	for _, step := range []struct {
 		text string
 		want cluster.Settings
 	}{
-		{set("balancer", `{stopped: false}`), cluster.Settings{ChunkSize: 128 << 20, Balancer: true}},
+		{set("balancer", `{stopped: false}`), cluster.Settings{ChunkSize: 128 << 20}}, // the mode is still off
+		{replace(`{stopped: true}`), cluster.Settings{ChunkSize: 128 << 20}},
+		{replace(`{stopped: true}`), cluster.Settings{ChunkSize: 128 << 20}},
+		{replace(`{mode: "off"}`), cluster.Settings{ChunkSize: 128 << 20}},
+		{set("balancer", `{stopped: false, mode: "full"}`), cluster.Settings{ChunkSize: 128 << 20, Balancer: true}},
 		{set("balancer", `{mode: "off"}`), cluster.Settings{ChunkSize: 128 << 20}},
 		{`{insert: "settings", documents: [{_id: "chunksize", value: 8}]}`, cluster.Settings{ChunkSize: 8 << 20}},
 		{set("chunksize", `{value: 0.5}`), cluster.Settings{ChunkSize: 512 << 10}},
@@ -49,12 +62,12 @@ func TestWritesToSettings(t *testing.T) {
 	}
 
 	before := r.cluster.Settings()
-	assert.Contains(t, r.refused("config", set("balancer", `{stopped: true, activeWindow: {start: "23:00", stop: "6:00"}}`), 115), "activeWindow")
-	assert.Contains(t, r.refused("config", set("autosplit", `{enabled: true}`), 115), "autosplit")
-	r.refused("config", set("chunksize", `{value: 1025}`), 72)
-	r.refused("config", set("chunksize", `{value: 0}`), 72)
-	r.refused("config", `{update: "collections", updates: [{q: {}, u: {$set: {key: {j: 1}}}}]}`, 115)
-	r.refused("config", `{delete: "chunks", deletes: [{q: {}, limit: 0}]}`, 115)
+	assert.Contains(t, refused(set("balancer", `{stopped: true, activeWindow: {start: "23:00", stop: "6:00"}}`), 115), "activeWindow")
+	assert.Contains(t, refused(set("other", `{enabled: true}`), 115), "other")
+	refused(set("chunksize", `{value: 1025}`), 72)
+	refused(set("chunksize", `{value: 0}`), 72)
+	refused(`{update: "collections", updates: [{q: {}, u: {$set: {key: {j: 1}}}}]}`, 115)
+	refused(`{delete: "chunks", deletes: [{q: {}, limit: 0}]}`, 115)
 	r.refused("config", `{dropDatabase: 1}`, 115)
 	assert.Equal(t, before, r.cluster.Settings())
 }

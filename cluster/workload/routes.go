@@ -117,7 +117,7 @@ func sortIntoShapes(operations []Operation) (queries []routed, shapes []*QuerySh
 }
 
 // Compile returns the operation's filter in a form that routes quickly, or why it cannot be routed.
-func (o Operation) Compile() (filter *router.Filter, err error) {
+func (o Operation) Compile() (filter *match.Filter, err error) {
 	switch {
 	case o.Collation != nil: // it decides whether a string in the filter narrows the key
 		err = mongoerr.Unsupported("a collation")

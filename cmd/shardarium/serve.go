@@ -33,6 +33,7 @@ func (s *serveCommand) newCluster() (*cluster.Cluster, error) {
 	}
 	options.OrphanDelay = cmp.Or(s.OrphanDelay, cluster.NoDelay)
 	options.Start = time.Now().UTC() // the shell compares the cluster's dates with its own clock
+	options.Clock = time.Now
 	return cluster.New(options)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -121,7 +122,7 @@ func (s *simulateCommand) prepare(ctx context.Context, con *console) (sim worklo
 
 func uniqueConflicts(data *workload.Dataset, key shardkey.Pattern) (notes []string) {
 	for _, index := range data.Indexes {
-		if !(cluster.Index{Key: index.Key, Unique: index.Unique}).UniqueAllows(key) {
+		if !(store.IndexSpec{Key: index.Key, Unique: index.Unique}).UniqueAllows(key) {
 			notes = append(notes, fmt.Sprintf(
 				"MongoDB would refuse this key while the collection has its unique index %s. The simulation goes without it.", index.Name))
 		}

@@ -1,6 +1,8 @@
 package mongoerr
 
-import "strconv"
+import (
+	"strconv"
+)
 
 // A Code is one of MongoDB's error numbers. It is an error itself, to be the target of errors.Is.
 type Code int32
@@ -33,15 +35,18 @@ const (
 	EmptyFieldName                  Code = 56
 	CommandNotFound                 Code = 59
 	ShardKeyNotFound                Code = 61
+	WriteConcernFailed              Code = 64
 	ImmutableField                  Code = 66
 	CannotCreateIndex               Code = 67
 	ShardNotFound                   Code = 70
 	InvalidOptions                  Code = 72
 	InvalidNamespace                Code = 73
+	UnknownReplWriteConcern         Code = 79
 	IndexOptionsConflict            Code = 85
 	IndexKeySpecsConflict           Code = 86
 	CannotSplit                     Code = 87
 	OperationFailed                 Code = 96
+	UnsatisfiableWriteConcern       Code = 100
 	CommandNotSupported             Code = 115
 	ConflictingOperationInProgress  Code = 117
 	NamespaceNotSharded             Code = 118
@@ -52,6 +57,7 @@ const (
 	ZoneStillInUse                  Code = 163
 	InvalidPipelineOperator         Code = 168
 	CannotIndexParallelArrays       Code = 171
+	QueryPlanKilled                 Code = 175
 	ZoneNotFound                    Code = 177
 	RangeOverlapConflict            Code = 178
 	InvalidIndexSpecificationOption Code = 197
@@ -61,6 +67,7 @@ const (
 	CannotDropShardKeyIndex         Code = 370
 	BSONObjectTooLarge              Code = 10334
 	DuplicateKey                    Code = 11000
+	Interrupted                     Code = 11601
 	StaleConfig                     Code = 13388
 )
 
@@ -91,15 +98,18 @@ var names = map[Code]string{
 	EmptyFieldName:                  "EmptyFieldName",
 	CommandNotFound:                 "CommandNotFound",
 	ShardKeyNotFound:                "ShardKeyNotFound",
+	WriteConcernFailed:              "WriteConcernFailed",
 	ImmutableField:                  "ImmutableField",
 	CannotCreateIndex:               "CannotCreateIndex",
 	ShardNotFound:                   "ShardNotFound",
 	InvalidOptions:                  "InvalidOptions",
 	InvalidNamespace:                "InvalidNamespace",
+	UnknownReplWriteConcern:         "UnknownReplWriteConcern",
 	IndexOptionsConflict:            "IndexOptionsConflict",
 	IndexKeySpecsConflict:           "IndexKeySpecsConflict",
 	CannotSplit:                     "CannotSplit",
 	OperationFailed:                 "OperationFailed",
+	UnsatisfiableWriteConcern:       "UnsatisfiableWriteConcern",
 	CommandNotSupported:             "CommandNotSupported",
 	ConflictingOperationInProgress:  "ConflictingOperationInProgress",
 	NamespaceNotSharded:             "NamespaceNotSharded",
@@ -110,6 +120,7 @@ var names = map[Code]string{
 	ZoneStillInUse:                  "ZoneStillInUse",
 	InvalidPipelineOperator:         "InvalidPipelineOperator",
 	CannotIndexParallelArrays:       "CannotIndexParallelArrays",
+	QueryPlanKilled:                 "QueryPlanKilled",
 	ZoneNotFound:                    "ZoneNotFound",
 	RangeOverlapConflict:            "RangeOverlapConflict",
 	InvalidIndexSpecificationOption: "InvalidIndexSpecificationOption",
@@ -119,6 +130,7 @@ var names = map[Code]string{
 	CannotDropShardKeyIndex:         "CannotDropShardKeyIndex",
 	BSONObjectTooLarge:              "BSONObjectTooLarge",
 	DuplicateKey:                    "DuplicateKey",
+	Interrupted:                     "Interrupted",
 	StaleConfig:                     "StaleConfig",
 }
 

@@ -5,12 +5,16 @@ package mongoerr
 import (
 	"errors"
 	"fmt"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
 )
 
 // An Error is a refusal as MongoDB would make it. errors.Is matches it against its [Code].
 type Error struct {
 	Code    Code
 	Message string
+	// Details holds the other fields of MongoDB's reply, such as a duplicate key's keyPattern and keyValue. It may be nil.
+	Details bson.Raw
 }
 
 // New returns an [Error] with a formatted message.

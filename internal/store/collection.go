@@ -24,11 +24,12 @@ import (
 
 // A Collection is one shard's documents of one collection, orphans included.
 type Collection struct {
-	records []record
-	ids     idTable
-	shared  bool // a clone has the same records and ids: copy them before a write
-	slab    slab
-	size    chunk.Size
+	records   []record
+	firstLive int // no record before this one is live, so that draining from the front stays linear
+	ids       idTable
+	shared    bool // a clone has the same records and ids: copy them before a write
+	slab      slab
+	size      chunk.Size
 
 	highestID []byte // of all _ids ever offered, as ordered bytes
 
@@ -50,7 +51,7 @@ func (c *Collection) Clone() *Collection {
 	c.ids.flush()
 	c.shared = true
 	clone := &Collection{
-		records: c.records, ids: c.ids, shared: true, slab: slab{allocated: c.slab.allocated},
+		records: c.records, firstLive: c.firstLive, ids: c.ids, shared: true, slab: slab{allocated: c.slab.allocated},
 		size: c.size, indexes: make([]*index, len(c.indexes)), pattern: c.pattern, highestID: slices.Clone(c.highestID),
 	}
 	for i, ix := range c.indexes {
@@ -92,7 +93,7 @@ func (c *Collection) add(doc bson.Raw, shardKey []byte) (RecordID, error) {
 	hash := c.hashID(value)
 	if !c.isNewHighest() {
 		if _, taken := c.findID(value, hash); taken {
-			return 0, c.indexes[0].duplicate(doc)
+			return 0, c.indexes[0].duplicate(doc, nil)
 		}
 	}
 	if err := c.stage(doc, shardKey, id); err != nil {
@@ -131,10 +132,13 @@ func (c *Collection) stageIn(ix *index, doc bson.Raw, shardKey []byte, id Record
 		}
 		ix.staged.setOnly(shardKey)
 	}
-	if err == nil && ix.spec.Unique && ix.collides(id) {
-		return ix.duplicate(doc)
+	if err != nil || !ix.spec.Unique {
+		return err
 	}
-	return err
+	if key := ix.collision(id); key != nil {
+		return ix.duplicate(doc, key)
+	}
+	return nil
 }
 
 // shardKeyOf returns bytes that are valid until the next call.
@@ -181,6 +185,9 @@ func (c *Collection) forget(id RecordID, except *index) {
 	}
 	c.ids.remove(idCell{c.hashID(idOf(doc)), id})
 	c.records[id] = record{}
+	for c.firstLive < len(c.records) && !c.records[c.firstLive].live() {
+		c.firstLive++
+	}
 	c.size.Documents--
 	c.size.Bytes -= int64(len(doc))
 }
@@ -206,7 +213,10 @@ func (c *Collection) Repack() {
 		numbers[id] = RecordID(len(records))
 		records = append(records, recordOf(c.slab.copyIn(doc)))
 	}
-	c.records, c.ids, c.shared = records, c.ids.renumbered(numbers), false
+	c.records = records
+	c.firstLive = 0
+	c.ids = c.ids.renumbered(numbers)
+	c.shared = false
 	for _, ix := range c.indexes {
 		if ix.tree != nil {
 			ix.tree = ix.tree.renumbered(numbers)

@@ -92,7 +92,7 @@ func TestIndexesBesideAShardKey(t *testing.T) {
 func TestShardKeySharesItsIndex(t *testing.T) {
 	c := grid(t)
 	require.NoError(t, c.SetShardKey(shardkey.MustParse("{v: 1}")))
-	_, _, used := c.Bounds(ask("{v: 1}", ""))
+	used := indexUsed(c, ask("{v: 1}", "")).Name != ""
 	assert.False(t, used)
 	require.NoError(t, c.CreateIndex(must(NewIndexSpec(IndexSpec{Key: parse("{v: 1}"), Unique: true}))))
 	assert.Len(t, c.indexes, 2)

@@ -6,9 +6,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -67,10 +67,10 @@ func TestIncompleteIndexesServeOnlyWhatTheyHold(t *testing.T) {
 		"{a: 1}": "a_1", "{a: {$gt: 8}}": "a_1", "{a: null}": "", "{a: {$ne: 1}}": "", "{a: {$exists: false}}": "",
 		"{b: 1, c: 6}": "b_1", "{b: 1, c: {$gte: 8}}": "b_1", "{b: 1, c: {$gte: 5}}": "", "{b: 1}": "",
 	} {
-		spec, _, _ := c.Bounds(ask(filter, ""))
+		spec := indexUsed(c, ask(filter, ""))
 		assert.Equal(t, want, spec.Name, filter)
 	}
-	_, _, used := c.Bounds(ask("{}", "{a: 1}"))
+	used := indexUsed(c, ask("{}", "{a: 1}")).Name != ""
 	assert.False(t, used)
 }
 
@@ -96,7 +96,7 @@ func TestOrphansAreHidden(t *testing.T) {
 	for _, filter := range []string{"{a: {$lt: 2}}", "{v: {$lt: 200}}", "{_id: {$lt: 200}}"} {
 		q := ask(filter, "")
 		q.Limit = 30
-		q.Owns = func(key []byte) bool { return string(key) != string(order.AppendInt64(nil, 0)) }
+		q.Owns = func(doc bson.Raw, _ []byte) bool { return doc.Lookup("a").AsInt64() != 0 }
 		found, work, err := c.Find(nil, q)
 		require.NoError(t, err)
 		assert.Equal(t, []int{100, 30, 100}, []int{work.Orphans, work.Returned, int(found[0].ID)}, filter)
@@ -120,7 +120,7 @@ func TestPointReadsDoNotAllocate(t *testing.T) {
 	found := make([]Match, 0, 1)
 	for _, filter := range []string{"{h: 5}", "{_id: 5}"} {
 		q := ask(filter, "")
-		q.Owns = func([]byte) bool { return true }
+		q.Owns = func(bson.Raw, []byte) bool { return true }
 		assert.Zero(t, testing.AllocsPerRun(10, func() { found, _, _ = c.Find(found[:0], q) }), filter)
 		assert.Len(t, found, 1)
 	}

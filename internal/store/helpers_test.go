@@ -54,3 +54,12 @@ func printed(matches []Match) []string {
 	}
 	return texts
 }
+
+// indexUsed returns the first index that a query reads, or the zero value.
+func indexUsed(c *Collection, q Query) IndexSpec {
+	var scan Scan
+	if err := scan.Start(c, &q); err != nil || len(scan.IndexScans()) == 0 {
+		return IndexSpec{}
+	}
+	return scan.IndexScans()[0].Index
+}

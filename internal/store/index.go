@@ -1,12 +1,15 @@
 package store
 
 import (
+	"bytes"
+	"fmt"
+	"iter"
 	"slices"
-	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -18,6 +21,7 @@ type index struct {
 	fields   []field
 	holds    *match.Filter // the documents that a sparse or partial index has; nil = all
 	hidden   bool          // kept only for the shard key's order: queries do not see it
+	dropped  bool          // scans that are under way must end
 	multikey fieldSet      // the fields in which some document has had an array
 	tree     *tree         // nil in the _id index, until a query wants it
 
@@ -38,31 +42,50 @@ func (ix *index) clone() *index {
 	return clone
 }
 
-// collides says whether a record other than id has one of the staged keys.
-func (ix *index) collides(id RecordID) bool {
+// collision returns a staged key that a record other than id has, or nil.
+func (ix *index) collision(id RecordID) []byte {
 	for i := range ix.staged.len() {
 		key := ix.staged.at(i)
 		ix.probe = append(append(ix.probe[:0], key...), 0)
 		for r := range ix.tree.ascend(key, ix.probe) {
 			if slices.ContainsFunc(r.slots(), func(s slot) bool { return s.record != id }) {
-				return true
+				return key
 			}
 		}
 	}
-	return false
+	return nil
 }
 
-func (ix *index) duplicate(doc bson.Raw) error {
-	parts := make([]string, len(ix.fields))
-	for i, f := range ix.fields {
-		values, _ := fieldpath.IndexValues(doc, f.path)
-		parts[i] = f.path + ": " + rawbson.Format(values[0])
-		if len(values) > 1 {
-			parts[i] += " or a later element"
+// A DuplicateKey is the refusal of a document by a unique index.
+type DuplicateKey struct {
+	Index IndexSpec
+	// Key holds the values that another document has, under the index's paths.
+	Key bson.Raw
+}
+
+func (e *DuplicateKey) Error() string {
+	return fmt.Sprintf("the unique index %s already holds %s", e.Index.Name, rawbson.FormatDocument(e.Key))
+}
+
+// Unwrap returns the code.
+func (e *DuplicateKey) Unwrap() error { return mongoerr.DuplicateKey }
+
+// duplicate refuses a document for one of its keys. Of a field's several values, it names the one in that key.
+func (ix *index) duplicate(doc bson.Raw, key []byte) error {
+	var values rawbson.Object
+	for _, f := range ix.fields {
+		candidates, _ := fieldpath.IndexValues(doc, f.path)
+		chosen := candidates[0]
+		for _, v := range candidates {
+			if rest, found := bytes.CutPrefix(key, f.appendValue(nil, v)); found {
+				chosen = v
+				key = rest
+				break
+			}
 		}
+		values = values.Value(f.path, chosen)
 	}
-	return mongoerr.New(mongoerr.DuplicateKey, "E11000 duplicate key: the unique index %s already holds {%s}",
-		ix.spec.Name, strings.Join(parts, ", "))
+	return &DuplicateKey{Index: ix.spec, Key: values.Raw()}
 }
 
 func (ix *index) insertStaged(id RecordID) {
@@ -161,6 +184,7 @@ func (c *Collection) DropIndex(name string) {
 	switch ix := c.indexNamed(name); ix {
 	case nil, c.indexes[0]:
 	case c.byKey:
+		ix.dropped = true
 		ix.hidden, ix.spec = true, IndexSpec{Key: ix.spec.Key}
 	default:
 		c.discard(ix)
@@ -168,6 +192,7 @@ func (c *Collection) DropIndex(name string) {
 }
 
 func (c *Collection) discard(ix *index) {
+	ix.dropped = true
 	c.indexes = slices.DeleteFunc(c.indexes, func(other *index) bool { return other == ix })
 }
 
@@ -213,4 +238,36 @@ func (c *Collection) orderBy(ix *index) {
 		c.discard(c.byKey)
 	}
 	c.byKey = ix
+}
+
+// Indexes lists the indexes, the one on _id first.
+func (c *Collection) Indexes() []IndexSpec {
+	var specs []IndexSpec
+	for _, ix := range c.indexes {
+		if !ix.hidden {
+			specs = append(specs, ix.spec)
+		}
+	}
+	return specs
+}
+
+// CannotRefuse reports whether Insert is sure to take each of the documents, which have valid shard keys.
+// It may say no where Insert would: it looks only for rising _ids, and indexes that take any value.
+func (c *Collection) CannotRefuse(docs iter.Seq[bson.Raw]) bool {
+	for _, ix := range c.indexes[1:] {
+		takesAnything := ix == c.byKey || len(ix.fields) == 1 && !ix.fields[0].hashed
+		if ix.spec.Unique || !takesAnything {
+			return false
+		}
+	}
+	highest := slices.Clone(c.highestID)
+	var id []byte
+	for doc := range docs {
+		id = order.Append(id[:0], idOf(doc))
+		if bytes.Compare(id, highest) <= 0 {
+			return false
+		}
+		highest, id = id, highest
+	}
+	return true
 }

@@ -132,8 +132,16 @@ func (m *mirror) find(t *rapid.T) {
 			return bytes.Compare(must(q.Sort.AppendKey(nil, a.Doc)), must(q.Sort.AppendKey(nil, b.Doc)))
 		}), "%v by %s", printed(found), work.Index)
 	}
-	spec, _, _ := m.Bounds(q)
-	require.Equal(t, work.Index, spec.Name)
+	require.Equal(t, work.Index, indexUsed(m.Collection, q).Name)
+
+	var scan Scan
+	require.NoError(t, scan.Start(m.Collection, &q))
+	var resumed []Match
+	for !scan.Done() {
+		resumed = must(scan.Next(resumed, rapid.IntRange(1, 3).Draw(t, "batch")))
+	}
+	require.Equal(t, found, resumed, "in batches")
+	require.Equal(t, work, scan.Work(), "in batches")
 }
 
 func (m *mirror) deleteRange(t *rapid.T) {

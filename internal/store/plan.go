@@ -1,6 +1,7 @@
 package store
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -22,27 +23,54 @@ type plan struct {
 	narrows  bool                // the first field is bounded
 	sorted   bool
 	backward bool
-	branches []plan // of a rooted $or; the fields above repeat the first
+	branches []plan // of an $or, none with branches of its own; index repeats the first's
+	// distinctFields, if above zero, says how many leading fields of the index need only one match for each value.
+	distinctFields int
+
+	box  box  // the bounds as keys, once the plan has run
+	gaps bool // the box is not one unbroken range
 }
 
-// Bounds returns the index that Find would use, with the intervals of each of its fields.
-// It returns false for a collection scan.
-func (c *Collection) Bounds(q Query) (IndexSpec, [][]bounds.Interval, bool) {
-	p, err := c.plan(q)
-	if err != nil || p.index == nil {
-		return IndexSpec{}, nil, false
+func (c *Collection) plan(q *Query) (p plan, err error) {
+	hint, isDocument := q.Hint.DocumentOK()
+	switch {
+	case q.Hint.Type != 0 && (!isDocument || len(hint) > len(emptyDocument)):
+		p, err = c.hinted(*q)
+	case q.Distinct != "" && q.Filter.IsEmpty():
+		p = c.byLeadingField(*q)
+	default:
+		p = c.choose(*q)
 	}
-	if p.point != nil {
-		p = p.index.plan(Query{Filter: p.point})
+	if q.Distinct != "" {
+		p.distinctFields = p.fieldsThrough(q.Distinct)
 	}
-	return p.index.spec, p.bounds, true
+	return p, err
 }
 
-func (c *Collection) plan(q Query) (plan, error) {
-	if hint, ok := q.Hint.DocumentOK(); q.Hint.Type != 0 && (!ok || len(hint) > len(emptyDocument)) {
-		return c.hinted(q)
+// byLeadingField reads every document, through an index that begins with the distinct path if there is one.
+func (c *Collection) byLeadingField(q Query) plan {
+	for _, ix := range c.indexes {
+		if p := ix.plan(q); !ix.hidden && ix.holds == nil && p.fieldsThrough(q.Distinct) == 1 {
+			return p
+		}
 	}
-	return c.choose(q), nil
+	return plan{}
+}
+
+// fieldsThrough counts the index's fields up to and including a path, or gives 0 if its keys do not tell that path's value.
+func (p *plan) fieldsThrough(path string) int {
+	if p.index == nil || p.point != nil || p.branches != nil || p.backward {
+		return 0
+	}
+	for i, f := range p.index.fields {
+		if p.index.multikey.has(i) {
+			return 0
+		}
+		if f.path == path && !f.hashed {
+			return i + 1
+		}
+	}
+	return 0
 }
 
 func (c *Collection) choose(q Query) plan {
@@ -58,8 +86,8 @@ func (c *Collection) choose(q Query) plan {
 			candidates = append(candidates, p)
 		}
 	}
-	if !slices.ContainsFunc(candidates, func(p plan) bool { return p.narrows }) {
-		if p, ok := c.union(q.Filter); ok {
+	for _, branches := range q.Filter.Alternatives() {
+		if p, ok := c.union(branches); ok {
 			candidates = append(candidates, p)
 		}
 	}
@@ -115,22 +143,23 @@ func (c *Collection) hinted(q Query) (plan, error) {
 	return plan{}, mongoerr.New(mongoerr.BadValue, "the hint %s names no index: create it or leave the hint out", rawbson.Format(q.Hint))
 }
 
-// union plans a rooted $or whose branches each have an index.
-func (c *Collection) union(f *match.Filter) (plan, bool) {
+// union plans an $or whose branches each have an index.
+func (c *Collection) union(alternatives []*match.Filter) (plan, bool) {
 	var branches []plan
-	for _, branch := range f.Branches() {
-		p := c.choose(Query{Filter: branch})
-		if p.index == nil {
+	for _, alternative := range alternatives {
+		switch p := c.choose(Query{Filter: alternative}); {
+		case p.index == nil:
 			return plan{}, false
+		case p.branches != nil:
+			branches = append(branches, p.branches...)
+		default:
+			branches = append(branches, p)
 		}
-		branches = append(branches, p)
 	}
 	if branches == nil {
 		return plan{}, false
 	}
-	p := branches[0]
-	p.branches = branches
-	return p, true
+	return plan{index: branches[0].index, branches: branches}, true
 }
 
 // firstBatch is the number of matches that ends MongoDB's trial of a plan.
@@ -146,10 +175,10 @@ func (c *Collection) race(q Query, candidates []plan) plan {
 	for allowed := 2 * firstBatch; ; allowed *= 4 {
 		best, fewest := -1, allowed
 		for i, p := range candidates {
-			trial := c.newSearch(q, p, min(allowed, fewest+1))
-			trial.found = found[:0]
-			trial.run(p)
-			found = trial.found
+			var trial Scan
+			trial.begin(c, &q, p)
+			trial.maxKeys = min(allowed, fewest+1)
+			found, _ = trial.Next(found[:0], math.MaxInt) // the plan that wins meets the same error
 			keys := trial.work.Keys
 			if keys < fewest || best >= 0 && keys == fewest && p.sorted && !candidates[best].sorted {
 				best, fewest = i, keys
@@ -183,7 +212,7 @@ func (ix *index) plan(q Query) plan {
 		}
 		arrays = append(arrays, top)
 	}
-	if q.Sort != nil {
+	if q.Sort != nil && q.Sort.Collator() == nil {
 		p.sorted, p.backward = p.gives(q.Sort.Fields())
 	}
 	return p

@@ -95,3 +95,13 @@ func (c *Collection) DeleteRange(r chunk.Range) chunk.Size {
 	}
 	return before.Sub(c.size)
 }
+
+// ByIDInRange returns the document with this _id, if there is one in the range.
+func (c *Collection) ByIDInRange(id bson.RawValue, r chunk.Range) (Match, bool) {
+	record, doc, found := c.ByID(id)
+	if !found {
+		return Match{}, false
+	}
+	key, _ := c.shardKeyOf(doc) // every stored document has one
+	return Match{record, doc}, r.Min.Ordered() <= string(key) && string(key) < r.Max.Ordered()
+}

@@ -1,186 +1,379 @@
 package store
 
 import (
-	"bytes"
-	"slices"
-	"sort"
+	"math"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/internal/query/bounds"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/query/sorting"
 )
 
-// A span is an interval of one field, in the index's own order. What is left of a key from that field on
-// lies in it if from <= rest < to. A value followed by 0xFF stands above whatever begins with that value.
-type span struct {
-	from, to []byte
-	// An end that includes its value can be narrowed by the next field's.
-	fromIncluded, toIncluded bool
+// A Query asks for the documents that match a filter.
+type Query struct {
+	Filter *match.Filter
+	Sort   *sorting.Sort // only guides the choice of an index: see Work.Sorted
+	Hint   bson.RawValue // an index's name or key, or {$natural: ±1}; optional
+	Limit  int           // stop after so many matches, unless they still need sorting; 0 = all
+	// Distinct, if set, is a path for each value of which one match is enough.
+	Distinct string
+	// Key is the shard key that the filter fixes, as ordered bytes, if the caller has worked it out.
+	Key []byte
+	// Owns hides orphans; nil owns everything. It gets the document's shard key if that is at hand,
+	// and must not keep it or use the Collection.
+	Owns func(doc bson.Raw, shardKey []byte) bool
+	// Interrupt, if set, is asked now and then whether to give up.
+	Interrupt Interrupt
 }
 
-func spanOf(f field, in bounds.Interval) span {
-	if f.descending {
-		in = bounds.Interval{Low: in.High, High: in.Low, LowOpen: in.HighOpen, HighOpen: in.LowOpen}
+// An Interrupt ends a long scan, by returning an error.
+type Interrupt interface{ Interrupted() error }
+
+// A scan asks its Interrupt once in so many documents.
+const interruptEvery = 256
+
+// A Match is a stored document. Its bytes are valid for ever and must not be changed.
+type Match struct {
+	ID  RecordID
+	Doc bson.Raw
+}
+
+// Work says what a query cost, as explain does.
+type Work struct {
+	Index           string // "" for a collection scan; the first branch's if an $or used several
+	Keys, Documents int    // examined
+	Orphans         int    // matches that Owns hid
+	Returned        int
+	Sorted          bool // the matches are in the order of the query's sort
+}
+
+// A Scan is a query under way. It gives each match once: in the order of its index, or else of insertion.
+// It remembers its place by key, so the collection may change between batches, except by Repack.
+type Scan struct {
+	// Owns starts as the query's, and may be changed between batches.
+	Owns func(doc bson.Raw, shardKey []byte) bool
+
+	c         *Collection
+	plan      plan
+	filter    *match.Filter
+	key       []byte
+	interrupt Interrupt
+	limit     int
+	maxKeys   int // ends a trial of the plan
+
+	branch     int                   // of an $or
+	resume     bound                 // where an index scan goes on; no key before it has begun
+	nextRecord int                   // where a collection scan goes on
+	seen       map[RecordID]struct{} // nil unless a document can turn up twice
+	done       bool
+
+	found      []Match
+	batchEnd   int // the value of work.Returned that completes the batch
+	work       Work
+	branchEnds []Work // the work so far at the end of each branch
+	err        error
+}
+
+// Find appends all the matches to dst.
+func (c *Collection) Find(dst []Match, q Query) ([]Match, Work, error) {
+	var s Scan
+	if err := s.Start(c, &q); err != nil {
+		return dst, Work{}, err
 	}
-	s := span{f.appendBound(nil, in.Low), f.appendBound(nil, in.High), !in.LowOpen, !in.HighOpen}
-	if !s.fromIncluded {
-		s.from = append(s.from, aboveAll...)
+	dst, err := s.Next(dst, math.MaxInt)
+	return dst, s.work, err
+}
+
+// Start plans a query. The Scan must be new.
+func (s *Scan) Start(c *Collection, q *Query) error {
+	p, err := c.plan(q)
+	if err == nil {
+		s.begin(c, q, p)
 	}
-	if s.toIncluded {
-		s.to = append(s.to, aboveAll...)
+	return err
+}
+
+func (s *Scan) begin(c *Collection, q *Query, p plan) {
+	*s = Scan{
+		Owns: q.Owns, c: c, plan: p, filter: q.Filter, key: q.Key, interrupt: q.Interrupt,
+		limit: math.MaxInt, maxKeys: math.MaxInt, work: Work{Sorted: p.sorted},
 	}
-	return s
-}
-
-func spansOf(f field, intervals []bounds.Interval) []span {
-	spans := make([]span, len(intervals))
-	for i, in := range intervals {
-		spans[i] = spanOf(f, in)
+	if q.Limit > 0 && (q.Sort == nil || p.sorted) {
+		s.limit = q.Limit
 	}
-	if f.descending {
-		slices.Reverse(spans)
+	if p.index != nil {
+		s.work.Index = p.index.spec.Name
+	} else if p.backward {
+		s.nextRecord = len(c.records) - 1
 	}
-	return spans
-}
-
-func (s span) isPoint() bool {
-	return s.fromIncluded && s.toIncluded && bytes.Equal(s.from, s.to[:len(s.to)-1])
-}
-
-// firstEndingAbove returns the position of the only span that could hold rest.
-func firstEndingAbove(spans []span, rest []byte) int {
-	return sort.Search(len(spans), func(i int) bool { return bytes.Compare(spans[i].to, rest) > 0 })
-}
-
-func covers(spans []span, s span) bool {
-	i := firstEndingAbove(spans, s.from)
-	return i < len(spans) && bytes.Compare(spans[i].from, s.from) <= 0 && bytes.Compare(s.to, spans[i].to) <= 0
-}
-
-func unbounded(intervals []bounds.Interval) bool {
-	if len(intervals) != 1 {
-		return false
+	if p.branches != nil || p.index != nil && p.index.multikey != 0 {
+		s.seen = map[RecordID]struct{}{}
 	}
-	in := intervals[0]
-	return in.Low.Type == bson.TypeMinKey && in.High.Type == bson.TypeMaxKey && !in.LowOpen && !in.HighOpen
 }
 
-// A box is the spans of each field of an index, up to the last one that is bounded. None is empty.
-type box [][]span
+// Work returns what the scan has cost so far.
+func (s *Scan) Work() Work { return s.work }
 
-// contiguous says whether the keys in the box make one unbroken range.
-func (b box) contiguous() bool {
-	for i, spans := range b {
-		if len(spans) > 1 || i < len(b)-1 && !spans[0].isPoint() {
-			return false
+// Done reports whether the scan has ended.
+func (s *Scan) Done() bool { return s.done }
+
+// Next appends up to n more matches to dst. It gives fewer only at the end.
+func (s *Scan) Next(dst []Match, n int) ([]Match, error) {
+	s.found = dst
+	s.batchEnd = s.work.Returned + min(n, s.limit-s.work.Returned)
+	for !s.done && !s.paused() {
+		s.runBranch()
+	}
+	s.done = s.done || s.err != nil || s.work.Returned == s.limit
+	s.key = nil // the caller's bytes last only for the first batch
+	dst, s.found = s.found, nil
+	return dst, s.err
+}
+
+func (s *Scan) paused() bool {
+	return s.err != nil || s.work.Returned >= s.batchEnd || s.work.Keys >= s.maxKeys
+}
+
+// runBranch goes on with the plan, or with the present branch of an $or, and moves to the next if that ends.
+func (s *Scan) runBranch() {
+	if s.plan.branches == nil {
+		s.done = s.run(&s.plan)
+		return
+	}
+	if s.run(&s.plan.branches[s.branch]) {
+		s.branchEnds = append(s.branchEnds, s.work)
+		s.resume = bound{}
+		s.branch++
+		s.done = s.branch == len(s.plan.branches)
+	}
+}
+
+// run reads until the batch is complete, and reports whether the plan ended first.
+func (s *Scan) run(p *plan) (ended bool) {
+	switch {
+	case p.index == nil:
+		return s.scanRecords(p.backward)
+	case p.index.dropped:
+		s.err = mongoerr.New(mongoerr.QueryPlanKilled, "the index that the cursor was reading has been dropped")
+		return true
+	case p.point != nil:
+		return s.lookUp(p)
+	}
+	return s.scanIndex(p)
+}
+
+func (s *Scan) scanRecords(backward bool) (ended bool) {
+	records := s.c.records
+	step := 1
+	if backward {
+		step = -1
+	} else {
+		s.nextRecord = max(s.nextRecord, s.c.firstLive)
+	}
+	for i := s.nextRecord; s.c.firstLive <= i && i < len(records); i += step {
+		if records[i].live() {
+			s.examine(RecordID(i), nil)
+			if s.paused() {
+				s.nextRecord = i + step
+				return false
+			}
 		}
 	}
 	return true
 }
 
-// appendStart appends the lowest key that has field i in span s.
-func (b box) appendStart(dst []byte, i int, s span) []byte {
-	dst = append(dst, s.from...)
-	if !s.fromIncluded || i+1 == len(b) {
-		return dst
+// lookUp reads the one key that the filter's equalities fix.
+func (s *Scan) lookUp(p *plan) (ended bool) {
+	c := s.c
+	if p.index == c.indexes[0] {
+		value, _ := p.point.Equality("_id")
+		if id, _, ok := c.ByID(value); ok {
+			s.work.Keys++
+			s.examine(id, nil)
+		}
+		return true
 	}
-	return b.appendStart(dst, i+1, b[i+1][0])
-}
-
-// appendEnd appends a key just above all that have field i in span s.
-func (b box) appendEnd(dst []byte, i int, s span) []byte {
-	if !s.toIncluded || i+1 == len(b) {
-		return append(dst, s.to...)
+	key := c.scratch.point[:0]
+	if p.index == c.byKey && p.point == s.filter && s.key != nil {
+		key = append(key, s.key...) // spares hashing it again
+	} else {
+		for _, part := range p.index.fields {
+			value, _ := p.point.Equality(part.path)
+			key = part.appendValue(key, value)
+		}
 	}
-	next := b[i+1]
-	return b.appendEnd(append(dst, s.to[:len(s.to)-1]...), i+1, next[len(next)-1])
+	key = append(key, aboveAll...)
+	c.scratch.point = key
+	return s.scanRange(p, bound{key: key[:len(key)-1]}, bound{key: key})
 }
 
 // scanIndex visits the documents whose keys lie in the plan's bounds.
-func (s *search) scanIndex(p plan) {
-	var b box
-	for i, intervals := range p.bounds {
-		if len(intervals) == 0 {
-			return
+func (s *Scan) scanIndex(p *plan) (ended bool) {
+	if p.box == nil {
+		b, ok := boxOf(p)
+		if !ok {
+			return true
 		}
-		if i == 0 || slices.ContainsFunc(p.bounds[i:], func(later []bounds.Interval) bool { return !unbounded(later) }) {
-			b = append(b, spansOf(p.index.fields[i], intervals))
+		p.box = b
+		p.gaps = !b.contiguous()
+	}
+	first := p.box[0]
+	from := p.box.appendStart(nil, 0, first[0])
+	to := p.box.appendEnd(nil, 0, first[len(first)-1])
+	// Like MongoDB, a scan with gaps reads and counts a key outside the bounds to learn where to seek next.
+	if p.gaps && p.backward {
+		from = nil
+	} else if p.gaps {
+		to = aboveAll
+	}
+	return s.scanRange(p, bound{key: from}, bound{key: to})
+}
+
+func (s *Scan) scanRange(p *plan, from, to bound) (ended bool) {
+	for !s.paused() {
+		if s.resume.key != nil && p.backward {
+			to = s.resume
+		} else if s.resume.key != nil {
+			from = s.resume
+		}
+		s.resume = bound{}
+		s.c.ordered(p.index).walk(from, to, p.backward, func(pg *page, i int) bool { return s.visit(p, pg, i) })
+		if s.resume.key == nil {
+			return true
 		}
 	}
-	from, to := b.appendStart(nil, 0, b[0][0]), b.appendEnd(nil, 0, b[0][len(b[0])-1])
-	if b.contiguous() {
-		s.scanRange(p.index, from, to, p.backward)
-		return
-	}
-	// Like MongoDB, this reads and counts a key outside the bounds to learn where to seek next.
+	return false
+}
+
+// visit handles one index entry, and reports whether to go straight on to the next. If not, it
+// leaves in resume where the scan goes on, or nothing if it is over.
+func (s *Scan) visit(p *plan, pg *page, i int) bool {
+	s.work.Keys++
+	id := pg.slots[i].record
 	var key []byte
-	seek := from
-	if p.backward {
-		seek = to
+	if p.gaps || s.Owns != nil && p.index == s.c.byKey {
+		key = pg.appendKey(s.c.scratch.shardKey[:0], i)
+		s.c.scratch.shardKey = key
 	}
-	for seek != nil {
-		if from, to = seek, aboveAll; p.backward {
-			from, to = nil, seek
-		}
-		seek = nil
-		s.c.ordered(p.index).walk(from, to, p.backward, func(pg *page, i int) bool {
-			s.work.Keys++
-			key = pg.appendKey(key[:0], i)
-			id := pg.slots[i].record
-			var inside bool
-			if inside, seek = b.check(p, key, s.c.records[id]); inside {
-				return s.fetch(p.index, pg, i)
-			}
+	if p.gaps {
+		if inside, seek := p.box.check(p, key, s.c.records[id]); !inside {
+			s.resume = bound{key: seek}
 			return false
-		})
-		if s.exhausted() {
-			return
 		}
 	}
-}
-
-func (s *search) scanRange(ix *index, from, to []byte, backward bool) {
-	s.c.ordered(ix).walk(from, to, backward, func(pg *page, i int) bool {
-		s.work.Keys++
-		return s.fetch(ix, pg, i)
-	})
-}
-
-// check says whether a key lies in the box. If not, it says where the scan goes on, or nil if it is over.
-func (b box) check(p plan, key []byte, r record) (inside bool, seek []byte) {
-	offset := 0
-	for i, spans := range b {
-		prefix, rest := key[:offset:offset], key[offset:]
-		n := firstEndingAbove(spans, rest)
-		if n == len(spans) || bytes.Compare(rest, spans[n].from) < 0 {
-			return false, b.skip(prefix, i, n, p.backward)
-		}
-		switch {
-		case i+1 == len(b):
-		case spans[n].isPoint():
-			offset += len(spans[n].from)
-		case p.index.multikey.has(i):
-			return true, nil // the key does not say where this field ends; the filter checks the others
-		default:
-			var buffer [64]byte
-			f := p.index.fields[i]
-			offset += len(f.appendValue(buffer[:0], columnOf(r.document(), f.path).only))
+	if p.index != s.c.byKey {
+		key = nil
+	}
+	if s.examine(id, key) && p.distinctFields > 0 {
+		if past := keyPastValue(p, s.c.records[id].document()); past != nil {
+			s.resume = bound{key: past}
+			return false
 		}
 	}
-	return true, nil
+	if !s.paused() {
+		return true
+	}
+	if s.work.Returned < s.limit {
+		s.resume = bound{pg.appendKey(nil, i), id}
+		if !p.backward {
+			s.resume.record++
+		}
+	}
+	return false
 }
 
-// skip returns where to seek from a key whose field i, which follows prefix, fell just below span n.
-func (b box) skip(prefix []byte, i, n int, backward bool) []byte {
-	switch {
-	case backward && n > 0:
-		return b.appendEnd(prefix, i, b[i][n-1])
-	case !backward && n < len(b[i]):
-		return b.appendStart(prefix, i, b[i][n])
-	case i == 0:
+// keyPastValue returns a key above all that share a document's distinct value. It returns nil if the
+// document lacks the field, since one with an explicit null may follow under the same key.
+func keyPastValue(p *plan, doc bson.Raw) []byte {
+	fields := p.index.fields[:p.distinctFields]
+	if _, _, v := firstArray(doc, fields[len(fields)-1].path); v.Type == 0 {
 		return nil
-	case backward:
-		return bytes.Clone(prefix)
 	}
-	return append(prefix, aboveAll...)
+	var key []byte
+	for _, f := range fields {
+		key = f.appendValue(key, columnOf(doc, f.path).only)
+	}
+	return append(key, aboveAll...)
+}
+
+// examine keeps a document if it matches and is no orphan. shardKey is nil if it is not at hand.
+func (s *Scan) examine(id RecordID, shardKey []byte) (kept bool) {
+	if s.seen != nil {
+		if _, again := s.seen[id]; again {
+			return false
+		}
+		s.seen[id] = struct{}{}
+	}
+	s.work.Documents++
+	if s.work.Documents%interruptEvery == 0 && s.interrupt != nil {
+		if s.err = s.interrupt.Interrupted(); s.err != nil {
+			return false
+		}
+	}
+	doc := s.c.records[id].document()
+	matches, err := s.filter.Matches(doc)
+	if err != nil || !matches {
+		s.err = err
+		return false
+	}
+	if s.Owns != nil && !s.Owns(doc, shardKey) {
+		s.work.Orphans++
+		return false
+	}
+	s.found = append(s.found, Match{id, doc})
+	s.work.Returned++
+	return true
+}
+
+// An IndexScan is one index that a Scan read.
+type IndexScan struct {
+	Index IndexSpec
+	// Bounds holds each field's intervals as explain prints them, in the order of reading.
+	Bounds          [][]string
+	Backward        bool
+	Distinct        bool // it skipped from value to value
+	Keys, Documents int
+}
+
+// IndexScans describes the plan and what it has read: one scan, one for each branch of an $or, or none for a collection scan.
+func (s *Scan) IndexScans() []IndexScan {
+	if s.plan.index == nil {
+		return nil
+	}
+	branches := s.plan.branches
+	if branches == nil {
+		branches = []plan{s.plan}
+	}
+	var scans []IndexScan
+	var before Work
+	for i, p := range branches {
+		after := s.work
+		if i < len(s.branchEnds) {
+			after = s.branchEnds[i]
+		}
+		scans = append(scans, IndexScan{
+			Index: p.index.spec, Bounds: printBounds(p), Backward: p.backward, Distinct: p.distinctFields > 0,
+			Keys: after.Keys - before.Keys, Documents: after.Documents - before.Documents,
+		})
+		before = after
+	}
+	return scans
+}
+
+func printBounds(p plan) [][]string {
+	if p.point != nil {
+		p = p.index.plan(Query{Filter: p.point})
+	}
+	printed := make([][]string, len(p.bounds))
+	for i, intervals := range p.bounds {
+		for j, interval := range intervals {
+			text := interval.String()
+			if p.index.fields[i].descending != p.backward {
+				text = intervals[len(intervals)-1-j].Backward()
+			}
+			printed[i] = append(printed[i], text)
+		}
+	}
+	return printed
 }

@@ -208,20 +208,25 @@ func (r run) slots() []slot { return r.page.slots[r.low:r.high] }
 // aboveAll is higher than any key: no encoded value begins with this byte, nor does its complement.
 var aboveAll = []byte{0xFF}
 
-func runOf(f fence, from, to []byte) run {
+func runOf(f fence, from, to bound) run {
 	f.page.warm()
-	low := f.page.search(from, 0)
-	return run{f, low, max(low, f.page.search(to, 0))}
+	low := f.page.search(from.key, from.record)
+	return run{f, low, max(low, f.page.search(to.key, to.record))}
 }
 
 // ascend returns the entries with from <= key < to.
 func (t *tree) ascend(from, to []byte) iter.Seq[run] {
+	return t.ascendBetween(bound{key: from}, bound{key: to})
+}
+
+// ascendBetween returns the entries from one place up to, but not including, another.
+func (t *tree) ascendBetween(from, to bound) iter.Seq[run] {
 	return func(yield func(run) bool) {
 		visit := func(f fence) bool {
 			r := runOf(f, from, to)
 			return yield(r) && r.high == len(f.page.slots)
 		}
-		first := t.locate(from, 0)
+		first := t.locate(from.key, from.record)
 		if first.page != nil && !visit(first) { // most look-ups end here, after one descent
 			return
 		}
@@ -232,11 +237,11 @@ func (t *tree) ascend(from, to []byte) iter.Seq[run] {
 	}
 }
 
-// descend returns the runs that ascend does, last first.
-func (t *tree) descend(from, to []byte) iter.Seq[run] {
+// descendBetween returns the runs that ascendBetween does, last first.
+func (t *tree) descendBetween(from, to bound) iter.Seq[run] {
 	return func(yield func(run) bool) {
 		t.flush()
-		t.pages.DescendLessOrEqual(fence{head: t.headOf(to), bound: &bound{key: to}}, func(f fence) bool {
+		t.pages.DescendLessOrEqual(t.fenceAt(to.key, to.record), func(f fence) bool {
 			r := runOf(f, from, to)
 			return yield(r) && r.low == 0
 		})
@@ -261,10 +266,10 @@ func (t *tree) renumbered(numbers []RecordID) *tree {
 	return fresh
 }
 
-// walk visits the entries with from <= key < to one by one, until visit returns false.
-func (t *tree) walk(from, to []byte, backward bool, visit func(p *page, i int) bool) {
+// walk visits the entries between two places one by one, until visit returns false.
+func (t *tree) walk(from, to bound, backward bool, visit func(p *page, i int) bool) {
 	if backward {
-		for r := range t.descend(from, to) {
+		for r := range t.descendBetween(from, to) {
 			for i := r.high - 1; i >= r.low; i-- {
 				if !visit(r.page, i) {
 					return
@@ -273,7 +278,7 @@ func (t *tree) walk(from, to []byte, backward bool, visit func(p *page, i int) b
 		}
 		return
 	}
-	for r := range t.ascend(from, to) {
+	for r := range t.ascendBetween(from, to) {
 		for i := r.low; i < r.high; i++ {
 			if !visit(r.page, i) {
 				return

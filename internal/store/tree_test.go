@@ -18,7 +18,7 @@ type entry struct {
 
 func entriesOf(t *tree, from, to string, backward bool) []entry {
 	entries := []entry{}
-	t.walk([]byte(from), []byte(to), backward, func(p *page, i int) bool {
+	t.walk(bound{key: []byte(from)}, bound{key: []byte(to)}, backward, func(p *page, i int) bool {
 		entries = append(entries, entry{string(p.appendKey(nil, i)), p.slots[i].record})
 		return true
 	})

@@ -1,0 +1,42 @@
+package command
+
+import (
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/fields"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+// readBatch is documents, for a field that needs at least one.
+func readBatch(f *fields.Reader, name string) []bson.Raw {
+	docs := f.Documents(name)
+	if len(docs) == 0 {
+		f.Fail(fields.BatchSizeError(name))
+	}
+	return docs
+}
+
+// readHint reads an index's name or key. An empty key is no hint.
+func readHint(f *fields.Reader) any {
+	v, ok := f.Take("hint", bson.TypeString, bson.TypeEmbeddedDocument)
+	switch {
+	case v.Type == bson.TypeString:
+		return v.StringValue()
+	case !ok || isEmpty(v.Value):
+		return nil
+	}
+	return bson.Raw(v.Value)
+}
+
+// readSimpleCollation accepts the collation that compares bytes, which is the only one there is.
+func readSimpleCollation(f *fields.Reader) {
+	collation := f.Document("collation")
+	if isEmpty(collation) {
+		return
+	}
+	if locale, _ := rawbson.Lookup(collation, "locale").StringValueOK(); locale != "simple" {
+		f.Refuse("collation")
+	}
+}
+
+func isEmpty(doc bson.Raw) bool { return doc == nil || len(rawbson.Body(doc)) == 0 }

@@ -1,0 +1,134 @@
+package command
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/fields"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/router"
+)
+
+// A request is one command on its way through a service. Its Owner is the command's name.
+type request struct {
+	*Service
+	fields.Reader
+	connection *Connection
+	database   string
+	call       router.CallOptions
+	concern    writeConcern
+
+	// isRetryable is set for a write that carries a txnNumber, and wroteNothing by one that failed before it wrote.
+	isRetryable, wroteNothing bool
+	// wroteOn lists the shards that must acknowledge the command.
+	wroteOn []cluster.ShardID
+	// besideError holds fields that the reply has even if the command fails.
+	besideError object
+}
+
+func (r *request) run(m *Message) (object, error) {
+	if m.Refusal != nil {
+		return nil, m.Refusal
+	}
+	r.readName()
+	if !m.Legacy {
+		r.Require("$db")
+	} else if !isHandshake(r.Owner) {
+		return nil, ErrLegacy
+	}
+	if err := r.release.CheckCommand(r.Owner); err != nil {
+		return nil, err
+	}
+	r.readGenericFields()
+	act := lookUp(r.Owner)(r)
+	r.RefuseRest()
+	if r.Err != nil {
+		return nil, r.Err
+	}
+	if r.call.MaxTime > 0 {
+		var cancel context.CancelFunc
+		r.call.Context, cancel = context.WithTimeout(r.call.Context, r.call.MaxTime)
+		defer cancel()
+	}
+	return act()
+}
+
+// readName takes the command's name from its first field.
+func (r *request) readName() {
+	for name := range rawbson.Elements(r.Doc) {
+		r.Owner = string(name)
+		r.Ignore(r.Owner)
+		break
+	}
+}
+
+// readGenericFields reads what any command may carry.
+func (r *request) readGenericFields() {
+	if r.Has("autocommit") || r.Has("startTransaction") {
+		r.Fail(errTransaction)
+	}
+	r.database = r.Text("$db")
+	r.call.MaxTime = time.Duration(r.Size("maxTimeMS")) * time.Millisecond
+	r.Ignore("lsid", "$clusterTime", "apiVersion", "apiDeprecationErrors")
+	r.RefuseIfSet("apiStrict")
+	if comment, given := r.Take("comment"); comment.Type == bson.TypeString {
+		r.call.Comment = comment.StringValue()
+	} else if given {
+		r.call.Comment = rawbson.Format(comment)
+	}
+	if preference := r.Document("$readPreference"); preference != nil {
+		mode, _ := rawbson.Lookup(preference, "mode").StringValueOK()
+		r.call.ReadPreference = router.ReadPreference(mode)
+	}
+	r.Within("writeConcern", r.Document("writeConcern"), r.concern.read)
+	r.Within("readConcern", r.Document("readConcern"), func(f *fields.Reader) {
+		f.Ignore("afterClusterTime")
+		// With no replication lag, these levels see the same. "available" would show orphans.
+		if level := f.Text("level"); !slices.Contains([]string{"", "local", "majority", "linearizable"}, level) {
+			f.Fail(mongoerr.Unsupported("the read concern %q", level))
+		}
+	})
+}
+
+// subject is the text in the command's first field: a name of a collection, a database or a shard.
+func (r *request) subject() string {
+	r.Require(r.Owner)
+	return r.Text(r.Owner)
+}
+
+// namespace is the collection that the command's first field names, in the command's database.
+func (r *request) namespace() cluster.Namespace {
+	if strings.Contains(r.database, ".") {
+		r.Failf(mongoerr.InvalidNamespace, "the name of a database cannot hold a dot, and %q does", r.database)
+	}
+	return cluster.Namespace(r.database + "." + r.subject())
+}
+
+// collection is a handle for administration.
+func (r *request) collection() *cluster.Collection {
+	return r.cluster.Collection(string(r.namespace()))
+}
+
+// routed is a handle for reads and writes. Take it inside an action, when the command's context is known.
+func (r *request) routed(ns cluster.Namespace) *router.Collection {
+	return r.router.Collection(ns, r.call)
+}
+
+// looking runs an action that reads the deployment itself, under its lock.
+func (r *request) looking(act action) action {
+	return func() (reply object, err error) {
+		r.deployment.LockToRead()
+		defer r.deployment.Unlock()
+		err = r.deployment.Retry(func() error {
+			reply, err = act()
+			return err
+		})
+		return reply, err
+	}
+}

@@ -1,0 +1,110 @@
+package command
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/fields"
+	"github.com/shardarium/shardarium/internal/rawbson"
+)
+
+func listShards(r *request) action {
+	return r.looking(func() (object, error) {
+		shards, _ := r.deployment.Config.Documents("shards", nil)
+		return object{}.Documents("shards", shards), r.deployment.Config.Readable()
+	})
+}
+
+// addShard connects to nothing. It takes only a name from the connection string.
+func addShard(r *request) action {
+	var names []cluster.ShardID
+	set, _, isReplicaSet := strings.Cut(r.subject(), "/")
+	if name := r.Text("name"); name != "" || isReplicaSet {
+		names = append(names, cluster.ShardID(cmp.Or(name, set)))
+	}
+	return func() (object, error) {
+		id, err := r.cluster.AddShard(names...)
+		return object{}.Text("shardAdded", string(id)), err
+	}
+}
+
+func removeShard(r *request) action {
+	id := readShard(&r.Reader, r.Owner)
+	return func() (object, error) {
+		drain, err := r.cluster.RemoveShard(id)
+		reply := object{}.Text("msg", "the drain of "+string(id)+" is "+string(drain.State)).Text("state", string(drain.State)).Text("shard", string(id))
+		if drain.State == cluster.DrainCompleted {
+			return reply, err
+		}
+		if drain.State == cluster.DrainOngoing {
+			reply = reply.Object("remaining", object{}.Long("chunks", int64(drain.Chunks)).
+				Long("dbs", int64(len(drain.Databases))).Long("jumboChunks", int64(drain.Jumbo)))
+		}
+		return reply.Texts("dbsToMove", drain.Databases), err
+	}
+}
+
+func addShardToZone(r *request) action {
+	r.Require("zone")
+	id, zone := readShard(&r.Reader, r.Owner), r.Text("zone")
+	return okOnly(func() error { return r.cluster.AddShardToZone(id, zone) })
+}
+
+func removeShardFromZone(r *request) action {
+	r.Require("zone")
+	id, zone := readShard(&r.Reader, r.Owner), r.Text("zone")
+	return okOnly(func() error { return r.cluster.RemoveShardFromZone(id, zone) })
+}
+
+func updateZoneKeyRange(r *request) action {
+	r.Require("min", "max")
+	ns, lower, upper, zone := r.subject(), r.Document("min"), r.Document("max"), r.Text("zone")
+	if rawbson.Lookup(r.Doc, "zone").IsZero() {
+		r.Failf(fields.CodeMissing, "%s needs a zone, or null to free the range", r.Owner)
+	}
+	if !r.Has("zone") {
+		return okOnly(func() error { return r.cluster.RemoveRangeFromZone(ns, lower, upper) })
+	}
+	return okOnly(func() error { return r.cluster.UpdateZoneKeyRange(ns, lower, upper, zone) })
+}
+
+func balancerStart(r *request) action { return okOnly(r.cluster.StartBalancer) }
+func balancerStop(r *request) action  { return okOnly(r.cluster.StopBalancer) }
+
+func balancerStatus(r *request) action {
+	return func() (object, error) {
+		status := r.cluster.BalancerStatus()
+		return object{}.Text("mode", configserver.BalancerMode(status.Enabled)).Flag("inBalancerRound", status.InRound).
+			Long("numBalancerRounds", status.Rounds), r.deployment.ChangeMetadata(func() error { return nil })
+	}
+}
+
+func balancerCollectionStatus(r *request) action {
+	ns := r.subject()
+	return func() (object, error) {
+		plan, err := r.cluster.BalancerCollectionStatus(ns)
+		violation := string(plan.Violation())
+		reply := object{}.Flag("balancerCompliant", violation == "")
+		if violation != "" {
+			reply = reply.Text("firstComplianceViolation", violation)
+		}
+		return reply, err
+	}
+}
+
+func configureCollectionBalancing(r *request) action {
+	ns, megabytes, merges := r.subject(), r.Size("chunkSize"), r.Flag("enableAutoMerger")
+	r.RefuseIfSet("defragmentCollection")
+	return okOnly(func() error {
+		return r.cluster.ConfigureCollectionBalancing(ns, func(s *cluster.CollectionSettings) {
+			if r.Has("chunkSize") {
+				s.ChunkSize = int64(megabytes) << 20
+			}
+			if r.Has("enableAutoMerger") {
+				s.NoAutoMerge = !merges
+			}
+		})
+	})
+}

@@ -1,0 +1,104 @@
+package command
+
+import (
+	"strings"
+
+	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+)
+
+var commands = map[string]command{
+	"hello":             hello,
+	"isMaster":          hello,
+	"ping":              constant(nil),
+	"isdbgrid":          constant(object{}.Count("isdbgrid", 1).Text("hostname", configserver.HostName)),
+	"buildInfo":         buildInfo,
+	"connectionStatus":  connectionStatus,
+	"getLog":            admin(getLog),
+	"getParameter":      admin(getParameter),
+	"endSessions":       endSessions,
+	"refreshSessions":   constant(nil),
+	"commitTransaction": transaction,
+	"abortTransaction":  transaction,
+	"saslStart":         authentication,
+	"authenticate":      authentication,
+
+	"find":          explainable(find),
+	"count":         explainable(count),
+	"distinct":      explainable(distinct),
+	"aggregate":     explainable(aggregate),
+	"getMore":       getMore,
+	"killCursors":   killCursors,
+	"insert":        retryable(insert),
+	"update":        retryable(explainable(update)),
+	"delete":        retryable(explainable(remove)),
+	"findAndModify": retryable(explainable(findAndModify)),
+	"explain":       explain,
+
+	"create":          create,
+	"drop":            drop,
+	"dropDatabase":    dropDatabase,
+	"createIndexes":   createIndexes,
+	"dropIndexes":     dropIndexes,
+	"listIndexes":     listIndexes,
+	"listCollections": listCollections,
+	"listDatabases":   admin(listDatabases),
+	"collStats":       collStats,
+	"dbStats":         dbStats,
+	"dataSize":        dataSize,
+
+	"enableSharding":           admin(enableSharding),
+	"movePrimary":              admin(movePrimary),
+	"shardCollection":          admin(shardCollection),
+	"refineCollectionShardKey": admin(refineCollectionShardKey),
+	"reshardCollection":        admin(reshardCollection),
+	"split":                    admin(split),
+	"mergeChunks":              admin(mergeChunks),
+	"moveChunk":                admin(moveChunk),
+	"moveRange":                admin(moveRange),
+	"clearJumboFlag":           admin(clearJumboFlag),
+	"analyzeShardKey":          admin(analyzeShardKey),
+
+	"listShards":                   admin(listShards),
+	"addShard":                     admin(addShard),
+	"removeShard":                  admin(removeShard),
+	"addShardToZone":               admin(addShardToZone),
+	"removeShardFromZone":          admin(removeShardFromZone),
+	"updateZoneKeyRange":           admin(updateZoneKeyRange),
+	"balancerStart":                admin(balancerStart),
+	"balancerStop":                 admin(balancerStop),
+	"balancerStatus":               admin(balancerStatus),
+	"balancerCollectionStatus":     admin(balancerCollectionStatus),
+	"configureCollectionBalancing": admin(configureCollectionBalancing),
+	"flushRouterConfig":            admin(flushRouterConfig),
+}
+
+// lookUp also takes a name in lower case, as older tools spell many of them.
+func lookUp(name string) command {
+	if c := commands[name]; c != nil {
+		return c
+	}
+	for known, c := range commands {
+		if strings.ToLower(known) == name {
+			return c
+		}
+	}
+	return unknown
+}
+
+func unknown(r *request) action {
+	r.Err = mongoerr.New(mongoerr.CommandNotFound, "the command %q is not supported by Shardarium", r.Owner)
+	return nil
+}
+
+var errTransaction = mongoerr.Unsupported("a transaction")
+
+func transaction(r *request) action {
+	r.Fail(errTransaction)
+	return nil
+}
+
+func authentication(r *request) action {
+	r.Fail(mongoerr.Unsupported("authentication"))
+	return nil
+}

@@ -1,0 +1,93 @@
+package deployment
+
+import (
+	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/shard"
+)
+
+// A draft is a collection that may not exist yet. A command works on its part first, and commits it
+// only if all goes well, so that a refusal leaves nothing behind.
+type draft struct {
+	record *configserver.Collection // nil if it is new
+	home   *shard.Collection        // its part on the shard that holds it, or that has its lowest chunk
+}
+
+func (d *Deployment) draft(ns chunk.Namespace) (draft, error) {
+	if col := d.Config.Collection(ns); col != nil {
+		return draft{col, d.Shards.On(col.FirstOwner(), ns)}, nil
+	}
+	if err := d.Config.CheckNewCollection(ns); err != nil {
+		return draft{}, err
+	}
+	home := d.primaryOf(ns.Database())
+	return draft{home: d.Shards.NewCollection(home, ns)}, d.Shards.Writable(home)
+}
+
+func (d *Deployment) commit(ns chunk.Namespace, dr draft) *configserver.Collection {
+	if dr.record != nil {
+		return dr.record
+	}
+	d.Shards.Install(dr.home)
+	return d.Config.CreateCollection(ns, dr.home.Shard())
+}
+
+// Create makes a collection, empty and unsharded, unless it exists.
+func (d *Deployment) Create(ns chunk.Namespace) (*configserver.Collection, error) {
+	dr, err := d.draft(ns)
+	if err != nil {
+		return nil, err
+	}
+	return d.commit(ns, dr), nil
+}
+
+// OwnersWritable returns the error of the first owner of a collection that has no primary.
+func (d *Deployment) OwnersWritable(col *configserver.Collection) error {
+	if d.Shards.Outage() == nil {
+		return nil // much quicker than listing the owners
+	}
+	return d.Shards.Writable(col.Owners()...)
+}
+
+// owners lists the parts of the shards that own some of a collection.
+func (d *Deployment) owners(col *configserver.Collection) []*shard.Collection {
+	var parts []*shard.Collection
+	for _, id := range col.Owners() {
+		parts = append(parts, d.Shards.On(id, col.Namespace))
+	}
+	return parts
+}
+
+// Drop removes a collection, with its indexes, key and zone ranges.
+func (d *Deployment) Drop(ns chunk.Namespace) error {
+	if col := d.Config.Collection(ns); col != nil {
+		if err := d.OwnersWritable(col); err != nil {
+			return err
+		}
+	}
+	d.drop(ns)
+	return nil
+}
+
+func (d *Deployment) drop(ns chunk.Namespace) {
+	d.Migrations.AbortAll(ns, mongoerr.ConflictingOperationInProgress, "the collection was dropped")
+	d.Shards.Drop(ns)
+	d.Config.DropCollection(ns)
+	delete(d.lastPlans, ns)
+}
+
+// DropDatabase removes a database, with its collections and their zone ranges.
+func (d *Deployment) DropDatabase(database string) error {
+	collections := d.Config.CollectionsOf(database)
+	for _, col := range collections {
+		if err := d.OwnersWritable(col); err != nil {
+			return err
+		}
+	}
+	for _, col := range collections {
+		d.drop(col.Namespace)
+	}
+	d.Config.DropDatabase(database)
+	return nil
+}

@@ -1,0 +1,114 @@
+package deployment
+
+import (
+	"fmt"
+	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/configserver/configdb"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/match"
+	"github.com/shardarium/shardarium/internal/replicaset"
+	"github.com/shardarium/shardarium/internal/shard"
+)
+
+// Placement asks the config server where a collection lives. With create, a missing one is made.
+func (d *Deployment) Placement(ns chunk.Namespace, create bool) (configserver.Placement, error) {
+	if err := d.Config.Readable(); err != nil {
+		return configserver.Placement{}, err
+	}
+	if d.Config.Collection(ns) == nil && !create {
+		return configserver.Placement{Home: d.primaryOf(ns.Database())}, configserver.CheckNamespace(ns)
+	}
+	col, err := d.Create(ns)
+	if err != nil {
+		return configserver.Placement{}, err
+	}
+	return col.Placement(), nil
+}
+
+// Connect reaches one shard's part of a collection. It fails with [shard.ErrStale] if the shard is not at the version believed.
+func (d *Deployment) Connect(id chunk.ShardID, ns chunk.Namespace, believed configserver.ShardVersion, need replicaset.Need) (*shard.Collection, error) {
+	// With every config member down, even a router with a warm cache stops serving.
+	if err := d.Config.Readable(); err != nil {
+		return nil, err
+	}
+	return d.Shards.Connect(id, ns, believed, need)
+}
+
+// Wrote follows a statement that changed a part's documents. If those are the config database's, it may refuse them.
+func (d *Deployment) Wrote(ns chunk.Namespace, part *shard.Collection) error {
+	if part.Shard() != configserver.Name {
+		d.Scheduler.Changed(ns)
+		part.Reclaim()
+		return nil
+	}
+	var docs []bson.Raw
+	for _, doc := range part.Store().All() {
+		docs = append(docs, doc)
+	}
+	d.Scheduler.CountIdleRounds()
+	return d.Config.Edit(ns.Collection(), docs)
+}
+
+// ConfigCollections lists the collections of the config database.
+var ConfigCollections = slices.Sorted(slices.Values(append([]string{"locks"}, configdb.Names...)))
+
+// ConnectInternal returns a collection of config, admin or local as it stands. It may leave out what the filter cannot match.
+func (d *Deployment) ConnectInternal(ns chunk.Namespace, filter *match.Filter, need replicaset.Need, toWrite bool) (*shard.Collection, error) {
+	if ns.Database() != "config" {
+		if toWrite {
+			return nil, configserver.CheckNamespace(ns)
+		}
+		return shard.Temporary(configserver.Name, ns, nil)
+	}
+	if toWrite {
+		if err := d.Config.CheckEditable(ns.Collection()); err != nil {
+			return nil, err
+		}
+	}
+	if !slices.Contains(ConfigCollections, ns.Collection()) {
+		return nil, mongoerr.Unsupported("the collection %s", ns)
+	}
+	if err := d.Config.ReplicaSet.Reach(need); err != nil {
+		return nil, err
+	}
+	return shard.Temporary(configserver.Name, ns, d.configDocuments(ns.Collection(), filter))
+}
+
+func (d *Deployment) configDocuments(name string, filter *match.Filter) []bson.Raw {
+	switch name {
+	case "version":
+		return []bson.Raw{configdb.Encode(configdb.Version{ID: 1, ClusterID: configserver.ObjectID(d.options.Seed)})}
+	case "mongos":
+		now := d.Clock.Now()
+		return []bson.Raw{configdb.Encode(configdb.Mongos{
+			Address: fmt.Sprintf("%s:%d", configserver.HostName, configserver.RouterPort), AdvisoryHostFQDNs: []string{},
+			Created: d.options.Start, MongoVersion: d.Release.String(), Ping: now, Up: now.Unix() - d.options.Start.Unix(), Waiting: true,
+		})}
+	case "actionlog":
+		return d.actionlog()
+	}
+	docs, _ := d.Config.Documents(name, filter) // locks is empty: no command holds one when it has answered
+	return docs
+}
+
+func (d *Deployment) actionlog() (docs []bson.Raw) {
+	count, recent := d.Scheduler.Rounds()
+	for i, round := range recent {
+		// Shells read the flag under both of the spellings that MongoDB has used.
+		failed := round.Err != nil
+		outcome := configdb.Round{ErrorOccured: &failed, ErrorOccurred: &failed} //nolint:misspell // MongoDB's spelling
+		if failed {
+			outcome.Error = round.Err.Error()
+		}
+		docs = append(docs, configdb.Encode(configdb.Entry{
+			ID: fmt.Sprint("round-", count-int64(len(recent)-1-i)), Server: configserver.HostName, Shard: string(configserver.Name),
+			Time: round.Ended, What: configdb.BalancerRound, Details: configdb.Encode(outcome),
+		}))
+	}
+	return docs
+}

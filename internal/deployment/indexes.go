@@ -1,0 +1,106 @@
+package deployment
+
+import (
+	"slices"
+
+	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/shard"
+	"github.com/shardarium/shardarium/internal/store"
+	"github.com/shardarium/shardarium/shardkey"
+)
+
+// An IndexChange is what one shard made of a command to create or drop indexes.
+type IndexChange struct {
+	Shard chunk.ShardID
+	// Before and After count its indexes.
+	Before, After int
+	Err           error
+}
+
+// IndexChanges holds an entry for each shard that owns some of the collection. Each acts alone,
+// so a unique index that fails on one stays, and is enforced, on the others.
+type IndexChanges struct {
+	Shards []IndexChange
+	// Created is set if the command made the collection.
+	Created bool
+	Sharded bool
+}
+
+// Err returns the first shard's refusal.
+func (c IndexChanges) Err() error {
+	for _, change := range c.Shards {
+		if change.Err != nil {
+			return change.Err
+		}
+	}
+	return nil
+}
+
+// CreateIndexes builds indexes, and the collection if need be. An error means that no shard was asked.
+func (d *Deployment) CreateIndexes(ns chunk.Namespace, specs []store.IndexSpec) (IndexChanges, error) {
+	dr, err := d.draft(ns)
+	if err != nil {
+		return IndexChanges{}, err
+	}
+	if col := dr.record; col != nil {
+		return d.changeIndexes(col, func(part *shard.Collection) error { return part.CreateIndexes(specs, col.Key()) })
+	}
+	change := changeIndexesOn(dr.home, func(part *shard.Collection) error { return part.CreateIndexes(specs, shardkey.Pattern{}) })
+	if change.Err == nil {
+		d.commit(ns, dr)
+	}
+	return IndexChanges{Shards: []IndexChange{change}, Created: change.Err == nil}, nil
+}
+
+// DropIndexes removes indexes in turn. An error means that no shard was asked.
+func (d *Deployment) DropIndexes(ns chunk.Namespace, choices ...shard.IndexChoice) (IndexChanges, error) {
+	col, err := d.Config.Existing(ns)
+	if err != nil {
+		return IndexChanges{}, err
+	}
+	var protected shardkey.Pattern
+	if d.Release.KeepsKeyIndex && col.IsSharded() && col.Key().HashedField() < 0 {
+		protected = col.Key()
+	}
+	return d.changeIndexes(col, func(part *shard.Collection) error {
+		for _, choice := range choices {
+			if err := part.DropIndex(choice, protected); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (d *Deployment) changeIndexes(col *configserver.Collection, alter func(*shard.Collection) error) (IndexChanges, error) {
+	if err := d.OwnersWritable(col); err != nil {
+		return IndexChanges{}, err
+	}
+	changes := IndexChanges{Sharded: col.IsSharded()}
+	for _, part := range d.owners(col) {
+		changes.Shards = append(changes.Shards, changeIndexesOn(part, alter))
+	}
+	if slices.ContainsFunc(changes.Shards, func(c IndexChange) bool { return c.Before != c.After }) {
+		d.Migrations.AbortAll(col.Namespace, mongoerr.Interrupted, "the collection's indexes changed")
+		d.Scheduler.Changed(col.Namespace) // a missing index may have held its migrations back
+	}
+	return changes, nil
+}
+
+func changeIndexesOn(part *shard.Collection, alter func(*shard.Collection) error) IndexChange {
+	change := IndexChange{Shard: part.Shard(), Before: len(part.Data().Indexes())}
+	change.Err = alter(part)
+	change.After = len(part.Data().Indexes())
+	return change
+}
+
+// Indexes lists those of the shard with the collection's lowest chunk, as listIndexes does.
+func (d *Deployment) Indexes(ns chunk.Namespace) ([]store.IndexSpec, error) {
+	col, err := d.Config.Existing(ns)
+	if err != nil {
+		return nil, err
+	}
+	return d.Shards.On(col.FirstOwner(), ns).Data().Indexes(), nil
+}

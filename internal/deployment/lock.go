@@ -1,0 +1,127 @@
+package deployment
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/shardarium/shardarium/balancer"
+	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/replicaset"
+)
+
+// One lock covers the whole cluster, so that a history of calls has one outcome. It is let go only while a
+// caller's balancing policy runs, so that the policy can read the cluster. Changes wait until it has returned.
+type lock struct {
+	mu          sync.Mutex
+	inPolicy    bool
+	policyEnded sync.Cond
+}
+
+// LockToRead takes the lock for something that changes no document and no metadata.
+func (d *Deployment) LockToRead() { d.lock.mu.Lock() }
+
+// LockToChange takes the lock for anything else.
+func (d *Deployment) LockToChange() {
+	d.lock.mu.Lock()
+	for d.lock.inPolicy {
+		d.lock.policyEnded.Wait()
+	}
+}
+
+// Unlock lets go of the lock.
+func (d *Deployment) Unlock() { d.lock.mu.Unlock() }
+
+// LockWithin takes the lock, unless the context ends first.
+func (d *Deployment) LockWithin(ctx context.Context, toChange bool) error {
+	if d.lock.mu.TryLock() {
+		if !toChange || !d.lock.inPolicy {
+			return nil
+		}
+		d.Unlock()
+	}
+	take := d.LockToRead
+	if toChange {
+		take = d.LockToChange
+	}
+	if _, limited := ctx.Deadline(); !limited {
+		take() // whoever cancelled is not waiting for the answer
+		return nil
+	}
+	taken := make(chan struct{})
+	go func() {
+		take()
+		select {
+		case taken <- struct{}{}:
+		case <-ctx.Done():
+			d.Unlock()
+		}
+	}()
+	select {
+	case <-taken:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// askPolicy runs a caller's policy without the lock. A look at the cluster meanwhile gets the policy's last plan.
+func (d *Deployment) askPolicy(ns chunk.Namespace, snapshot balancer.Snapshot) (plan balancer.Plan) {
+	if d.lock.inPolicy {
+		return d.lastPlans[ns]
+	}
+	d.lock.inPolicy = true
+	d.lock.mu.Unlock()
+	defer func() { // also if it panics
+		d.lock.mu.Lock()
+		d.lock.inPolicy = false
+		d.lock.policyEnded.Broadcast()
+		if d.lastPlans == nil {
+			d.lastPlans = map[chunk.Namespace]balancer.Plan{}
+		}
+		d.lastPlans[ns] = plan
+	}()
+	return d.options.Policy(snapshot)
+}
+
+// Await lets virtual time pass, until the deadline at most, if err says that a replica set cannot serve.
+// It reports whether the set now can, so that the operation is worth another try.
+func (d *Deployment) Await(err error, deadline time.Time) bool {
+	down, ok := errors.AsType[*replicaset.Unavailable](err)
+	if !ok || d.lock.inPolicy || !d.Clock.Now().Before(deadline) {
+		return false
+	}
+	return d.Clock.Await(deadline, func() bool {
+		set, err := d.ReplicaSet(down.Set)
+		return err != nil || set.Reach(down.Need) == nil
+	})
+}
+
+// Change takes the lock and alters the cluster. While a replica set that this needs has no primary,
+// it waits and tries again, so a refusal must leave nothing behind.
+func (d *Deployment) Change(alter func() error) error {
+	d.LockToChange()
+	defer d.Unlock()
+	return d.Retry(alter)
+}
+
+// Retry is Change for a caller that holds the lock.
+func (d *Deployment) Retry(attempt func() error) error {
+	deadline := d.Clock.Now().Add(d.PrimaryWait)
+	for {
+		if err := attempt(); !d.Await(err, deadline) {
+			return err
+		}
+	}
+}
+
+// ChangeMetadata is Change, for what needs the config server's primary.
+func (d *Deployment) ChangeMetadata(alter func() error) error {
+	return d.Change(func() error {
+		if err := d.Config.Writable(); err != nil {
+			return err
+		}
+		return alter()
+	})
+}

@@ -1,0 +1,92 @@
+package deployment
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+)
+
+// AddShard adds an empty shard, unless it is there already.
+func (d *Deployment) AddShard(id chunk.ShardID) error {
+	added, err := d.Config.AddShard(id)
+	if added {
+		d.Shards.Add(id)
+	}
+	return err
+}
+
+// RemoveShard takes a drained shard out of the cluster.
+func (d *Deployment) RemoveShard(id chunk.ShardID) {
+	d.Scheduler.CountIdleRounds()
+	if m := d.Migrations.Of(id); m != nil {
+		d.Migrations.Abort(m, mongoerr.New(mongoerr.ShardNotFound, "%s was removed", id))
+	}
+	d.Shards.Remove(id)
+	d.Config.RemoveShard(id)
+}
+
+// primaryOf returns a database's primary shard or, if it does not exist, the shard that holds the least.
+func (d *Deployment) primaryOf(database string) chunk.ShardID {
+	if db, exists := d.Config.Database(database); exists {
+		return db.Primary
+	}
+	return slices.MinFunc(d.Config.Recipients(), func(a, b chunk.ShardID) int {
+		return cmp.Compare(d.Shards.Shard(a).Bytes(), d.Shards.Shard(b).Bytes())
+	})
+}
+
+// EnableSharding creates a database, on the primary shard given or else the emptiest.
+func (d *Deployment) EnableSharding(database string, wanted chunk.ShardID) error {
+	if err := d.Config.CheckDatabaseName(database); err != nil {
+		return err
+	}
+	primary := d.primaryOf(database)
+	if wanted != "" && wanted != primary {
+		if _, exists := d.Config.Database(database); exists {
+			return mongoerr.New(mongoerr.NamespaceExists, "database %s exists, with %s as its primary; use movePrimary", database, primary)
+		}
+		if err := d.Config.CheckPrimary(wanted); err != nil {
+			return err
+		}
+		primary = wanted
+	}
+	d.Config.CreateDatabase(database, primary)
+	d.Config.EnableSharding(database)
+	return nil
+}
+
+// MovePrimary gives a database another primary shard, and carries its unsharded collections there.
+func (d *Deployment) MovePrimary(database string, to chunk.ShardID) error {
+	db, exists := d.Config.Database(database)
+	if !exists {
+		return mongoerr.New(mongoerr.NamespaceNotFound, "there is no database named %q", database)
+	}
+	if to == db.Primary {
+		return nil
+	}
+	if err := d.Config.CheckPrimary(to); err != nil {
+		return err
+	}
+	if err := d.Shards.Writable(db.Primary, to); err != nil {
+		return err
+	}
+	var carried chunk.Size
+	for _, col := range d.Config.CollectionsOf(database) {
+		if !col.IsSharded() {
+			part := d.Shards.On(col.Home, col.Namespace)
+			carried = carried.Add(part.Held())
+			d.Shards.Transfer(part, to)
+		}
+	}
+	d.Config.MovePrimary(database, to, carried)
+	return nil
+}
+
+// Configure changes the cluster's settings.
+func (d *Deployment) Configure(settings configserver.Settings) error {
+	d.Scheduler.CountIdleRounds()
+	return d.Config.Configure(settings)
+}

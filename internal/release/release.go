@@ -1,0 +1,221 @@
+// Package release is the one table of what differs between MongoDB's versions.
+//
+// No other code tests a version's name. It reads a field of [Release], and each field means one thing.
+// Every value is held to recorded answers by the conformance suite.
+package release
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/shardarium/shardarium/balancer"
+	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+)
+
+// A Release is how one version of MongoDB behaves.
+type Release struct {
+	// Name is the version as users give it, such as "8.0".
+	Name string
+	// Major and Patch name the build that the conformance suite was recorded on.
+	Major, Patch int
+	WireVersion  int
+	// MissingCommands came with a later version. So did MissingOptions, each as "command.option",
+	// and MissingStages, of those that tell about the cluster.
+	MissingCommands, MissingOptions, MissingStages []string
+
+	Balancing
+	Administration
+	Routing
+}
+
+// Balancing is how chunks split and move.
+type Balancing struct {
+	ChunkSize int64
+	Policy    balancer.Policy
+	// BalancesBytes is set if the policy reads the shards' sizes, and not only their chunks.
+	BalancesBytes bool
+	// CutsRangesToMove is set if a migration takes about one chunk size off a chunk, and not all of it.
+	CutsRangesToMove bool
+	// AutoSplits is set if chunks split as they grow, and when a filled collection is sharded.
+	AutoSplits bool
+	// AutoMerges is set if neighbouring chunks on one shard are joined again.
+	AutoMerges bool
+	// CollectionChunkSize is set if a collection can have a chunk size of its own.
+	CollectionChunkSize bool
+	// MovablePercent is the size of the largest range that migrates, as a percentage of the chunk size.
+	MovablePercent int64
+}
+
+// Administration is how commands that change metadata differ.
+type Administration struct {
+	// HashedChunksPerShard is how many chunks each shard gets of an empty hashed collection.
+	HashedChunksPerShard int
+	// ContiguousInitialChunks is set if each shard's first chunks are neighbours, and shards take them in name order.
+	ContiguousInitialChunks bool
+	// HonoursInitialChunks is set if shardCollection acts on numInitialChunks.
+	HonoursInitialChunks bool
+	// ReshardChunks is how many chunks resharding makes; 0 means as many as there were.
+	ReshardChunks int
+	// NeedsEnableSharding is set if the shardCollection command is refused before enableSharding.
+	NeedsEnableSharding bool
+	// ShowsPartitioned is set if config.databases has the field "partitioned".
+	ShowsPartitioned bool
+	// TracksUnsharded is set if the router creates a collection before it builds an index, and repeats the one
+	// shard's answer at the top of the reply.
+	TracksUnsharded bool
+	// KeepsKeyIndex is set if a ranged key's last index cannot be dropped.
+	KeepsKeyIndex bool
+	// ChecksManualMoves is set if moveChunk refuses a shard that is draining or outside the chunk's zone.
+	ChecksManualMoves bool
+	// RejectsDrainingPrimary is set if a draining shard cannot become a database's primary.
+	RejectsDrainingPrimary bool
+
+	// The codes that refuse to reshard an unsharded collection, to merge an empty range,
+	// and to merge what is not a run of one shard's chunks.
+	ReshardUnshardedCode, MergeEmptyCode, MergeMisfitCode mongoerr.Code
+}
+
+// Routing is how reads and writes differ.
+type Routing struct {
+	// SingleWritesNeedKey is set if a write of one document is refused unless it can be sent to one shard, or names _id.
+	SingleWritesNeedKey bool
+	// DeletesNeedWholeKey is set if, for a single delete or a findAndModify, a filter that happens to reach one shard is not enough.
+	DeletesNeedWholeKey bool
+	// KeyChangeNeedsKey is set if a write that changes the shard key must give all of its present value.
+	KeyChangeNeedsKey bool
+	// KeyChangeChecksFilterFirst is set if a multi update that changes the key is refused for its filter before it is for being multi.
+	KeyChangeChecksFilterFirst bool
+	// BroadcastsTouchOrphans is set if a write that goes to every shard also changes, and counts, their orphans.
+	BroadcastsTouchOrphans bool
+	// SimplifiesFilters is set if contradictions among a filter's conditions are found before it is routed.
+	SimplifiesFilters bool
+	// ByIDStage is explain's name for finding a document by its _id alone.
+	ByIDStage string
+	// NegativeCountCode refuses a find's skip or limit below 0.
+	NegativeCountCode mongoerr.Code
+}
+
+// All lists the releases, newest first.
+var All = []*Release{V80, V70, V50}
+
+// V80 also stands for later 8.x.
+var V80 = &Release{
+	Name: "8.0", Major: 8, Patch: 23, WireVersion: 25,
+	Balancing: bySize,
+	Administration: Administration{
+		HashedChunksPerShard:   1,
+		ReshardChunks:          90,
+		TracksUnsharded:        true,
+		KeepsKeyIndex:          true,
+		RejectsDrainingPrimary: true,
+		ReshardUnshardedCode:   mongoerr.NamespaceNotFound,
+		MergeEmptyCode:         mongoerr.UnknownError,
+		MergeMisfitCode:        mongoerr.StaleConfig,
+	},
+	Routing: Routing{SimplifiesFilters: true, ByIDStage: "EXPRESS_IXSCAN", NegativeCountCode: mongoerr.BadValue},
+}
+
+// V70 also stands for 6.0.3 and later 6.x.
+var V70 = &Release{
+	Name: "7.0", Major: 7, Patch: 34, WireVersion: 21,
+	MissingCommands: missingFrom70,
+	MissingOptions:  []string{"reshardCollection.forceRedistribution"},
+	Balancing:       bySize,
+	Administration: Administration{
+		HashedChunksPerShard:    2,
+		ContiguousInitialChunks: true,
+		HonoursInitialChunks:    true,
+		ShowsPartitioned:        true,
+		KeepsKeyIndex:           true,
+		ReshardUnshardedCode:    mongoerr.NamespaceNotSharded,
+		MergeEmptyCode:          mongoerr.UnknownError,
+		MergeMisfitCode:         mongoerr.StaleConfig,
+	},
+	Routing: Routing{SingleWritesNeedKey: true, KeyChangeNeedsKey: true, ByIDStage: "IDHACK", NegativeCountCode: 51024},
+}
+
+// V50 is the last that splits chunks as they grow.
+var V50 = &Release{
+	Name: "5.0", Major: 5, Patch: 3, WireVersion: 13,
+	MissingCommands: slices.Concat(missingFrom70, []string{
+		"moveRange", "configureCollectionBalancing", "analyzeShardKey", "mergeAllChunksOnShard", "checkMetadataConsistency",
+	}),
+	MissingOptions: []string{"reshardCollection.forceRedistribution"},
+	MissingStages:  []string{"$shardedDataDistribution"},
+	Balancing:      Balancing{ChunkSize: 64 << 20, Policy: balancer.ByCount, AutoSplits: true, MovablePercent: 130},
+	Administration: Administration{
+		HashedChunksPerShard:    2,
+		ContiguousInitialChunks: true,
+		HonoursInitialChunks:    true,
+		NeedsEnableSharding:     true,
+		ShowsPartitioned:        true,
+		ChecksManualMoves:       true,
+		ReshardUnshardedCode:    mongoerr.NamespaceNotSharded,
+		MergeEmptyCode:          mongoerr.FailedToParse,
+		MergeMisfitCode:         mongoerr.IllegalOperation,
+	},
+	Routing: Routing{
+		SingleWritesNeedKey: true, DeletesNeedWholeKey: true, BroadcastsTouchOrphans: true,
+		KeyChangeNeedsKey: true, KeyChangeChecksFilterFirst: true,
+		ByIDStage: "IDHACK", NegativeCountCode: 51024,
+	},
+}
+
+var missingFrom70 = []string{"bulkWrite", "moveCollection", "unshardCollection"}
+
+var bySize = Balancing{
+	ChunkSize: 128 << 20, Policy: balancer.BySize, MovablePercent: 200,
+	BalancesBytes: true, CutsRangesToMove: true, AutoMerges: true, CollectionChunkSize: true,
+}
+
+// Named returns the release of that name, or nil.
+func Named(name string) *Release {
+	for _, r := range All {
+		if r.Name == name {
+			return r
+		}
+	}
+	return nil
+}
+
+// String gives the full version, such as "8.0.23".
+func (r *Release) String() string { return fmt.Sprintf("%d.0.%d", r.Major, r.Patch) }
+
+// CheckCommand refuses a command that the release does not have.
+func (r *Release) CheckCommand(name string) error {
+	if slices.Contains(r.MissingCommands, name) {
+		return mongoerr.New(mongoerr.CommandNotFound, "MongoDB %s has no %s", r.Name, name)
+	}
+	return nil
+}
+
+// CheckOption refuses an option of a command that the release does not have.
+func (r *Release) CheckOption(command, option string) error {
+	const unknownField mongoerr.Code = 40415
+	if slices.Contains(r.MissingOptions, command+"."+option) {
+		return mongoerr.New(unknownField, "on MongoDB %s, %s has no option %s", r.Name, command, option)
+	}
+	return nil
+}
+
+// CheckStage refuses an aggregation stage that the release does not have.
+func (r *Release) CheckStage(name string) error {
+	const unknownStage mongoerr.Code = 40324
+	if slices.Contains(r.MissingStages, name) {
+		return mongoerr.New(unknownStage, "MongoDB %s has no stage %s", r.Name, name)
+	}
+	return nil
+}
+
+// MovableDocuments is the most documents that one migration takes from a shard that holds so much.
+func (b *Balancing) MovableDocuments(held chunk.Size, chunkSize int64) int64 {
+	if held.Documents == 0 {
+		return 0
+	}
+	perChunk := chunkSize / max(held.Bytes/held.Documents, 1)
+	if b.CutsRangesToMove {
+		perChunk = max(perChunk, 1) // a range is cut to hold at least one document
+	}
+	return perChunk * b.MovablePercent / 100
+}

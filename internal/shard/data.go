@@ -1,0 +1,143 @@
+package shard
+
+import (
+	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/store"
+)
+
+// Data is what one shard holds of one collection, orphans included.
+type Data interface {
+	chunk.Contents
+	// SizeOf measures a range that the shard owns.
+	SizeOf(chunk.Range) chunk.Size
+	Size() chunk.Size
+
+	Indexes() []store.IndexSpec
+	CreateIndex(store.IndexSpec) error
+	DropIndex(name string)
+	// Multikey reports whether an index has ever met an array.
+	Multikey(name string) bool
+
+	// copyRange takes in the donor's documents of a range. It returns how much it took, also with an error.
+	copyRange(donor Data, r chunk.Range) (chunk.Size, error)
+	// catchUp makes a copy of this size equal to the donor's range again, and returns its new size.
+	// Changed lists the _ids that the donor has written since.
+	catchUp(donor Data, r chunk.Range, copied chunk.Size, changed []bson.RawValue) (chunk.Size, error)
+	// deleteRange removes the shard's copy of a range, which has this size.
+	deleteRange(r chunk.Range, size chunk.Size)
+	clone(Model) Data
+}
+
+// stored is data as real documents.
+type stored struct{ *store.Collection }
+
+func sizeOf(doc bson.Raw) chunk.Size { return chunk.Size{Documents: 1, Bytes: int64(len(doc))} }
+
+func (s stored) clone(Model) Data { return stored{s.Clone()} }
+
+func (s stored) deleteRange(r chunk.Range, _ chunk.Size) { s.DeleteRange(r) }
+
+func (s stored) copyRange(donor Data, r chunk.Range) (copied chunk.Size, err error) {
+	for _, doc := range donor.(stored).InRange(r) {
+		if err := s.Adopt(doc); err != nil {
+			return copied, err
+		}
+		copied = copied.Add(sizeOf(doc))
+	}
+	return copied, nil
+}
+
+// catchUp removes all old copies before it adds any new one, so that documents which swapped a unique value do not clash.
+func (s stored) catchUp(donor Data, r chunk.Range, copied chunk.Size, changed []bson.RawValue) (chunk.Size, error) {
+	for _, id := range changed {
+		if old, found := s.ByIDInRange(id, r); found {
+			s.Delete(old.ID)
+			copied = copied.Sub(sizeOf(old.Doc))
+		}
+	}
+	for _, id := range changed {
+		current, found := donor.(stored).ByIDInRange(id, r)
+		if !found {
+			continue
+		}
+		if err := s.Adopt(current.Doc); err != nil {
+			return copied, err
+		}
+		copied = copied.Add(sizeOf(current.Doc))
+	}
+	return copied, nil
+}
+
+// A Model knows how much each range of a whole collection holds, without its documents:
+// from a sample that stands for terabytes, or from a real cluster's sizes.
+type Model interface {
+	chunk.Contents
+	SizeOf(chunk.Range) chunk.Size
+	// Fork returns a model that changes independently.
+	Fork() Model
+}
+
+// modelled is data as one shard's share of a model.
+type modelled struct {
+	Model
+	held    chunk.Size
+	indexes []store.IndexSpec // never changed in place
+}
+
+func (m *modelled) Size() chunk.Size           { return m.held }
+func (m *modelled) Indexes() []store.IndexSpec { return m.indexes }
+func (m *modelled) Multikey(string) bool       { return false }
+
+func (m *modelled) CreateIndex(spec store.IndexSpec) error {
+	m.indexes = append(slices.Clip(m.indexes), spec)
+	return nil
+}
+
+func (m *modelled) DropIndex(name string) {
+	m.indexes = slices.DeleteFunc(slices.Clone(m.indexes), func(spec store.IndexSpec) bool { return spec.Name == name })
+}
+
+func (m *modelled) clone(model Model) Data { return &modelled{model, m.held, m.indexes} }
+
+func (m *modelled) deleteRange(_ chunk.Range, size chunk.Size) { m.held = m.held.Sub(size) }
+
+func (m *modelled) copyRange(donor Data, r chunk.Range) (chunk.Size, error) {
+	return m.catchUp(donor, r, chunk.Size{}, nil)
+}
+
+func (m *modelled) catchUp(_ Data, r chunk.Range, copied chunk.Size, _ []bson.RawValue) (chunk.Size, error) {
+	now := m.SizeOf(r)
+	m.held = m.held.Sub(copied).Add(now)
+	return now, nil
+}
+
+// UseModel makes a sharded collection that holds nothing into the shards' shares of a model, all empty at first.
+func (set *Set) UseModel(ns chunk.Namespace, model Model) error {
+	inUse := set.models[ns] != nil
+	for _, c := range set.holders[ns] {
+		inUse = inUse || c.Held().Documents > 0
+	}
+	if inUse {
+		return mongoerr.New(mongoerr.IllegalOperation, "only an empty collection can stand for a sample, and %s is in use", ns)
+	}
+	set.models[ns] = model
+	for _, c := range set.holders[ns] {
+		c.data = &modelled{Model: model, indexes: c.data.Indexes()}
+	}
+	return nil
+}
+
+// Model returns the model of a collection, or nil if it holds documents.
+func (set *Set) Model(ns chunk.Namespace) Model { return set.models[ns] }
+
+// Resize records that the model has gained so much in the shard's chunks, or lost it if the size is negative.
+func (c *Collection) Resize(change chunk.Size) {
+	data := c.data.(*modelled)
+	data.held = data.held.Add(change)
+	c.reweigh()
+}
