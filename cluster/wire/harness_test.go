@@ -59,26 +59,6 @@ func (r rig) ok(database, text string) bson.Raw {
 	return reply
 }
 
-// refused checks a command's code, and returns its message.
-func (r rig) refused(database, text string, code int32) string {
-	r.Helper()
-	reply := r.run(database, text)
-	got, _ := reply.Lookup("code").Int32OK()
-	require.Equal(r, code, got, "%s: %s", text, reply)
-	return reply.Lookup("errmsg").StringValue()
-}
-
-// shows checks the part of a command's reply that lies at a path, as the shell prints it.
-func (r rig) shows(want, database, text string, path ...string) {
-	r.Helper()
-	require.Equal(r, want, rawbson.Format(r.ok(database, text).Lookup(path...)), text)
-}
-
-func (r rig) finds(want, database, text string) {
-	r.Helper()
-	r.shows(want, database, text, "cursor", "firstBatch")
-}
-
 func (r rig) client() *mongo.Client {
 	client, err := mongo.Connect(options.Client().SetDialer(r.Server))
 	require.NoError(r, err)

@@ -183,8 +183,21 @@ func TestPace(t *testing.T) {
 
 // FuzzMessage holds that whatever bytes arrive, nothing panics, each reply is BSON, and the cluster stays sound.
 func FuzzMessage(f *testing.F) {
-	for _, s := range samples {
-		f.Add(opMsg(0, bodySection(commandBody(f, s.database, s.text))))
+	for _, text := range []string{
+		`{find: "c", filter: {k: {$in: [1, 15]}}, sort: {k: -1}, projection: {k: 1}, skip: 1, limit: 5, hint: {k: 1}}`,
+		`{aggregate: "c", pipeline: [{$match: {k: 1}}, {$group: {_id: "$k", n: {$sum: 1}}}], cursor: {batchSize: 1}}`,
+		`{update: "c", updates: [{q: {k: 1}, u: {$set: {v: 12}}, upsert: true}]}`,
+		`{explain: {findAndModify: "c", query: {}, sort: {k: 1}, remove: true}}`,
+		`{createIndexes: "c", indexes: [{key: {v: 1}, name: "v", partialFilterExpression: {v: 1}}]}`,
+	} {
+		f.Add(opMsg(0, bodySection(commandBody(f, "t", text))))
+	}
+	for _, text := range []string{
+		`{split: "t.c", bounds: [{k: MinKey}, {k: 10}]}`,
+		`{moveRange: "t.c", min: {k: 12}, toShard: "shard2"}`,
+		`{reshardCollection: "t.c", key: {_id: 1}, numInitialChunks: 2, zones: []}`,
+	} {
+		f.Add(opMsg(0, bodySection(commandBody(f, "admin", text))))
 	}
 	for _, data := range malformedMessages(f) {
 		f.Add(data)
@@ -200,7 +213,10 @@ func FuzzMessage(f *testing.F) {
 		s, in := NewServer(fork), bufio.NewReader(bytes.NewReader(data))
 		defer s.Close()
 		for m, err := readMessage(in); err == nil; m, err = readMessage(in) {
-			requireSound(t, s.commands.Run(t.Context(), &command.Connection{}, &m.Message), m.Body)
+			reply := s.commands.Run(t.Context(), &command.Connection{}, &m.Message).Raw()
+			require.NoError(t, reply.Validate())
+			code, _ := reply.Lookup("code").Int32OK()
+			require.NotEqualValues(t, 1, code, "%s: %s", m.Body, reply) // the code of a panic
 		}
 		require.NoError(t, fork.Check())
 	})

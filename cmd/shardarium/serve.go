@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"sync"
 	"time"
 
 	"github.com/shardarium/shardarium/cluster"
@@ -13,7 +12,8 @@ import (
 )
 
 type serveCommand struct {
-	Listen string `default:"127.0.0.1:27017" placeholder:"HOST:PORT" help:"Where to listen; port 0 takes any free one (default: ${default})."`
+	Listen  string `default:"127.0.0.1:27017" placeholder:"HOST:PORT" help:"Where to listen; port 0 takes any free one (default: ${default})."`
+	Routers int    `default:"1" placeholder:"N" help:"How many routers to run, on ports that count up from --listen (default: ${default})."`
 	clusterFlags
 	OrphanDelay time.Duration `default:"15m" placeholder:"15m" help:"How long, in virtual time, a shard keeps what it migrated away; 0s for no delay (default: ${default})."`
 	Pace        float64       `default:"1000" placeholder:"N" help:"How many times faster than the wall clock virtual time runs; 0 stops it (default: ${default})."`
@@ -26,6 +26,8 @@ func (s *serveCommand) newCluster() (*cluster.Cluster, error) {
 		return nil, err
 	case malformed != nil:
 		return nil, usagef("--listen takes HOST:PORT, such as 127.0.0.1:27017, not %q", s.Listen)
+	case s.Routers < 1 || s.Routers > maxRouters:
+		return nil, usagef("--routers must be from 1 to %d, not %d", maxRouters, s.Routers)
 	case s.OrphanDelay < 0:
 		return nil, usagef("--orphan-delay cannot be negative")
 	case !(s.Pace >= 0 && s.Pace <= wire.MaxPace):
@@ -43,26 +45,16 @@ func (s *serveCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", s.Listen)
+	listeners, err := listenInTurn(s.Listen, s.Routers)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	if warning := exposure(listener.Addr().(*net.TCPAddr)); warning != "" {
+	if warning := exposure(listeners[0].Addr().(*net.TCPAddr)); warning != "" {
 		con.complain(warning)
 	}
-	fmt.Fprintf(con.out, "mongodb://%s/\n", listener.Addr())
+	fmt.Fprintln(con.out, uriOf(listeners))
 	fmt.Fprintf(con.err, "Serving as MongoDB %s with shards: %d. Data is kept in memory only. Ctrl-C stops.\n", s.MongoDB, s.Shards)
-
-	server := wire.NewServer(c)
-	var background sync.WaitGroup
-	defer background.Wait()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	background.Go(func() {
-		wire.Pace(ctx, c, s.Pace)
-		server.Close()
-	})
-	return server.Serve(listener)
+	return serveRouters(ctx, c, listeners, s.Pace)
 }
 
 // exposure warns of an address that other machines may reach.

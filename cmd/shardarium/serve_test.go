@@ -24,7 +24,7 @@ func TestServeAnswersAtItsURIUntilStopped(t *testing.T) {
 	status := make(chan int, 1)
 	go func() {
 		defer out.Close()
-		status <- run(ctx, strings.Fields("serve --listen 127.0.0.1:0 --shards 2 --mongodb 5.0 --chunk-size 2MB --orphan-delay 0s"), &console{out: out, err: &complaints})
+		status <- run(ctx, strings.Fields("serve --listen 127.0.0.1:0 --routers 2 --shards 2 --mongodb 5.0 --chunk-size 2MB --orphan-delay 0s"), &console{out: out, err: &complaints})
 	}()
 	uri, err := bufio.NewReader(printed).ReadString('\n')
 	require.NoError(t, err)
@@ -40,6 +40,20 @@ func TestServeAnswersAtItsURIUntilStopped(t *testing.T) {
 	assert.NoError(t, client.Database("config").Collection("settings").FindOne(ctx, bson.M{"_id": "chunksize", "value": 2}).Err())
 	require.NoError(t, client.Disconnect(ctx))
 
+	hosts := options.Client().ApplyURI(strings.TrimSpace(uri)).Hosts
+	require.Len(t, hosts, 2)
+	for i, host := range hosts {
+		client, err := mongo.Connect(options.Client().SetHosts([]string{host}))
+		require.NoError(t, err)
+		shared := client.Database("t").Collection("c")
+		_, err = shared.InsertOne(ctx, bson.M{})
+		require.NoError(t, err)
+		n, err := shared.CountDocuments(ctx, bson.M{})
+		require.NoError(t, err)
+		assert.EqualValues(t, i+1, n)
+		require.NoError(t, client.Disconnect(ctx))
+	}
+
 	stop()
 	assert.Equal(t, 0, <-status)
 	assert.NotContains(t, complaints.String(), "warning")
@@ -52,6 +66,7 @@ func TestServeRefuses(t *testing.T) {
 	for flag, want := range map[string]int{
 		"--listen=" + taken.Addr().String(): exitRefused,
 		"--listen=27017":                    exitUsage,
+		"--routers=0":                       exitUsage,
 		"--pace=-1":                         exitUsage,
 		"--pace=NaN":                        exitUsage,
 		"--orphan-delay=-1s":                exitUsage,

@@ -1,4 +1,4 @@
-package wire
+package command
 
 import (
 	"context"
@@ -88,17 +88,17 @@ func TestIdleCursorsTimeOutOnTheWallClock(t *testing.T) {
 
 func TestABatchHoldsAtMost16MB(t *testing.T) {
 	r := newRig(t)
-	big := r.client().Database("t").Collection("big")
 	for i := range 3 {
-		_, err := big.InsertOne(t.Context(), bson.M{"text": strings.Repeat(fmt.Sprint(i), 6<<20)})
+		_, err := r.cluster.Collection("t.big").InsertOne(bson.M{"text": strings.Repeat(fmt.Sprint(i), 6<<20)})
 		require.NoError(t, err)
 	}
-	found, err := big.Find(t.Context(), bson.M{})
-	require.NoError(t, err)
-	assert.Equal(t, 2, found.RemainingBatchLength())
-	var docs []bson.Raw
-	require.NoError(t, found.All(t.Context(), &docs))
-	assert.Len(t, docs, 3)
+	length := func(batch bson.RawValue) int {
+		docs, err := batch.Array().Values()
+		require.NoError(t, err)
+		return len(docs)
+	}
+	assert.Equal(t, 2, length(r.ok("t", `{find: "big"}`).Lookup("cursor", "firstBatch")))
+	assert.Equal(t, 1, length(r.ok("t", `{getMore: 1, collection: "big"}`).Lookup("cursor", "nextBatch")))
 	r.refused("t", `{distinct: "big", key: "text"}`, 17217)
 }
 

@@ -1,4 +1,4 @@
-package wire
+package command
 
 import (
 	"fmt"
@@ -10,7 +10,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster"
-	"github.com/shardarium/shardarium/internal/command"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -103,7 +102,7 @@ func TestAFieldOfAnyTypeGetsAnAnswer(t *testing.T) {
 					}
 					o = o.Value(string(name), v)
 				}
-				requireSound(t, r.commands.Run(t.Context(), &command.Connection{}, &command.Message{Body: o.Raw()}), o.Raw())
+				requireSound(t, r.Run(t.Context(), &Connection{}, &Message{Body: o.Raw()}), o.Raw())
 			}
 		}
 		require.NoError(t, r.cluster.Check())
@@ -227,7 +226,7 @@ func TestSizes(t *testing.T) {
 
 func TestAChosenRouterIsStaleUntilFlushed(t *testing.T) {
 	first := newRig(t)
-	second := rig{t, NewRouterServer(first.cluster.NewRouter()), first.cluster}
+	second := rig{t, NewService(first.cluster.NewRouter())}
 	refreshes := func() int {
 		profiler := first.cluster.Profile()
 		second.finds(`[{_id: 1, k: 1}]`, "t", `{find: "c", filter: {k: 1}}`)
@@ -244,7 +243,7 @@ func TestAChosenRouterIsStaleUntilFlushed(t *testing.T) {
 
 func TestTheRouterThatCarriesAChangeLearnsOfIt(t *testing.T) {
 	first := newRig(t)
-	second := rig{t, NewRouterServer(first.cluster.NewRouter()), first.cluster}
+	second := rig{t, NewService(first.cluster.NewRouter())}
 	profiler := first.cluster.Profile()
 	second.ok("t", `{find: "c", filter: {k: 1}}`)
 	second.ok("admin", `{moveChunk: "t.c", find: {k: 1}, to: "shard2"}`)

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strings"
+	"sync"
+
+	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/cluster/wire"
+)
+
+const maxRouters = 64
+
+// listenInTurn opens n listeners, on the address's port and those that follow. With port 0, each takes any free one.
+func listenInTurn(address string, n int) ([]net.Listener, error) {
+	next, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	var listeners []net.Listener
+	for range n {
+		listener, err := net.ListenTCP("tcp", next)
+		if err != nil {
+			for _, opened := range listeners {
+				opened.Close()
+			}
+			return nil, err
+		}
+		listeners = append(listeners, listener)
+		if next.Port != 0 {
+			next.Port++
+		}
+	}
+	return listeners, nil
+}
+
+// uriOf names every listener, so that a driver spreads its operations over the routers.
+func uriOf(listeners []net.Listener) string {
+	hosts := make([]string, len(listeners))
+	for i, listener := range listeners {
+		hosts[i] = listener.Addr().String()
+	}
+	return "mongodb://" + strings.Join(hosts, ",") + "/"
+}
+
+// serveRouters runs a router on each listener, and the cluster's clock, until ctx ends or a listener fails.
+func serveRouters(ctx context.Context, c *cluster.Cluster, listeners []net.Listener, pace float64) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var running sync.WaitGroup
+	failures := make([]error, len(listeners))
+	for i, listener := range listeners {
+		router := c.Router()
+		if i > 0 {
+			router = c.NewRouter()
+		}
+		server := wire.NewRouterServer(router)
+		running.Go(func() {
+			failures[i] = server.Serve(listener)
+			stop()
+		})
+		running.Go(func() { // not after Pace, which may be waiting for the operation that Close ends
+			<-ctx.Done()
+			server.Close()
+		})
+	}
+	wire.Pace(ctx, c, pace)
+	running.Wait()
+	return errors.Join(failures...)
+}
