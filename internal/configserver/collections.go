@@ -26,6 +26,7 @@ type Collection struct {
 	// Table is nil while it is unsharded.
 	Table    *chunk.Table
 	Unique   bool
+	Options  CollectionOptions
 	Settings CollectionSettings
 	Totals   Totals
 
