@@ -31,6 +31,9 @@ type Collection struct {
 	slab      slab
 	size      chunk.Size
 
+	branch   *branch       // nil unless it is a snapshot of another
+	branches []*Collection // its own snapshots
+
 	highestID []byte // of all _ids ever offered, as ordered bytes
 
 	indexes []*index // _id first, then in order of creation
@@ -77,7 +80,7 @@ func (c *Collection) Size() chunk.Size { return c.size }
 func (c *Collection) Insert(doc bson.Raw, shardKey []byte) (RecordID, error) {
 	id, err := c.add(doc, shardKey)
 	if err == nil {
-		c.records[id] = recordOf(c.slab.copyIn(doc))
+		c.setRecord(id, recordOf(c.slab.copyIn(doc)))
 	}
 	return id, err
 }
@@ -89,7 +92,7 @@ func (c *Collection) Adopt(doc bson.Raw) error {
 }
 
 func (c *Collection) add(doc bson.Raw, shardKey []byte) (RecordID, error) {
-	id, value := RecordID(len(c.records)), idOf(doc)
+	id, value := RecordID(c.length()), idOf(doc)
 	hash := c.hashID(value)
 	if !c.isNewHighest() {
 		if _, taken := c.findID(value, hash); taken {
@@ -100,7 +103,7 @@ func (c *Collection) add(doc bson.Raw, shardKey []byte) (RecordID, error) {
 		return 0, err
 	}
 	c.unshare()
-	c.records = append(c.records, recordOf(doc))
+	c.appendRecord(recordOf(doc))
 	c.ids.add(idCell{hash, id})
 	c.size.Documents++
 	c.size.Bytes += int64(len(doc))
@@ -151,7 +154,7 @@ func (c *Collection) shardKeyOf(doc bson.Raw) ([]byte, error) {
 // Replace puts a copy of doc, which must have the same _id, in place of a stored document.
 // An error changes nothing.
 func (c *Collection) Replace(id RecordID, doc bson.Raw) error {
-	old := c.records[id].document()
+	old := c.record(id).document()
 	if order.Compare(idOf(old), idOf(doc)) != 0 {
 		return mongoerr.New(mongoerr.ImmutableField, "a document's _id cannot change: delete it and insert another")
 	}
@@ -162,14 +165,14 @@ func (c *Collection) Replace(id RecordID, doc bson.Raw) error {
 	for _, ix := range c.indexes {
 		ix.replaceWithStaged(old, id)
 	}
-	c.records[id] = recordOf(c.slab.copyIn(doc))
+	c.setRecord(id, recordOf(c.slab.copyIn(doc)))
 	c.size.Bytes += int64(len(doc) - len(old))
 	return nil
 }
 
 // Delete removes a document, unless it is gone already.
 func (c *Collection) Delete(id RecordID) {
-	if c.records[id].live() {
+	if c.record(id).live() {
 		c.forget(id, nil)
 	}
 }
@@ -177,15 +180,15 @@ func (c *Collection) Delete(id RecordID) {
 // forget removes a document from everything but the index that the caller sees to.
 func (c *Collection) forget(id RecordID, except *index) {
 	c.unshare()
-	doc := c.records[id].document()
+	doc := c.record(id).document()
 	for _, ix := range c.indexes {
 		if ix != except {
 			ix.remove(doc, id)
 		}
 	}
-	c.ids.remove(idCell{c.hashID(idOf(doc)), id})
-	c.records[id] = record{}
-	for c.firstLive < len(c.records) && !c.records[c.firstLive].live() {
+	c.removeID(idCell{c.hashID(idOf(doc)), id})
+	c.setRecord(id, record{})
+	for c.firstLive < c.length() && !c.record(RecordID(c.firstLive)).live() {
 		c.firstLive++
 	}
 	c.size.Documents--
@@ -206,6 +209,7 @@ func (c *Collection) Wasteful() bool {
 // Repack copies the live documents afresh, so that the memory around them can be freed.
 // It keeps their order and gives them new RecordIDs.
 func (c *Collection) Repack() {
+	c.leaveBranches()
 	numbers := make([]RecordID, len(c.records))
 	records := make([]record, 0, c.size.Documents)
 	c.slab = slab{}

@@ -49,14 +49,27 @@ func (c *Collection) isNewHighest() bool {
 }
 
 func (c *Collection) findID(id bson.RawValue, hash uint32) (RecordID, bool) {
-	c.ids.flush()
-	cells := c.ids.cells
+	found, ok := c.findAmong(&c.ids, c.length(), id, hash)
+	if b := c.branch; !ok && b != nil {
+		return c.findAmong(&b.trunk.ids, b.inherited, id, hash)
+	}
+	return found, ok
+}
+
+// findAmong searches a table, of which only the first so many records are the collection's.
+func (c *Collection) findAmong(table *idTable, records int, id bson.RawValue, hash uint32) (RecordID, bool) {
+	table.flush()
+	cells := table.cells
 	if len(cells) == 0 {
 		return 0, false
 	}
 	mask := uint32(len(cells) - 1)
 	for i := hash & mask; cells[i].hash != 0; i = (i + 1) & mask {
-		if cell := cells[i]; cell.hash == hash && order.Compare(id, idOf(c.records[cell.record].document())) == 0 {
+		cell := cells[i]
+		if cell.hash != hash || int(cell.record) >= records {
+			continue
+		}
+		if r := c.record(cell.record); r.live() && order.Compare(id, idOf(r.document())) == 0 {
 			return cell.record, true
 		}
 	}
@@ -69,7 +82,7 @@ func (c *Collection) ByID(id bson.RawValue) (RecordID, bson.Raw, bool) {
 	if !ok {
 		return 0, nil, false
 	}
-	return found, c.records[found].document(), true
+	return found, c.record(found).document(), true
 }
 
 func (t *idTable) add(cell idCell) {

@@ -142,6 +142,9 @@ func (c *Collection) build(ix *index) error {
 func (c *Collection) ordered(ix *index) *tree {
 	if ix.tree == nil {
 		_ = c.build(ix) // every stored document is known to have such a key
+		if c.branch != nil {
+			c.branch.orderTrunkByID()
+		}
 	}
 	return ix.tree
 }

@@ -26,8 +26,8 @@ func (r record) document() bson.Raw { return unsafe.Slice(r.first, r.size()) }
 // All returns the documents in insertion order.
 func (c *Collection) All() iter.Seq2[RecordID, bson.Raw] {
 	return func(yield func(RecordID, bson.Raw) bool) {
-		for id, r := range c.records {
-			if r.live() && !yield(RecordID(id), r.document()) {
+		for id := range RecordID(c.length()) {
+			if r := c.record(id); r.live() && !yield(id, r.document()) {
 				return
 			}
 		}

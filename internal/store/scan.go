@@ -105,7 +105,7 @@ func (s *Scan) begin(c *Collection, q *Query, p plan) {
 	if p.index != nil {
 		s.work.Index = p.index.spec.Name
 	} else if p.backward {
-		s.nextRecord = len(c.records) - 1
+		s.nextRecord = c.length() - 1
 	}
 	if p.branches != nil || p.index != nil && p.index.multikey != 0 {
 		s.seen = map[RecordID]struct{}{}
@@ -164,15 +164,15 @@ func (s *Scan) run(p *plan) (ended bool) {
 }
 
 func (s *Scan) scanRecords(backward bool) (ended bool) {
-	records := s.c.records
+	length := s.c.length()
 	step := 1
 	if backward {
 		step = -1
 	} else {
 		s.nextRecord = max(s.nextRecord, s.c.firstLive)
 	}
-	for i := s.nextRecord; s.c.firstLive <= i && i < len(records); i += step {
-		if records[i].live() {
+	for i := s.nextRecord; s.c.firstLive <= i && i < length; i += step {
+		if s.c.record(RecordID(i)).live() {
 			s.examine(RecordID(i), nil)
 			if s.paused() {
 				s.nextRecord = i + step
@@ -257,7 +257,7 @@ func (s *Scan) visit(p *plan, pg *page, i int) bool {
 		s.c.scratch.shardKey = key
 	}
 	if p.gaps {
-		if inside, seek := p.box.check(p, key, s.c.records[id]); !inside {
+		if inside, seek := p.box.check(p, key, s.c.record(id)); !inside {
 			s.resume = bound{key: seek}
 			return false
 		}
@@ -266,7 +266,7 @@ func (s *Scan) visit(p *plan, pg *page, i int) bool {
 		key = nil
 	}
 	if s.examine(id, key) && p.distinctFields > 0 {
-		if past := keyPastValue(p, s.c.records[id].document()); past != nil {
+		if past := keyPastValue(p, s.c.record(id).document()); past != nil {
 			s.resume = bound{key: past}
 			return false
 		}
@@ -311,7 +311,7 @@ func (s *Scan) examine(id RecordID, shardKey []byte) (kept bool) {
 			return false
 		}
 	}
-	doc := s.c.records[id].document()
+	doc := s.c.record(id).document()
 	matches, err := s.filter.Matches(doc)
 	if err != nil || !matches {
 		s.err = err
