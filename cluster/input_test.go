@@ -173,7 +173,7 @@ func TestCurrentDateIsTheVirtualTime(t *testing.T) {
 	_, err = col.UpdateOne(d("k", 1), d("$currentDate", d("at", true, "stamp", d("$type", "timestamp"))))
 	require.NoError(t, err)
 
-	found, err := col.Find(d("at", c.Now(), "stamp", bson.Timestamp{T: uint32(c.Now().Unix()), I: 1}))
+	found, err := col.Find(d("at", c.Now(), "stamp", d("$gt", bson.Timestamp{T: uint32(c.Now().Unix())}, "$lt", bson.Timestamp{T: uint32(c.Now().Unix()) + 1})))
 	require.NoError(t, err)
 	assert.Len(t, found.Docs, 1)
 }

@@ -75,7 +75,9 @@ func (cur *Cursor) openAggregate(allowDiskUse bool, firstBatch int) error {
 	if err != nil {
 		return err
 	}
-	if name, spec := p.Origin(); name != "" {
+	if name, spec := p.Origin(); name == "$changeStream" {
+		return cur.openStream(p, spec)
+	} else if name != "" {
 		return cur.openOrigin(p, name, spec)
 	}
 	if cur.op.Namespace.Collection() == "" {

@@ -7,6 +7,8 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/changestream"
+	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/pipeline"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/shard"
@@ -18,8 +20,9 @@ import (
 type Cursor struct {
 	request
 	remotes []remote
-	source  pipeline.Source // merges the remotes
-	ahead   bson.Raw        // a document that has been read and not yet given
+	source  pipeline.Source      // merges the remotes
+	ahead   bson.Raw             // a document that has been read and not yet given
+	stream  *changestream.Stream // in place of all that, for a change stream
 	partial bool
 	closed  bool
 
@@ -178,16 +181,25 @@ type Batch struct {
 	Last bool
 	// Partial is set if AllowPartialResults left a shard out.
 	Partial bool
+	// ResumeToken is set by a change stream. Another that starts from it goes on after this batch.
+	ResumeToken bson.Raw
 }
 
 func (cur *Cursor) batch(n int) (Batch, error) {
+	if cur.stream != nil {
+		return cur.streamBatch(n)
+	}
 	docs, err := cur.read(batchLimit{n, rawbson.MaxSize})
 	detach(docs)
 	return Batch{Docs: docs, Last: cur.closed, Partial: cur.partial}, err
 }
 
 // Next returns up to n more documents, or as many as fit in 16 MB. An error closes the cursor.
+// A change stream waits for an event until the context ends, and then gives an empty batch.
 func (cur *Cursor) Next(ctx context.Context, n int) (Batch, error) {
+	if cur.stream != nil {
+		return cur.awaitEvents(ctx, n)
+	}
 	d := cur.router.deployment
 	if err := d.LockWithin(ctx, cur.writes); err != nil {
 		return Batch{}, interruption(err)
@@ -242,6 +254,9 @@ func (cur *Cursor) all(open func(firstBatch int) error) (FindResult, error) {
 	err := cur.serve(func() (err error) {
 		if err := open(math.MaxInt); err != nil {
 			return err
+		}
+		if cur.stream != nil {
+			return mongoerr.New(mongoerr.IllegalOperation, "a change stream has no end to read to; call Watch")
 		}
 		docs, err = cur.read(everything)
 		return err

@@ -17,6 +17,9 @@ const (
 	CursorTimeout = 10 * time.Minute
 )
 
+// A getMore without maxTimeMS waits so long for a change event.
+const defaultAwait = time.Second
+
 // A cursorTable holds the cursors that clients know by number. It has a lock of its own,
 // which is never held together with the cluster's.
 type cursorTable struct {
@@ -66,6 +69,11 @@ func (r *Router) GetMore(ctx context.Context, id int64, ns Namespace, n int) (Ba
 		return Batch{}, mongoerr.New(mongoerr.Unauthorized, "cursor %d belongs to %s, not to %s", id, kept.ns, ns)
 	}
 	kept.expiry.Reset(kept.timeout)
+	if _, limited := ctx.Deadline(); !limited && kept.stream != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, defaultAwait)
+		defer cancel()
+	}
 	batch, err := kept.Next(ctx, n)
 	if batch.Last {
 		r.cursors.remove(id)

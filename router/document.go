@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/update"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -107,32 +107,14 @@ func checkNamesInID(v bson.RawValue) error {
 
 // withIDFirst returns the document as it is stored. If it has no _id, it gets the ObjectId of that time and serial.
 func withIDFirst(doc bson.Raw, now time.Time, serial uint64) (bson.Raw, error) {
-	if idFirst(doc) {
-		return doc, nil
-	}
-	const idElement = 17
-	start, stored := bsoncore.AppendDocumentStart(make([]byte, 0, len(doc)+idElement))
-	if id := rawbson.Lookup(doc, "_id"); id.Type == 0 {
-		stored = bsoncore.AppendHeader(stored, bsoncore.TypeObjectID, "_id")
-		stored = binary.BigEndian.AppendUint32(stored, uint32(now.Unix()))
-		stored = append(binary.BigEndian.AppendUint64(stored, serial), doc[4:len(doc)-1]...)
-	} else {
-		stored = append(bsoncore.AppendHeader(stored, bsoncore.Type(id.Type), "_id"), id.Value...)
-		moved := false
-		for name, v := range rawbson.Elements(doc) {
-			if string(name) != "_id" {
-				stored = append(bsoncore.AppendHeader(stored, bsoncore.Type(v.Type), string(name)), v.Value...)
-			} else if moved {
-				return nil, mongoerr.New(mongoerr.BadValue, "the document has two _id fields")
-			} else {
-				moved = true
-			}
-		}
-	}
-	if len(stored) >= rawbson.MaxSize {
+	stored, err := update.WithIDFirst(doc, func() bson.RawValue {
+		id := binary.BigEndian.AppendUint32(make([]byte, 0, len(bson.ObjectID{})), uint32(now.Unix()))
+		return bson.RawValue{Type: bson.TypeObjectID, Value: binary.BigEndian.AppendUint64(id, serial)}
+	})
+	if len(stored) > rawbson.MaxSize {
 		return nil, mongoerr.New(mongoerr.BSONObjectTooLarge, "with its _id, the document is over the limit of 16 MB")
 	}
-	return bsoncore.AppendDocumentEnd(stored, start)
+	return stored, err
 }
 
 // idOf returns a copy of a document's _id.

@@ -97,10 +97,17 @@ func (b *batch) run() error {
 	if err := b.dispatch(true, b.byOwner); err != nil {
 		return err
 	}
+	positions := b.positions()
 	if b.shardsAreIndependent() {
 		parallel.Each(len(b.conns), b.writeOn)
 	} else {
-		b.writeInTurn()
+		b.writeInTurn(positions)
+	}
+	attempted := b.attempted()
+	for i := range attempted {
+		if attempted[i].err == nil {
+			b.conns[positions[i]].part.LogInsert(attempted[i].doc)
+		}
 	}
 	for i, conn := range b.conns {
 		if written := b.op.Route.Work[i].Written; written > 0 {
@@ -222,7 +229,7 @@ func (b *batch) write(i int32, conn shardConn) bool {
 	e := &b.entries[i]
 	err := conn.err
 	if err == nil {
-		err = conn.part.Insert(e.doc, e.key)
+		err = conn.part.InsertUnlogged(e.doc, e.key)
 	}
 	if err != nil { // only then, so that cores do not write to one cache line
 		e.err = b.timedOut(err)
@@ -240,13 +247,18 @@ func (b *batch) writeOn(position int) {
 	b.op.Route.Work[position].Written = written
 }
 
-func (b *batch) writeInTurn() {
+// positions gives the place in the route of each entry's shard.
+func (b *batch) positions() []int32 {
 	positions := make([]int32, len(b.entries))
 	for position, list := range b.byShard {
 		for _, i := range list {
 			positions[i] = int32(position)
 		}
 	}
+	return positions
+}
+
+func (b *batch) writeInTurn(positions []int32) {
 	for i := range b.attempted() {
 		if b.entries[i].err != nil {
 			continue

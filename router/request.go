@@ -93,7 +93,12 @@ func (q *request) begin() (err error) {
 		wait = min(wait, q.call.MaxTime)
 	}
 	q.waitUntil = d.Clock.Now().Add(wait)
-	q.ownEnv = expr.Env{Now: d.DocumentTime(), Random: q.router.random, Version: d.Release.Major}
+	now := d.DocumentTime()
+	d.Shards.Oplog.SetWall(now)
+	if q.writes {
+		d.Shards.Oplog.Tick() // so that each write's $currentDate has a timestamp of its own
+	}
+	q.ownEnv = expr.Env{Now: now, ClusterTime: d.Shards.Oplog.Now(), Random: q.router.random, Version: d.Release.Major}
 	if q.op.Collation != nil {
 		if q.ownEnv.Collator, err = collation.Parse(q.op.Collation); err != nil {
 			return err

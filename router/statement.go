@@ -254,10 +254,11 @@ func (s *statement) move(from int, old, doc bson.Raw) error {
 	if err := s.checkShardChange(); err != nil {
 		return err
 	}
-	if err := s.conns[to].part.Insert(doc, key); err != nil {
+	if err := s.conns[to].part.InsertUnlogged(doc, key); err != nil {
 		return err
 	}
 	s.conns[from].part.Delete(old)
+	s.conns[to].part.LogInsert(doc) // a change stream shows the delete first
 	s.op.Route.Work[from].Written++
 	s.op.Route.Work[to].Written++
 	s.movedTo = s.op.Route.Shards[to]

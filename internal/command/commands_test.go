@@ -126,8 +126,6 @@ func TestWhatIsUnsupportedIsNamed(t *testing.T) {
 		`{insert: "c", documents: [{}], startTransaction: true, autocommit: false}`:  "transaction",
 		`{commitTransaction: 1}`:                                                     "transaction",
 		`{saslStart: 1, mechanism: "SCRAM-SHA-256"}`:                                 "authentication",
-		`{aggregate: "c", pipeline: [{$changeStream: {}}], cursor: {}}`:              "$changeStream",
-		`{aggregate: 1, pipeline: [{$changeStream: {}}], cursor: {}}`:                "$changeStream",
 		`{aggregate: "c", pipeline: [{$search: {}}], cursor: {}}`:                    "$search",
 		`{aggregate: "c", pipeline: [{$collStats: {latencyStats: {}}}], cursor: {}}`: "latencyStats",
 		`{createIndexes: "c", indexes: [{key: {a: 1}, expireAfterSeconds: 0}]}`:      "expireAfterSeconds",

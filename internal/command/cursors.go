@@ -42,6 +42,9 @@ func cursorReply(id int64, ns cluster.Namespace, field string, batch router.Batc
 	}
 	start, reply := bsoncore.AppendDocumentElementStart(make([]byte, 0, size), "cursor")
 	o := object(reply).Documents(field, batch.Docs).Long("id", id).Text("ns", string(ns))
+	if batch.ResumeToken != nil {
+		o = o.Document("postBatchResumeToken", batch.ResumeToken)
+	}
 	if batch.Partial {
 		o = o.Flag("partialResultsReturned", true)
 	}

@@ -4,7 +4,10 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/oplog"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/shard"
+	"github.com/shardarium/shardarium/internal/store"
 )
 
 // A draft is a collection that may not exist yet. A command works on its part first, and commits it
@@ -30,7 +33,9 @@ func (d *Deployment) commit(ns chunk.Namespace, dr draft) *configserver.Collecti
 		return dr.record
 	}
 	d.Shards.Install(dr.home)
-	return d.Config.CreateCollection(ns, dr.home.Shard())
+	col := d.Config.CreateCollection(ns, dr.home.Shard())
+	d.LogChange(oplog.Create, shard.SubjectOf(col), rawbson.Object{}.Document("idIndex", store.IDIndex.Document()))
+	return col
 }
 
 // Create makes a collection, empty and unsharded, unless it exists.
@@ -72,6 +77,9 @@ func (d *Deployment) Drop(ns chunk.Namespace) error {
 
 func (d *Deployment) drop(ns chunk.Namespace) {
 	d.Migrations.AbortAll(ns, mongoerr.ConflictingOperationInProgress, "the collection was dropped")
+	if col := d.Config.Collection(ns); col != nil {
+		d.LogChange(oplog.Drop, shard.SubjectOf(col), nil)
+	}
 	d.Shards.Drop(ns)
 	d.Config.DropCollection(ns)
 	delete(d.lastPlans, ns)
@@ -87,6 +95,9 @@ func (d *Deployment) DropDatabase(database string) error {
 	}
 	for _, col := range collections {
 		d.drop(col.Namespace)
+	}
+	if _, exists := d.Config.Database(database); exists {
+		d.LogChange(oplog.DropDatabase, oplog.Subject{Namespace: chunk.Namespace(database)}, nil)
 	}
 	d.Config.DropDatabase(database)
 	return nil

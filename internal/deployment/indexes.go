@@ -49,7 +49,7 @@ func (d *Deployment) CreateIndexes(ns chunk.Namespace, specs []store.IndexSpec) 
 	}
 	change := changeIndexesOn(dr.home, func(part *shard.Collection) error { return part.CreateIndexes(specs, shardkey.Pattern{}) })
 	if change.Err == nil {
-		d.commit(ns, dr)
+		d.logIndexes(d.commit(ns, dr), []store.IndexSpec{store.IDIndex}, dr.home.Data().Indexes())
 	}
 	return IndexChanges{Shards: []IndexChange{change}, Created: change.Err == nil}, nil
 }
@@ -78,10 +78,13 @@ func (d *Deployment) changeIndexes(col *configserver.Collection, alter func(*sha
 	if err := d.OwnersWritable(col); err != nil {
 		return IndexChanges{}, err
 	}
+	listed := d.Shards.On(col.FirstOwner(), col.Namespace).Data()
+	before := listed.Indexes()
 	changes := IndexChanges{Sharded: col.IsSharded()}
 	for _, part := range d.owners(col) {
 		changes.Shards = append(changes.Shards, changeIndexesOn(part, alter))
 	}
+	d.logIndexes(col, before, listed.Indexes())
 	if slices.ContainsFunc(changes.Shards, func(c IndexChange) bool { return c.Before != c.After }) {
 		d.Migrations.AbortAll(col.Namespace, mongoerr.Interrupted, "the collection's indexes changed")
 		d.Scheduler.Changed(col.Namespace) // a missing index may have held its migrations back

@@ -7,6 +7,8 @@ import (
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/migration"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/oplog"
+	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -49,6 +51,7 @@ func (d *Deployment) Refine(col *configserver.Collection, key shardkey.Pattern) 
 		part.RefineOrphans(key)
 	}
 	d.Config.Refine(col, key)
+	d.LogChange(oplog.RefineShardKey, shard.SubjectOf(col), keyChange(old, key))
 	d.Shards.Refresh(col.Namespace)
 	return nil
 }
@@ -91,6 +94,7 @@ func (d *Deployment) Reshard(ns chunk.Namespace, key shardkey.Pattern, o Reshard
 	if err := d.Shards.Outage(); err != nil {
 		return nil, err
 	}
+	d.LogChange(oplog.ReshardCollection, shard.SubjectOf(col), keyChange(col.Key(), key))
 	d.Migrations.CommitResharding(resharding)
 	return resharding, nil
 }

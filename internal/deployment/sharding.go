@@ -7,6 +7,8 @@ import (
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/migration"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/oplog"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
@@ -65,6 +67,7 @@ func (d *Deployment) ShardCollection(ns chunk.Namespace, key shardkey.Pattern, o
 		}
 	}
 	d.Config.ShardCollection(col, table, o.Unique)
+	d.LogChange(oplog.ShardCollection, shard.SubjectOf(col), rawbson.Object{}.Document("shardKey", key.Document()).Flag("unique", o.Unique))
 	d.Shards.Refresh(ns)
 	return nil
 }

@@ -90,6 +90,8 @@ type Routing struct {
 	BroadcastsTouchOrphans bool
 	// SimplifiesFilters is set if contradictions among a filter's conditions are found before it is routed.
 	SimplifiesFilters bool
+	// EventsHaveWallTime is set if a change event has the field wallTime.
+	EventsHaveWallTime bool
 	// ByIDStage is explain's name for finding a document by its _id alone.
 	ByIDStage string
 	// NegativeCountCode refuses a find's skip or limit below 0.
@@ -113,7 +115,7 @@ var V80 = &Release{
 		MergeEmptyCode:         mongoerr.UnknownError,
 		MergeMisfitCode:        mongoerr.StaleConfig,
 	},
-	Routing: Routing{SimplifiesFilters: true, ByIDStage: "EXPRESS_IXSCAN", NegativeCountCode: mongoerr.BadValue},
+	Routing: Routing{EventsHaveWallTime: true, SimplifiesFilters: true, ByIDStage: "EXPRESS_IXSCAN", NegativeCountCode: mongoerr.BadValue},
 }
 
 // V70 also stands for 6.0.3 and later 6.x.
@@ -132,7 +134,10 @@ var V70 = &Release{
 		MergeEmptyCode:          mongoerr.UnknownError,
 		MergeMisfitCode:         mongoerr.StaleConfig,
 	},
-	Routing: Routing{SingleWritesNeedKey: true, KeyChangeNeedsKey: true, ByIDStage: "IDHACK", NegativeCountCode: 51024},
+	Routing: Routing{
+		EventsHaveWallTime:  true,
+		SingleWritesNeedKey: true, KeyChangeNeedsKey: true, ByIDStage: "IDHACK", NegativeCountCode: 51024,
+	},
 }
 
 // V50 is the last that splits chunks as they grow.
@@ -141,9 +146,11 @@ var V50 = &Release{
 	MissingCommands: slices.Concat(missingFrom70, []string{
 		"moveRange", "configureCollectionBalancing", "analyzeShardKey", "mergeAllChunksOnShard", "checkMetadataConsistency",
 	}),
-	MissingOptions: []string{"reshardCollection.forceRedistribution"},
-	MissingStages:  []string{"$shardedDataDistribution"},
-	Balancing:      Balancing{ChunkSize: 64 << 20, Policy: balancer.ByCount, AutoSplits: true, MovablePercent: 130},
+	MissingOptions: []string{
+		"reshardCollection.forceRedistribution", "$changeStream.fullDocumentBeforeChange", "$changeStream.showExpandedEvents",
+	},
+	MissingStages: []string{"$shardedDataDistribution"},
+	Balancing:     Balancing{ChunkSize: 64 << 20, Policy: balancer.ByCount, AutoSplits: true, MovablePercent: 130},
 	Administration: Administration{
 		HashedChunksPerShard:    2,
 		ContiguousInitialChunks: true,

@@ -10,6 +10,7 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/oplog"
 	"github.com/shardarium/shardarium/internal/replicaset"
 	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
@@ -37,6 +38,9 @@ type Collection struct {
 	generation int
 	cursors    map[int]int
 	keyChanges int // counts the times that the shard key was set
+
+	subject      *oplog.Subject // what its entries in the oplog share
+	subjectEpoch configserver.Epoch
 
 	weighed   int64 // its part of the shard's bytes
 	discarded int64 // bytes deleted or replaced since the last check for waste

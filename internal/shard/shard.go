@@ -14,6 +14,7 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/oplog"
 	"github.com/shardarium/shardarium/internal/replicaset"
 	"github.com/shardarium/shardarium/internal/timeline"
 )
@@ -44,6 +45,9 @@ type Set struct {
 	// Shards then cannot be written side by side.
 	OnGrowth func(ns chunk.Namespace, shardKey []byte, bytes int64)
 
+	// Oplog holds the cluster time, and what the shards have committed.
+	Oplog *oplog.Log
+
 	config  *configserver.Server
 	clock   *timeline.Timeline
 	members int
@@ -57,6 +61,7 @@ type Set struct {
 // NewSet returns an empty shard, of so many members, for each that the config server lists.
 func NewSet(config *configserver.Server, clock *timeline.Timeline, members int) *Set {
 	set := &Set{
+		Oplog:   &oplog.Log{},
 		config:  config,
 		clock:   clock,
 		members: members,
@@ -73,6 +78,7 @@ func NewSet(config *configserver.Server, clock *timeline.Timeline, members int) 
 // Clone returns independent shards beside a clone of the config server, with no OnGrowth and no open cursor.
 func (set *Set) Clone(config *configserver.Server, clock *timeline.Timeline) *Set {
 	clone := NewSet(config, clock, set.members)
+	clone.Oplog = set.Oplog.Clone()
 	clone.deletions = set.deletions
 	for ns, model := range set.models {
 		clone.models[ns] = model.Fork()

@@ -128,7 +128,7 @@ func (c *Collection) writeOne(w *Write, m store.Match, done *Written) (err error
 		if done.Moves, err = c.leavesShard(w, m.Doc, done.After); err != nil || done.Moves {
 			return err
 		}
-		if err := c.replace(m, done.After); err != nil {
+		if err := c.replace(m, done.After, w.Update); err != nil {
 			return err
 		}
 		done.Modified++
@@ -181,15 +181,11 @@ func ArrayInKey(pattern shardkey.Pattern) error {
 // Insert stores a copy of a valid document that begins with its _id. shardKey is its key as
 // ordered bytes, or nil if the collection is not sharded.
 func (c *Collection) Insert(doc bson.Raw, shardKey []byte) error {
-	docs, err := c.Documents()
-	if err != nil {
-		return err
+	err := c.InsertUnlogged(doc, shardKey)
+	if err == nil {
+		c.LogInsert(doc)
 	}
-	if _, err := docs.Insert(doc, shardKey); err != nil {
-		return c.describe(err)
-	}
-	c.committed(nil, doc, shardKey)
-	return nil
+	return err
 }
 
 // CannotRefuse reports whether Insert is sure to take each of the documents.
@@ -206,23 +202,28 @@ func (c *Collection) Delete(doc bson.Raw) {
 
 func (c *Collection) delete(m store.Match) {
 	c.Store().Delete(m.ID)
-	c.committed(m.Doc, nil, nil)
+	if c.committed(m.Doc, nil, nil) {
+		c.log(m.Doc, nil, nil)
+	}
 }
 
-func (c *Collection) replace(m store.Match, doc bson.Raw) error {
+// replace stores a document's new version. change is the update that made it, or nil for a replacement.
+func (c *Collection) replace(m store.Match, doc bson.Raw, change *update.Update) error {
 	if err := c.Store().Replace(m.ID, doc); err != nil {
 		return c.describe(err)
 	}
-	c.committed(m.Doc, doc, nil)
+	if c.committed(m.Doc, doc, nil) && !bytes.Equal(m.Doc, doc) {
+		c.log(m.Doc, doc, change)
+	}
 	return nil
 }
 
 // committed is the one point that every write of a user's passes. Before is nil for an insert, and
-// after for a delete. shardKey is after's, if it is at hand.
-func (c *Collection) committed(before, after bson.Raw, shardKey []byte) {
+// after for a delete. shardKey is after's, if it is at hand. It reports whether the shard owns the document.
+func (c *Collection) committed(before, after bson.Raw, shardKey []byte) (owned bool) {
 	c.discarded += int64(len(before))
 	if before != nil && c.resizeOrphans(before, after) {
-		return
+		return false
 	}
 	c.reweigh()
 	if c.outgoing != nil && after != nil {
@@ -236,6 +237,7 @@ func (c *Collection) committed(before, after bson.Raw, shardKey []byte) {
 		}
 		c.set.OnGrowth(c.ns, shardKey, int64(len(after)))
 	}
+	return true
 }
 
 // resizeOrphans keeps the counts right if the document that was written is an orphan, and reports whether it is.

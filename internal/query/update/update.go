@@ -33,6 +33,7 @@ type Update struct {
 	replacement bson.Raw
 	stages      *pipeline.Pipeline
 
+	operators      bson.Raw
 	changes        changeTree
 	isPositional   bool                         // some path has $, $[] or $[identifier]
 	arrayFilters   map[string]match.ElementTest // by the part of a path that they serve, such as "$[i]"
@@ -68,6 +69,7 @@ func Compile(spec bson.RawValue, options Options, env *expr.Env) (*Update, error
 		err = mongoerr.New(codeUnsupportedFormat,
 			"the update mixes operators with fields; write only operators, such as $set, or only fields")
 	case value.HoldsOperators(spec):
+		u.operators = spec.Value
 		err = u.addOperators(spec.Value)
 	default:
 		err = u.setReplacement(spec.Value)
@@ -77,6 +79,9 @@ func Compile(spec bson.RawValue, options Options, env *expr.Env) (*Update, error
 	}
 	return u, nil
 }
+
+// Operators returns the update as it was written, or nil for a replacement or a pipeline.
+func (u *Update) Operators() bson.Raw { return u.operators }
 
 func isMixture(spec bson.Raw) bool {
 	var operators, fields bool
