@@ -107,6 +107,9 @@ var newSince50 = []string{
 	"$linearFill", "$locf",
 }
 
+// isNewest reports whether a version in an Env is 8.0.
+func isNewest(version int) bool { return version != 5 && version != 7 }
+
 // lacks reports whether a name came after the version of MongoDB that is simulated.
 func (c compiler) lacks(name string) bool {
 	return c.env.Version == 5 && slices.Contains(newSince50, name)
@@ -177,6 +180,8 @@ func (c compiler) stage(spec bson.Raw) ([]stage, error) {
 	switch {
 	case slices.Contains(refusedStages, name):
 		return nil, mongoerr.Unsupported("the pipeline stage %s", name)
+	case name == "$documents" && c.lacks(name):
+		return nil, mongoerr.New(5491300, "$documents came after MongoDB 5.0")
 	case !known || c.lacks(name):
 		return nil, mongoerr.New(codeUnknownStage,
 			"%s is not a pipeline stage of this version of MongoDB; check its spelling", name)

@@ -116,6 +116,7 @@ func (c compiler) countAccumulator(f *groupField, operand bson.RawValue) error {
 }
 
 func (c compiler) mergeObjects(f *groupField, operand bson.RawValue) error {
+	c.newEngine = c.newEngine && isNewest(c.env.Version) // in 7.0 it lacks this accumulator
 	input, err := c.expression(operand)
 	f.start = func(bson.RawValue) (accumulator, error) { return &overlay{places: map[string]int{}}, nil }
 	f.argument = func(doc bson.Raw) (bson.RawValue, error) {

@@ -195,10 +195,10 @@ func (c compiler) otherSide(name, pipeline bson.RawValue) (from Namespace, specs
 	}
 	hasOwn := len(specs) > 0 && !value.IsMissing(rawbson.Lookup(specs[0], "$documents"))
 	switch {
-	case value.IsMissing(name) && !hasOwn:
+	case value.IsMissing(name) && (!hasOwn || c.lacks("$documents")):
 		err = mongoerr.New(mongoerr.FailedToParse,
 			"%s needs a collection, or a pipeline that begins with $documents", c.name)
-	case hasOwn && !value.IsMissing(name):
+	case hasOwn && !value.IsMissing(name) && isNewest(c.env.Version):
 		err = mongoerr.New(mongoerr.InvalidNamespace, "%s takes a collection or $documents, not both", c.name)
 	case !value.IsMissing(name):
 		from, err = c.collection(name)

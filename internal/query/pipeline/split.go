@@ -15,6 +15,8 @@ type Layout struct {
 	ShardKey func(Namespace) []string
 	// AllowDiskUse is set if the command says allowDiskUse: true, which keeps blocking stages off the router.
 	AllowDiskUse bool
+
+	version int // of MongoDB, as in the pipeline's Env
 }
 
 func (l Layout) isSharded(ns Namespace) bool { return l.ShardKey != nil && len(l.ShardKey(ns)) > 0 }
@@ -48,6 +50,7 @@ type divisible interface {
 
 // Split divides the pipeline at the first stage that needs to see the documents of all shards.
 func (p *Pipeline) Split(layout Layout) Split {
+	layout.version = p.env.Version
 	at := slices.IndexFunc(p.stages, func(s stage) bool { return !runsOnEachShard(s, layout) })
 	if at < 0 {
 		at = len(p.stages)
@@ -90,7 +93,7 @@ func runsOnEachShard(s stage, layout Layout) bool {
 		return true
 	case *joinStage:
 		_, isGraph := s.finder.(*graphSearch)
-		return isGraph || layout.isSharded(s.from)
+		return isGraph && layout.version != 5 || layout.isSharded(s.from)
 	case *mergeStage:
 		return layout.isSharded(s.into)
 	}
@@ -149,7 +152,8 @@ func (s *Split) chooseHost(stages []stage, layout Layout) {
 		switch merging := merging.(type) {
 		case *joinStage:
 			_, isGraph := merging.finder.(*graphSearch)
-			if !isGraph && merging.from.Collection != "" && !layout.isSharded(merging.from) {
+			mayRunAnywhere := isNewest(layout.version) && (isGraph || merging.from.Collection == "")
+			if !mayRunAnywhere && !layout.isSharded(merging.from) {
 				need(OnOwner, merging.from)
 			}
 		case *mergeStage:
