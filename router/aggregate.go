@@ -2,11 +2,14 @@ package router
 
 import (
 	"math"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/pipeline"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/store"
 )
@@ -19,6 +22,29 @@ type ReadOptions struct {
 	AllowDiskUse bool
 	Explain      bool
 }
+
+// A Split is a pipeline in its two parts: the stages that each shard ran, and those that ran on their merged results.
+type Split struct {
+	Shards, Merger []bson.Raw
+	MergeType      MergeType
+	// MergeShard is the shard that merges, if it must be a certain one.
+	MergeShard chunk.ShardID
+}
+
+// A MergeType says where the results of a pipeline's shards are merged, in the words of explain.
+type MergeType string
+
+// The places to merge.
+const (
+	MergeOnRouter   MergeType = "mongos"
+	MergeOnAnyShard MergeType = "anyShard"
+	// MergeOnOwner is the shard of an unsharded collection that the pipeline joins or writes.
+	MergeOnOwner MergeType = "specificShard"
+	// MergeOnPrimary is that, in the versions that keep every unsharded collection on the primary shard.
+	MergeOnPrimary MergeType = "primaryShard"
+	// MergeByExchange sends each group to the shard that its $merge writes it to.
+	MergeByExchange MergeType = "exchange"
+)
 
 // Aggregate runs a pipeline, which is a slice of stages. Its leading $match decides the route.
 func (c *Collection) Aggregate(stages any, o ReadOptions) (FindResult, error) {
@@ -46,18 +72,12 @@ func (c *Collection) newAggregate(stages any, o *ReadOptions) (*Cursor, error) {
 		Hint: a.hint(o.Hint), Collation: a.optional(o.Collation), Let: a.optional(o.Let),
 	})}
 	cur.explain = o.Explain
+	cur.writes = a.err == nil && slices.ContainsFunc(cur.op.Pipeline, isWritingStage)
 	return cur, a.err
 }
 
-// pipelineRuntime is what a running pipeline may ask of the router.
-type pipelineRuntime struct{ *request }
-
-func (pipelineRuntime) Aggregate(from pipeline.Namespace, p *pipeline.Pipeline) (pipeline.Source, error) {
-	return pipeline.Isolated{}.Aggregate(from, p)
-}
-
-func (pipelineRuntime) Output(to pipeline.Namespace) (pipeline.Output, error) {
-	return pipeline.Isolated{}.Output(to)
+func isWritingStage(stage bson.Raw) bool {
+	return !rawbson.Lookup(stage, "$merge").IsZero() || !rawbson.Lookup(stage, "$out").IsZero()
 }
 
 func (q *request) compilePipeline() (*pipeline.Pipeline, error) {
@@ -71,14 +91,34 @@ func (q *request) compilePipeline() (*pipeline.Pipeline, error) {
 }
 
 func (cur *Cursor) openAggregate(allowDiskUse bool, firstBatch int) error {
+	cur.writes = false // the lock has been taken for a change, and the collection itself is only read
 	p, err := cur.compilePipeline()
 	if err != nil {
 		return err
 	}
 	if name, spec := p.Origin(); name == "$changeStream" {
 		return cur.openStream(p, spec)
-	} else if name != "" {
-		return cur.openOrigin(p, name, spec)
+	}
+	rt := &pipelineRuntime{outer: cur, layout: pipeline.Layout{AllowDiskUse: allowDiskUse}}
+	if uses := p.Uses(); len(uses) > 0 {
+		if err := rt.admit(uses); err != nil {
+			return err
+		}
+		cur.runtime = rt
+		firstBatch = 0 // every shard's cursor is open before any of them reaches another collection
+	}
+	if cur.explain {
+		firstBatch = 0 // every shard has a plan to show, even if a stage then fails
+	}
+	return cur.openPipeline(p, rt, firstBatch)
+}
+
+// openPipeline routes a pipeline, which may be one that another runs on a second collection.
+func (cur *Cursor) openPipeline(p *pipeline.Pipeline, rt *pipelineRuntime, firstBatch int) error {
+	if name, spec := p.Origin(); name != "" {
+		docs, err := cur.originDocuments(name, spec)
+		cur.source = p.Open(pipeline.Documents(docs), rt)
+		return err
 	}
 	if cur.op.Namespace.Collection() == "" {
 		return mongoerr.New(mongoerr.InvalidNamespace, "this pipeline needs a collection")
@@ -89,31 +129,56 @@ func (cur *Cursor) openAggregate(allowDiskUse bool, firstBatch int) error {
 	if err := cur.unreachable(); err != nil {
 		return err
 	}
-	if len(cur.conns) == 1 { // one shard runs the whole pipeline
-		if err := cur.openPipeline(p, firstBatch); err != nil {
+	if len(cur.conns) == 1 && !(cur.explain && cur.mergesElsewhere(p, rt)) {
+		if err := cur.openOnShards(p, rt, firstBatch); err != nil {
 			return err
 		}
 		cur.source = cur.remotes[0].cursor
 		return nil
 	}
-	split := p.Split(pipeline.Layout{AllowDiskUse: allowDiskUse})
+	split := p.Split(rt.layout)
 	if cur.explain {
-		cur.op.Route.Split = &Split{Shards: split.Shards.Stages(), Merger: split.Merger.Stages()}
+		cur.op.Route.Split = rt.describe(split)
 	}
-	if err := cur.openPipeline(split.Shards, firstBatch); err != nil {
+	if err := cur.openOnShards(split.Shards, rt, firstBatch); err != nil {
 		return err
 	}
-	cur.source = split.Merge(cur.sources(), pipelineRuntime{&cur.request})
+	cur.source = split.Merge(cur.sources(), rt)
 	return nil
 }
 
-// openPipeline has each shard run a pipeline, the start of it in its scan.
-func (cur *Cursor) openPipeline(p *pipeline.Pipeline, firstBatch int) (err error) {
+// mergesElsewhere reports whether MongoDB splits a pipeline that reaches one shard, because
+// it joins or writes an unsharded collection on another. The results are the same.
+func (cur *Cursor) mergesElsewhere(p *pipeline.Pipeline, rt *pipelineRuntime) bool {
+	merger := rt.describe(p.Split(rt.layout)).MergeShard
+	return merger != "" && merger != cur.op.Route.Shards[0]
+}
+
+func (rt *pipelineRuntime) describe(split pipeline.Split) *Split {
+	described := &Split{Shards: split.Shards.Stages(), Merger: split.Merger.Stages(), MergeType: MergeOnRouter}
+	switch split.MergeOn {
+	case pipeline.OnRouter:
+	case pipeline.OnAnyShard:
+		described.MergeType = MergeOnAnyShard
+	case pipeline.ByExchange:
+		described.MergeType = MergeByExchange
+	case pipeline.OnOwner:
+		described.MergeType = MergeOnPrimary
+		if rt.outer.router.deployment.Release.TracksUnsharded {
+			described.MergeType = MergeOnOwner
+		}
+		described.MergeShard = rt.placements[rt.namespace(split.Owner)].Home
+	}
+	return described
+}
+
+// openOnShards has each shard run a pipeline, the start of it in its scan.
+func (cur *Cursor) openOnShards(p *pipeline.Pipeline, rt *pipelineRuntime, firstBatch int) (err error) {
 	scan := p.Pushdown()
 	query := shard.Query{
 		Query: store.Query{Filter: cur.filter, Sort: scan.Sort, Hint: cur.op.Hint},
 		Skip:  int(min(scan.Skip, math.MaxInt32)), Rest: scan.Rest, CountOnly: scan.CountOnly,
-		Runtime: pipelineRuntime{&cur.request},
+		Runtime: rt,
 	}
 	if query.Limit, err = needed(scan.Skip, scan.Limit); err != nil {
 		return err
@@ -122,14 +187,13 @@ func (cur *Cursor) openPipeline(p *pipeline.Pipeline, firstBatch int) (err error
 	return cur.openShards(query, min(firstBatch, DefaultFirstBatch))
 }
 
-// openOrigin runs a pipeline whose first stage makes documents of its own.
-func (cur *Cursor) openOrigin(p *pipeline.Pipeline, name string, spec bson.RawValue) (err error) {
-	var docs []bson.Raw
-	if name != "$documents" {
-		docs, err = cur.router.deployment.StageDocuments(name, spec, cur.op.Namespace)
-	} else if cur.op.Namespace.Collection() != "" {
-		err = mongoerr.New(mongoerr.InvalidNamespace, "$documents runs on a database, not on a collection")
+// originDocuments runs a first stage that makes documents of its own. The pipeline does that itself for $documents.
+func (cur *Cursor) originDocuments(name string, spec bson.RawValue) ([]bson.Raw, error) {
+	switch {
+	case name != "$documents":
+		return cur.router.deployment.StageDocuments(name, spec, cur.op.Namespace)
+	case cur.op.Namespace.Collection() != "":
+		return nil, mongoerr.New(mongoerr.InvalidNamespace, "$documents runs on a database, not on a collection")
 	}
-	cur.source = p.Open(pipeline.Documents(docs), pipelineRuntime{&cur.request})
-	return err
+	return nil, nil
 }

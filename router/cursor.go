@@ -23,6 +23,7 @@ type Cursor struct {
 	source  pipeline.Source      // merges the remotes
 	ahead   bson.Raw             // a document that has been read and not yet given
 	stream  *changestream.Stream // in place of all that, for a change stream
+	runtime *pipelineRuntime     // set if a pipeline uses other collections
 	partial bool
 	closed  bool
 
@@ -148,10 +149,25 @@ func (cur *Cursor) read(limit batchLimit) (docs []bson.Raw, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for i := 0; i < len(cur.remotes) && !cur.closed; i++ {
-		cur.remotes[i].cursor.Hold()
-	}
+	cur.hold()
 	return docs, nil
+}
+
+// shardCursors yields the open cursors of the read, and of the inner reads of its pipeline.
+func (cur *Cursor) shardCursors(yield func(*shard.Cursor) bool) {
+	for _, read := range append([]*Cursor{cur}, cur.runtime.reads()...) {
+		for _, r := range read.remotes {
+			if !yield(r.cursor) {
+				return
+			}
+		}
+	}
+}
+
+func (cur *Cursor) hold() {
+	for open := range cur.shardCursors {
+		open.Hold()
+	}
 }
 
 func (cur *Cursor) noteRemotes() {
@@ -165,6 +181,7 @@ func (cur *Cursor) noteRemotes() {
 }
 
 func (cur *Cursor) close() {
+	cur.runtime.endReads()
 	for _, r := range cur.remotes {
 		r.cursor.Close()
 	}
@@ -209,8 +226,8 @@ func (cur *Cursor) Next(ctx context.Context, n int) (Batch, error) {
 		return Batch{Last: true, Partial: cur.partial}, nil
 	}
 	cur.call.Context = ctx
-	for _, r := range cur.remotes {
-		if err := r.cursor.Check(); err != nil {
+	for open := range cur.shardCursors {
+		if err := open.Check(); err != nil {
 			cur.close()
 			return Batch{Last: true}, err
 		}

@@ -103,7 +103,10 @@ func needed(skip, limit int64) (int, error) {
 }
 
 func (cur *Cursor) openFind(allowPartial bool, firstBatch int) (err error) {
-	query := shard.Query{IsFind: true, Runtime: pipelineRuntime{&cur.request}}
+	query := shard.Query{IsFind: true}
+	if cur.op.Sort != nil { // sorting asks the runtime whether to stop
+		query.Runtime = &pipelineRuntime{outer: cur}
+	}
 	if query.Query, err = cur.compileQuery(); err != nil {
 		return err
 	}

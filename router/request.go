@@ -88,11 +88,7 @@ func (q *request) begin() (err error) {
 			return err
 		}
 	}
-	wait := d.PrimaryWait
-	if q.call.MaxTime > 0 {
-		wait = min(wait, q.call.MaxTime)
-	}
-	q.waitUntil = d.Clock.Now().Add(wait)
+	q.startWaiting()
 	now := d.DocumentTime()
 	d.Shards.Oplog.SetWall(now)
 	if q.writes {
@@ -106,6 +102,15 @@ func (q *request) begin() (err error) {
 	}
 	q.env, err = q.ownEnv.Let(q.op.Let, nil)
 	return err
+}
+
+// startWaiting sets the time until which the request may wait for a primary.
+func (q *request) startWaiting() {
+	wait := q.router.deployment.PrimaryWait
+	if q.call.MaxTime > 0 {
+		wait = min(wait, q.call.MaxTime)
+	}
+	q.waitUntil = q.router.deployment.Clock.Now().Add(wait)
 }
 
 func (q *request) isInternal() bool { return configserver.IsInternal(q.op.Namespace.Database()) }

@@ -2,6 +2,7 @@ package router
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -36,11 +37,8 @@ type Route struct {
 	Refreshes int
 	// Split is set if a pipeline that reached several shards was explained.
 	Split *Split
-}
-
-// A Split is a pipeline in its two parts: the stages that each shard ran, and those that ran on their merged results.
-type Split struct {
-	Shards, Merger []bson.Raw
+	// Inner has what a pipeline's joins, $merge and $out did on other collections.
+	Inner []InnerRoute
 }
 
 // Work is what one shard did for an operation.
@@ -88,6 +86,11 @@ func (r Route) Examined() (keys, documents int) {
 // Clone returns a copy that shares no slice with r.
 func (r Route) Clone() Route {
 	r.Shards, r.Work = slices.Clone(r.Shards), slices.Clone(r.Work)
+	r.Inner = slices.Clone(r.Inner)
+	for i := range r.Inner {
+		inner := &r.Inner[i]
+		inner.Operations, inner.Work = maps.Clone(inner.Operations), slices.Clone(inner.Work)
+	}
 	return r
 }
 
@@ -98,6 +101,9 @@ func (r Route) String() string {
 		parts[i] = w.String()
 	}
 	text := string(r.Kind) + ": " + strings.Join(parts, ", ")
+	for _, inner := range r.Inner {
+		text += "; " + inner.String()
+	}
 	if r.Refreshes > 0 {
 		text += fmt.Sprintf("; stale routing table, refreshes: %d", r.Refreshes)
 	}

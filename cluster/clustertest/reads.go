@@ -8,8 +8,8 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/query/distinct"
 	"github.com/shardarium/shardarium/internal/query/match"
-	"github.com/shardarium/shardarium/internal/query/pipeline"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/router"
 )
@@ -204,7 +204,7 @@ func (s *State) summarize(t *rapid.T) {
 		path := choose(t, []string{"a", "tags", "n.c"})
 		s.Logf("%s.distinct(%q, %v)", on.name, path, filter)
 		got, err := on.handle.Distinct(path, filter)
-		want, equal := must(pipeline.Distinct(matches, path)), func(a, b bson.RawValue) bool { return order.Compare(a, b) == 0 }
+		want, equal := must(distinct.Of(matches, path)), func(a, b bson.RawValue) bool { return order.Compare(a, b) == 0 }
 		if s.expectRead(on, got.Route, err, matches, false) && !slices.EqualFunc(want, got.Values, equal) {
 			s.failf("the distinct values are %v, and should be %v", got.Values, want)
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/shardarium/shardarium/balancer"
 	"github.com/shardarium/shardarium/cluster"
-	"github.com/shardarium/shardarium/internal/query/pipeline"
+	"github.com/shardarium/shardarium/internal/query/distinct"
 )
 
 var pauses = rapid.SampledFrom([]time.Duration{
@@ -69,7 +69,7 @@ func (s *State) settle(*rapid.T) {
 // resting too: a repeated _id, which fails migrations, or a document larger than a chunk.
 func (s *State) defeatsBalancer(p placement) bool {
 	docs := s.visible(p.ns)
-	return len(must(pipeline.Distinct(docs, "_id"))) < len(docs) ||
+	return len(must(distinct.Of(docs, "_id"))) < len(docs) ||
 		slices.ContainsFunc(docs, func(doc bson.Raw) bool { return int64(len(doc)) > s.chunkSize(p) })
 }
 

@@ -60,7 +60,10 @@ func (r *request) explaining(s statement, withStatistics bool) action {
 	}
 	return func() (_ object, err error) {
 		e := explanation{Operation: s.Operation, withStatistics: withStatistics}
-		if e.Route, e.returned, err = s.explain(); err != nil {
+		e.Route, e.returned, err = s.explain()
+		// Without statistics MongoDB does not run a pipeline, and so meets no document that a stage fails on.
+		planned := e.Command == router.Aggregate && len(e.Route.Work) > 0 && e.Route.Work[0].Stages != nil
+		if err != nil && (withStatistics || !planned) {
 			return nil, err
 		}
 		if len(e.Route.Work) == 0 {
@@ -100,7 +103,11 @@ func (e explanation) ofPipeline() object {
 	reply := object{}.Null("splitPipeline")
 	if split := e.Route.Split; split != nil {
 		parts := object{}.Documents("shardsPart", split.Shards).Documents("mergerPart", split.Merger)
-		reply = object{}.Text("mergeType", "mongos").Object("splitPipeline", parts)
+		reply = object{}.Text("mergeType", string(split.MergeType))
+		if split.MergeType == router.MergeOnOwner {
+			reply = reply.Text("mergeShardId", string(split.MergeShard))
+		}
+		reply = reply.Object("splitPipeline", parts)
 	}
 	var shards object
 	for _, w := range e.Route.Work {

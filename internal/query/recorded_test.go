@@ -16,6 +16,7 @@ import (
 	"github.com/shardarium/shardarium/internal/proptest"
 	"github.com/shardarium/shardarium/internal/query/bounds"
 	"github.com/shardarium/shardarium/internal/query/collation"
+	"github.com/shardarium/shardarium/internal/query/distinct"
 	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/match"
@@ -145,7 +146,7 @@ func answer(t testing.TB, question bson.Raw) ([]bson.RawValue, error) {
 	case "order":
 		return ranks(docs, env.Collator), nil
 	case "distinct":
-		return pipeline.Distinct(docs, spec.StringValue())
+		return distinct.Of(docs, spec.StringValue())
 	}
 	docs, err = aggregate(documentsOf(spec), docs)
 	return valuesOf(docs, false), err

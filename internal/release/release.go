@@ -92,6 +92,10 @@ type Routing struct {
 	SimplifiesFilters bool
 	// EventsHaveWallTime is set if a change event has the field wallTime.
 	EventsHaveWallTime bool
+	// JoinsOnlyUnsharded is set if $lookup and $graphLookup refuse a sharded collection.
+	JoinsOnlyUnsharded bool
+	// OutCreatesDatabase is set if $out may name a database that does not exist.
+	OutCreatesDatabase bool
 	// ByIDStage is explain's name for finding a document by its _id alone.
 	ByIDStage string
 	// NegativeCountCode refuses a find's skip or limit below 0.
@@ -115,7 +119,10 @@ var V80 = &Release{
 		MergeEmptyCode:         mongoerr.UnknownError,
 		MergeMisfitCode:        mongoerr.StaleConfig,
 	},
-	Routing: Routing{EventsHaveWallTime: true, SimplifiesFilters: true, ByIDStage: "EXPRESS_IXSCAN", NegativeCountCode: mongoerr.BadValue},
+	Routing: Routing{
+		SimplifiesFilters: true, OutCreatesDatabase: true, EventsHaveWallTime: true,
+		ByIDStage: "EXPRESS_IXSCAN", NegativeCountCode: mongoerr.BadValue,
+	},
 }
 
 // V70 also stands for 6.0.3 and later 6.x.
@@ -164,7 +171,7 @@ var V50 = &Release{
 	},
 	Routing: Routing{
 		SingleWritesNeedKey: true, DeletesNeedWholeKey: true, BroadcastsTouchOrphans: true,
-		KeyChangeNeedsKey: true, KeyChangeChecksFilterFirst: true,
+		KeyChangeNeedsKey: true, KeyChangeChecksFilterFirst: true, JoinsOnlyUnsharded: true,
 		ByIDStage: "IDHACK", NegativeCountCode: 51024,
 	},
 }

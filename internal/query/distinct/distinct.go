@@ -78,3 +78,17 @@ func (s *Set) Sorted() []bson.RawValue {
 	slices.SortFunc(sorted, s.collator.Compare)
 	return sorted
 }
+
+// Of returns the different values at a path of some documents, in order, under the simple collation.
+func Of(docs []bson.Raw, path string) ([]bson.RawValue, error) {
+	set, err := New(path, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, doc := range docs {
+		if err := set.Add(doc); err != nil {
+			return nil, err
+		}
+	}
+	return set.Sorted(), nil
+}

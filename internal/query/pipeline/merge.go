@@ -153,18 +153,19 @@ func (s *mergeStage) setLet(let bson.RawValue) error {
 	if c.env, err = c.declared(s.let); err != nil {
 		return err
 	}
-	changes, err := c.inner(s.specs)
-	if err != nil {
+	if _, err := c.inner(s.specs); err != nil {
 		return err
 	}
-	for _, change := range changes.stages {
-		if _, isJoin := change.(*joinStage); isJoin || !isOneToOne(change) {
-			name, _ := value.FirstField(change.spec())
+	for _, spec := range s.specs {
+		if name, _ := value.FirstField(spec); !slices.Contains(UpdateStages, name) {
 			return mongoerr.New(mongoerr.InvalidOptions, "%s cannot be used to update a document", name)
 		}
 	}
 	return nil
 }
+
+// UpdateStages are those that turn one document into another, and so can serve as an update.
+var UpdateStages = []string{"$addFields", "$project", "$replaceRoot", "$replaceWith", "$set", "$unset"}
 
 func (s *mergeStage) reads(fieldSet) fieldSet { return allFields }
 

@@ -107,9 +107,7 @@ func (u *Update) setReplacement(doc bson.Raw) error {
 }
 
 // Stages lists the stages that an update's pipeline may have.
-func Stages() []string {
-	return []string{"$addFields", "$project", "$replaceRoot", "$replaceWith", "$set", "$unset"}
-}
+func Stages() []string { return slices.Clone(pipeline.UpdateStages) }
 
 func (u *Update) setStages(array bson.RawValue) (err error) {
 	if len(u.arrayFilters) > 0 {
