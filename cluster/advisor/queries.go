@@ -22,6 +22,9 @@ func (s *study) admitQueries() error {
 	if err != nil {
 		return err
 	}
+	for _, doubt := range s.Doubts {
+		s.assumeOfQueries(doubt)
+	}
 	var refusals []error
 	for _, op := range own {
 		statement, err := compile(op)

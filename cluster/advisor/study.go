@@ -143,5 +143,8 @@ func (s *study) advice(ranked []*Candidate) *Advice {
 	}
 	a.Ties = tiesOf(ranked)
 	a.Conclusion, a.Why = a.conclude(), a.why()
+	if len(s.Doubts) > 0 && ranked[0].Has(Scatters) {
+		a.Conclusion += " But the queries are in doubt. " + s.Doubts[0]
+	}
 	return a
 }

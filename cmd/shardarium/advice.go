@@ -10,6 +10,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 
 	"github.com/shardarium/shardarium/cluster/advisor"
+	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/prose"
 )
 
@@ -45,7 +46,8 @@ func (p *page) inBrief(a *advisor.Advice, chosenKeys bool) {
 	for _, c := range explained {
 		// The conclusion has what speaks for a key. Of the others, only what decides their grade is told.
 		findings := slices.DeleteFunc(slices.Clone(c.Findings), func(f advisor.Finding) bool {
-			return f.Grade == advisor.Good || c != a.Candidates[0] && f.Grade != c.Grade
+			told := slices.ContainsFunc(a.Assumptions, func(assumed workload.Assumption) bool { return assumed.Text == f.Evidence })
+			return told || f.Grade == advisor.Good || c != a.Candidates[0] && f.Grade != c.Grade
 		})
 		if len(findings) > 0 {
 			p.heading("%s", c.Key)
