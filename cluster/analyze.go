@@ -12,23 +12,16 @@ import (
 	"github.com/shardarium/shardarium/internal/migration"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/option"
-	"github.com/shardarium/shardarium/internal/query/match"
-	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/store"
-	"github.com/shardarium/shardarium/router"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
-// The parts of analyzeShardKey's answer. They marshal to JSON and BSON under MongoDB's field names.
+// The parts of analyzeShardKey's answer.
 type (
-	// KeyCharacteristics has NumDocsTotal, NumOrphanDocs, AvgDocSizeBytes, NumDocsSampled, IsUnique,
-	// NumDistinctValues, MostCommonValues (each a Value and its Frequency) and Monotonicity (Correlation and Type).
-	KeyCharacteristics = keystats.Characteristics
-	// ReadDistribution has SampleSize, ByRange, and the percentages SingleShard, MultiShard and ScatterGather.
-	ReadDistribution = keystats.ReadDistribution
-	// WriteDistribution has the same, and the percentages ShardKeyUpdates, SingleWithoutKey and MultiWithoutKey.
-	WriteDistribution = keystats.WriteDistribution
+	KeyCharacteristics = shardkey.Characteristics
+	ReadDistribution   = shardkey.ReadDistribution
+	WriteDistribution  = shardkey.WriteDistribution
 )
 
 // A KeyAnalysis is analyzeShardKey's answer. A part is nil if it was not asked for.
@@ -45,18 +38,9 @@ type AnalyzeOptions struct {
 	SampleRate float64
 	// Distributions asks how Queries would fall on the key. Giving Queries implies it.
 	Distributions bool
-	Queries       []SampledQuery
+	Queries       []Operation
 	// SkipCharacteristics leaves those out, and with them the need for an index.
 	SkipCharacteristics bool
-}
-
-// A SampledQuery is one read, update or delete.
-type SampledQuery struct {
-	Command router.Command
-	Filter  any
-	// Update is operators or a replacement, or nil.
-	Update        any
-	Multi, Upsert bool
 }
 
 // AnalyzeShardKey gives MongoDB's figures for a key that the collection has or might have.
@@ -134,15 +118,10 @@ func (o AnalyzeOptions) sampleOf(documents int) int {
 func (o AnalyzeOptions) statements() ([]keystats.Statement, error) {
 	statements := make([]keystats.Statement, len(o.Queries))
 	for i, q := range o.Queries {
-		filter, err := match.FilterOf(q.Filter, nil)
-		var update bson.Raw
-		if err == nil && q.Update != nil {
-			update, err = rawbson.FromCommand(q.Update)
-		}
-		if err != nil {
+		var err error
+		if statements[i], err = keystats.NewStatement(q, 1); err != nil {
 			return nil, err
 		}
-		statements[i] = keystats.Statement{Command: cmp.Or(q.Command, router.Find), Filter: filter, Update: update, Multi: q.Multi, Upsert: q.Upsert, Weight: 1}
 	}
 	return statements, nil
 }
@@ -217,7 +196,7 @@ func (s *survey) characteristics(key shardkey.Pattern, index store.IndexSpec, sa
 	case key.HashedField() >= 0:
 		figures.Monotonicity = keystats.MonotonicityOfHashed(key)
 	case indexed.HashedField() >= 0:
-		figures.Monotonicity = keystats.Monotonicity{Type: keystats.Unknown}
+		figures.Monotonicity = shardkey.Monotonicity{Type: shardkey.UnknownTrend}
 	case int64(len(s.fullest)) < stored.Documents:
 		// The order of insertion is known only within a shard, so MongoDB asks one.
 		census, _ = keystats.Take(key, s.fullest)

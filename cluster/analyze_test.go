@@ -54,8 +54,14 @@ func TestAnalyzeShardKeyCountsOrphans(t *testing.T) {
 }
 
 func TestAnalyzeShardKeyGivesDistributionsWithoutAnIndex(t *testing.T) {
-	got, err := collectionToAnalyze(t, `{_id: 1}`).AnalyzeShardKey(shardkey.MustParse(`{up: 1}`), cluster.AnalyzeOptions{Queries: []cluster.SampledQuery{
-		{Filter: bson.M{"up": 1}}, {Filter: bson.M{"_id": 1}}, {Command: "update", Filter: bson.M{"up": 1}, Update: bson.M{"$inc": bson.M{"up": 1}}},
+	raw := func(doc bson.M) bson.Raw {
+		encoded, err := bson.Marshal(doc)
+		require.NoError(t, err)
+		return encoded
+	}
+	got, err := collectionToAnalyze(t, `{_id: 1}`).AnalyzeShardKey(shardkey.MustParse(`{up: 1}`), cluster.AnalyzeOptions{Queries: []cluster.Operation{
+		{Filter: raw(bson.M{"up": 1})}, {Filter: raw(bson.M{"_id": 1})},
+		{Command: "update", Filter: raw(bson.M{"up": 1}), Update: raw(bson.M{"$inc": bson.M{"up": 1}})},
 	}})
 	require.NoError(t, err)
 	assert.Nil(t, got.KeyCharacteristics)

@@ -9,6 +9,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/deployment"
+	"github.com/shardarium/shardarium/internal/sample"
 )
 
 // zeroArguments gives a method nothing but a context, and the namespace where it begins with a name.
@@ -35,7 +37,7 @@ func TestEveryMethodSurvivesZeroArguments(t *testing.T) {
 		filled, col := sharded(t, options, `{k: 1}`)
 		load(t, col, 0, 10, 0, rising)
 		scaled, col := sharded(t, options, `{k: 1}`)
-		require.NoError(t, col.StandFor(documents(t, 0, 10, 0, rising), mb))
+		require.NoError(t, standFor(col, documents(t, 0, 10, 0, rising), mb))
 
 		for state, c := range map[string]*cluster.Cluster{"missing": newCluster(t, options), "unsharded": plain, "sharded": filled, "scaled": scaled} {
 			for _, receiverIn := range []func(*cluster.Cluster) any{
@@ -53,14 +55,18 @@ func TestEveryMethodSurvivesZeroArguments(t *testing.T) {
 	})
 }
 
-func TestACollectionStandsForOneSample(t *testing.T) {
-	_, col := sharded(t, cluster.Options{}, `{k: 1}`)
-	docs := documents(t, 0, 10, 128, rising)
-	require.NoError(t, col.StandFor(docs, mb))
-	require.ErrorIs(t, col.StandFor(docs, 2*mb), cluster.ErrIllegalOperation)
-	require.Error(t, col.StandFor([]bson.Raw{}, mb))
+func standFor(col *cluster.Collection, docs []bson.Raw, bytes int64) error {
+	_, err := deployment.Of(col.Cluster()).StandFor(col.Namespace(), docs, bytes, sample.Options{}, 0)
+	return err
+}
 
-	remaining, err := col.Grow(0)
-	require.NoError(t, err)
-	require.EqualValues(t, mb, remaining.Bytes)
+func TestACollectionStandsForOneSample(t *testing.T) {
+	c, col := sharded(t, cluster.Options{}, `{k: 1}`)
+	docs := documents(t, 0, 10, 128, rising)
+	require.NoError(t, standFor(col, docs, mb))
+	require.ErrorIs(t, standFor(col, docs, 2*mb), cluster.ErrIllegalOperation)
+	require.Error(t, standFor(col, []bson.Raw{}, mb))
+
+	require.NoError(t, deployment.Of(c).Grow(col.Namespace(), mb))
+	require.EqualValues(t, mb, col.Distribution().Bytes)
 }

@@ -125,6 +125,9 @@ const (
 	NeverSettles Kind = "balancer never rests"
 )
 
+// RefusedWrites is a fault if it is true of a quarter of the updates and deletes, and otherwise needs care.
+const RefusedWrites Kind = "refuses some writes"
+
 // Findings that need care.
 const (
 	CannotTell      Kind = "cannot tell"

@@ -165,7 +165,7 @@ func TestOnlyTheCollectionsOwnQueriesCount(t *testing.T) {
 		{Kind: workload.Find, Namespace: "shop.orders", Filter: shell(t, `{k: 1}`), Weight: 3},
 		{Kind: workload.Find, Namespace: "orders", Filter: shell(t, `{}`)},
 		{Kind: workload.Find, Namespace: "shop.users", Filter: shell(t, `{}`), Weight: 100},
-		{Kind: workload.Find, Filter: shell(t, `{$where: "true"}`)},
+		{Kind: workload.Find, Filter: shell(t, `{$nonsense: 1}`)},
 	}}
 	_, err := advisor.Advise(t.Context(), r)
 	require.ErrorContains(t, err, "both shop.orders and shop.users")

@@ -3,11 +3,10 @@ package advisor
 import (
 	"fmt"
 
-	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/bytesize"
-	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/prose"
+	"github.com/shardarium/shardarium/shardkey"
 )
 
 // openQuestions returns what the input cannot tell of a key.
@@ -59,7 +58,7 @@ func (s *study) fewValues(c *Candidate) Finding {
 	fillsAt := float64(s.options.ChunkSize) / share
 	// Chunks cannot outnumber the values, and the balancer needs a few for each shard.
 	tooFew := figures.NumDistinctValues < int64(valuesPerShard*len(s.shards)) && 2*figures.NumDistinctValues <= figures.NumDocsSampled
-	grows := figures.Monotonicity.Type != keystats.Monotonic && top.Frequency >= oftenSeen
+	grows := figures.Monotonicity.Type != shardkey.Monotonic && top.Frequency >= oftenSeen
 	if c.Has(JumboProne) || !tooFew && (!grows || fillsAt > growthAhead*float64(s.size())) {
 		return Finding{}
 	}
@@ -84,8 +83,8 @@ func (s *study) unkeyedWrites(c *Candidate) Finding {
 	}
 	share, cost := c.WriteDistribution.SingleWithoutKey/100, "MongoDB must first look for the document on several shards."
 	switch {
-	case s.options.Version == cluster.MongoDB50 && share > 0:
-		cost = "MongoDB 5.0 refuses those that it cannot send to one shard, unless they are an update or a delete by _id."
+	case s.singleWritesNeedKey && share > 0:
+		cost = fmt.Sprintf("MongoDB %s refuses those that it cannot send to one shard, unless they are an update or a delete by _id.", s.options.Version)
 	case share < manyUnkeyedOnes:
 		return Finding{}
 	}

@@ -108,7 +108,7 @@ func (s *survey) measure(f *field) bool {
 		return false
 	}
 	figures := census.Characteristics()
-	f.distinct, f.monotonic = figures.NumDistinctValues, figures.Monotonicity.Type == keystats.Monotonic
+	f.distinct, f.monotonic = figures.NumDistinctValues, figures.Monotonicity.Type == shardkey.Monotonic
 	return f.distinct > 1
 }
 

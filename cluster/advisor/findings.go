@@ -40,7 +40,7 @@ func (s *study) examine(c *Candidate) {
 			}
 		}
 	}
-	look(s.hotspot, s.jumbo, s.restlessness, s.scatter, s.queryHotspot)
+	look(s.hotspot, s.jumbo, s.restlessness, s.scatter, s.queryHotspot, s.refusals)
 	c.Findings = append(c.Findings, s.openQuestions(c)...)
 	look(s.smallness, s.pastHotspot, s.unevenness, s.fewValues)
 	look(s.keyUpdates, s.unkeyedWrites, s.missingValues, s.hashedFloats, s.missingIndex)
@@ -54,7 +54,7 @@ func showsSpread(o *workload.Outcome) bool { return o != nil && !o.TooSmall && l
 
 func (s *study) hotspot(c *Candidate) Finding {
 	trend, first := c.KeyCharacteristics.Monotonicity, c.Key.Fields()[0].Path
-	monotonic := trend.Type == keystats.Monotonic
+	monotonic := trend.Type == shardkey.Monotonic
 	var hot bool
 	switch {
 	case showsSpread(c.Outcome):
@@ -101,7 +101,7 @@ func (s *study) latestValue(path string) (value string, share float64) {
 }
 
 // commonest returns the key's commonest value, and its share of the documents.
-func commonest(c *Candidate) (keystats.CommonValue, float64) {
+func commonest(c *Candidate) (shardkey.CommonValue, float64) {
 	top := c.KeyCharacteristics.MostCommonValues[0]
 	return top, float64(top.Frequency) / float64(c.KeyCharacteristics.NumDocsSampled)
 }
@@ -155,6 +155,22 @@ func (s *study) queryHotspot(c *Candidate) Finding {
 		"Begin the key with a field in which the busiest queries differ. If they ask for the same few documents, no key spreads them."}
 }
 
+func (s *study) refusals(c *Candidate) Finding {
+	if c.Outcome == nil || c.Outcome.Routes.Refused == 0 {
+		return Finding{}
+	}
+	f := Finding{Kind: RefusedWrites, Grade: NeedsCare, Cure: "Add the key's fields to their filters before sharding, or they will fail."}
+	refused := c.Outcome.Routes.Refused * c.Outcome.Routes.Weight
+	if refused >= manyUnkeyedOnes*s.writes {
+		f.Grade = Poor
+	}
+	f.Evidence = fmt.Sprintf("MongoDB %s refuses %s of the updates and deletes.", s.options.Version, prose.Percent(refused/max(s.writes, refused)))
+	if i := slices.IndexFunc(c.Outcome.Queries, func(q workload.QueryShape) bool { return q.Refused > 0 }); i >= 0 {
+		f.Evidence += fmt.Sprintf(" The commonest is %s %s.", c.Outcome.Queries[i].Kind, prose.Abridged(c.Outcome.Queries[i].Shape))
+	}
+	return f
+}
+
 func refinement(key shardkey.Pattern) string {
 	cure := fmt.Sprintf("Add a field that tells such documents apart, as in %s, _id: 1}.", strings.TrimSuffix(key.String(), "}"))
 	if key.HashedField() >= 0 {
@@ -172,7 +188,7 @@ func (s *study) scattered(c *Candidate) (share float64) {
 		share += c.WriteDistribution.ScatterGather / 100 * (s.writes / (s.reads + s.writes))
 	}
 	if c.Outcome != nil {
-		share = max(share, c.Outcome.Routes.ScatterGather)
+		share = max(share-c.Outcome.Routes.Refused, c.Outcome.Routes.ScatterGather)
 	}
 	return share
 }

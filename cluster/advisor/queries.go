@@ -2,18 +2,13 @@ package advisor
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
-
-	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/ingest/dump"
 	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/rawbson"
-	"github.com/shardarium/shardarium/router"
 )
 
 // admitQueries keeps the collection's own queries that can be routed.
@@ -27,9 +22,9 @@ func (s *study) admitQueries() error {
 	}
 	var refusals []error
 	for _, op := range own {
-		statement, err := compile(op)
+		statement, err := keystats.NewStatement(op.ForCluster(s.Data.Collation), cmp.Or(op.Weight, 1))
 		if err != nil {
-			refusals = append(refusals, err)
+			refusals = append(refusals, keystats.AtLine(op.Line, err))
 			continue
 		}
 		s.queries, s.statements = append(s.queries, op), append(s.statements, statement)
@@ -43,7 +38,7 @@ func (s *study) admitQueries() error {
 		return mongoerr.New(mongoerr.BadValue, "the queries' weights are too large to add up; scale them down")
 	}
 	if len(refusals) > 0 {
-		text := fmt.Sprintf("%d of the %d queries could not be routed, and are left out. The first: %v.", len(refusals), len(own), refusals[0])
+		text := keystats.LeftOut(refusals, len(s.queries))
 		if 2*len(refusals) > len(own) {
 			s.Doubts = append(slices.Clip(s.Doubts), text)
 		}
@@ -82,17 +77,4 @@ func (s *study) ownQueries() (own []workload.Operation, err error) {
 		s.notef("Operations on collections other than %s, which are left out: %d.", s.Namespace, foreign)
 	}
 	return own, nil
-}
-
-func compile(op workload.Operation) (keystats.Statement, error) {
-	filter, err := op.Compile()
-	for _, doc := range append([]bson.Raw{op.Update}, op.Pipeline...) {
-		if err == nil && doc != nil {
-			err = rawbson.ValidateCommand(doc)
-		}
-	}
-	return keystats.Statement{
-		Command: router.Command(cmp.Or(op.Command, string(op.Kind), "find")), Filter: filter, Weight: cmp.Or(op.Weight, 1),
-		Update: op.Update, Pipeline: op.Pipeline, Multi: op.Multi, Upsert: op.Upsert,
-	}, err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/workload"
+	"github.com/shardarium/shardarium/internal/deployment"
 	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/prose"
@@ -22,8 +23,9 @@ import (
 // A study is a checked request, with what all its candidates share. They only read it.
 type study struct {
 	Request
-	options cluster.Options // with the defaults filled in
-	shards  []cluster.Shard
+	options             cluster.Options // with the defaults filled in
+	shards              []cluster.Shard
+	singleWritesNeedKey bool // on this version
 
 	prepared *workload.Prepared
 	thinned  *workload.Prepared // the same, or a part that is enough for most simulations
@@ -58,6 +60,7 @@ func newStudy(ctx context.Context, r Request) (*study, error) {
 		return nil, err
 	}
 	s := &study{Request: r, options: c.Options(), shards: c.Shards(), notes: slices.Clone(r.Data.Notes)}
+	s.singleWritesNeedKey = deployment.Of(c).Release.Routing.SingleWritesNeedKey
 	s.Namespace = cmp.Or(r.Data.Namespace, r.Namespace)
 	if err := s.admitDocuments(ctx); err != nil {
 		return nil, err

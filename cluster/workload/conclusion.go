@@ -33,6 +33,9 @@ func (o *Outcome) conclude() string {
 	}
 	sentences = slices.Insert(sentences, 0, o.Unsettled)
 	sentences = append(sentences, o.Reads.onHotspot("reads"), o.Updates.onHotspot("updates and deletes"))
+	if o.Routes.Refused > 0 {
+		sentences = append(sentences, fmt.Sprintf("MongoDB %s refuses %s of the queries under this key.", o.Version, prose.Percent(o.Routes.Refused)))
+	}
 	for _, open := range o.CannotTell {
 		sentences = append(sentences, "Cannot tell: "+open.Reason)
 	}

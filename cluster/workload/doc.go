@@ -11,6 +11,7 @@
 // keep a uniform sample of a file that is too large, and refuse what they cannot
 // read for certain, naming the place.
 //
+// [Dataset.Prepare] puts a file in its order of insertion, and settles what it stands for.
 // [Simulate] loads documents under one shard key, at their own size or at one that
 // they stand for, and tells what came of it. [Run] plays a workload on a collection
 // of yours, and [Record] watches your own calls. Each keeps a [History].

@@ -1,12 +1,15 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/router"
 )
 
 // A Kind is what an operation does, as far as routing is concerned.
@@ -46,6 +49,20 @@ type Operation struct {
 	Weight float64       // how many operations this one stands for
 	At     time.Duration // when a generated operation is due, from the start of the run
 	Line   int           // where in its file a read operation starts
+}
+
+// ForCluster returns a read, an update or a delete in the form that [cluster.Collection.Route] takes.
+// defaultCollation is the collection's, or nil.
+func (o Operation) ForCluster(defaultCollation bson.Raw) cluster.Operation {
+	op := cluster.Operation{
+		Command: router.Command(cmp.Or(o.Command, string(o.Kind), string(Find))),
+		Filter:  o.Filter, Update: o.Update, Pipeline: o.Pipeline, Sort: o.Sort, Limit: o.Limit,
+		Multi: o.Multi, Upsert: o.Upsert, Collation: o.Collation, Let: o.Let,
+	}
+	if op.Collation == nil {
+		op.Collation = defaultCollation
+	}
+	return op
 }
 
 // String gives the operation on one line, such as `find {origin: "ORD"}`.

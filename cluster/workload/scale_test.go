@@ -18,7 +18,7 @@ import (
 	"github.com/shardarium/shardarium/shardkey"
 )
 
-var fullSize = flag.Bool("full-size", false, "hold the 1% sample against five million documents, which takes minutes")
+var fullSize = flag.Bool("full-size", false, "hold samples against far more documents, which takes minutes")
 
 // sortedShares ignores the shards' names, since which of two equal shards gets a chunk is chance.
 func sortedShares(o *workload.Outcome) (shares []float64) {
@@ -131,6 +131,17 @@ func TestValuesTooBigByChanceAreDoubted(t *testing.T) {
 	}
 }
 
+// Each of 5,000 equal users has a five-thousandth of the data, and 256 MB can move.
+func TestLuckInASampleMakesNoValueTooBig(t *testing.T) {
+	docs, err := workload.New(workload.Field("user", workload.Uniform(1, 5000))).Documents(14_000)
+	require.NoError(t, err)
+	oversizedAt := func(eachMB int64) int {
+		return len(simulate(t, workload.Simulation{Docs: docs, Key: shardkey.MustParse("{user: 1}"), Size: 5000 * eachMB << 20}).Oversized)
+	}
+	assert.Zero(t, oversizedAt(150))
+	assert.InDelta(t, 5000, oversizedAt(400), 1250)
+}
+
 func TestValuesThatShareAHashAreNamedByIt(t *testing.T) {
 	var docs []bson.Raw
 	for i := range 100 {
@@ -139,4 +150,34 @@ func TestValuesThatShareAHashAreNamedByIt(t *testing.T) {
 	o := simulate(t, workload.Simulation{Docs: docs, Key: shardkey.MustParse(`{price: "hashed"}`), Size: 1 << 30})
 	require.Len(t, o.Oversized, 1)
 	assert.Equal(t, "the hash of {price: 2.99}", o.Oversized[0].Value)
+}
+
+// One byte more than the documents' own size makes the collection a model, with its grains and its smoothing.
+// That takes away chance, which causes a few of 5.0's migrations.
+func TestAModelMigratesAsItsDocumentsDo(t *testing.T) {
+	documents, rates := 2000, []float64{0, 20}
+	if *fullSize {
+		documents, rates = 8000, []float64{0, 1, 20, 5000}
+	}
+	docs, err := workload.Orders().Documents(documents)
+	require.NoError(t, err)
+	for _, version := range allVersions {
+		for _, key := range []string{"{createdAt: 1}", "{customerId: 1, createdAt: 1}", `{_id: "hashed"}`, "{country: 1}"} {
+			for _, rate := range rates {
+				s := workload.Simulation{Docs: docs, Key: shardkey.MustParse(key), Rate: rate}
+				s.Cluster = cluster.Options{Version: version, ChunkSize: 2 * int64(documents)}
+				stored := simulate(t, s)
+				s.Size = stored.Bytes + 1
+				model := simulate(t, s)
+
+				name := fmt.Sprintf("%s on %s at %g", key, version, rate)
+				moved := func(o *workload.Outcome) float64 { return float64(o.Migrated.Bytes) / float64(o.Bytes) }
+				t.Logf("%s: %d and %d migrations moved %.2f and %.2f; busiest %.2f and %.2f",
+					name, stored.Migrations, model.Migrations, moved(stored), moved(model), stored.BusiestShare, model.BusiestShare)
+				assert.InDelta(t, stored.Migrations, model.Migrations, 10+0.2*float64(stored.Migrations), name)
+				assert.InDelta(t, moved(stored), moved(model), 0.1, name)
+				assert.InDelta(t, stored.BusiestShare, model.BusiestShare, 0.1, name)
+			}
+		}
+	}
 }

@@ -156,7 +156,7 @@ func TestZoneMayNameOnlyTheLeadingFields(t *testing.T) {
 func TestQueriesAreRoutedByShape(t *testing.T) {
 	s := under("{_id: 1}", numbered(t, 100))
 	s.Presplits = []workload.Presplit{{At: bson.M{"_id": 30}, To: "shard1"}, {At: bson.M{"_id": 60}, To: "shard2"}}
-	filters := shell(t, `{_id: 5}`, `{_id: 70}`, `{_id: {$gt: 40}}`, `{region: "US"}`, `{$where: "true"}`)
+	filters := shell(t, `{_id: 5}`, `{_id: 70}`, `{_id: {$gt: 40}}`, `{region: "US"}`, `{$nonsense: 1}`)
 	for i, weight := range []float64{1, 3, 1, 5, 7} {
 		s.Queries = append(s.Queries, workload.Operation{Kind: workload.Find, Filter: filters[i], Weight: weight, Line: i + 1})
 	}

@@ -178,6 +178,8 @@ type QueryShape struct {
 	Shape string `json:"shape"` // such as {origin: ?, date: {$gte: ?}}
 	// Share is its part of all the queries' weight.
 	Share float64 `json:"share"`
+	// Refusal is the error that the first refused query gets.
+	Refusal string `json:"refusal,omitempty"`
 	Routes
 }
 
@@ -185,11 +187,13 @@ type QueryShape struct {
 type Routes struct {
 	// Weight is how many operations the queries stand for.
 	Weight float64 `json:"weight"`
-	// These three shares add up to 1.
+	// These four shares add up to 1.
 	SingleShard   float64 `json:"singleShard"`
 	MultiShard    float64 `json:"multiShard"`
 	ScatterGather float64 `json:"scatterGather"`
-	// MeanShards is how many shards a query reaches on average.
+	// Refused is the share that this version of MongoDB does not send under this key, such as an upsert without it.
+	Refused float64 `json:"refused"`
+	// MeanShards is how many shards a query that is sent reaches on average.
 	MeanShards float64 `json:"meanShards"`
 	// Reach has, for each of the outcome's Shards, the share of the queries that reach it.
 	Reach []float64 `json:"reach"`

@@ -148,6 +148,11 @@ func (p *page) queries(o *workload.Outcome) {
 		rows = append(rows, []string{string(q.Kind) + " " + q.Shape, percent(q.Share), percent(q.SingleShard), percent(q.ScatterGather), fmt.Sprintf("%.1f", q.MeanShards)})
 	}
 	p.longTable("lrrrr", rows, listedRows)
+	for _, q := range o.Queries[:min(len(o.Queries), listedRows)] {
+		if q.Refused > 0 {
+			p.items([]string{fmt.Sprintf("Refused: %s of %s %s: %s", percent(q.Refused), q.Kind, q.Shape, q.Refusal)})
+		}
+	}
 	p.traffic(o)
 }
 

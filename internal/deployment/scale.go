@@ -1,6 +1,8 @@
 package deployment
 
 import (
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/mongoerr"
@@ -13,17 +15,35 @@ type sampled struct{ *sample.Model }
 
 func (s sampled) Fork() shard.Model { return sampled{s.Clone()} }
 
-// Sample returns the sample that a collection stands for, or nil.
-func (d *Deployment) Sample(ns chunk.Namespace) *sample.Model {
-	model, _ := d.Shards.Model(ns).(sampled)
-	return model.Model
+// StandFor makes an empty sharded collection stand for one of totalBytes, of which docs is a valid sample in order
+// of arrival. It had filled bytes when it was sharded, and Grow lets the rest arrive. The balancer, splits and zones
+// work on it range by range, but it holds no documents. StandFor takes the lock.
+func (d *Deployment) StandFor(
+	ns chunk.Namespace, docs []bson.Raw, totalBytes int64, o sample.Options, filled int64,
+) (model *sample.Model, err error) {
+	size := chunk.Size{Documents: int64(len(docs))}
+	for _, doc := range docs {
+		size.Bytes += int64(len(doc))
+	}
+	err = d.ChangeMetadata(func() error {
+		col, err := d.Config.Sharded(ns)
+		if err != nil {
+			return err
+		}
+		o.Movable = d.Release.MovableDocuments(size, d.Config.ChunkSize(col))
+		if model, err = sample.New(col.Key(), docs, totalBytes, o); err != nil {
+			return err
+		}
+		if err := d.Shards.UseModel(ns, sampled{model}); err != nil || filled <= 0 {
+			return err
+		}
+		return d.fill(col, model, filled)
+	})
+	return model, err
 }
 
-// StandFor makes an empty sharded collection stand for a sample. It had filled bytes when it was sharded.
-func (d *Deployment) StandFor(col *configserver.Collection, model *sample.Model, filled int64) error {
-	if err := d.Shards.UseModel(col.Namespace, sampled{model}); err != nil || filled <= 0 {
-		return err
-	}
+// fill puts data on the primary shard, and lays out the chunks as sharding it then would have.
+func (d *Deployment) fill(col *configserver.Collection, model *sample.Model, filled int64) error {
 	key := col.Key()
 	home, err := d.Shards.Prepare(d.primaryOf(col.Namespace.Database()), d.Shards.On(col.FirstOwner(), col.Namespace), key, true)
 	if err != nil {
@@ -45,18 +65,21 @@ func (d *Deployment) StandFor(col *configserver.Collection, model *sample.Model,
 	return nil
 }
 
-// Grow inserts about so many more bytes of what a collection stands for, and returns what is still to come.
-func (d *Deployment) Grow(ns chunk.Namespace, bytes int64) (remaining chunk.Size, err error) {
+// Grow takes the lock, and inserts about so many more bytes of what a collection stands for.
+// Like any insert it takes no time.
+func (d *Deployment) Grow(ns chunk.Namespace, bytes int64) error {
+	d.LockToChange()
+	defer d.Unlock()
 	col, err := d.Config.Sharded(ns)
 	if err != nil {
-		return remaining, err
+		return err
 	}
-	model := d.Sample(ns)
-	if model == nil {
-		return remaining, mongoerr.New(mongoerr.IllegalOperation, "%s stands for no sample; call StandFor first", ns)
+	model, ok := d.Shards.Model(ns).(sampled)
+	if !ok {
+		return mongoerr.New(mongoerr.IllegalOperation, "%s stands for no sample; call StandFor first", ns)
 	}
 	if err := d.OwnersWritable(col); err != nil {
-		return remaining, err
+		return err
 	}
 	autoSplits := d.Config.Settings().AutoSplit
 	var room func(chunk.Chunk) int64
@@ -77,5 +100,5 @@ func (d *Deployment) Grow(ns chunk.Namespace, bytes int64) (remaining chunk.Size
 	if d.Scheduler.WeighsBytes() { // or else only a split matters, and the scheduler sees that itself
 		d.Scheduler.Changed(ns)
 	}
-	return model.Total().Sub(model.Arrived()), nil
+	return nil
 }

@@ -71,9 +71,9 @@ func (c *Census) docAt(place int) bson.Raw { return c.docs[c.order.Item(place)] 
 
 // Characteristics describes the documents as a whole collection, without a unique index.
 // Of values that are equally common, the lowest come first.
-func (c *Census) Characteristics() Characteristics {
+func (c *Census) Characteristics() shardkey.Characteristics {
 	n := int64(len(c.docs))
-	result := Characteristics{NumDocsTotal: n, NumDocsSampled: n, Monotonicity: c.Monotonicity()}
+	result := shardkey.Characteristics{NumDocsTotal: n, NumDocsSampled: n, Monotonicity: c.Monotonicity()}
 	for _, doc := range c.docs {
 		result.AvgDocSizeBytes += int64(len(doc))
 	}
@@ -93,18 +93,18 @@ func (c *Census) Characteristics() Characteristics {
 	plain := AsIndexed(c.key, nil)
 	for _, value := range commonest {
 		key, _ := plain.KeyOf(c.docAt(value.from)) // Take has seen that it has one
-		result.MostCommonValues = append(result.MostCommonValues, CommonValue{key.Document(), int64(value.count)})
+		result.MostCommonValues = append(result.MostCommonValues, shardkey.CommonValue{Value: key.Document(), Frequency: int64(value.count)})
 	}
 	return result
 }
 
 // Monotonicity correlates the documents' places in the key's order with their places in the order of insertion.
-func (c *Census) Monotonicity() Monotonicity {
+func (c *Census) Monotonicity() shardkey.Monotonicity {
 	if c.key.HashedField() >= 0 {
 		return MonotonicityOfHashed(c.key)
 	}
 	if bytes.Equal(c.order.Key(0), c.order.Key(len(c.docs)-1)) {
-		return Monotonicity{new(0.0), NotMonotonic}
+		return shardkey.Monotonicity{Correlation: new(0.0), Type: shardkey.NotMonotonic}
 	}
 	// Both are the numbers 0 to n-1 in some order, so Pearson's coefficient is Spearman's.
 	var squares float64
@@ -115,17 +115,17 @@ func (c *Census) Monotonicity() Monotonicity {
 	n := float64(len(c.docs))
 	correlation := math.Round((1-6*squares/((n-1)*n*(n+1)))*precision) / precision
 	if math.Abs(correlation) >= monotonicAt {
-		return Monotonicity{&correlation, Monotonic}
+		return shardkey.Monotonicity{Correlation: &correlation, Type: shardkey.Monotonic}
 	}
-	return Monotonicity{&correlation, NotMonotonic}
+	return shardkey.Monotonicity{Correlation: &correlation, Type: shardkey.NotMonotonic}
 }
 
 // MonotonicityOfHashed is what MongoDB says of a key with a hashed field, without looking at documents.
-func MonotonicityOfHashed(key shardkey.Pattern) Monotonicity {
+func MonotonicityOfHashed(key shardkey.Pattern) shardkey.Monotonicity {
 	if key.HashedField() > 0 {
-		return Monotonicity{Type: Unknown}
+		return shardkey.Monotonicity{Type: shardkey.UnknownTrend}
 	}
-	return Monotonicity{new(0.0), NotMonotonic}
+	return shardkey.Monotonicity{Correlation: new(0.0), Type: shardkey.NotMonotonic}
 }
 
 // MongoDB gives ten decimal places.

@@ -4,26 +4,12 @@ import (
 	"math"
 	"slices"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-
-	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/router"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
 // Ranges is how many ranges of the key the distributions count operations in.
 const Ranges = 100
-
-// A Statement is one read, update or delete.
-type Statement struct {
-	Command  router.Command
-	Filter   *match.Filter
-	Update   bson.Raw   // operators or a replacement, if any
-	Pipeline []bson.Raw // an update's stages, if any
-	Multi    bool
-	Upsert   bool
-	Weight   float64
-}
 
 // A reach is how much of the key space a statement may touch.
 type reach int
@@ -45,7 +31,7 @@ type tally struct {
 }
 
 // Distributions tells how statements would fall on the key. Inserts are passed over, as on MongoDB.
-func (c *Census) Distributions(statements []Statement) (ReadDistribution, WriteDistribution) {
+func (c *Census) Distributions(statements []Statement) (shardkey.ReadDistribution, shardkey.WriteDistribution) {
 	cuts := c.Cuts(Ranges)
 	reads, writes := tally{byCommand: map[router.Command]float64{}}, tally{byCommand: map[router.Command]float64{}}
 	for _, s := range statements {
@@ -55,15 +41,23 @@ func (c *Census) Distributions(statements []Statement) (ReadDistribution, WriteD
 			writes.addWrite(s, c.key, cuts)
 		}
 	}
-	read := ReadDistribution{
-		SampleSize:  ReadCounts{whole(reads.total), reads.count(router.Find), reads.count(router.Aggregate), reads.count(router.Count), reads.count(router.Distinct)},
-		SingleShard: reads.percent(reads.byReach[oneKey]), MultiShard: reads.percent(reads.byReach[someKeys]), ScatterGather: reads.percent(reads.byReach[everyKey]),
+	read := shardkey.ReadDistribution{
+		SampleSize: shardkey.ReadCounts{
+			Total: whole(reads.total), Find: reads.count(router.Find), Aggregate: reads.count(router.Aggregate),
+			Count: reads.count(router.Count), Distinct: reads.count(router.Distinct),
+		},
 	}
-	write := WriteDistribution{
-		SampleSize:  WriteCounts{whole(writes.total), writes.count(router.Update), writes.count(router.Delete), writes.count(router.FindAndModify)},
-		SingleShard: writes.percent(writes.byReach[oneKey]), MultiShard: writes.percent(writes.byReach[someKeys]), ScatterGather: writes.percent(writes.byReach[everyKey]),
-		ShardKeyUpdates: writes.percent(writes.keyUpdates), SingleWithoutKey: writes.percent(writes.singleWithoutKey), MultiWithoutKey: writes.percent(writes.multiWithoutKey),
+	read.SingleShard, read.MultiShard, read.ScatterGather = reads.percentByReach()
+	write := shardkey.WriteDistribution{
+		SampleSize: shardkey.WriteCounts{
+			Total: whole(writes.total), Update: writes.count(router.Update),
+			Delete: writes.count(router.Delete), FindAndModify: writes.count(router.FindAndModify),
+		},
+		ShardKeyUpdates:  writes.percent(writes.keyUpdates),
+		SingleWithoutKey: writes.percent(writes.singleWithoutKey),
+		MultiWithoutKey:  writes.percent(writes.multiWithoutKey),
 	}
+	write.SingleShard, write.MultiShard, write.ScatterGather = writes.percentByReach()
 	if len(cuts) == Ranges-1 {
 		read.ByRange, write.ByRange = reads.byRange(), writes.byRange()
 	}
@@ -106,10 +100,10 @@ func (t *tally) addWrite(s Statement, key shardkey.Pattern, cuts []shardkey.Key)
 
 // spans returns the keys that the statement is sent to.
 func (s Statement) spans(key shardkey.Pattern) []shardkey.Span {
-	spans, _ := key.Ranges(s.Filter) // the pattern and the filter are both valid
-	if _, byID := s.Filter.Equality("_id"); byID && s.replaces() && !s.Upsert && s.Command == router.Update {
+	spans, _ := key.Ranges(s.Compiled) // the pattern and the filter are both valid
+	if _, byID := s.Compiled.Equality("_id"); byID && s.replaces() && !s.Upsert && s.Command == router.Update {
 		// A replacement by _id is sent where the new document belongs.
-		if _, fixed := key.AppendExactKey(nil, s.Filter); !fixed {
+		if _, fixed := key.AppendExactKey(nil, s.Compiled); !fixed {
 			if k, err := key.KeyOf(s.Update); err == nil {
 				return []shardkey.Span{{Min: k, Max: k}}
 			}
@@ -141,6 +135,10 @@ func (t *tally) byRange() []int64 {
 func (t *tally) count(command router.Command) int64 { return whole(t.byCommand[command]) }
 
 func whole(weight float64) int64 { return int64(math.Round(min(weight, 1<<62))) }
+
+func (t *tally) percentByReach() (one, some, every float64) {
+	return t.percent(t.byReach[oneKey]), t.percent(t.byReach[someKeys]), t.percent(t.byReach[everyKey])
+}
 
 // percent rounds up, as MongoDB does, but not on account of a float's own error.
 func (t *tally) percent(weight float64) float64 {

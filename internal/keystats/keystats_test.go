@@ -16,7 +16,6 @@ import (
 	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/proptest"
-	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/router"
 	"github.com/shardarium/shardarium/shardkey"
@@ -112,14 +111,14 @@ func statement(t *testing.T, command router.Command, filter, update string) keys
 		require.NoError(t, err)
 		return doc
 	}
-	f, err := match.Compile(parse(filter), nil)
-	require.NoError(t, err)
-	s := keystats.Statement{Command: command, Filter: f, Weight: 1}
+	op := router.Operation{Command: command, Filter: parse(filter)}
 	if stage, isPipeline := strings.CutPrefix(update, "stage "); isPipeline {
-		s.Pipeline = []bson.Raw{parse(stage)}
+		op.Pipeline = []bson.Raw{parse(stage)}
 	} else if update != "" {
-		s.Update = parse(update)
+		op.Update = parse(update)
 	}
+	s, err := keystats.NewStatement(op, 1)
+	require.NoError(t, err)
 	return s
 }
 
@@ -140,11 +139,11 @@ func TestDistributions(t *testing.T) {
 	assert.Equal(t, []int64{2, 1, 3}, []int64{writes.ByRange[0], writes.ByRange[98], writes.ByRange[99]})
 	reads.ByRange, writes.ByRange = nil, nil
 	const third = 33.3333333334
-	assert.Equal(t, keystats.ReadDistribution{
-		SampleSize: keystats.ReadCounts{Total: 3, Find: 1, Aggregate: 1, Count: 1}, SingleShard: third, MultiShard: third, ScatterGather: third,
+	assert.Equal(t, shardkey.ReadDistribution{
+		SampleSize: shardkey.ReadCounts{Total: 3, Find: 1, Aggregate: 1, Count: 1}, SingleShard: third, MultiShard: third, ScatterGather: third,
 	}, reads)
-	assert.Equal(t, keystats.WriteDistribution{
-		SampleSize:  keystats.WriteCounts{Total: 4, Update: 1, Delete: 2, FindAndModify: 1},
+	assert.Equal(t, shardkey.WriteDistribution{
+		SampleSize:  shardkey.WriteCounts{Total: 4, Update: 1, Delete: 2, FindAndModify: 1},
 		SingleShard: 25, MultiShard: 50, ScatterGather: 25, ShardKeyUpdates: 25, SingleWithoutKey: 25, MultiWithoutKey: 50,
 	}, writes)
 }

@@ -59,7 +59,7 @@ func events(n int) []bson.Raw {
 
 func model(pattern string, docs []bson.Raw, bytes int64) (*sample.Model, shardkey.Pattern) {
 	p := shardkey.MustParse(pattern)
-	return must(sample.New(p, docs, bytes)), p
+	return must(sample.New(p, docs, bytes, sample.Options{})), p
 }
 
 func whole(p shardkey.Pattern) chunk.Range { return chunk.Range{Min: p.Min(), Max: p.Max()} }

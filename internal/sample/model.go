@@ -46,18 +46,7 @@ type Options struct {
 
 // New returns a model of totalBytes, or of the documents' own size if that is more.
 // The documents are in order of arrival and must not change afterwards. Nothing has arrived yet.
-func New(p shardkey.Pattern, docs []bson.Raw, totalBytes int64) (*Model, error) {
-	return NewWith(p, docs, totalBytes, Options{})
-}
-
-// NewThinned is [New] for documents that were drawn evenly from so many. A
-// confined value is then known to be that many times larger than it looks.
-func NewThinned(p shardkey.Pattern, docs []bson.Raw, totalBytes, drawnFrom int64) (*Model, error) {
-	return NewWith(p, docs, totalBytes, Options{DrawnFrom: drawnFrom})
-}
-
-// NewWith is [New] with options.
-func NewWith(p shardkey.Pattern, docs []bson.Raw, totalBytes int64, o Options) (*Model, error) {
+func New(p shardkey.Pattern, docs []bson.Raw, totalBytes int64, o Options) (*Model, error) {
 	switch {
 	case p.IsZero():
 		return nil, mongoerr.New(mongoerr.BadValue, "a sample needs a shard key")

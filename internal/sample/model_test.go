@@ -65,7 +65,7 @@ func TestArrivalsCountsAndCutsAgree(t *testing.T) {
 			DrawnFrom: rapid.SampledFrom([]int64{0, 100, math.MaxInt64}).Draw(t, "drawnFrom"),
 			Retain:    rapid.SampledFrom([]int64{0, total / 2}).Draw(t, "retain"),
 		}
-		m := must(sample.NewWith(p, anySample.Draw(t, "docs"), total, options))
+		m := must(sample.New(p, anySample.Draw(t, "docs"), total, options))
 		untouched, table := m.Clone(), firstTable(p, 3)
 		for range 6 {
 			want := map[string]chunk.Size{}
@@ -123,7 +123,7 @@ func TestFrequentValuesGrowAndConfinedOnesDoNot(t *testing.T) {
 	total := 1000 * int64(len(docs)*len(docs[0]))
 	sizeOf := func(pattern string) (documents int64, m *sample.Model) {
 		p := shardkey.MustParse(pattern)
-		m = must(sample.NewWith(p, docs, total, sample.Options{Movable: 500}))
+		m = must(sample.New(p, docs, total, sample.Options{Movable: 500}))
 		m.Arrive(total, firstTable(p, 1), nil, ignore)
 		key := must(p.KeyOf(docs[0]))
 		return m.Count(chunk.Range{Min: key, Max: key.After()}, math.MaxInt64), m
@@ -211,11 +211,11 @@ func TestOneLargeDocumentDoesNotMakeARangeOfThem(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	p := shardkey.MustParse("{a: 1}")
-	_, err := sample.New(p, nil, terabyte)
+	_, err := sample.New(p, nil, terabyte, sample.Options{})
 	require.ErrorIs(t, err, mongoerr.BadValue)
-	_, err = sample.New(p, events(1), math.MaxInt64)
+	_, err = sample.New(p, events(1), math.MaxInt64, sample.Options{})
 	require.ErrorIs(t, err, mongoerr.BadValue)
-	_, err = sample.New(p, append(events(1), must(bson.Marshal(bson.M{"a": bson.A{1}}))), terabyte)
+	_, err = sample.New(p, append(events(1), must(bson.Marshal(bson.M{"a": bson.A{1}}))), terabyte, sample.Options{})
 	require.ErrorIs(t, err, mongoerr.ShardKeyNotFound)
 	require.ErrorContains(t, err, "document 2")
 }

@@ -46,7 +46,7 @@ func TestAValuesSizeFollowsItsShareLessLuck(t *testing.T) {
 		}
 		for _, pattern := range []string{`{k: 1}`, `{k: "hashed"}`} {
 			p, total := shardkey.MustParse(pattern), int64(documents*len(docs[0]))
-			m := must(sample.NewWith(p, docs, total, sample.Options{DrawnFrom: documents, Movable: c.movable}))
+			m := must(sample.New(p, docs, total, sample.Options{DrawnFrom: documents, Movable: c.movable}))
 			m.Arrive(total, firstTable(p, 1), nil, ignore)
 			var largest int64
 			for rank := int64(0); rank < documents; rank += documents/n - 1 {

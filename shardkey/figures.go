@@ -1,9 +1,4 @@
-// Package keystats computes the figures of MongoDB's analyzeShardKey: what a key's values are like,
-// and how reads and writes would fall on them. It looks at documents and filters, never at a cluster.
-//
-// MongoDB scans an index and runs two aggregations. Here one pass turns each document's key into
-// ordered bytes, a radix sort puts them in the index's order, and every figure is read off that.
-package keystats
+package shardkey
 
 import (
 	"encoding/json"
@@ -12,6 +7,8 @@ import (
 
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
+
+// These types hold the figures of MongoDB's analyzeShardKey, and marshal to JSON and BSON under its field names.
 
 // Characteristics is analyzeShardKey's keyCharacteristics.
 type Characteristics struct {
@@ -52,7 +49,7 @@ func (v CommonValue) MarshalJSON() ([]byte, error) {
 
 // Monotonicity tells whether a key rises or falls with the order of insertion.
 type Monotonicity struct {
-	// Correlation is between the two orders, from -1 to 1. It is nil if Type is Unknown.
+	// Correlation is between the two orders, from -1 to 1. It is nil if Type is UnknownTrend.
 	Correlation *float64 `json:"recordIdCorrelationCoefficient,omitempty" bson:"recordIdCorrelationCoefficient,omitempty"`
 	Type        Trend    `json:"type" bson:"type"`
 }
@@ -60,11 +57,11 @@ type Monotonicity struct {
 // A Trend is MongoDB's reading of a correlation.
 type Trend string
 
-// The trends. MongoDB calls Unknown a key whose hashed field is not its first.
+// The trends. MongoDB does not know that of a key whose hashed field is not its first.
 const (
 	Monotonic    Trend = "monotonic"
 	NotMonotonic Trend = "not monotonic"
-	Unknown      Trend = "unknown"
+	UnknownTrend Trend = "unknown"
 )
 
 // ReadDistribution is analyzeShardKey's readDistribution. "Single shard" means one value of the key:
