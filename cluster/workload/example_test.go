@@ -40,7 +40,7 @@ func ExampleRead() {
 	fmt.Println(data.Notes[0])
 	// Output:
 	// {"to": {"zip": "90210"},"kilos": {"$numberDouble":"4.0"}}
-	// to.zip is kept as text, since a number would change "01234" on line 2
+	// to.zip is kept as text, since a number would change "01234" on line 2.
 }
 
 func ExampleReadQueries() {

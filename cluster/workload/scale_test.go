@@ -155,17 +155,17 @@ func TestValuesThatShareAHashAreNamedByIt(t *testing.T) {
 // One byte more than the documents' own size makes the collection a model, with its grains and its smoothing.
 // That takes away chance, which causes a few of 5.0's migrations.
 func TestAModelMigratesAsItsDocumentsDo(t *testing.T) {
-	documents, rates := 2000, []float64{0, 20}
+	keys, rates := []string{"{createdAt: 1}", `{_id: "hashed"}`}, []float64{20}
 	if *fullSize {
-		documents, rates = 8000, []float64{0, 1, 20, 5000}
+		keys, rates = append(keys, "{customerId: 1, createdAt: 1}", "{country: 1}"), append(rates, 0, 1, 5000)
 	}
-	docs, err := workload.Orders().Documents(documents)
+	docs, err := workload.Orders().Documents(8000)
 	require.NoError(t, err)
 	for _, version := range allVersions {
-		for _, key := range []string{"{createdAt: 1}", "{customerId: 1, createdAt: 1}", `{_id: "hashed"}`, "{country: 1}"} {
+		for _, key := range keys {
 			for _, rate := range rates {
 				s := workload.Simulation{Docs: docs, Key: shardkey.MustParse(key), Rate: rate}
-				s.Cluster = cluster.Options{Version: version, ChunkSize: 2 * int64(documents)}
+				s.Cluster = cluster.Options{Version: version, ChunkSize: 16 << 10}
 				stored := simulate(t, s)
 				s.Size = stored.Bytes + 1
 				model := simulate(t, s)
