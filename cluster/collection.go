@@ -56,11 +56,6 @@ func (h *Collection) Table() *chunk.Table {
 	return ifSharded(h, func(col *configserver.Collection) *chunk.Table { return col.Table.Clone() })
 }
 
-// ThinTable is Table().Thin(n), without the copying that the table's next changes would then have to do.
-func (h *Collection) ThinTable(n int) *chunk.Table {
-	return ifSharded(h, func(col *configserver.Collection) *chunk.Table { return col.Table.Thin(n) })
-}
-
 // Zones returns the collection's zone ranges in key order.
 func (h *Collection) Zones() []chunk.Zone {
 	defer h.Cluster().look()()

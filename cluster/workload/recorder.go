@@ -11,6 +11,7 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/deployment"
 	"github.com/shardarium/shardarium/internal/keysort"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/reservoir"
@@ -95,7 +96,7 @@ func (r *Recorder) mark(mayBeLast bool) {
 		Splits: d.Splits - r.totals.Splits, Migrations: d.Migrations - r.totals.Migrations,
 	}}
 	if in.Thinned = !mayBeLast && d.Chunks > MaxExactChunks; in.Thinned {
-		in.Table = r.collection.ThinTable(thinnedChunks)
+		in.Table = r.thinTable()
 	} else {
 		in.Table = r.collection.Table()
 	}
@@ -112,6 +113,17 @@ func (r *Recorder) mark(mayBeLast bool) {
 }
 
 const thinnedChunks = 2048
+
+// thinTable is Table().Thin, without the copying that the table's next changes would then have to do.
+func (r *Recorder) thinTable() *chunk.Table {
+	d := deployment.Of(r.collection.Cluster())
+	d.LockToRead()
+	defer d.Unlock()
+	if col := d.Config.Collection(r.collection.Namespace()); col != nil && col.IsSharded() {
+		return col.Table.Thin(thinnedChunks)
+	}
+	return nil
+}
 
 // thin spares the memory of a large table. Its clones share little once most chunks have changed.
 func (in *recorded) thin() {

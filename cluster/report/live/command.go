@@ -88,14 +88,7 @@ func (s *side) administer(c command) error {
 		}
 		return err
 	case stopPrimary:
-		set, err := s.cluster.ReplicaSet(c.Shard)
-		if err != nil {
-			return err
-		}
-		if set.Primary == cluster.NoPrimary {
-			return fmt.Errorf("%s has no primary to stop", c.Shard)
-		}
-		return s.cluster.Stop(c.Shard, set.Primary)
+		return s.cluster.StopPrimary(c.Shard)
 	case startAll:
 		return s.cluster.Start(c.Shard)
 	}

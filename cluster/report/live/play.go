@@ -70,7 +70,7 @@ type setup struct {
 	Paused bool `json:"paused,omitempty"`
 }
 
-var versions = []string{string(cluster.MongoDB80), string(cluster.MongoDB50)}
+var versions = []cluster.Version{cluster.MongoDB80, cluster.MongoDB70, cluster.MongoDB50}
 
 // In operations, or operations a second.
 const (

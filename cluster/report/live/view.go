@@ -1,6 +1,7 @@
 package live
 
 import (
+	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/report/internal/page"
 	"github.com/shardarium/shardarium/cluster/report/internal/scene"
 )
@@ -20,10 +21,10 @@ type view struct {
 
 // A playView is the state of the controls that only [Play] has.
 type playView struct {
-	Setup     setup            `json:"setup"`
-	Workloads []workloadChoice `json:"workloads"`
-	Versions  []string         `json:"versions"`
-	Paused    bool             `json:"paused"`
+	Setup     setup             `json:"setup"`
+	Workloads []workloadChoice  `json:"workloads"`
+	Versions  []cluster.Version `json:"versions"`
+	Paused    bool              `json:"paused"`
 	// Pace is the operations a second that were asked for, and Achieved how many the machine manages.
 	Pace     float64 `json:"pace"`
 	Achieved float64 `json:"achieved"`

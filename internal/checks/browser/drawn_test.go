@@ -36,6 +36,7 @@ const slack = 0.007
 // runs has each version, and 100 shards.
 var runs = []cluster.Options{
 	{Version: cluster.MongoDB80, Shards: 4, ChunkSize: 8 << 10},
+	{Version: cluster.MongoDB70, Shards: 4, ChunkSize: 8 << 10},
 	{Version: cluster.MongoDB50, Shards: 4, ChunkSize: 8 << 10},
 	{Version: cluster.MongoDB80, Shards: 100, ChunkSize: 2 << 10},
 }

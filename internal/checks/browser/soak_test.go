@@ -23,6 +23,7 @@ var (
 
 // TestSoak logs how smooth the live page is, and requires that its memory stays level. The server's memory rises
 // with each run's documents and falls when the run starts again, so the two halves' peaks are compared.
+// Each half must be long enough for a whole run, of about 220,000 operations.
 func TestSoak(t *testing.T) {
 	c, ok := browser.(*chromium)
 	if *soak == 0 || !ok {
@@ -57,7 +58,7 @@ func TestSoak(t *testing.T) {
 		gaps := eval[[]float64](b, `new Promise((done) => {
 			const times = [];
 			const note = (now) => {
-				if (times.push(now) < 61) requestAnimationFrame(note);
+				if (times.push(now) < 21) requestAnimationFrame(note);
 				else done(times.slice(1).map((time, i) => time - times[i]));
 			};
 			requestAnimationFrame(note);
@@ -83,14 +84,15 @@ func TestSoak(t *testing.T) {
 			sample["tab"],
 			sample["nodes"],
 			sample["server"],
-			gaps[30],
-			gaps[56],
+			gaps[10],
+			gaps[18],
 			100*(now["TaskDuration"]-before["TaskDuration"])/(now["Timestamp"]-before["Timestamp"]),
 			b.text(".pace output"),
 		)
 		before = now
 	}
 	for name, values := range series {
-		assert.Less(t, slices.Max(values[samples/2:]), 1.25*slices.Max(values[:samples/2]), name)
+		const noise = 1 // MB: a frame in flight weighs that much against a heap as small as the tab's
+		assert.Less(t, slices.Max(values[samples/2:]), 1.25*slices.Max(values[:samples/2])+noise, name)
 	}
 }

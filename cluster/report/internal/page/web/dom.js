@@ -75,9 +75,15 @@ export function reconcile(parent, items, keyOf, create, update = () => {}) {
   childrenByKey.set(parent, after);
 }
 
+const styles = new WeakMap();
+
 // styled sets properties from script, since the page's policy forbids style attributes.
 export function styled(element, properties) {
-  for (const [name, value] of Object.entries(properties)) element.style.setProperty(name, value);
+  const before = styles.get(element) ?? {};
+  for (const name in properties) {
+    if (before[name] !== properties[name]) element.style.setProperty(name, properties[name]);
+  }
+  styles.set(element, Object.assign(before, properties));
   return element;
 }
 

@@ -16,6 +16,7 @@ export class Flow {
   // measure() returns the stage's layout, in pixels from the canvas's corner.
   constructor(measure) {
     this.#measure = measure;
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.resized());
   }
 
   // send starts a frame's operations, spread over so many milliseconds.
@@ -34,8 +35,11 @@ export class Flow {
     const each = Math.max(1, Math.floor(readsPerFrame / reads.length));
     const asked = reads.flatMap((n, lane) => Array(Math.min(n, each)).fill({lane, read: true}));
     start(asked.filter(() => Math.random() * asked.length < readsPerFrame));
-    this.#layout = null;
     if (idle && this.#particles.length > 0) requestAnimationFrame(() => this.#paint());
+  }
+
+  resized() {
+    this.#layout = null;
   }
 
   #prepare() {

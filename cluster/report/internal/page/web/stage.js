@@ -31,6 +31,7 @@ export class Stage {
     "The router (mongos)",
     "It looks up each document's shard key in the routing table beside it.",
   ]);
+  #width = 1; // of the lanes, in pixels
   #rail = h(".rail");
   // The lanes, on which the live page lets a zone be drawn.
   field = h(".field", this.#tracks, this.#chunks, this.#notes, this.#marks, this.#highlight);
@@ -54,13 +55,19 @@ export class Stage {
     exploreParts(this.field, "Chunks in key order, with a lane for each shard");
     exploreParts(this.#gauges, "Each shard's inserts and data");
     exploreParts(this.#names, "The shards");
-    new ResizeObserver(() => this.scene && this.#drawAxis()).observe(this.#axis);
+    // Measuring for each frame would make the browser lay the page out twice.
+    new ResizeObserver(([{contentRect}]) => {
+      this.#width = contentRect.width;
+      this.#flow.resized();
+      if (this.scene) this.#drawAxis();
+    }).observe(this.field);
   }
 
   // show draws a frame, and marks events on it. Lit lists the lanes that a query reaches, if there is one.
   show(scene, frame, events, lit) {
     this.scene = scene;
     const lanes = scene.lanes.length;
+    if (this.#zones.hasChildNodes() !== Boolean(scene.zones)) this.#flow.resized(); // their row comes or goes
     const pitch = lanes <= roomyLanes ? Math.min(46, Math.floor(400 / lanes)) : Math.max(4, Math.floor(400 / lanes));
     styled(this.element, {"--pitch": `${pitch}px`, "--lanes": lanes});
     this.element.classList.toggle("dense", lanes > roomyLanes);
@@ -98,7 +105,8 @@ export class Stage {
   }
 
   #place(element, span) {
-    return styled(element, {"--left": this.scene.bounds[span.from].at, "--right": this.scene.bounds[span.to].at});
+    const {bounds} = this.scene;
+    return styled(element, {"--left": visible(bounds[span.from].at), "--right": visible(bounds[span.to].at)});
   }
 
   #drawLanes(pitch, lit) {
@@ -261,7 +269,7 @@ export class Stage {
   // The axis takes its two ends, and then whichever labels fit between them.
   #drawAxis() {
     const {ticks} = this.scene;
-    const width = this.#axis.clientWidth;
+    const width = this.#width;
     const reach = (tick) => (Math.min(tick.label.length, 24) * 3.6 + 14) / width;
     let taken = 64 / width;
     const fitting = ticks.slice(1, -1).filter((tick) => {
@@ -290,6 +298,11 @@ export class Stage {
       wire: this.#names.getBoundingClientRect().left - canvas.left,
     };
   }
+}
+
+// visible rounds a share to about a pixel, so that the browser is spared changes that would not show.
+function visible(share) {
+  return Math.round(share * 1000) / 1000;
 }
 
 function blocksOf(scene, frame) {
@@ -324,7 +337,7 @@ function newMark(event) {
 
 function setMeter(meter, text, share, bad = false) {
   setText(meter.firstChild, text);
-  styled(meter, {"--share": share}).classList.toggle("bad", bad);
+  styled(meter, {"--share": Math.round(share * 100) / 100}).classList.toggle("bad", bad);
 }
 
 function isDown(lane) {
