@@ -5,6 +5,8 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/oplog"
+	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -27,11 +29,12 @@ func (d *Deployment) Overwrite(ns chunk.Namespace, docs []bson.Raw) (chunk.Shard
 		return "", err
 	}
 	for _, doc := range docs {
-		if err := filled.Insert(doc, nil); err != nil {
+		if err := filled.InsertUnlogged(doc, nil); err != nil {
 			return "", err
 		}
 	}
-	d.commit(ns, dr)
+	// MongoDB fills another collection and renames it. So a change stream sees no inserts here, and it ends.
+	d.LogChange(oplog.Drop, shard.SubjectOf(d.commit(ns, dr)), nil)
 	d.Shards.Install(filled)
 	return home, nil
 }
