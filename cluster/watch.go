@@ -17,7 +17,7 @@ type WatchOptions struct {
 	// ResumeAfter and StartAfter take an event's _id or a batch's ResumeToken. Only StartAfter can follow an invalidate event.
 	ResumeAfter          bson.Raw        `bson:"resumeAfter,omitempty"`
 	StartAfter           bson.Raw        `bson:"startAfter,omitempty"`
-	StartAtOperationTime *bson.Timestamp `bson:"startAtOperationTime,omitempty"`
+	StartAtOperationTime *bson.Timestamp `bson:"startAtOperationTime"`
 	// ShowExpandedEvents adds the creation of collections and indexes, and their like.
 	ShowExpandedEvents bool `bson:"showExpandedEvents,omitempty"`
 }

@@ -167,3 +167,17 @@ func TestAMisspeltCollectionPassesNothing(t *testing.T) {
 		assert.Equal(t, `"shop.order" is not a sharded collection`, failure(t, assertion))
 	}
 }
+
+func TestAnAssertionThatSawNoRoutingFails(t *testing.T) {
+	s := newShop(t, cluster.Options{Version: cluster.MongoDB70})
+	s.moveUpperHalf()
+	blocks := map[string]func(){
+		"ran nothing":  func() {},
+		"not sharded":  func() { _ = s.orders.Database().Collection("ordres").FindOne(t.Context(), bson.M{}) },
+		"were refused": func() { _, _ = s.orders.DeleteOne(t.Context(), bson.M{"status": "open"}) },
+	}
+	for want, block := range blocks {
+		assert.Contains(t, failure(t, func(t clustertest.T) bool { return clustertest.AssertTargeted(t, s.Cluster, block) }), want)
+		assert.Contains(t, failure(t, func(t clustertest.T) bool { return clustertest.AssertSingleShard(t, s.Cluster, block) }), want)
+	}
+}

@@ -64,6 +64,7 @@ func builtIn() []action {
 		{Membership, (*State).addShard}, {Membership, (*State).removeShard}, {Membership, (*State).movePrimary},
 		{Schema, (*State).createIndex}, {Schema, (*State).dropIndex}, {Schema, (*State).refine}, {Schema, (*State).changeKey},
 		{Schema, (*State).drop}, {Forks, (*State).fork}, {Outages, (*State).fault}, {Chunks, (*State).clearJumbo},
+		{Reads, (*State).replay},
 		{Outages, (*State).readThroughElection}, {Reads, (*State).openCursor}, {Reads, (*State).readCursor}, {Reads, (*State).readCursor},
 	}
 }
@@ -85,6 +86,8 @@ type State struct {
 
 	history *history
 	prefix  string // marks a fork's lines in the history
+
+	replicas map[string]*replica // by namespace
 
 	userActions, userChecks []func(*rapid.T)
 }
@@ -154,6 +157,7 @@ func (m Machine) start(t, quiet *rapid.T) *State {
 	if actions := slices.DeleteFunc(builtIn(), func(a action) bool { return a.kind&m.Without != 0 }); len(actions) > 0 {
 		s.actions = rapid.SampledFrom(actions)
 	}
+	s.replicas = map[string]*replica{}
 	s.setPrimaryWait(0)
 	s.view = s.look()
 	return s

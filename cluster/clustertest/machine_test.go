@@ -59,6 +59,7 @@ func TestTheMachineReachesEveryCorner(t *testing.T) {
 	})
 	for _, sign := range []string{
 		"on the fork: ", "router 3: ", ".allowPartialResults()", ".hint(", ".bulkWrite(", "moveRange(", `past "committing"`,
+		"from the cursor", "stop the primary of", "replay the change stream",
 		"code 133", "code 11000", "code 61", "code 54", "code 117", "code 153", "code 96", "code 31025",
 		"split: it has grown", "split: a zone begins", "merged: asked for", "merged: neighbours", "flagged jumbo",
 		"committed: the donor is draining", "committed: the chunk is outside its zone", "committed: the donor holds more", "migration aborted",

@@ -151,6 +151,7 @@ func (s *State) fork(*rapid.T) {
 		t: s.t, cluster: f, release: s.release, routers: []*cluster.Router{f.NewRouter(), f.NewRouter()}, actions: s.actions,
 		lastID: s.lastID, view: s.view, history: s.history, prefix: "on the fork: ",
 	}
+	s.branch.replicas = map[string]*replica{}
 	s.branch.setPrimaryWait(0)
 	for _, m := range s.models {
 		s.branch.models = append(s.branch.models, m.clone())
