@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"bytes"
-
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/deployment"
@@ -13,10 +11,15 @@ import (
 
 // An Index describes one index, as listIndexes does.
 type Index struct {
-	Name           string
-	Key            bson.Raw
-	Unique, Sparse bool
-	PartialFilter  bson.Raw
+	Name               string
+	Key                bson.Raw
+	Unique, Sparse     bool
+	PartialFilter      bson.Raw
+	Hidden             bool
+	ExpireAfterSeconds *int32
+	// Collation is written out in full, and is nil for the simple one.
+	Collation bson.Raw
+	Options   bson.Raw
 }
 
 // IndexOptions apply to CreateIndex.
@@ -25,9 +28,18 @@ type IndexOptions struct {
 	Name           string
 	Unique, Sparse bool
 	PartialFilter  any
+	// Hidden keeps queries from using the index. It is still unique, and still expires documents.
+	Hidden bool
+	// ExpireAfterSeconds makes it a TTL index, which deletes a document so long after the date in its field.
+	ExpireAfterSeconds *int32
+	// Collation defaults to the collection's.
+	Collation any
+	// Options is a document of any others, under MongoDB's names, such as weights or wildcardProjection.
+	Options any
 }
 
-// An IndexModel is an index to create. Keys is a shardkey.Pattern, or a document whose values are 1, -1 or "hashed".
+// An IndexModel is an index to create. Keys is a shardkey.Pattern, or a document
+// whose values are 1, -1, "hashed", "text", "2d" or "2dsphere".
 type IndexModel struct {
 	Keys any
 	IndexOptions
@@ -72,16 +84,28 @@ func (h *Collection) changeIndexes(alter func() (deployment.IndexChanges, error)
 }
 
 func (m IndexModel) spec() (spec store.IndexSpec, err error) {
-	spec = store.IndexSpec{Name: m.Name, Unique: m.Unique, Sparse: m.Sparse}
+	spec = store.IndexSpec{Name: m.Name, Unique: m.Unique, Sparse: m.Sparse, Hidden: m.Hidden, ExpireAfterSeconds: m.ExpireAfterSeconds}
 	if spec.Key, err = indexKey(m.Keys); err != nil {
 		return spec, err
 	}
-	if m.PartialFilter != nil {
-		if spec.PartialFilter, err = rawbson.From(m.PartialFilter); err != nil {
-			return spec, err
-		}
+	var docs documents
+	spec.PartialFilter = docs.optional(m.PartialFilter)
+	spec.Collation = docs.optional(m.Collation)
+	spec.Options = docs.optional(m.Options)
+	if docs.err != nil {
+		return spec, docs.err
 	}
 	return store.NewIndexSpec(spec)
+}
+
+// documents turns a caller's values into BSON, and keeps the first error.
+type documents struct{ err error }
+
+func (d *documents) optional(value any) (doc bson.Raw) {
+	if value != nil && d.err == nil {
+		doc, d.err = rawbson.From(value)
+	}
+	return doc
 }
 
 func indexKey(keys any) (bson.Raw, error) {
@@ -95,11 +119,7 @@ func indexKey(keys any) (bson.Raw, error) {
 func (h *Collection) Indexes() ([]Index, error) {
 	defer h.Cluster().look()()
 	specs, err := h.d.Indexes(h.Namespace())
-	return convertEach(specs, func(spec store.IndexSpec) Index {
-		spec.Key = bytes.Clone(spec.Key)
-		spec.PartialFilter = bytes.Clone(spec.PartialFilter)
-		return Index(spec)
-	}), err
+	return convertEach(specs, func(spec store.IndexSpec) Index { return Index(spec.Clone()) }), err
 }
 
 // DropIndex removes an index, given its name or its key. The name "*" removes all but the one on _id and

@@ -10,20 +10,22 @@ import (
 	"github.com/shardarium/shardarium/internal/deployment"
 	"github.com/shardarium/shardarium/internal/fields"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/store"
 )
 
 func createIndexes(r *request) action {
 	ns := r.namespace()
-	r.Ignore("commitQuorum", "ignoreUnknownIndexOptions")
+	r.Ignore("commitQuorum")
+	lenient := r.Flag("ignoreUnknownIndexOptions")
 	given := r.Documents("indexes")
 	if len(given) == 0 {
 		r.Failf(mongoerr.BadValue, "createIndexes needs at least one index in indexes")
 	}
 	specs := make([]store.IndexSpec, len(given))
 	for i, doc := range given {
-		r.Within("an index", doc, func(f *fields.Reader) { specs[i] = readIndex(f) })
+		r.Within("an index", doc, func(f *fields.Reader) { specs[i] = readIndex(f, lenient) })
 	}
 	create := func() (deployment.IndexChanges, error) { return r.deployment.CreateIndexes(ns, specs) }
 	return r.changingIndexes(create, func(all deployment.IndexChanges, change deployment.IndexChange) object {
@@ -39,17 +41,17 @@ func createIndexes(r *request) action {
 	})
 }
 
-func readIndex(f *fields.Reader) store.IndexSpec {
+// readIndex reads an entry of createIndexes. If lenient, it passes over the options that MongoDB does not know.
+func readIndex(f *fields.Reader, lenient bool) store.IndexSpec {
 	f.Require("key")
-	f.Ignore("v", "ns", "background")
-	readSimpleCollation(f)
-	f.RefuseIfSet("hidden")
-	spec := store.IndexSpec{
-		Key: f.Document("key"), Name: f.Text("name"), Unique: f.Flag("unique"), Sparse: f.Flag("sparse"),
-		PartialFilter: f.Document("partialFilterExpression"),
+	f.IgnoreAll()
+	var known object
+	for name, v := range rawbson.Elements(f.Doc) {
+		if name := string(name); !lenient || name == "key" || name == "name" || store.IsIndexOption(name) {
+			known = known.Value(name, v)
+		}
 	}
-	f.RefuseRest()
-	spec, err := store.NewIndexSpec(spec)
+	spec, err := store.ParseIndexSpec(known.Raw())
 	f.Fail(err)
 	return spec
 }

@@ -35,8 +35,20 @@ func (d *Deployment) DocumentTime() time.Time {
 
 // Advance lets time pass on both clocks.
 func (d *Deployment) Advance(by time.Duration) {
+	// It stops wherever documents expire, so that the balancer and change streams learn of that in time.
+	for {
+		step := d.untilExpiry(max(by, 0))
+		d.advance(step)
+		d.expire()
+		if by -= step; by <= 0 {
+			return
+		}
+	}
+}
+
+func (d *Deployment) advance(by time.Duration) {
 	if clock := d.documentClock.Load(); clock != nil {
-		d.documentClock.Store(&documentClock{clock.read, clock.ahead + max(by, 0)})
+		d.documentClock.Store(&documentClock{clock.read, clock.ahead + by})
 	}
 	d.Clock.Advance(by)
 }

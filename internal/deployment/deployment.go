@@ -56,6 +56,7 @@ type Deployment struct {
 	source        *rand.PCG // of Random
 	lock          lock
 	lastPlans     map[chunk.Namespace]balancer.Plan // of a caller's policy
+	monitor       ttlMonitor
 	documentClock atomic.Pointer[documentClock]
 }
 
@@ -81,6 +82,7 @@ func New(o Options) *Deployment {
 func (d *Deployment) Clone() *Deployment {
 	clone := newEmpty(d.options, *d.source)
 	clone.documentClock.Store(d.documentClock.Load())
+	clone.monitor = d.monitor
 	clone.Clock = d.Clock.Clone(clone.run)
 	clone.Config = d.Config.Clone(clone.Clock)
 	clone.Shards = d.Shards.Clone(clone.Config, clone.Clock)
@@ -110,6 +112,7 @@ type task interface{ run(*Deployment) }
 
 // run hands a task that is due to the part that queued it.
 func (d *Deployment) run(due timeline.Task) {
+	d.expire()
 	switch due := due.(type) {
 	case scheduler.Task:
 		due.Run(d.Scheduler)

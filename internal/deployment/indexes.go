@@ -44,6 +44,10 @@ func (d *Deployment) CreateIndexes(ns chunk.Namespace, specs []store.IndexSpec) 
 	if err != nil {
 		return IndexChanges{}, err
 	}
+	if specs, err = d.completeIndexes(specs, dr.home); err != nil {
+		return IndexChanges{}, err
+	}
+	defer d.watchExpiry(ns)
 	if col := dr.record; col != nil {
 		return d.changeIndexes(col, func(part *shard.Collection) error { return part.CreateIndexes(specs, col.Key()) })
 	}
@@ -52,6 +56,22 @@ func (d *Deployment) CreateIndexes(ns chunk.Namespace, specs []store.IndexSpec) 
 		d.logIndexes(d.commit(ns, dr), []store.IndexSpec{store.IDIndex}, dr.home.Data().Indexes())
 	}
 	return IndexChanges{Shards: []IndexChange{change}, Created: change.Err == nil}, nil
+}
+
+// completeIndexes gives specs the collection's default collation, and refuses those that the release does not have.
+func (d *Deployment) completeIndexes(specs []store.IndexSpec, part *shard.Collection) (complete []store.IndexSpec, err error) {
+	byDefault := part.Data().Indexes()[0].Collator()
+	for _, spec := range specs {
+		if spec.Kind() == store.WildcardIndex && !d.Release.CompoundWildcards && !spec.IsOneAscendingField() {
+			return nil, mongoerr.New(mongoerr.CannotCreateIndex,
+				"on MongoDB %s, a wildcard index has one field, which ascends", d.Release.Name)
+		}
+		if spec, err = spec.InCollection(byDefault); err != nil {
+			return nil, err
+		}
+		complete = append(complete, spec)
+	}
+	return complete, nil
 }
 
 // DropIndexes removes indexes in turn. An error means that no shard was asked.

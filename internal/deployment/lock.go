@@ -20,7 +20,10 @@ type lock struct {
 }
 
 // LockToRead takes the lock for something that changes no document and no metadata.
-func (d *Deployment) LockToRead() { d.lock.mu.Lock() }
+func (d *Deployment) LockToRead() {
+	d.lock.mu.Lock()
+	d.expire()
+}
 
 // LockToChange takes the lock for anything else.
 func (d *Deployment) LockToChange() {
@@ -28,6 +31,7 @@ func (d *Deployment) LockToChange() {
 	for d.lock.inPolicy {
 		d.lock.policyEnded.Wait()
 	}
+	d.expire()
 }
 
 // Unlock lets go of the lock.
@@ -37,6 +41,7 @@ func (d *Deployment) Unlock() { d.lock.mu.Unlock() }
 func (d *Deployment) LockWithin(ctx context.Context, toChange bool) error {
 	if d.lock.mu.TryLock() {
 		if !toChange || !d.lock.inPolicy {
+			d.expire()
 			return nil
 		}
 		d.Unlock()

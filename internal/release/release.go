@@ -27,6 +27,7 @@ type Release struct {
 	Balancing
 	Administration
 	Routing
+	Collections
 }
 
 // Balancing is how chunks split and move.
@@ -108,7 +109,8 @@ var All = []*Release{V80, V70, V50}
 // V80 also stands for later 8.x.
 var V80 = &Release{
 	Name: "8.0", Major: 8, Patch: 23, WireVersion: 25,
-	Balancing: bySize,
+	Collections: collections80,
+	Balancing:   bySize,
 	Administration: Administration{
 		HashedChunksPerShard:   1,
 		ReshardChunks:          90,
@@ -128,6 +130,7 @@ var V80 = &Release{
 // V70 also stands for 6.0.3 and later 6.x.
 var V70 = &Release{
 	Name: "7.0", Major: 7, Patch: 34, WireVersion: 21,
+	Collections:     collections70,
 	MissingCommands: missingFrom70,
 	MissingOptions:  []string{"reshardCollection.forceRedistribution"},
 	Balancing:       bySize,
@@ -150,6 +153,7 @@ var V70 = &Release{
 // V50 is the last that splits chunks as they grow.
 var V50 = &Release{
 	Name: "5.0", Major: 5, Patch: 3, WireVersion: 13,
+	Collections: collections50,
 	MissingCommands: slices.Concat(missingFrom70, []string{
 		"moveRange", "configureCollectionBalancing", "analyzeShardKey", "mergeAllChunksOnShard", "checkMetadataConsistency",
 	}),

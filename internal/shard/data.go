@@ -7,6 +7,8 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/store"
 )
 
@@ -19,6 +21,7 @@ type Data interface {
 
 	Indexes() []store.IndexSpec
 	CreateIndex(store.IndexSpec) error
+	AlterIndex(store.IndexSpec)
 	DropIndex(name string)
 	// Multikey reports whether an index has ever met an array.
 	Multikey(name string) bool
@@ -62,7 +65,8 @@ func (s stored) catchUp(donor Data, r chunk.Range, copied chunk.Size, changed []
 	}
 	for _, id := range changed {
 		current, found := donor.(stored).ByIDInRange(id, r)
-		if !found {
+		// Under a default collation, the _id may have come back in another spelling, which is listed too.
+		if !found || order.Compare(id, rawbson.Lookup(current.Doc, "_id")) != 0 {
 			continue
 		}
 		if err := s.Adopt(current.Doc); err != nil {
@@ -96,6 +100,15 @@ func (m *modelled) Multikey(string) bool       { return false }
 func (m *modelled) CreateIndex(spec store.IndexSpec) error {
 	m.indexes = append(slices.Clip(m.indexes), spec)
 	return nil
+}
+
+func (m *modelled) AlterIndex(spec store.IndexSpec) {
+	m.indexes = slices.Clone(m.indexes)
+	for i, index := range m.indexes {
+		if index.Name == spec.Name {
+			m.indexes[i] = spec
+		}
+	}
 }
 
 func (m *modelled) DropIndex(name string) {

@@ -14,6 +14,8 @@ import (
 // MaxIndexes is MongoDB's limit for one collection.
 const MaxIndexes = 64
 
+const codeAmbiguousIndexKey mongoerr.Code = 181
+
 // CreateIndexes builds those of the indexes that the shard lacks, or none if one is refused.
 // Key is the shard key, or the zero Pattern.
 func (c *Collection) CreateIndexes(specs []store.IndexSpec, key shardkey.Pattern) error {
@@ -31,32 +33,67 @@ func (c *Collection) CreateIndexes(specs []store.IndexSpec, key shardkey.Pattern
 
 func (c *Collection) createIndex(spec store.IndexSpec, key shardkey.Pattern) error {
 	indexes := c.data.Indexes()
-	for i, index := range indexes {
-		renamed := spec
-		renamed.Name = index.Name
-		switch {
-		case index.Equal(spec), i == 0 && index.Equal(renamed):
-			return nil
-		case index.Name == spec.Name:
-			return mongoerr.New(mongoerr.IndexKeySpecsConflict, "%s has another index named %q; drop it or choose another name", c.ns, spec.Name)
-		case index.Equal(renamed):
-			return mongoerr.New(mongoerr.IndexOptionsConflict, "%s has this index already, under the name %q", c.ns, index.Name)
+	for _, index := range indexes {
+		if exists, err := c.compareIndex(index, spec); exists || err != nil {
+			return err
 		}
+	}
+	isText := func(index store.IndexSpec) bool { return index.Kind() == store.TextIndex }
+	if isText(spec) && slices.ContainsFunc(indexes, isText) {
+		return mongoerr.New(mongoerr.CannotCreateIndex, "%s has a text index already, and can have only one", c.ns)
 	}
 	if len(indexes) == MaxIndexes {
 		return mongoerr.New(mongoerr.CannotCreateIndex, "%s has reached the limit of %d indexes", c.ns, MaxIndexes)
 	}
 	if !key.IsZero() && !spec.UniqueAllows(key) {
 		return mongoerr.New(mongoerr.CannotCreateIndex,
-			"a shard sees only its own documents, so unique index %s must begin with the shard key %s", spec.Name, key)
+			"a shard sees only its own documents, so unique index %s must begin with the shard key %s and have no collation",
+			spec.Name, key)
 	}
 	return c.data.CreateIndex(spec)
+}
+
+// compareIndex reports whether an index is the one that is wanted, and refuses one that stands in its way.
+func (c *Collection) compareIndex(index, wanted store.IndexSpec) (exists bool, err error) {
+	if !c.set.config.Release().HiddenConflicts {
+		wanted.Hidden = index.Hidden
+	}
+	switch {
+	case index.Equal(wanted):
+		return true, nil
+	case index.SameEntries(wanted):
+		return false, mongoerr.New(mongoerr.IndexOptionsConflict,
+			"%s has this index already, with another name or other options: %s", c.ns, rawbson.FormatDocument(index.Document()))
+	case index.Name == wanted.Name:
+		return false, mongoerr.New(mongoerr.IndexKeySpecsConflict,
+			"%s has another index named %q; drop it or choose another name", c.ns, wanted.Name)
+	}
+	return false, nil
 }
 
 // An IndexChoice names an index by its Name or by its Key. The name "*" stands for all that can be dropped.
 type IndexChoice struct {
 	Name string
 	Key  bson.Raw
+}
+
+// findIndex returns the position of the one index that a choice names.
+func (c *Collection) findIndex(choice IndexChoice) (int, error) {
+	indexes := c.data.Indexes()
+	chosen := func(index store.IndexSpec) bool { return index.Name == choice.Name }
+	name := choice.Name
+	if choice.Key != nil {
+		chosen = func(index store.IndexSpec) bool { return index.SameKey(choice.Key) }
+		name = rawbson.FormatDocument(choice.Key)
+	}
+	i := slices.IndexFunc(indexes, chosen)
+	switch {
+	case i < 0:
+		return 0, mongoerr.New(mongoerr.IndexNotFound, "%s has no index %s", c.ns, name)
+	case slices.ContainsFunc(indexes[i+1:], chosen):
+		return 0, mongoerr.New(codeAmbiguousIndexKey, "%s has several indexes on %s; give one's name", c.ns, name)
+	}
+	return i, nil
 }
 
 // DropIndex removes an index. Unless protected is the zero Pattern, one that supports that key must stay.
@@ -71,14 +108,10 @@ func (c *Collection) DropIndex(choice IndexChoice, protected shardkey.Pattern) e
 		}
 		return nil
 	}
-	i := slices.IndexFunc(indexes, func(index store.IndexSpec) bool {
-		return choice.Key == nil && index.Name == choice.Name || choice.Key != nil && index.SameKey(choice.Key)
-	})
+	i, err := c.findIndex(choice)
 	switch {
-	case i < 0 && choice.Key != nil:
-		return mongoerr.New(mongoerr.IndexNotFound, "%s has no index %s", c.ns, rawbson.FormatDocument(choice.Key))
-	case i < 0:
-		return mongoerr.New(mongoerr.IndexNotFound, "%s has no index %s", c.ns, choice.Name)
+	case err != nil:
+		return err
 	case i == 0:
 		return mongoerr.New(mongoerr.InvalidOptions, "the index on _id cannot be dropped")
 	case needed(indexes[i]) && !slices.ContainsFunc(slices.Concat(indexes[:i], indexes[i+1:]), needed):
@@ -91,7 +124,8 @@ func (c *Collection) DropIndex(choice IndexChoice, protected shardkey.Pattern) e
 // supports reports whether an index can serve a shard key: it begins with the key,
 // has an entry for every document, and has only one.
 func (c *Collection) supports(index store.IndexSpec, key shardkey.Pattern) bool {
-	return index.Supports(key) && !c.data.Multikey(index.Name)
+	visible := !index.Hidden || !c.set.config.Release().KeepsKeyIndex
+	return visible && index.Supports(key) && !c.data.Multikey(index.Name)
 }
 
 // CheckKey refuses a shard key that one of the shard's indexes rules out, and reports whether one supports it.
@@ -100,7 +134,8 @@ func (c *Collection) CheckKey(key shardkey.Pattern, unique bool) (supported bool
 	for i, index := range c.data.Indexes() {
 		if !index.UniqueAllows(key) {
 			return false, mongoerr.New(mongoerr.InvalidOptions,
-				"unique index %s does not begin with %s, so shards could not enforce it; drop it or choose another key", index.Name, key)
+				"unique index %s has a collation or does not begin with %s, so shards could not enforce it; drop it or choose another key",
+				index.Name, key)
 		}
 		if c.supports(index, key) {
 			supported = true

@@ -19,6 +19,7 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -34,7 +35,8 @@ type Collection struct {
 	branch   *branch       // nil unless it is a snapshot of another
 	branches []*Collection // its own snapshots
 
-	highestID []byte // of all _ids ever offered, as ordered bytes
+	collator  *collation.Collator // of the _id index
+	highestID []byte              // of all _ids ever offered, as ordered bytes
 
 	indexes []*index // _id first, then in order of creation
 	pattern shardkey.Pattern
@@ -44,8 +46,13 @@ type Collection struct {
 }
 
 // New returns an empty collection with its _id index.
-func New() *Collection {
-	return &Collection{indexes: []*index{{spec: IDIndex, fields: idFields}}}
+func New() *Collection { return NewCollated(nil) }
+
+// NewCollated is New for a collection with a default collation, under which its _ids must differ.
+func NewCollated(collator *collation.Collator) *Collection {
+	spec := IDIndex
+	spec.Collation = collator.Spec()
+	return &Collection{collator: collator, indexes: []*index{{spec: spec, fields: spec.fields()}}}
 }
 
 // Clone returns an independent copy, in time that does not depend on the number of documents.
@@ -56,6 +63,7 @@ func (c *Collection) Clone() *Collection {
 	clone := &Collection{
 		records: c.records, firstLive: c.firstLive, ids: c.ids, shared: true, slab: slab{allocated: c.slab.allocated},
 		size: c.size, indexes: make([]*index, len(c.indexes)), pattern: c.pattern, highestID: slices.Clone(c.highestID),
+		collator: c.collator,
 	}
 	for i, ix := range c.indexes {
 		clone.indexes[i] = ix.clone()
@@ -116,7 +124,7 @@ func (c *Collection) add(doc bson.Raw, shardKey []byte) (RecordID, error) {
 // stage works out the keys that doc will have in each index, and checks that all will take them.
 func (c *Collection) stage(doc bson.Raw, shardKey []byte, id RecordID) error {
 	for _, ix := range c.indexes {
-		if ix.tree == nil {
+		if ix.tree == nil && !ix.keyless {
 			continue
 		}
 		if err := c.stageIn(ix, doc, shardKey, id); err != nil {
@@ -127,6 +135,9 @@ func (c *Collection) stage(doc bson.Raw, shardKey []byte, id RecordID) error {
 }
 
 func (c *Collection) stageIn(ix *index, doc bson.Raw, shardKey []byte, id RecordID) (err error) {
+	if ix.keyless {
+		return ix.admits(doc)
+	}
 	if ix != c.byKey {
 		err = ix.keysOf(&ix.staged, doc)
 	} else {

@@ -8,7 +8,6 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -34,7 +33,7 @@ func idOf(doc bson.Raw) bson.RawValue { return rawbson.Lookup(doc, "_id") }
 
 // hashID hashes the ordered form, in which equal numbers of different types are the same.
 func (c *Collection) hashID(id bson.RawValue) uint32 {
-	c.scratch.id = order.Append(c.scratch.id[:0], id)
+	c.scratch.id = c.collator.Append(c.scratch.id[:0], id)
 	return max(1, uint32(maphash.Bytes(idSeed, c.scratch.id)))
 }
 
@@ -69,7 +68,7 @@ func (c *Collection) findAmong(table *idTable, records int, id bson.RawValue, ha
 		if cell.hash != hash || int(cell.record) >= records {
 			continue
 		}
-		if r := c.record(cell.record); r.live() && order.Compare(id, idOf(r.document())) == 0 {
+		if r := c.record(cell.record); r.live() && c.collator.Compare(id, idOf(r.document())) == 0 {
 			return cell.record, true
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -20,10 +20,13 @@ type index struct {
 	spec     IndexSpec
 	fields   []field
 	holds    *match.Filter // the documents that a sparse or partial index has; nil = all
-	hidden   bool          // kept only for the shard key's order: queries do not see it
+	internal bool          // kept only for the shard key's order: queries do not see it
 	dropped  bool          // scans that are under way must end
 	multikey fieldSet      // the fields in which some document has had an array
-	tree     *tree         // nil in the _id index, until a query wants it
+	tree     *tree         // nil in the _id index, until a query wants it, and in the kinds that hold no keys
+
+	keyless bool                     // it is of such a kind
+	check   func(doc bson.Raw) error // if set, refuses the documents that it could not hold
 
 	staged, stale keyList // the keys of the document being written, and of the one being removed
 	probe         []byte
@@ -34,8 +37,28 @@ type fieldSet uint64
 
 func (s fieldSet) has(i int) bool { return s>>i&1 == 1 }
 
+// usable says whether a query may read the index.
+func (ix *index) usable() bool { return !ix.internal && !ix.keyless && !ix.spec.Hidden }
+
+func (ix *index) collator() *collation.Collator { return ix.fields[0].collator }
+
+// admits checks a document against an index that holds no keys.
+func (ix *index) admits(doc bson.Raw) error {
+	if ix.check == nil {
+		return nil
+	}
+	if ix.holds != nil {
+		if held, err := ix.holds.Matches(doc); !held {
+			return err
+		}
+	}
+	return ix.check(doc)
+}
+
 func (ix *index) clone() *index {
-	clone := &index{spec: ix.spec, fields: ix.fields, holds: ix.holds, hidden: ix.hidden, multikey: ix.multikey}
+	clone := &index{spec: ix.spec, fields: ix.fields, holds: ix.holds, internal: ix.internal, multikey: ix.multikey}
+	clone.keyless = ix.keyless
+	clone.check = ix.check
 	if ix.tree != nil {
 		clone.tree = ix.tree.clone()
 	}
@@ -128,7 +151,9 @@ func (ix *index) replaceWithStaged(old bson.Raw, id RecordID) {
 
 // build gives the index a tree of the collection's documents.
 func (c *Collection) build(ix *index) error {
-	ix.tree = newTree()
+	if !ix.keyless {
+		ix.tree = newTree()
+	}
 	for id, doc := range c.All() {
 		if err := c.stageIn(ix, doc, nil, id); err != nil {
 			return err
@@ -151,7 +176,7 @@ func (c *Collection) ordered(ix *index) *tree {
 
 func (c *Collection) indexNamed(name string) *index {
 	for _, ix := range c.indexes {
-		if !ix.hidden && ix.spec.Name == name {
+		if !ix.internal && ix.spec.Name == name {
 			return ix
 		}
 	}
@@ -171,15 +196,23 @@ func (c *Collection) CreateIndex(spec IndexSpec) error {
 	if err != nil {
 		return err
 	}
-	ix := &index{spec: spec, fields: fieldsOf(spec.Key), holds: holds}
+	ix := &index{spec: spec, fields: spec.fields(), holds: holds, keyless: !spec.Kind().holdsKeys(), check: spec.documentCheck()}
 	if err := c.build(ix); err != nil {
 		return err
 	}
 	c.indexes = append(c.indexes, ix)
-	if c.byKey != nil && c.byKey.hidden && ix.orders(c.pattern) {
+	if c.byKey != nil && c.byKey.internal && ix.orders(c.pattern) {
 		c.orderBy(ix)
 	}
 	return nil
+}
+
+// AlterIndex gives the index of a spec's name that spec's Hidden and ExpireAfterSeconds.
+func (c *Collection) AlterIndex(spec IndexSpec) {
+	if ix := c.indexNamed(spec.Name); ix != nil {
+		ix.spec.Hidden = spec.Hidden
+		ix.spec.ExpireAfterSeconds = spec.ExpireAfterSeconds
+	}
 }
 
 // DropIndex removes an index, unless it is _id's or there is none of that name.
@@ -188,7 +221,7 @@ func (c *Collection) DropIndex(name string) {
 	case nil, c.indexes[0]:
 	case c.byKey:
 		ix.dropped = true
-		ix.hidden, ix.spec = true, IndexSpec{Key: ix.spec.Key}
+		ix.internal, ix.spec = true, IndexSpec{Key: ix.spec.Key}
 	default:
 		c.discard(ix)
 	}
@@ -206,7 +239,7 @@ func (c *Collection) Multikey(name string) bool {
 }
 
 // SetShardKey keeps the documents in order of p from now on: in an index on exactly that key whenever
-// there is one, and otherwise in a hidden one. It fails, changing nothing, if a document has no such key.
+// there is one, and otherwise in an internal one. It fails, changing nothing, if a document has no such key.
 func (c *Collection) SetShardKey(p shardkey.Pattern) error {
 	if p.IsZero() {
 		c.pattern = p
@@ -223,7 +256,7 @@ func (c *Collection) SetShardKey(p shardkey.Pattern) error {
 	i := slices.IndexFunc(c.indexes, func(ix *index) bool { return ix.orders(p) })
 	if i < 0 {
 		i = len(c.indexes)
-		c.indexes = append(c.indexes, &index{spec: IndexSpec{Key: p.Document()}, fields: fieldsOf(p.Document()), hidden: true})
+		c.indexes = append(c.indexes, &index{spec: IndexSpec{Key: p.Document()}, fields: fieldsOf(p.Document()), internal: true})
 	}
 	c.pattern = p
 	c.ordered(c.indexes[i])
@@ -237,7 +270,7 @@ func (ix *index) orders(p shardkey.Pattern) bool {
 }
 
 func (c *Collection) orderBy(ix *index) {
-	if c.byKey != nil && c.byKey != ix && c.byKey.hidden {
+	if c.byKey != nil && c.byKey != ix && c.byKey.internal {
 		c.discard(c.byKey)
 	}
 	c.byKey = ix
@@ -247,7 +280,7 @@ func (c *Collection) orderBy(ix *index) {
 func (c *Collection) Indexes() []IndexSpec {
 	var specs []IndexSpec
 	for _, ix := range c.indexes {
-		if !ix.hidden {
+		if !ix.internal {
 			specs = append(specs, ix.spec)
 		}
 	}
@@ -258,7 +291,7 @@ func (c *Collection) Indexes() []IndexSpec {
 // It may say no where Insert would: it looks only for rising _ids, and indexes that take any value.
 func (c *Collection) CannotRefuse(docs iter.Seq[bson.Raw]) bool {
 	for _, ix := range c.indexes[1:] {
-		takesAnything := ix == c.byKey || len(ix.fields) == 1 && !ix.fields[0].hashed
+		takesAnything := ix == c.byKey || len(ix.fields) == 1 && !ix.fields[0].hashed && ix.check == nil
 		if ix.spec.Unique || !takesAnything {
 			return false
 		}
@@ -266,7 +299,7 @@ func (c *Collection) CannotRefuse(docs iter.Seq[bson.Raw]) bool {
 	highest := slices.Clone(c.highestID)
 	var id []byte
 	for doc := range docs {
-		id = order.Append(id[:0], idOf(doc))
+		id = c.collator.Append(id[:0], idOf(doc))
 		if bytes.Compare(id, highest) <= 0 {
 			return false
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/shardarium/shardarium/hash"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -25,17 +26,22 @@ var (
 type field struct {
 	path               string
 	hashed, descending bool
+	special            bool // text, geospatial or a wildcard
+	collator           *collation.Collator
 }
 
 // appendValue encodes a document's value.
 func (f field) appendValue(dst []byte, v bson.RawValue) []byte {
+	if f.collator != nil {
+		v = f.collator.Key(v)
+	}
 	if f.hashed {
 		return order.AppendInt64(dst, hash.Raw(v))
 	}
 	return f.appendBound(dst, v)
 }
 
-// appendBound encodes a value as the index holds it: for a hashed field, a hash.
+// appendBound encodes a value as the index holds it: a hash, or with collation keys for its strings.
 func (f field) appendBound(dst []byte, v bson.RawValue) []byte {
 	start := len(dst)
 	dst = order.Append(dst, v)

@@ -115,7 +115,7 @@ func (m *mirror) find(t *rapid.T) {
 	if rapid.Bool().Draw(t, "sorted") {
 		q.Sort = ask("{}", drawPattern(t, "1", "-1")).Sort
 	}
-	if ix := m.drawIndex(t); !ix.hidden && ix.holds == nil && rapid.Bool().Draw(t, "hinted") {
+	if ix := m.drawIndex(t); !ix.internal && ix.holds == nil && rapid.Bool().Draw(t, "hinted") {
 		q.Hint = must(rawbson.ValueOf(ix.spec.Name))
 	}
 	want := []string{}

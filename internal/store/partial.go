@@ -8,6 +8,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/query/bounds"
+	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -141,7 +142,16 @@ func checkPartialClauses(filter bson.Raw) error {
 
 // holdsAllMatches says whether the index is sure to have every document that matches the filter.
 func (ix *index) holdsAllMatches(f *match.Filter) bool {
-	return ix.holds == nil || !f.IsEmpty() && implies(clausesOf(nil, f.Raw()), ix.holds.Raw())
+	if ix.holds == nil {
+		return true
+	}
+	// What follows from what is worked out on bytes, which says nothing of strings under a collation.
+	comparesStrings := func(c clause) bool { return collation.Collatable(c.operand) }
+	collated := f.Collator() != nil || ix.collator() != nil
+	if collated && !ix.spec.Sparse && slices.ContainsFunc(clausesOf(nil, ix.holds.Raw()), comparesStrings) {
+		return false
+	}
+	return !f.IsEmpty() && implies(clausesOf(nil, f.Raw()), ix.holds.Raw())
 }
 
 // implies says whether whatever meets the given clauses is sure to match the filter.

@@ -34,6 +34,8 @@ type plan struct {
 func (c *Collection) plan(q *Query) (p plan, err error) {
 	hint, isDocument := q.Hint.DocumentOK()
 	switch {
+	case q.through != nil:
+		p = q.through.plan(*q)
 	case q.Hint.Type != 0 && (!isDocument || len(hint) > len(emptyDocument)):
 		p, err = c.hinted(*q)
 	case q.Distinct != "" && q.Filter.IsEmpty():
@@ -50,7 +52,7 @@ func (c *Collection) plan(q *Query) (p plan, err error) {
 // byLeadingField reads every document, through an index that begins with the distinct path if there is one.
 func (c *Collection) byLeadingField(q Query) plan {
 	for _, ix := range c.indexes {
-		if p := ix.plan(q); !ix.hidden && ix.holds == nil && p.fieldsThrough(q.Distinct) == 1 {
+		if p := ix.plan(q); ix.usable() && ix.holds == nil && p.fieldsThrough(q.Distinct) == 1 {
 			return p
 		}
 	}
@@ -63,7 +65,7 @@ func (p *plan) fieldsThrough(path string) int {
 		return 0
 	}
 	for i, f := range p.index.fields {
-		if p.index.multikey.has(i) {
+		if p.index.multikey.has(i) || f.collator != nil {
 			return 0
 		}
 		if f.path == path && !f.hashed {
@@ -79,7 +81,7 @@ func (c *Collection) choose(q Query) plan {
 	}
 	var candidates []plan
 	for _, ix := range c.indexes {
-		if ix.hidden {
+		if !ix.usable() {
 			continue
 		}
 		if p := ix.plan(q); (p.narrows || p.sorted) && ix.holdsAllMatches(q.Filter) {
@@ -103,12 +105,12 @@ func (c *Collection) choose(q Query) plan {
 // obviousIndex returns an index whose whole key the filter fixes, if no other could do better.
 func (c *Collection) obviousIndex(q Query) *index {
 	visible := len(c.indexes)
-	if c.byKey != nil && c.byKey.hidden {
+	if c.byKey != nil && c.byKey.internal {
 		visible--
 	}
 	for i, ix := range c.indexes {
 		unrivalled := i == 0 || ix.spec.Unique || visible == 2 && q.Sort == nil
-		if unrivalled && !ix.hidden && ix.holds == nil && ix.fixedBy(q.Filter) {
+		if unrivalled && ix.usable() && ix.holds == nil && ix.fixedBy(q.Filter) {
 			return ix
 		}
 	}
@@ -117,7 +119,7 @@ func (c *Collection) obviousIndex(q Query) *index {
 
 func (ix *index) fixedBy(filter *match.Filter) bool {
 	for _, f := range ix.fields {
-		if v, ok := filter.Equality(f.path); !ok || !plain(v) {
+		if v, ok := filter.Equality(f.path); !ok || !plain(v) || f.collator.Affects(v) {
 			return false
 		}
 	}
@@ -135,12 +137,22 @@ func (c *Collection) hinted(q Query) (plan, error) {
 			return plan{backward: order.Compare(direction, zero) < 0}, nil
 		}
 	}
+	var named []*index
 	for _, ix := range c.indexes {
-		if !ix.hidden && (byName && ix.spec.Name == name || byKey && ix.spec.SameKey(key)) {
-			return ix.plan(q), nil
+		if !ix.internal && !ix.spec.Hidden && (byName && ix.spec.Name == name || byKey && ix.spec.SameKey(key)) {
+			named = append(named, ix)
 		}
 	}
-	return plan{}, mongoerr.New(mongoerr.BadValue, "the hint %s names no index: create it or leave the hint out", rawbson.Format(q.Hint))
+	hint := rawbson.Format(q.Hint)
+	switch {
+	case len(named) == 0:
+		return plan{}, mongoerr.New(mongoerr.BadValue, "the hint %s names no index, or a hidden one: create it or leave the hint out", hint)
+	case len(named) > 1:
+		return plan{}, mongoerr.New(mongoerr.IndexNotFound, "the hint %s fits several indexes: give one's name", hint)
+	case named[0].keyless:
+		return plan{}, mongoerr.Unsupported("a hint of the %s index %s", named[0].spec.Kind(), hint)
+	}
+	return named[0].plan(q), nil
 }
 
 // union plans an $or whose branches each have an index.
@@ -196,7 +208,7 @@ var everything = []bounds.Interval{{Low: bson.RawValue{Type: bson.TypeMinKey}, H
 func (ix *index) plan(q Query) plan {
 	fields := make([]bounds.Field, len(ix.fields))
 	for i, f := range ix.fields {
-		fields[i] = bounds.Field{Path: f.path, Hashed: f.hashed, Multikey: ix.multikey.has(i)}
+		fields[i] = bounds.Field{Path: f.path, Hashed: f.hashed, Multikey: ix.multikey.has(i), Collator: f.collator}
 	}
 	p := plan{index: ix}
 	p.bounds, p.narrows = q.Filter.Bounds(fields)
@@ -212,7 +224,7 @@ func (ix *index) plan(q Query) plan {
 		}
 		arrays = append(arrays, top)
 	}
-	if q.Sort != nil && q.Sort.Collator() == nil {
+	if q.Sort != nil && q.Sort.Collator().Equal(ix.collator()) {
 		p.sorted, p.backward = p.gives(q.Sort.Fields())
 	}
 	return p

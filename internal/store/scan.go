@@ -25,6 +25,8 @@ type Query struct {
 	Owns func(doc bson.Raw, shardKey []byte) bool
 	// Interrupt, if set, is asked now and then whether to give up.
 	Interrupt Interrupt
+
+	through *index // the index to read, even if it is hidden or partial
 }
 
 // An Interrupt ends a long scan, by returning an error.

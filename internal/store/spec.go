@@ -11,6 +11,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -31,20 +32,37 @@ type IndexSpec struct {
 	Key            bson.Raw
 	Unique, Sparse bool
 	PartialFilter  bson.Raw
+	Hidden         bool
+	// ExpireAfterSeconds makes it a TTL index. What it points at never changes.
+	ExpireAfterSeconds *int32
+	Collation          bson.Raw
+	// Options holds all others, such as a text index's weights.
+	Options bson.Raw
+}
+
+// Clone returns a copy that shares nothing with s.
+func (s IndexSpec) Clone() IndexSpec {
+	for _, doc := range []*bson.Raw{&s.Key, &s.PartialFilter, &s.Collation, &s.Options} {
+		*doc = bytes.Clone(*doc)
+	}
+	if s.ExpireAfterSeconds != nil {
+		s.ExpireAfterSeconds = new(*s.ExpireAfterSeconds)
+	}
+	return s
 }
 
 // IDIndex is the index that every collection has. As on MongoDB, it is unique without saying so.
 var IDIndex = IndexSpec{Name: "_id_", Key: bson.Raw(bsoncore.NewDocumentBuilder().AppendInt32("_id", 1).Build())}
 
-var (
-	idFields = fieldsOf(IDIndex.Key)
-	zero     = bson.RawValue{Type: bson.TypeInt32, Value: make([]byte, 4)}
-)
+var zero = bson.RawValue{Type: bson.TypeInt32, Value: make([]byte, 4)}
 
 // NewIndexSpec checks a spec, and returns a copy that has a name. Any spec on {_id: 1} is [IDIndex].
 func NewIndexSpec(spec IndexSpec) (IndexSpec, error) {
-	spec.Key, spec.PartialFilter = bytes.Clone(spec.Key), bytes.Clone(spec.PartialFilter)
+	spec = spec.Clone()
 	if err := checkKey(spec.Key, spec.Unique); err != nil {
+		return IndexSpec{}, err
+	}
+	if err := spec.checkOptions(); err != nil {
 		return IndexSpec{}, err
 	}
 	if len(spec.PartialFilter) > 0 {
@@ -57,10 +75,11 @@ func NewIndexSpec(spec IndexSpec) (IndexSpec, error) {
 	}
 	switch {
 	case IDIndex.SameKey(spec.Key):
-		if spec.Unique || spec.Sparse || len(spec.PartialFilter) > 0 {
-			return IndexSpec{}, mongoerr.New(mongoerr.InvalidIndexSpecificationOption, "the _id index takes no unique, sparse or partialFilterExpression option")
+		if spec.Unique || spec.Sparse || len(spec.PartialFilter) > 0 || spec.Hidden || spec.ExpireAfterSeconds != nil {
+			return IndexSpec{}, mongoerr.New(mongoerr.InvalidIndexSpecificationOption,
+				"the _id index cannot be given as unique, sparse, partial, hidden or TTL")
 		}
-		return IDIndex, nil
+		return IndexSpec{Name: IDIndex.Name, Key: IDIndex.Key, Collation: spec.Collation}, nil
 	case slices.Equal(fieldsOf(spec.Key), []field{{path: "_id", descending: true}}):
 		return IndexSpec{}, mongoerr.New(mongoerr.BadValue, "an index on _id alone must be {_id: 1}, which is read backwards as well")
 	case spec.Name == "*" || spec.Name == IDIndex.Name:
@@ -69,6 +88,9 @@ func NewIndexSpec(spec IndexSpec) (IndexSpec, error) {
 		return IndexSpec{}, cannotCreate("an index name cannot hold a NUL byte")
 	case spec.Name == "":
 		spec.Name = defaultName(spec.Key)
+	}
+	if err := spec.checkKind(); err != nil {
+		return IndexSpec{}, err
 	}
 	return spec, nil
 }
@@ -97,7 +119,7 @@ func checkKey(key bson.Raw, unique bool) error {
 		if paths = append(paths, path); len(paths) > maxIndexFields {
 			return mongoerr.New(codeTooManyFields, "an index may have at most %d fields", maxIndexFields)
 		}
-		if kind.Type == bson.TypeString {
+		if kindOf(path, kind) == HashedIndex {
 			hashed++
 		}
 	}
@@ -111,33 +133,53 @@ func checkKey(key bson.Raw, unique bool) error {
 }
 
 func checkField(path string, kind bson.RawValue) error {
-	for part := range strings.SplitSeq(path, ".") {
-		switch {
-		case part == "$**":
-			return mongoerr.Unsupported("the wildcard index on %q", path)
-		case part == "", part[0] == '$' && (path[0] == '$' || !rawbson.IsReferenceField(part)):
-			return cannotCreate("cannot index %q: no part of a path may be empty or begin with $", path)
+	name, _ := kind.StringValueOK()
+	if isWildcard(path) && name != "" && IndexKind(name) != TextIndex {
+		return cannotCreate("the wildcard field %q cannot be %s", path, name)
+	}
+	if path != "$**" {
+		if err := checkPath(strings.TrimSuffix(path, ".$**")); err != nil {
+			return err
 		}
 	}
-	if err := fieldpath.Check(path); err != nil {
-		return err
-	}
-	switch name, _ := kind.StringValueOK(); name {
-	case "hashed":
+	switch IndexKind(name) {
+	case HashedIndex, TextIndex, PlaneIndex, SphereIndex:
 		return nil
-	case "text", "2d", "2dsphere", "geoHaystack", "columnstore":
+	case "columnstore":
 		return mongoerr.Unsupported("the %s index on %q", name, path)
 	}
 	if !kind.IsNumber() || order.Compare(kind, zero) == 0 || rawbson.Format(kind) == "NaN" {
-		return cannotCreate(`the index field %q is %s: make it 1, -1 or "hashed"`, path, rawbson.Format(kind))
+		return cannotCreate(`the index field %q is %s: make it 1, -1, "hashed", "text", "2d" or "2dsphere"`,
+			path, rawbson.Format(kind))
 	}
 	return nil
+}
+
+func checkPath(path string) error {
+	for part := range strings.SplitSeq(path, ".") {
+		if part == "" || part[0] == '$' && (path[0] == '$' || !rawbson.IsReferenceField(part)) {
+			return cannotCreate("cannot index %q: no part of a path may be empty or begin with $", path)
+		}
+	}
+	return fieldpath.Check(path)
 }
 
 func fieldsOf(key bson.Raw) []field {
 	var fields []field
 	for name, kind := range rawbson.Elements(key) {
-		fields = append(fields, field{string(name), kind.Type == bson.TypeString, order.Compare(kind, zero) < 0})
+		f := field{path: string(name), descending: order.Compare(kind, zero) < 0}
+		f.hashed = kindOf(f.path, kind) == HashedIndex
+		f.special = !kindOf(f.path, kind).holdsKeys()
+		fields = append(fields, f)
+	}
+	return fields
+}
+
+func (s IndexSpec) fields() []field {
+	fields := fieldsOf(s.Key)
+	collator := s.Collator()
+	for i := range fields {
+		fields[i].collator = collator
 	}
 	return fields
 }
@@ -145,7 +187,7 @@ func fieldsOf(key bson.Raw) []field {
 func defaultName(key bson.Raw) string {
 	var parts []string
 	for name, kind := range rawbson.Elements(key) {
-		text := "hashed"
+		text, _ := kind.StringValueOK()
 		if number, ok := kind.AsFloat64OK(); ok {
 			text = strconv.FormatFloat(number, 'g', -1, 64)
 		} else if kind.IsNumber() {
@@ -156,28 +198,14 @@ func defaultName(key bson.Raw) string {
 	return strings.Join(parts, "_")
 }
 
-// Document returns the spec as listIndexes shows it.
-func (s IndexSpec) Document() bson.Raw {
-	b := bsoncore.NewDocumentBuilder().AppendInt32("v", 2).AppendDocument("key", s.Key).AppendString("name", s.Name)
-	if s.Unique {
-		b.AppendBoolean("unique", true)
-	}
-	if s.Sparse {
-		b.AppendBoolean("sparse", true)
-	}
-	if len(s.PartialFilter) > 0 {
-		b.AppendDocument("partialFilterExpression", s.PartialFilter)
-	}
-	return bson.Raw(b.Build())
-}
-
 // SameKey says whether the index has this key pattern, whatever the types of its numbers.
 func (s IndexSpec) SameKey(key bson.Raw) bool { return sameDocument(s.Key, key) }
 
-// Equal says whether two specs agree in name, key and options.
-func (s IndexSpec) Equal(other IndexSpec) bool {
-	return s.Name == other.Name && s.SameKey(other.Key) && s.Unique == other.Unique && s.Sparse == other.Sparse &&
-		sameDocument(s.PartialFilter, other.PartialFilter)
+func sameValue(a, b bson.RawValue) bool {
+	if a.IsZero() || b.IsZero() {
+		return a.IsZero() == b.IsZero()
+	}
+	return order.Compare(a, b) == 0
 }
 
 func sameDocument(a, b bson.Raw) bool {
@@ -187,10 +215,10 @@ func sameDocument(a, b bson.Raw) bool {
 	return order.Compare(bson.RawValue{Type: bson.TypeEmbeddedDocument, Value: a}, bson.RawValue{Type: bson.TypeEmbeddedDocument, Value: b}) == 0
 }
 
-// Supports says whether a collection may be sharded on p by this index: it has every document, and
-// begins with the key.
+// Supports says whether a collection may be sharded on p by this index: it has every document,
+// compares strings by their bytes, and begins with the key.
 func (s IndexSpec) Supports(p shardkey.Pattern) bool {
-	return !s.Sparse && len(s.PartialFilter) == 0 && s.beginsWith(p, func(f field, k shardkey.Field) bool {
+	return !s.Sparse && len(s.PartialFilter) == 0 && s.Collation == nil && s.beginsWith(p, func(f field, k shardkey.Field) bool {
 		return f == field{path: k.Path, hashed: k.Hashed}
 	})
 }
@@ -199,7 +227,7 @@ func (s IndexSpec) Supports(p shardkey.Pattern) bool {
 // so documents that could collide must have the same shard key. MongoDB exempts _id.
 func (s IndexSpec) UniqueAllows(p shardkey.Pattern) bool {
 	return !s.Unique || fieldsOf(s.Key)[0].path == "_id" ||
-		s.beginsWith(p, func(f field, k shardkey.Field) bool { return f.path == k.Path })
+		s.Collation == nil && s.beginsWith(p, func(f field, k shardkey.Field) bool { return f.path == k.Path })
 }
 
 func (s IndexSpec) beginsWith(p shardkey.Pattern, same func(field, shardkey.Field) bool) bool {
@@ -211,7 +239,7 @@ func (s IndexSpec) beginsWith(p shardkey.Pattern, same func(field, shardkey.Fiel
 func (s IndexSpec) membership() (*match.Filter, error) {
 	switch {
 	case len(s.PartialFilter) > 0:
-		return match.Compile(s.PartialFilter, nil)
+		return match.Compile(s.PartialFilter, &expr.Env{Collator: s.Collator()})
 	case s.Sparse:
 		var anyField bson.A
 		for _, f := range fieldsOf(s.Key) {
