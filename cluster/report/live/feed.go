@@ -29,38 +29,32 @@ const (
 // A script is something to play: documents, and perhaps queries.
 type script struct {
 	workloadChoice
-	namespace string
-	notice    string // on how a file was understood
-	// indexes keep the queries from reading every document.
-	indexes    []string
-	typical    int // bytes in a document
+	namespace  string
+	notice     string // on how a file was understood
+	typical    int    // bytes in a document
 	operations iter.Seq[workload.Operation]
 }
 
 func readyMade() []script {
 	return []script{
 		madeUp("orders", workload.Orders(), `{customerId: 4711}`,
-			[]string{`{createdAt: 1}`, `{customerId: 1, createdAt: 1}`, `{_id: "hashed"}`, `{country: 1}`},
-			`{customerId: 1}`, `{orderNumber: 1}`, `{createdAt: 1}`),
+			[]string{`{createdAt: 1}`, `{customerId: 1, createdAt: 1}`, `{_id: "hashed"}`, `{country: 1}`}),
 		madeUp("events", workload.Events(), `{type: "login"}`,
-			[]string{`{at: 1}`, `{tenant: 1, userId: 1}`, `{_id: "hashed"}`, `{tenant: 1}`},
-			`{tenant: 1, userId: 1}`),
+			[]string{`{at: 1}`, `{tenant: 1, userId: 1}`, `{_id: "hashed"}`, `{tenant: 1}`}),
 		madeUp("sensors", workload.Sensors(), `{sensorId: "sensor-4711"}`,
-			[]string{`{at: 1}`, `{sensorId: 1, at: 1}`, `{_id: "hashed"}`, `{site: 1}`},
-			`{sensorId: 1}`, `{at: 1}`),
+			[]string{`{at: 1}`, `{sensorId: 1, at: 1}`, `{_id: "hashed"}`, `{site: 1}`}),
 		madeUp("users", workload.Users(), `{region: "EU"}`,
-			[]string{`{signedUpAt: 1}`, `{region: 1, userId: 1}`, `{_id: "hashed"}`, `{region: 1}`},
-			`{userId: 1}`, `{username: 1}`, `{signedUpAt: 1}`),
+			[]string{`{signedUpAt: 1}`, `{region: 1, userId: 1}`, `{_id: "hashed"}`, `{region: 1}`}),
 	}
 }
 
 // madeUp plays a workload's inserts and finds.
-func madeUp(name string, w workload.Workload, query string, keys []string, indexes ...string) script {
+func madeUp(name string, w workload.Workload, query string, keys []string) script {
 	first, _ := w.Documents(1) // the ready-made workloads are valid
 	all, _ := w.Operations(100 * 365 * 24 * time.Hour)
 	return script{
 		workloadChoice: workloadChoice{Name: name, Fields: rawbson.Names(first[0]), Keys: keys, Query: query},
-		namespace:      w.Namespace, indexes: indexes, typical: len(first[0]),
+		namespace:      w.Namespace, typical: len(first[0]),
 		operations: func(yield func(workload.Operation) bool) {
 			inserted := 0
 			for op := range all {

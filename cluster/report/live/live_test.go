@@ -263,3 +263,15 @@ func TestWatchFollowsAnApplication(t *testing.T) {
 	require.NoError(t, people.Drop())
 	assert.Empty(t, do(t, p, `{"do": "addShard"}`).Sides)
 }
+
+func TestAQueryThatNeedsAStoppedShardIsRefused(t *testing.T) {
+	p, player := playing(t, "orders", `{_id: "hashed"}`, 100)
+	assert.Empty(t, do(t, p, `{"do": "stopPrimary", "shard": "shard2"}`).Sides[0].Refused)
+	_, err := player.runs[0].find(nil)
+	assert.ErrorIs(t, err, cluster.Code(50)) // its time ran out
+	send(player, 30) // the election ends
+	refused := player.runs[0].refused
+	send(player, 30)
+	assert.Equal(t, refused, player.runs[0].refused)
+	assert.Positive(t, refused)
+}

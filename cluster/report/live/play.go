@@ -193,6 +193,7 @@ func (p *player) takeEvents() (happened bool) {
 	for _, r := range p.runs {
 		r.finishDrains()
 		for _, e := range r.takeEvents() {
+			r.note(e)
 			happened = happened || scene.Telling(e) || e.Kind == cluster.MigrationStarted
 			if e.Kind == p.until {
 				p.paused, p.until = true, ""
@@ -230,12 +231,12 @@ func (p *player) do(c command) error {
 
 // administer also runs up to the command's Until, if it names an event that has not come of it at once.
 func (p *player) administer(c command) error {
-	if err := administer(p.sides(), c); err != nil || c.Until == "" {
-		return err
+	err := administer(p.sides(), c)
+	if err == nil && c.Until != "" {
+		p.paused, p.until = false, c.Until
 	}
-	p.paused, p.until = false, c.Until
 	p.takeEvents()
-	return nil
+	return err
 }
 
 func (p *player) step() {

@@ -24,10 +24,8 @@ const (
 	documentsPerChunk = 40 // or up to twice that, since the chunk size is a power of two
 	copyTime          = 8 * time.Second
 	orphanDelay       = 20 * time.Second
-	// pageOfResults is the limit of the workload's queries.
-	pageOfResults = 20
-	keptLandmarks = 48
-	keptRoutes    = 200
+	keptLandmarks     = 48
+	keptRoutes        = 200
 )
 
 // A run is a side whose cluster the page made, and sends operations to.
@@ -38,7 +36,9 @@ type run struct {
 	// landmarks are documents from all through the run, whose keys label the axis.
 	landmarks []bson.Raw
 	inserts   int
-	scattered []bool // for each of the latest queries
+	scattered []bool                    // for each of the latest queries
+	reads     map[cluster.ShardID]int64 // since the last view
+	down      map[cluster.ShardID]bool  // the shards without a primary
 	refused   int
 	refusal   error // the latest
 	last      string
@@ -70,13 +70,9 @@ func newRun(s script, key shardkey.Pattern, options cluster.Options) (*run, erro
 	if err != nil {
 		return nil, err
 	}
-	for _, index := range s.indexes {
-		if _, err := collection.CreateIndex(shardkey.MustParse(index)); err != nil {
-			return nil, err
-		}
-	}
-	r := &run{side: newSide(c)}
-	r.follow(collection)
+	r := &run{side: newSide(c), reads: map[cluster.ShardID]int64{}, down: map[cluster.ShardID]bool{}}
+	// An operation that waited for a primary would take the whole election in one step, and nobody would see it.
+	r.follow(collection.With(cluster.CallOptions{MaxTime: operationTime}))
 	return r, nil
 }
 
@@ -133,13 +129,33 @@ func (r *run) keepLandmark(doc bson.Raw) {
 	r.inserts++
 }
 
+// find only routes a query, since the page shows no more than where it goes, and to run a scatter-gather on
+// 100 shards would take most of the time. One that needs a shard that is down is sent, for the cluster to refuse.
 func (r *run) find(filter bson.Raw) (router.Route, error) {
-	found, err := r.collection.Find(filter, cluster.FindOptions{Limit: pageOfResults})
+	route, err := r.collection.Target(filter)
 	if err != nil {
-		return router.Route{}, err
+		return route, err
 	}
-	r.scattered = append(r.scattered[max(len(r.scattered)-keptRoutes+1, 0):], found.Route.Untargeted)
-	return found.Route, nil
+	if len(r.down) > 0 && slices.ContainsFunc(route.Shards, func(name cluster.ShardID) bool { return r.down[name] }) {
+		if _, err := r.collection.FindOne(filter); err != nil {
+			return route, err
+		}
+	}
+	for _, name := range route.Shards {
+		r.reads[name]++
+	}
+	r.scattered = append(r.scattered[max(len(r.scattered)-keptRoutes+1, 0):], route.Untargeted)
+	return route, nil
+}
+
+// note keeps track of which shards are down.
+func (r *run) note(e cluster.Event) {
+	switch e.Kind {
+	case cluster.PrimaryLost:
+		r.down[e.Shard] = true
+	case cluster.PrimaryElected:
+		delete(r.down, e.Shard)
+	}
 }
 
 // step sends an operation, and keeps a sentence on where it went.
@@ -189,7 +205,11 @@ func (r *run) view(coming []bson.Raw) sideView {
 			k.frame.Dots = append(k.frame.Dots, dot)
 		}
 	}
+	for i, shard := range k.distribution.Shards {
+		k.frame.Reads[i] = r.reads[shard.Name]
+	}
 	r.arrived = nil
+	clear(r.reads)
 
 	next := keysOf(key, coming)
 	counts := make([]float64, len(k.Lanes))

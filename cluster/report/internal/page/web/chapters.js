@@ -2,7 +2,7 @@
 //
 // A beat has say(view), a button, the commands(view) that the button sends, and until(view, before), which tells when
 // the result is there to see. The last beat only says. Every figure in the words is read from the cluster's frames.
-import {bytes, count, percent, sum} from "./format.js";
+import {count, percent, sum} from "./format.js";
 
 const frameOf = (side) => side.scene.frames[0];
 const busiest = (side) => percent(Math.max(...frameOf(side).inserts));
@@ -170,10 +170,9 @@ export const chapters = [
       },
       {
         say: ({sides: [side]}) =>
-          `The migration has aborted, and all ${side.documents.toLocaleString("en-US")} orders ` +
-          `(${bytes(sum(frameOf(side).bytes))}) are where they were. The two servers that are left will hold an ` +
-          "[[election]] for a new primary, which takes about ten seconds. Until then, whatever needs that shard " +
-          "fails.",
+          `The migration has aborted, and all ${count(side.documents, "order")} are where they were. The two servers ` +
+          "that are left will hold an [[election]] for a new primary, which takes about ten seconds. Whatever needs " +
+          "that shard must wait until then or, as this shop's operations do after half a second, give up.",
         button: "Let time run",
         commands: () => run(10, "migration committed"),
         until: ({sides: [side]}, before) => side.migrations > before.sides[0].migrations,

@@ -352,7 +352,7 @@ function describeLane(lane) {
   return [
     lane.name,
     lane.members && `Its replica set: ${lane.members.join(", ")}.`,
-    isDown(lane) && "It has no primary, so what needs it fails.",
+    isDown(lane) && "It has no primary, so what needs it must wait.",
     lane.draining && "It is draining: the balancer moves its chunks away.",
     lane.zones && `It is in zone ${lane.zones.join(" and ")}.`,
   ];
