@@ -68,7 +68,7 @@ func TestNewIndexSpec(t *testing.T) {
 			{Key: parse("{a: 1}"), PartialFilter: parse("{a: {$exists: false}}")},
 			{Key: parse("{a: 1}"), PartialFilter: parse("{a: 1}"), Sparse: true},
 		},
-		mongoerr.CommandNotSupported: {on(`{a: "text"}`), on(`{a: "2dsphere"}`), on(`{"$**": 1}`)},
+		mongoerr.CommandNotSupported: {on(`{a: "columnstore"}`), {Key: parse(`{a: "2dsphere"}`), Unique: true}},
 		16764:                        {{Key: parse(`{a: "hashed"}`), Unique: true}},
 		31303:                        {on(`{a: "hashed", b: "hashed"}`)},
 	} {
