@@ -90,6 +90,13 @@ func (r *Router) Kill(id int64) bool {
 	return kept != nil
 }
 
+// OpenCursors counts the kept cursors.
+func (r *Router) OpenCursors() int {
+	r.cursors.mu.Lock()
+	defer r.cursors.mu.Unlock()
+	return len(r.cursors.byID)
+}
+
 // KillAll closes every cursor that was kept for an owner.
 func (r *Router) KillAll(owner any) {
 	r.cursors.mu.Lock()

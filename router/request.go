@@ -3,9 +3,7 @@ package router
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -133,15 +131,7 @@ func (q *request) report(err error) {
 func (q *request) Interrupted() error { return interruption(q.call.Context.Err()) }
 
 // interruption gives a context's error, if there is one, MongoDB's code.
-func interruption(cause error) error {
-	switch {
-	case cause == nil:
-		return nil
-	case errors.Is(cause, context.DeadlineExceeded):
-		return fmt.Errorf("%w: %w", mongoerr.New(mongoerr.MaxTimeMSExpired, "the operation ran out of time"), cause)
-	}
-	return fmt.Errorf("%w: %w", mongoerr.New(mongoerr.Interrupted, "the operation was interrupted"), cause)
-}
+func interruption(cause error) error { return mongoerr.Interruption(cause) }
 
 // timedOut gives MaxTime's code to a wait for a primary that MaxTime cut short.
 func (q *request) timedOut(err error) error {

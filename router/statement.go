@@ -171,6 +171,9 @@ func (s *statement) writeOne() (matched bool, err error) {
 	if len(s.conns) == 1 {
 		return s.writeOn(0)
 	}
+	if s.op.Command == Update { // MongoDB 8.0 drops an update's sort here, and keeps a findAndModify's
+		s.write.Query.Sort = nil
+	}
 	holder, found, err := s.findHolder()
 	switch {
 	case err != nil:

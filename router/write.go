@@ -17,6 +17,9 @@ type Write struct {
 	// ArrayFilters is a slice of filters, which choose the elements that each $[identifier] stands for.
 	ArrayFilters    any
 	Hint, Collation any
+	// Sort chooses the match of an update of one document, from MongoDB 8.0 on. As there,
+	// it has no effect if the filter reaches several shards.
+	Sort any
 }
 
 // BulkOptions apply to BulkWrite.
@@ -35,7 +38,7 @@ type BulkOptions struct {
 // UpdateOptions apply to UpdateOne, UpdateMany and ReplaceOne. See [Write] and [BulkOptions].
 type UpdateOptions struct {
 	Upsert               bool
-	ArrayFilters         any
+	ArrayFilters, Sort   any
 	Hint, Collation, Let any
 }
 
@@ -98,6 +101,7 @@ func (c *Collection) BulkWrite(writes []Write, o BulkOptions) ([]WriteResult, er
 func (c *Collection) update(w Write, form updateForm, o UpdateOptions) (WriteResult, error) {
 	w.Upsert = o.Upsert
 	w.ArrayFilters = o.ArrayFilters
+	w.Sort = o.Sort
 	w.Hint = o.Hint
 	w.Collation = o.Collation
 	return c.write(w, writeOptions{retryable: !w.Multi, form: form, let: o.Let})
@@ -107,6 +111,15 @@ func (c *Collection) write(w Write, o writeOptions) (WriteResult, error) {
 	command := Update
 	if w.Delete {
 		command = Delete
+	}
+	if w.Sort != nil {
+		if err := c.router.deployment.Release.CheckOption(string(command), "sort"); err != nil {
+			return WriteResult{}, err
+		}
+		if w.Multi || w.Delete {
+			return WriteResult{}, malformed("only an update of one document takes a sort")
+		}
+		o.sort = w.Sort
 	}
 	s, err := c.newStatement(command, w, o)
 	if err != nil {

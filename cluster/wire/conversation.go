@@ -12,8 +12,8 @@ import (
 // A command that has run for so long is watched for the client's leaving. Watching each would cost a goroutine a command.
 const watchAfter = 20 * time.Millisecond
 
-// converse answers one message after another, until one is malformed or the client leaves.
-func (s *Server) converse(conn io.ReadWriteCloser, id int32) error {
+// converse answers one message after another, until one is malformed, the client leaves or a fail point drops it.
+func (s *Server) converse(conn io.ReadWriteCloser, client *command.Connection) error {
 	ctx, interrupt := context.WithCancel(s.closing)
 	defer interrupt()
 	idle := time.AfterFunc(ConnectionTimeout, func() { conn.Close() })
@@ -29,8 +29,7 @@ func (s *Server) converse(conn io.ReadWriteCloser, id int32) error {
 	})
 	watch.Stop()
 
-	client := &command.Connection{ID: id}
-	for {
+	for !client.Dropped {
 		m, err := readMessage(in)
 		if err != nil {
 			return err
@@ -43,6 +42,9 @@ func (s *Server) converse(conn io.ReadWriteCloser, id int32) error {
 		watch.Reset(watchAfter)
 		reply := s.commands.Run(ctx, client, &m.Message)
 		watching := !watch.Stop()
+		if client.Dropped {
+			break
+		}
 		if _, err := conn.Write(m.frame(reply)); err != nil {
 			return err
 		}
@@ -50,4 +52,5 @@ func (s *Server) converse(conn io.ReadWriteCloser, id int32) error {
 			<-watched
 		}
 	}
+	return nil
 }

@@ -14,7 +14,7 @@ import (
 
 // Limits on a server's connections.
 const (
-	MaxConnections = 4096
+	MaxConnections = command.MaxConnections
 	// ConnectionTimeout closes a connection that, by the wall clock, completes no message for so long.
 	ConnectionTimeout = 30 * time.Minute
 )
@@ -30,7 +30,6 @@ type Server struct {
 	closed      bool
 	listeners   map[net.Listener]bool
 	connections map[net.Conn]bool
-	accepted    int32
 	serving     sync.WaitGroup
 }
 
@@ -112,10 +111,10 @@ func (s *Server) admit(conn net.Conn) error {
 		return fmt.Errorf("the server has reached its limit of %d connections", MaxConnections)
 	}
 	s.connections[conn] = true
-	s.accepted++
-	id := s.accepted
+	client := s.commands.Connect()
 	s.serving.Go(func() {
-		_ = s.converse(conn, id) // whatever the cause, only this connection ends
+		_ = s.converse(conn, client) // whatever the cause, only this connection ends
+		s.commands.Disconnect()
 		s.mu.Lock()
 		delete(s.connections, conn)
 		s.mu.Unlock()

@@ -34,12 +34,17 @@ type Service struct {
 	router     *router.Router
 	deployment *deployment.Deployment
 	release    *release.Release
+	failPoints failPoints
+	settings   settings
+	statistics *statistics
 }
 
 // NewService returns a service that goes through a router.
 func NewService(r *cluster.Router) *Service {
 	d := deployment.Of(r.Cluster())
-	return &Service{cluster: r.Admin(), router: router.Of(r), deployment: d, release: d.Release}
+	s := &Service{cluster: r.Admin(), router: router.Of(r), deployment: d, release: d.Release, statistics: newStatistics()}
+	s.settings.cursorTimeoutMillis.Store(router.CursorTimeout.Milliseconds())
+	return s
 }
 
 // Close closes the service's cursors.
@@ -47,7 +52,9 @@ func (s *Service) Close() { s.router.KillAll(s) }
 
 // A Connection is what a service remembers of one client. It sends one command at a time.
 type Connection struct {
-	ID          int32
+	ID int32
+	// Dropped is set when a fail point wants the connection closed, with no reply.
+	Dropped     bool
 	application string
 }
 

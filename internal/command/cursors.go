@@ -61,7 +61,7 @@ func (r *request) firstBatch(ns cluster.Namespace, b batching, cur *router.Curso
 	case b.noTimeout: // it lasts as long as an idle session does
 		id, err = r.router.Keep(cur, r.Service, ns, sessionTimeoutMinutes*time.Minute)
 	default:
-		id, err = r.router.Keep(cur, r.Service, ns, router.CursorTimeout)
+		id, err = r.router.Keep(cur, r.Service, ns, r.settings.cursorTimeout())
 	}
 	return cursorReply(id, ns, "firstBatch", batch), err
 }
@@ -81,6 +81,9 @@ func getMore(r *request) action {
 	ns := cluster.Namespace(r.database + "." + r.Text("collection"))
 	most := cmp.Or(r.Size("batchSize"), math.MaxInt32)
 	return func() (object, error) {
+		if err := r.failingGetMore(id, string(ns)); err != nil {
+			return nil, err
+		}
 		batch, err := r.router.GetMore(r.call.Context, id, ns, most)
 		if batch.Last {
 			id = 0

@@ -56,11 +56,3 @@ func getLog(r *request) action {
 	}
 	return replying(object{}.Count("totalLinesWritten", 0).Texts("log", nil))
 }
-
-func getParameter(r *request) action {
-	const name = "featureCompatibilityVersion"
-	if _, asked := r.Take(name); !asked {
-		r.Failf(mongoerr.InvalidOptions, "the only parameter that Shardarium has is %s", name)
-	}
-	return replying(object{}.Object(name, object{}.Text("version", string(r.cluster.Options().Version))))
-}

@@ -86,6 +86,11 @@ func aggregate(r *request) statement {
 		s.Filter, _ = rawbson.Lookup(stages[0], "$match").DocumentOK()
 	}
 	s.run = func() (object, error) {
+		if docs, isLocal, err := r.aggregateLocally(ns, stages); err != nil {
+			return nil, err
+		} else if isLocal {
+			return r.listing(cursorNS, b, docs)
+		}
 		cur, batch, err := r.routed(ns).AggregateCursor(stages, o, b.size)
 		if err != nil {
 			return nil, err

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"time"
@@ -20,12 +19,15 @@ type request struct {
 	*Service
 	fields.Reader
 	connection *Connection
+	name       string // the command's, as the table spells it
 	database   string
 	call       router.CallOptions
 	concern    writeConcern
 
 	// isRetryable is set for a write that carries a txnNumber, and wroteNothing by one that failed before it wrote.
 	isRetryable, wroteNothing bool
+	// statements is the size of a batch of writes.
+	statements int
 	// wroteOn lists the shards that must acknowledge the command.
 	wroteOn []cluster.ShardID
 	// besideError holds fields that the reply has even if the command fails.
@@ -46,23 +48,19 @@ func (r *request) run(m *Message) (object, error) {
 		return nil, err
 	}
 	r.readGenericFields()
-	act := lookUp(r.Owner)(r)
+	act := lookUp(r.name)(r)
 	r.RefuseRest()
 	if r.Err != nil {
 		return nil, r.Err
 	}
-	if r.call.MaxTime > 0 {
-		var cancel context.CancelFunc
-		r.call.Context, cancel = context.WithTimeout(r.call.Context, r.call.MaxTime)
-		defer cancel()
-	}
-	return act()
+	return r.perform(act)
 }
 
 // readName takes the command's name from its first field.
 func (r *request) readName() {
 	for name := range rawbson.Elements(r.Doc) {
 		r.Owner = string(name)
+		r.name = canonicalName(r.Owner)
 		r.Ignore(r.Owner)
 		break
 	}
@@ -75,8 +73,8 @@ func (r *request) readGenericFields() {
 	}
 	r.database = r.Text("$db")
 	r.call.MaxTime = time.Duration(r.Size("maxTimeMS")) * time.Millisecond
-	r.Ignore("lsid", "$clusterTime", "apiVersion", "apiDeprecationErrors")
-	r.RefuseIfSet("apiStrict")
+	r.Ignore("lsid", "$clusterTime")
+	r.readAPIVersion()
 	if comment, given := r.Take("comment"); comment.Type == bson.TypeString {
 		r.call.Comment = comment.StringValue()
 	} else if given {

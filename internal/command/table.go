@@ -23,6 +23,11 @@ var commands = map[string]command{
 	"saslStart":         authentication,
 	"authenticate":      authentication,
 
+	"setParameter": admin(setParameter),
+	"hostInfo":     hostInfo,
+	"currentOp":    admin(currentOp),
+	"killOp":       admin(killOp),
+
 	"find":          explainable(find),
 	"count":         explainable(count),
 	"distinct":      explainable(distinct),
@@ -33,7 +38,6 @@ var commands = map[string]command{
 	"update":        retryable(explainable(update)),
 	"delete":        retryable(explainable(remove)),
 	"findAndModify": retryable(explainable(findAndModify)),
-	"explain":       explain,
 
 	"create":          create,
 	"drop":            drop,
@@ -73,15 +77,22 @@ var commands = map[string]command{
 	"flushRouterConfig":            admin(flushRouterConfig),
 }
 
-// lookUp also takes a name in lower case, as older tools spell many of them.
+// canonicalName also takes a name in lower case, as older tools spell many of them.
+func canonicalName(name string) string {
+	if commands[name] != nil {
+		return name
+	}
+	for known := range commands {
+		if strings.ToLower(known) == name {
+			return known
+		}
+	}
+	return name
+}
+
 func lookUp(name string) command {
 	if c := commands[name]; c != nil {
 		return c
-	}
-	for known, c := range commands {
-		if strings.ToLower(known) == name {
-			return c
-		}
 	}
 	return unknown
 }

@@ -19,6 +19,7 @@ func (r *request) unordered() bool {
 func insert(r *request) action {
 	ns := r.namespace()
 	docs := readBatch(&r.Reader, "documents")
+	r.statements = len(docs)
 	o := router.InsertOptions{Unordered: r.unordered()}
 	return func() (object, error) {
 		result, err := r.routed(ns).InsertMany(docs, o)
@@ -63,6 +64,10 @@ func update(r *request) statement {
 		f.Require("u")
 		w := router.Write{Multi: f.Flag("multi"), Upsert: f.Flag("upsert")}
 		w.Update, w.ArrayFilters = readModification(f, "u")
+		if f.Has("sort") {
+			f.Fail(r.release.CheckOption("update", "sort"))
+			w.Sort = f.Optional("sort")
+		}
 		return w
 	})
 }
@@ -94,6 +99,7 @@ func (r *request) bulk(command router.Command, field string, parse func(*fields.
 			writes = append(writes, w)
 		})
 	}
+	r.statements = len(writes)
 	s.run = func() (object, error) {
 		results, err := r.routed(ns).BulkWrite(writes, o)
 		return r.tally(command, results, err)

@@ -19,6 +19,7 @@ import (
 	"github.com/shardarium/shardarium/internal/migration"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/release"
+	"github.com/shardarium/shardarium/internal/running"
 	"github.com/shardarium/shardarium/internal/scheduler"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/timeline"
@@ -51,6 +52,8 @@ type Deployment struct {
 	Random *rand.Rand
 	// PrimaryWait is how long an operation waits, in virtual time, for a replica set to serve it.
 	PrimaryWait time.Duration
+	// Running lists the commands of clients that are under way. It has its own lock.
+	Running running.List
 
 	options       Options
 	source        *rand.PCG // of Random
@@ -106,6 +109,9 @@ func (d *Deployment) schedulerParts() scheduler.Parts {
 	}
 	return parts
 }
+
+// Seed returns the seed that the cluster began with. It needs no lock.
+func (d *Deployment) Seed() uint64 { return d.options.Seed }
 
 // A task is an entry on the timeline that is the deployment's own.
 type task interface{ run(*Deployment) }

@@ -132,6 +132,20 @@ func (f *Reader) RefuseRest() {
 	}
 }
 
+// Rest reads all the fields that have not been read, as a document.
+func (f *Reader) Rest() bson.Raw {
+	var rest rawbson.Object
+	position := 0
+	for name, v := range rawbson.Elements(f.Doc) {
+		if f.read&(1<<position) == 0 {
+			rest = rest.Value(string(name), v)
+		}
+		position++
+	}
+	f.IgnoreAll()
+	return rest.Raw()
+}
+
 // Within reads a document that lies inside this one, if there is one, by the same rules.
 func (f *Reader) Within(owner string, doc bson.Raw, read func(*Reader)) {
 	if doc != nil {

@@ -64,6 +64,9 @@ const (
 	TransactionTooOld               Code = 225
 	ConversionFailure               Code = 241
 	ExceededTimeLimit               Code = 262
+	FailPointSetFailed              Code = 266
+	APIVersionError                 Code = 322
+	APIStrictError                  Code = 323
 	CannotDropShardKeyIndex         Code = 370
 	BSONObjectTooLarge              Code = 10334
 	DuplicateKey                    Code = 11000
@@ -127,6 +130,9 @@ var names = map[Code]string{
 	TransactionTooOld:               "TransactionTooOld",
 	ConversionFailure:               "ConversionFailure",
 	ExceededTimeLimit:               "ExceededTimeLimit",
+	FailPointSetFailed:              "FailPointSetFailed",
+	APIVersionError:                 "APIVersionError",
+	APIStrictError:                  "APIStrictError",
 	CannotDropShardKeyIndex:         "CannotDropShardKeyIndex",
 	BSONObjectTooLarge:              "BSONObjectTooLarge",
 	DuplicateKey:                    "DuplicateKey",

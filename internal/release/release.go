@@ -23,6 +23,10 @@ type Release struct {
 	// MissingCommands came with a later version. So did MissingOptions, each as "command.option",
 	// and MissingStages, of those that tell about the cluster.
 	MissingCommands, MissingOptions, MissingStages []string
+	// UnstableCommands joined the Stable API with a later version.
+	UnstableCommands []string
+	// RouterKnowsCompatibility is set if a router answers for the parameter featureCompatibilityVersion.
+	RouterKnowsCompatibility bool
 
 	Balancing
 	Administration
@@ -109,8 +113,9 @@ var All = []*Release{V80, V70, V50}
 // V80 also stands for later 8.x.
 var V80 = &Release{
 	Name: "8.0", Major: 8, Patch: 23, WireVersion: 25,
-	Collections: collections80,
-	Balancing:   bySize,
+	Collections:              collections80,
+	RouterKnowsCompatibility: true,
+	Balancing:                bySize,
 	Administration: Administration{
 		HashedChunksPerShard:   1,
 		ReshardChunks:          90,
@@ -132,7 +137,7 @@ var V70 = &Release{
 	Name: "7.0", Major: 7, Patch: 34, WireVersion: 21,
 	Collections:     collections70,
 	MissingCommands: missingFrom70,
-	MissingOptions:  []string{"reshardCollection.forceRedistribution"},
+	MissingOptions:  []string{"reshardCollection.forceRedistribution", "update.sort"},
 	Balancing:       bySize,
 	Administration: Administration{
 		HashedChunksPerShard:    2,
@@ -153,12 +158,13 @@ var V70 = &Release{
 // V50 is the last that splits chunks as they grow.
 var V50 = &Release{
 	Name: "5.0", Major: 5, Patch: 3, WireVersion: 13,
-	Collections: collections50,
+	Collections:      collections50,
+	UnstableCommands: []string{"count"},
 	MissingCommands: slices.Concat(missingFrom70, []string{
 		"moveRange", "configureCollectionBalancing", "analyzeShardKey", "mergeAllChunksOnShard", "checkMetadataConsistency",
 	}),
 	MissingOptions: []string{
-		"reshardCollection.forceRedistribution", "$changeStream.fullDocumentBeforeChange", "$changeStream.showExpandedEvents",
+		"reshardCollection.forceRedistribution", "update.sort", "$changeStream.fullDocumentBeforeChange", "$changeStream.showExpandedEvents",
 	},
 	MissingStages: []string{"$shardedDataDistribution"},
 	Balancing:     Balancing{ChunkSize: 64 << 20, Policy: balancer.ByCount, AutoSplits: true, MovablePercent: 130},
