@@ -12,7 +12,6 @@ import (
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/prose"
-	"github.com/shardarium/shardarium/shardkey"
 )
 
 // A diagnosis explains the verdicts of an outcome. It reaches none of its own.
@@ -29,6 +28,7 @@ func diagnose(o *workload.Outcome) *diagnosis {
 	d := &diagnosis{Outcome: o, key: brief(o.Key.String())}
 	d.onHotspot()
 	d.onOversized()
+	d.onRefusals()
 	d.onRestlessness()
 	d.onHotQueries(o.Reads, "reads")
 	d.onScatter()
@@ -46,68 +46,6 @@ func diagnose(o *workload.Outcome) *diagnosis {
 func (d *diagnosis) add(headline string, f page.Finding) {
 	d.headline = cmp.Or(d.headline, headline)
 	d.findings = append(d.findings, f)
-}
-
-func (d *diagnosis) onHotspot() {
-	if !d.Hotspot || d.HotspotInDoubt() {
-		return
-	}
-	share, field := prose.Percent(d.BusiestShare), "`"+brief(d.Key.Fields()[0].Path)+"`"
-	f := page.Finding{
-		Tone: scene.Bad,
-		What: fmt.Sprintf("One shard at a time takes %s of the inserts, so more shards would not speed up writes.", share),
-		Why: "Keys that arrive together fall in one [[chunk]], a range of keys that lives on one shard. " +
-			"The balancer moves data only after it has landed.",
-		Do: "Begin the key with a field that differs between documents that arrive together, and that your " +
-			"queries name. " + tryAdvise,
-	}
-	if d.Key.HashedField() == 0 {
-		f.Why = fmt.Sprintf(
-			"Documents that arrive together have the same %s, and so the same hash. They fall in one [[chunk]], "+
-				"a range of keys that lives on one shard.",
-			field,
-		)
-	} else if end := trendOf(d.History); end != "" {
-		f.Why = fmt.Sprintf("%s only %s, so each new document falls in the %s [[chunk]]: the range of keys at that end, "+
-			"which lives on one shard. The balancer moves data only after it has landed.", field, trendVerbs[end], end)
-		f.Do = fmt.Sprintf("Put a field with many values, which your queries name, before %s in the key. Or hash %[1]s, "+
-			"though a query for a range of it then asks every shard. %s", field, tryAdvise)
-	}
-	if hops(d.Outcome) {
-		f.Why += " The hotspot hops from shard to shard, so totals over time only look even."
-	}
-	d.add(d.key+" is a poor shard key: it makes a hotspot", f)
-}
-
-var trendVerbs = map[string]string{"top": "rises", "bottom": "falls"}
-
-// trendOf tells at which end of the key space the later writes keep arriving: "top", "bottom", or "" for neither.
-func trendOf(h *workload.History) string {
-	var medians []shardkey.Key
-	for _, in := range h.Intervals {
-		if len(in.Keys) > 0 {
-			medians = append(medians, in.Keys[len(in.Keys)/2])
-		}
-	}
-	medians = medians[len(medians)/2:]
-	switch {
-	case len(medians) < 3 || medians[0].Compare(medians[len(medians)-1]) == 0:
-		return ""
-	case slices.IsSortedFunc(medians, shardkey.Key.Compare):
-		return "top"
-	case slices.IsSortedFunc(medians, func(a, b shardkey.Key) int { return b.Compare(a) }):
-		return "bottom"
-	}
-	return ""
-}
-
-// hops reports whether a hotspot visited so many shards that their totals hide it.
-func hops(o *workload.Outcome) bool {
-	var most, all int64
-	for _, s := range o.Shards {
-		most, all = max(most, s.Inserts), all+s.Inserts
-	}
-	return o.Hotspot && scene.Load(prose.Ratio(most, all), len(o.Shards)) != scene.Bad
 }
 
 func (d *diagnosis) onOversized() {
@@ -128,6 +66,20 @@ func (d *diagnosis) onOversized() {
 			brief(largest.Value), bytesize.Format(largest.Bytes), bytesize.Format(d.ChunkSize)),
 		Do: "Add a field to the end of the key that tells such documents apart, such as `_id`. " +
 			"On a collection that is sharded already, `refineCollectionShardKey` does that without rewriting it.",
+	})
+}
+
+func (d *diagnosis) onRefusals() {
+	if d.Routes.Refused == 0 {
+		return
+	}
+	why := "Some writes must name the whole shard key, and these do not."
+	if i := slices.IndexFunc(d.Queries, func(q workload.QueryShape) bool { return q.Refusal != "" }); i >= 0 {
+		why = sentence(brief(shapeText(d.Queries[i])) + " gets this error: " + d.Queries[i].Refusal)
+	}
+	d.add(fmt.Sprintf("Under %s, MongoDB %s refuses some of the queries", d.key, d.Version), page.Finding{
+		Tone: scene.Bad, What: prose.Percent(d.Routes.Refused) + " of the queries would fail.", Why: why,
+		Do: "Add the key's fields to their filters, or choose a key that they name.",
 	})
 }
 

@@ -117,13 +117,14 @@ func (f *filming) frame(step int) scene.Frame {
 	for i, s := range in.Shards {
 		shares[i] = cluster.ShardShare{Bytes: s.Bytes, Chunks: s.Chunks}
 	}
-	var tooBig []shardkey.Key
+	var tooBig []workload.OversizedValue
+	var tooBigKeys []shardkey.Key
 	for _, value := range f.outcome.Oversized {
 		if min(value.TooBigAt, f.outcome.Bytes) <= in.Size().Bytes {
-			tooBig = append(tooBig, value.Key)
+			tooBig, tooBigKeys = append(tooBig, value), append(tooBigKeys, value.Key)
 		}
 	}
-	frame := f.Frame(in.Table, shares, tooBig)
+	frame := f.Frame(in.Table, shares, tooBigKeys)
 	frame.When = f.times[step]
 	frame.Inserts = insertShares(f.outcome, next)
 	if f.outcome.Hotspot {
@@ -133,23 +134,14 @@ func (f *filming) frame(step int) scene.Frame {
 		frame.Dots = append(frame.Dots, f.Dot(k, in.Table.Find(k).Shard, i))
 	}
 	if hot, share := scene.BusiestChunk(in.Table, next.Keys); f.outcome.Hotspot && share > 0.5 {
-		frame.Causes = append(frame.Causes, f.Cause(hot, hotspotText(trendOf(f.history))))
+		frame.Causes = append(frame.Causes, f.Cause(hot, trendOf(f.history).label()))
 	}
 	if len(tooBig) > 0 {
-		largest := f.outcome.Oversized[slices.IndexFunc(f.outcome.Oversized, func(v workload.OversizedValue) bool {
-			return v.Key.Compare(tooBig[0]) == 0
-		})]
+		largest := tooBig[0]
 		text := brief(largest.Value) + " is one key value, so its chunk cannot be split"
 		frame.Causes = append(frame.Causes, f.Cause(in.Table.Find(largest.Key), text))
 	}
 	return frame
-}
-
-func hotspotText(end string) string {
-	if end == "" {
-		return "The hotspot: most new documents land in this chunk"
-	}
-	return fmt.Sprintf("The hotspot: the key only %s, so new documents land in the %s chunk", trendVerbs[end], end)
 }
 
 // insertShares gives each lane's share of a step's inserts, or nil if it had none.

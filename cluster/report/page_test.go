@@ -68,6 +68,7 @@ func TestSimulationPageOpensOnWhatWhyAndWhatToDo(t *testing.T) {
 		cause, whatToTry string
 	}{
 		"{createdAt: 1}":                {scene.Bad, "hotspot", "`createdAt` only rises", "top chunk", "hash `createdAt`"},
+		"{status: 1, _id: 1}":           {scene.Bad, "hotspot", "same `status`, and `_id` only rises", "this chunk", "before `_id`"},
 		"{country: 1}":                  {scene.Bad, "too big to move", `{country: "US"}`, `{country: "US"}`, "Add a field"},
 		`{_id: "hashed"}`:               {scene.Bad, "ask every shard", "do not narrow", "", "find {customerId: ?}"},
 		"{customerId: 1, createdAt: 1}": {scene.Good, "evenly", "different", "", "Nothing here"},
@@ -117,6 +118,22 @@ func TestOnlyAnUntargetedQueryIsCalledScatterGather(t *testing.T) {
 	assert.Equal(t, "scatter-gather to 3 of 3 shards", routes["find {customerId: ?}"])
 	assert.Regexp(t, `^multi-shard to [23]`, routes["find {customerId: ?, createdAt: {$gte: ?, $lte: ?}}"])
 	assert.Equal(t, scene.Bad, r.Tiles[1].Tone)
+}
+
+func TestARefusedWriteIsAFinding(t *testing.T) {
+	docs, err := workload.Orders().Documents(3000)
+	require.NoError(t, err)
+	filter, err := bson.Marshal(bson.M{"orderNumber": 1})
+	require.NoError(t, err)
+	o, err := workload.Simulate(t.Context(), workload.Simulation{
+		Docs: docs, Key: shardkey.MustParse(`{customerId: "hashed"}`), Cluster: cluster.Options{Version: cluster.MongoDB50},
+		Queries: []workload.Operation{{Kind: workload.Delete, Command: "delete", Filter: filter}},
+	})
+	require.NoError(t, err)
+	_, r := pageOf(t, report.WriteSimulation, o)
+	assert.Contains(t, r.Headline, "5.0 refuses")
+	assert.Contains(t, r.Findings[0].Why, o.Queries[0].Refusal)
+	assert.Equal(t, "refused", sectionOf(t, r, "Where the queries go").Table.Rows[0][2].Text)
 }
 
 func TestAChunkIsAsWideAsItsData(t *testing.T) {

@@ -127,8 +127,8 @@ func queriesSection(o *workload.Outcome) page.Section {
 
 // routeCell goes by the router's own word: a query that reaches every shard by its key is no scatter-gather.
 func routeCell(r workload.Routes, shards int) page.Cell {
-	switch max(r.ScatterGather, r.MultiShard, r.SingleShard) {
-	case 0:
+	switch max(r.Refused, r.ScatterGather, r.MultiShard, r.SingleShard) {
+	case r.Refused:
 		return page.Text("refused").Toned(scene.Bad)
 	case r.ScatterGather:
 		return page.Text("scatter-gather").Toned(scene.Bad).Noted("the filter does not narrow the key")

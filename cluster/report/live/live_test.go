@@ -269,7 +269,7 @@ func TestAQueryThatNeedsAStoppedShardIsRefused(t *testing.T) {
 	assert.Empty(t, do(t, p, `{"do": "stopPrimary", "shard": "shard2"}`).Sides[0].Refused)
 	_, err := player.runs[0].find(nil)
 	assert.ErrorIs(t, err, cluster.Code(50)) // its time ran out
-	send(player, 30) // the election ends
+	send(player, 30)                         // the election ends
 	refused := player.runs[0].refused
 	send(player, 30)
 	assert.Equal(t, refused, player.runs[0].refused)
