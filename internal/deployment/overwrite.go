@@ -34,7 +34,10 @@ func (d *Deployment) Overwrite(ns chunk.Namespace, docs []bson.Raw) (chunk.Shard
 		}
 	}
 	// MongoDB fills another collection and renames it. So a change stream sees no inserts here, and it ends.
-	d.LogChange(oplog.Drop, shard.SubjectOf(d.commit(ns, dr)), nil)
+	renamed := shard.SubjectOf(d.commit(ns, dr))
+	renamed.Namespace = chunk.Namespace(ns.Database() + ".tmp.agg_out")
+	renamed.RenamedTo = ns
+	d.LogChange(oplog.Rename, renamed, nil)
 	d.Shards.Install(filled)
 	return home, nil
 }

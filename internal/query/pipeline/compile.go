@@ -125,6 +125,8 @@ type compiler struct {
 	env    *expr.Env
 	name   string   // of the stage being compiled
 	within []string // the stages whose inner pipeline this is, outermost first
+	// inScan is set while the stages so far are ones that MongoDB does as part of reading the collection.
+	inScan bool
 	// newEngine is set where MongoDB would run a group on the newer of its two engines, which differ in small ways:
 	// straight after the scan of a collection, if that engine has all the accumulators.
 	newEngine bool
@@ -148,14 +150,14 @@ func (c compiler) stages(specs []bson.Raw) ([]stage, error) {
 		return nil, mongoerr.New(codeTooManyStages, "a pipeline may have at most %d stages", maxStages)
 	}
 	var stages []stage
-	c.newEngine = len(c.within) == 0 && c.env.Version != 5
+	c.inScan = c.name != "$facet"
 	for _, spec := range specs {
 		compiled, err := c.stage(spec)
 		if err != nil {
 			return nil, err
 		}
 		stages = append(stages, compiled...)
-		c.newEngine = c.newEngine && !slices.ContainsFunc(compiled, leavesScan)
+		c.inScan = c.inScan && !slices.ContainsFunc(compiled, leavesScan)
 	}
 	for i, spec := range specs {
 		name, _ := value.FirstField(spec)
@@ -189,8 +191,8 @@ func (c compiler) stage(spec bson.Raw) ([]stage, error) {
 		return nil, mongoerr.New(kind.notDocument, "%s takes a document, not %s", name, operand.Type)
 	}
 	c.name = name
-	c.newEngine = c.newEngine && name != "$bucketAuto" && name != "$setWindowFields" &&
-		!mentions(operand, "$median", "$percentile")
+	c.newEngine = c.inScan && len(c.within) == 0 && c.env.Version != 5 &&
+		name != "$bucketAuto" && name != "$setWindowFields" && !mentions(operand, "$median", "$percentile")
 	return kind.compile(c, operand)
 }
 

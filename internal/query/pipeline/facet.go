@@ -57,8 +57,6 @@ func (c compiler) facetPipeline(name string, array bson.RawValue) (*Pipeline, er
 		return nil, expr.CheckFieldPath(name)
 	case !value.IsArray(array):
 		return nil, mongoerr.New(codeFacetNotArray, "the facet %q must be an array of stages, not %s", name, array.Type)
-	case value.IsEmpty(array.Value):
-		return nil, mongoerr.New(mongoerr.BadValue, "the facet %q needs at least one stage", name)
 	}
 	specs, err := c.stageSpecs(array)
 	if err != nil {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -179,15 +180,33 @@ func (s *mergeStage) open(in Source, run *execution, _ fieldSet) Source {
 		if err != nil {
 			return nil, err
 		}
-		return Documents(nil), each(in, func(doc bson.Raw) error { return s.write(doc, key, output, run) })
+		return Documents(nil), s.writeAll(in, key, output, run)
 	})
 }
 
-func (s *mergeStage) write(doc bson.Raw, key []string, output Output, run *execution) error {
-	filter, isNew, err := keyFilter(doc, key)
-	if err != nil {
-		return err
-	}
+// writeAll goes on after a refused write to the end of its batch, as MongoDB does, and then returns the refusal.
+func (s *mergeStage) writeAll(in Source, key []string, output Output, run *execution) error {
+	var refusal error
+	var batchSize int
+	err := each(in, func(doc bson.Raw) error {
+		if batchSize += len(doc); batchSize > rawbson.MaxSize {
+			if batchSize = len(doc); refusal != nil {
+				return refusal
+			}
+		}
+		filter, isNew, err := keyFilter(doc, key)
+		if err != nil {
+			return err
+		}
+		if err := s.write(doc, filter, isNew, output, run); refusal == nil {
+			refusal = err
+		}
+		return run.Interrupted()
+	})
+	return cmp.Or(refusal, err)
+}
+
+func (s *mergeStage) write(doc, filter bson.Raw, isNew bool, output Output, run *execution) (err error) {
 	inserts := s.whenNotMatched == "insert"
 	var matched bool
 	switch {
@@ -233,8 +252,18 @@ func keyFilter(doc bson.Raw, key []string) (filter bson.Raw, isNew bool, err err
 
 func (s *mergeStage) updateByPipeline(doc, filter bson.Raw, output Output, run *execution) (matched bool, err error) {
 	c := s.compiler
-	if c.env, err = c.env.Let(s.let, doc); err != nil {
-		return false, err
+	for name, spec := range rawbson.Elements(s.let) {
+		definition, err := s.compiler.expression(spec)
+		if err != nil {
+			return false, err
+		}
+		v, err := definition(doc)
+		if err != nil {
+			return false, err
+		}
+		if !value.IsMissing(v) { // MongoDB sends the variables as a document, so a missing one is not defined
+			c.env = c.env.With(value.View(name), v)
+		}
 	}
 	query, err := c.inner(append([]bson.Raw{single("$match", value.Document(filter)).Value}, s.specs...))
 	if err != nil {

@@ -55,13 +55,12 @@ func (c compiler) out(operand bson.RawValue) ([]stage, error) {
 	if operand.Type != bson.TypeString && !value.IsDocument(operand) {
 		return nil, mongoerr.New(codeOutOperand, "$out takes a collection's name, or a document with db and coll")
 	}
-	if value.IsDocument(operand) {
-		db, coll := rawbson.Lookup(operand.Value, "db"), rawbson.Lookup(operand.Value, "coll")
-		if value.IsMissing(db) || value.IsMissing(coll) {
+	into, err := c.target(operand)
+	if options, ok := operand.DocumentOK(); ok && mongoerr.CodeOf(err) != codeUnknownOption {
+		if value.IsMissing(rawbson.Lookup(options, "db")) || value.IsMissing(rawbson.Lookup(options, "coll")) {
 			return nil, mongoerr.New(codeMissingOption, "$out needs both db and coll")
 		}
 	}
-	into, err := c.target(operand)
 	return []stage{&outStage{written: c.written(operand), into: into}}, err
 }
 

@@ -169,11 +169,20 @@ func (p *Pipeline) Open(source Source, rt Runtime) Source {
 	if _, groupsFirst := first[*groupStage](p.stages); !isCount || !groupsFirst { // a group must see that it is a count
 		source = run.watched(source)
 	}
-	for i, s := range holdPlaces(p.stages) {
+	runs := refills(p.stages)
+	var keeper *placeKeeper
+	for i, s := range p.stages {
 		if sort, ok := s.(*sortStage); ok {
 			s = sort.keeping(mostRead(p.stages[i+1:]))
 		}
+		if len(runs) > 0 && runs[0].from == i {
+			keeper = &placeKeeper{}
+			source = mapped(source, keeper.enter)
+		}
 		source = s.open(source, run, wanted[i])
+		if len(runs) > 0 && runs[0].to == i+1 {
+			source, runs = mapped(source, keeper.leave), runs[1:]
+		}
 	}
 	if p.inner {
 		return source

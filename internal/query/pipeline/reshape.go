@@ -26,7 +26,8 @@ type projectStage struct {
 	changed   map[string]bool   // the top-level fields that are dropped or computed, wholly or in part
 	renamed   map[string]string // the top-level fields that are copies of another, with its name
 	inputs    fieldSet          // what the stage keeps by name or computes from
-	refills   string            // the field that belongs in a [vacancy], if the stage before leaves one
+	// inScan is set if MongoDB does the stage as part of reading the collection.
+	inScan bool
 }
 
 func (c compiler) project(operand bson.RawValue) ([]stage, error) {
@@ -94,6 +95,7 @@ func (c compiler) newProject(projection *project.Projection, operand bson.RawVal
 	return &projectStage{
 		written:    c.written(operand),
 		projection: projection,
+		inScan:     c.inScan && (c.name == "$project" || c.name == "$unset"),
 		kept:       map[string]bool{},
 		changed:    map[string]bool{},
 		renamed:    map[string]string{},
@@ -146,11 +148,7 @@ func (s *projectStage) reads(wanted fieldSet) fieldSet {
 }
 
 func (s *projectStage) open(in Source, _ *execution, _ fieldSet) Source {
-	out := mapped(in, s.projection.Apply)
-	if s.refills == "" {
-		return out
-	}
-	return mapped(out, func(doc bson.Raw) (bson.Raw, error) { return refilled(doc, s.refills), nil })
+	return mapped(in, s.projection.Apply)
 }
 
 // A replaceStage is $replaceRoot or $replaceWith.

@@ -25,10 +25,9 @@ const (
 // An unwindStage turns a document into one for each element of its array.
 type unwindStage struct {
 	written
-	path       string
-	indexPath  string // where to record the element's position, if anywhere
-	preserve   bool   // keep documents that have no element
-	holdsPlace bool   // leave a [vacancy] where a field is removed
+	path      string
+	indexPath string // where to record the element's position, if anywhere
+	preserve  bool   // keep documents that have no element
 }
 
 func (c compiler) unwind(operand bson.RawValue) ([]stage, error) {
@@ -96,6 +95,14 @@ func (s *unwindStage) indexed(doc bson.Raw, position int64) bson.Raw {
 		return withField(doc, s.indexPath, value.Null)
 	}
 	return withField(doc, s.indexPath, value.Int64(position))
+}
+
+// emptied returns the document that is open at the stage's path, for when there is no element to put there.
+func (s *unwindStage) emptied(opened *slot) bson.Raw {
+	if strings.HasPrefix(s.indexPath+".", s.path+".") { // the index takes the place
+		return s.indexed(opened.fill(value.Null), noPosition)
+	}
+	return s.indexed(opened.fill(value.Missing), noPosition)
 }
 
 // noPosition stands for a value that was not in an array.
