@@ -150,7 +150,7 @@ func (c compiler) stages(specs []bson.Raw) ([]stage, error) {
 		return nil, mongoerr.New(codeTooManyStages, "a pipeline may have at most %d stages", maxStages)
 	}
 	var stages []stage
-	c.inScan = c.name != "$facet"
+	c.inScan = c.name != "$facet" && c.env.Version != 5
 	for _, spec := range specs {
 		compiled, err := c.stage(spec)
 		if err != nil {
@@ -191,7 +191,7 @@ func (c compiler) stage(spec bson.Raw) ([]stage, error) {
 		return nil, mongoerr.New(kind.notDocument, "%s takes a document, not %s", name, operand.Type)
 	}
 	c.name = name
-	c.newEngine = c.inScan && len(c.within) == 0 && c.env.Version != 5 &&
+	c.newEngine = c.inScan && len(c.within) == 0 &&
 		name != "$bucketAuto" && name != "$setWindowFields" && !mentions(operand, "$median", "$percentile")
 	return kind.compile(c, operand)
 }
