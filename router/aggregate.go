@@ -129,7 +129,7 @@ func (cur *Cursor) openPipeline(p *pipeline.Pipeline, rt *pipelineRuntime, first
 	if err := cur.unreachable(); err != nil {
 		return err
 	}
-	if len(cur.conns) == 1 && !(cur.explain && cur.mergesElsewhere(p, rt)) {
+	if len(cur.conns) == 1 && (!cur.explain || !cur.mergesElsewhere(p, rt)) {
 		if err := cur.openOnShards(p, rt, firstBatch); err != nil {
 			return err
 		}

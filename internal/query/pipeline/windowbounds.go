@@ -61,7 +61,7 @@ func (c compiler) window(spec bson.RawValue, by *sorting.Sort) (window, error) {
 	switch fields := by.Fields(); {
 	case !value.IsMissing(w.lower) && !value.IsMissing(w.upper) && order.Compare(w.lower, w.upper) > 0:
 		return w, mongoerr.New(5339900, "the lower bound of a window cannot be above its upper bound")
-	case !isRange && by == nil && !(value.IsMissing(w.lower) && value.IsMissing(w.upper)):
+	case !isRange && by == nil && (!value.IsMissing(w.lower) || !value.IsMissing(w.upper)):
 		return w, mongoerr.New(5339901, "a window of documents needs sortBy")
 	case isRange && len(fields) != 1:
 		return w, mongoerr.New(5339902, "a window that is a range needs a sortBy of one field")
