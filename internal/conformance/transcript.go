@@ -46,7 +46,7 @@ type Step struct {
 	Cursor  string   `json:"cursor,omitempty"`
 	Only    []string `json:"only,omitempty"`
 	Compare string   `json:"compare,omitempty"`
-	Slack   slack    `json:"slack,omitzero"`
+	Slack   Slack    `json:"slack,omitzero"`
 
 	Want  *want              `json:"want,omitempty"`  // where all versions agree
 	Wants PerVersion[*want]  `json:"wants,omitempty"` // where they do not

@@ -60,14 +60,14 @@ func (s *spread) cover(o *spread) *spread {
 	return both
 }
 
-// A slack is how far a step's answer may lie outside the recorded spread.
-type slack struct {
+// A Slack is how far a step's answer may lie outside the recorded spread.
+type Slack struct {
 	Docs   int64 `json:"docs,omitempty"` // on each shard
 	Chunks int64 `json:"chunks,omitempty"`
 	Jumbo  int64 `json:"jumbo,omitempty"`
 }
 
-func (s *spread) holds(o *spread, allowed slack) bool {
+func (s *spread) holds(o *spread, allowed Slack) bool {
 	for rank := range max(len(s.Docs), len(o.Docs)) {
 		if !s.docs(rank).holds(o.docs(rank), allowed.Docs) {
 			return false
@@ -101,7 +101,7 @@ func agree(runs []answer, loosest string) *want {
 }
 
 // differs describes how the answer departs from w, or returns "".
-func (a answer) differs(w *want, allowed slack) string {
+func (a answer) differs(w *want, allowed Slack) string {
 	report := func(want, got json.RawMessage) string {
 		if bytes.Equal(want, got) {
 			return ""

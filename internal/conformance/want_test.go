@@ -31,10 +31,10 @@ func TestAgreeKeepsTheStrictestSharedView(t *testing.T) {
 
 func TestASpreadAllowsOnlyItsStepsSlack(t *testing.T) {
 	recorded := newSpread([]int64{60, 40}, 8, 0)
-	assert.True(t, recorded.holds(recorded, slack{}))
-	assert.False(t, recorded.holds(newSpread([]int64{61, 39}, 8, 0), slack{}))
+	assert.True(t, recorded.holds(recorded, Slack{}))
+	assert.False(t, recorded.holds(newSpread([]int64{61, 39}, 8, 0), Slack{}))
 
-	allowed := slack{Docs: 10, Chunks: 2}
+	allowed := Slack{Docs: 10, Chunks: 2}
 	assert.True(t, recorded.holds(newSpread([]int64{70, 30}, 10, 0), allowed))
 	assert.False(t, recorded.holds(newSpread([]int64{71, 29}, 8, 0), allowed))
 	assert.False(t, recorded.holds(newSpread([]int64{60, 40}, 11, 0), allowed))

@@ -125,7 +125,9 @@ func (c scenario) checkLayout(s *script, shards int) {
 		return
 	}
 	s.add(conformance.Step{Chunks: c.name, Only: bySize, Compare: "anyShard"})
-	s.add(conformance.Step{Chunks: c.name, Only: byCount, Compare: "spread"})
+	// A few runs do not meet every outcome of the ties, so a shard may differ by one of 5.0's half-size chunks.
+	oneChunk := conformance.Slack{Docs: int64(s.ChunkSizeMB<<20/2/c.load.Bytes + 1)}
+	s.add(conformance.Step{Chunks: c.name, Only: byCount, Compare: "spread", Slack: oneChunk})
 }
 
 func balance(s *script) []scenario {

@@ -14,13 +14,20 @@ import (
 	"strings"
 
 	"github.com/shardarium/shardarium/internal/conformance"
+	"github.com/shardarium/shardarium/internal/conformance/generate/pipelines"
 )
 
+// KeptCases is how many cases each transcript of the query language has in testdata.
+const KeptCases = 400
+
 // Suite returns transcripts by file name. The same seed gives the same steps.
-func Suite(seed uint64) map[string]*conformance.Transcript {
+// Each transcript of the query language gets so many cases, after the one that sets it up.
+func Suite(seed uint64, cases int) map[string]*conformance.Transcript {
 	suite := map[string]*conformance.Transcript{}
 	add := func(name string, h conformance.Header, write func(*script)) {
-		h.Versions = slices.Concat(bySize, byCount)
+		if h.Versions == nil {
+			h.Versions = slices.Concat(bySize, byCount)
+		}
 		stream := fnv.New64a()
 		stream.Write([]byte(name))
 		random := rand.New(rand.NewPCG(seed, stream.Sum64()))
@@ -33,6 +40,11 @@ func Suite(seed uint64) map[string]*conformance.Transcript {
 	add("balancer-wide", conformance.Header{Shards: 4, ChunkSizeMB: 1}, func(s *script) { balance(s) })
 	add("operations", conformance.Header{Shards: 4}, func(s *script) { operate(s, keys, 80, 9) })
 	add("layout", conformance.Header{Shards: 3}, func(s *script) { rearrange(s, 20) })
+	add("updates", conformance.Header{Shards: 3}, func(s *script) { tryUpdates(s, cases) })
+	// 5.0 puts no bound on $range, so a random expression can take all of the machine's memory.
+	recent := conformance.Header{Versions: []string{"8.0", "7.0"}, Shards: 3}
+	add("expressions", recent, func(s *script) { tryExpressions(s, cases) })
+	add("pipelines", recent, func(s *script) { s.Steps = pipelines.Steps(s.Rand, cases) })
 	return suite
 }
 

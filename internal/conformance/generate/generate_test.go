@@ -15,17 +15,15 @@ import (
 // question is a step as written in a file, without its answer.
 func question(t *testing.T, step conformance.Step) string {
 	step.Want, step.Wants, step.Fails = nil, nil, nil
-	step.Slack = conformance.Step{}.Slack
 	text, err := json.Marshal(step)
 	require.NoError(t, err)
 	return string(text)
 }
 
 func TestRecordingsAreOfSeedOne(t *testing.T) {
-	for name, generated := range generate.Suite(1) {
+	for name, generated := range generate.Suite(1, generate.KeptCases) {
 		recorded, err := conformance.Read(filepath.Join("..", "testdata", "generated", name))
 		require.NoError(t, err)
-		generated.Versions = recorded.Versions
 		require.Equal(t, generated.Header, recorded.Header, name)
 		require.Equal(t, len(generated.Steps), len(recorded.Steps), name)
 		for i, step := range recorded.Steps {
@@ -38,8 +36,8 @@ func TestRecordingsAreOfSeedOne(t *testing.T) {
 }
 
 func TestOtherSeedsGiveOtherValidSteps(t *testing.T) {
-	first := generate.Suite(1)
-	for name, other := range generate.Suite(2) {
+	first := generate.Suite(1, generate.KeptCases)
+	for name, other := range generate.Suite(2, generate.KeptCases) {
 		assert.NotEqual(t, first[name].Steps, other.Steps, name)
 		_, err := json.Marshal(other.Steps)
 		assert.NoError(t, err, name)
