@@ -25,7 +25,7 @@ type Layout struct {
 	// for each shard that may receive them, or two with InRuns.
 	HashedChunks int
 	// InRuns gives out neighbouring hashed chunks together, to shards in name
-	// order, as 5.0 does. Otherwise shards are shuffled and take chunks in turn.
+	// order, as 7.0 and 5.0 do. Otherwise shards are shuffled and take chunks in turn.
 	InRuns bool
 	// PresplitHashedZones cuts each zone range on the hash, among the zone's shards.
 	PresplitHashedZones bool
@@ -97,7 +97,8 @@ func (l Layout) zonedChunks() ([]Chunk, error) {
 			turns[zone]++
 		}
 	}
-	run, end := l.presplitRun(), l.Pattern.Min()
+	runs := l.presplitRuns()
+	end := l.Pattern.Min()
 	for zone := range l.Zones.All() {
 		shards := inNameOrder(l.ZoneShards[zone.Name])
 		if len(shards) == 0 {
@@ -112,7 +113,11 @@ func (l Layout) zonedChunks() ([]Chunk, error) {
 		if err := l.checkPresplit(zone); err != nil {
 			return nil, err
 		}
-		pieces, err := l.cutOnHash(zone.Range, run*len(shards), shards, run)
+		var owners []ShardID
+		for _, shard := range shards {
+			owners = append(owners, slices.Repeat([]ShardID{shard}, runs[shard])...)
+		}
+		pieces, err := l.cutOnHash(zone.Range, len(owners), owners, 1)
 		if err != nil {
 			return nil, err
 		}
@@ -122,20 +127,26 @@ func (l Layout) zonedChunks() ([]Chunk, error) {
 	return chunks, nil
 }
 
-// presplitRun returns how many chunks of a presplit zone range each of its shards gets.
-func (l Layout) presplitRun() int {
-	if !l.InRuns {
-		return 1
-	}
-	zoned := map[ShardID]bool{}
+// presplitRuns returns how many chunks each shard gets of each of its presplit zone ranges.
+// With InRuns, shards have equal shares of the chunks, and each divides its share among its ranges.
+func (l Layout) presplitRuns() map[ShardID]int {
+	ranges := map[ShardID]int{}
 	for zone := range l.Zones.All() {
 		for _, shard := range l.ZoneShards[zone.Name] {
-			zoned[shard] = true
+			ranges[shard]++
 		}
 	}
-	shards := max(1, len(zoned))
-	return (l.hashedChunks(shards) + shards - 1) / shards
+	runs := map[ShardID]int{}
+	for shard, n := range ranges {
+		runs[shard] = 1
+		if l.InRuns {
+			runs[shard] = divideUp(divideUp(l.hashedChunks(len(ranges)), len(ranges)), n)
+		}
+	}
+	return runs
 }
+
+func divideUp(a, b int) int { return (a + b - 1) / b }
 
 // checkPresplit makes sure that the zone holds every hash under its lower bound's prefix.
 func (l Layout) checkPresplit(zone Zone) error {

@@ -49,6 +49,7 @@ func (r *remote) Next() (bson.Raw, error) {
 
 // fill asks the shard for a first batch, so that all shards can work on theirs at once.
 func (r *remote) fill(n int) error {
+	r.cursor.Expect(n)
 	for size := 0; len(r.buffer) < n && size < maxPrefetchBytes; {
 		doc, err := r.cursor.Next()
 		if doc == nil {
@@ -128,6 +129,9 @@ var everything = batchLimit{math.MaxInt, math.MaxInt}
 // read returns the next batch in the shards' own bytes. It closes the cursor at its end or at an error,
 // and otherwise has the shards hold their places.
 func (cur *Cursor) read(limit batchLimit) (docs []bson.Raw, err error) {
+	for _, r := range cur.remotes {
+		r.cursor.Expect(limit.documents)
+	}
 	size := 0
 	for {
 		if cur.ahead == nil {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query/update"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -105,16 +104,10 @@ func checkNamesInID(v bson.RawValue) error {
 	return nil
 }
 
-// withIDFirst returns the document as it is stored. If it has no _id, it gets the ObjectId of that time and serial.
-func withIDFirst(doc bson.Raw, now time.Time, serial uint64) (bson.Raw, error) {
-	stored, err := update.WithIDFirst(doc, func() bson.RawValue {
-		id := binary.BigEndian.AppendUint32(make([]byte, 0, len(bson.ObjectID{})), uint32(now.Unix()))
-		return bson.RawValue{Type: bson.TypeObjectID, Value: binary.BigEndian.AppendUint64(id, serial)}
-	})
-	if len(stored) > rawbson.MaxSize {
-		return nil, mongoerr.New(mongoerr.BSONObjectTooLarge, "with its _id, the document is over the limit of 16 MB")
-	}
-	return stored, err
+// objectID makes the _id for a document that has none, from the time and a serial.
+func objectID(now time.Time, serial uint64) bson.RawValue {
+	id := binary.BigEndian.AppendUint32(make([]byte, 0, len(bson.ObjectID{})), uint32(now.Unix()))
+	return bson.RawValue{Type: bson.TypeObjectID, Value: binary.BigEndian.AppendUint64(id, serial)}
 }
 
 // idOf returns a copy of a document's _id.

@@ -10,6 +10,7 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/parallel"
+	"github.com/shardarium/shardarium/internal/query/update"
 )
 
 // InsertOptions apply to InsertMany.
@@ -175,7 +176,8 @@ func (b *batch) locate(from, to int) {
 			e.err = nil
 		}
 		if e.err == nil {
-			e.doc, e.err = withIDFirst(e.doc, b.env.Now, b.router.nextID+uint64(i))
+			newID := func() bson.RawValue { return objectID(b.env.Now, b.router.nextID+uint64(i)) }
+			e.doc, e.err = update.AsStored(e.doc, b.env, newID)
 		}
 		if e.err != nil {
 			continue
@@ -187,6 +189,9 @@ func (b *batch) locate(from, to int) {
 		}
 		if b.keyedIn != b.placement.Epoch {
 			grown, err := table.Pattern().AppendKey(keys, e.doc)
+			if err == nil && b.router.deployment.Release.MaxKeyHasNoChunk {
+				err = checkBelowMaxKey(table.Pattern(), grown[len(keys):])
+			}
 			if err != nil {
 				e.owner = refusedByKey
 				e.err = err

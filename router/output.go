@@ -7,6 +7,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/pipeline"
+	"github.com/shardarium/shardarium/internal/query/update"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/store"
 )
@@ -95,7 +96,7 @@ func (o output) Overwrite(docs []bson.Raw) error {
 			err = checkID(doc)
 		}
 		if err == nil {
-			docs[i], err = withIDFirst(doc, q.env.Now, q.router.nextID)
+			docs[i], err = update.AsStored(doc, q.env, func() bson.RawValue { return objectID(q.env.Now, q.router.nextID) })
 		}
 		if err != nil {
 			return err

@@ -79,7 +79,7 @@ func (s *statement) compileUpdate() (err error) {
 	if s.op.Pipeline != nil {
 		spec = rawbson.Object{}.Documents("", s.op.Pipeline).Raw().Index(0).Value()
 	}
-	how := update.Options{ArrayFilters: s.op.ArrayFilters, RefuseMixture: s.op.Command == Update}
+	how := update.Options{ArrayFilters: s.op.ArrayFilters, RefuseMixture: s.op.Command == Update && s.routerParsesUpdate()}
 	if s.write.Update, err = update.Compile(spec, how, s.env); err != nil {
 		return err
 	}
@@ -276,7 +276,8 @@ func (s *statement) insertUpsert() error {
 	if err := checkID(doc); err != nil {
 		return err
 	}
-	if doc, err = withIDFirst(doc, s.env.Now, s.router.nextID); err != nil {
+	newID := func() bson.RawValue { return objectID(s.env.Now, s.router.nextID) }
+	if doc, err = update.WithIDFirst(doc, newID); err != nil {
 		return err
 	}
 	s.router.nextID++

@@ -1,9 +1,13 @@
 package router
 
 import (
+	"bytes"
 	"slices"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -115,3 +119,20 @@ func (s *statement) checkShardChange() error {
 	}
 	return nil
 }
+
+// routerParsesUpdate reports whether a malformed update is refused by mongos, whose code is not the shard's.
+func (s *statement) routerParsesUpdate() bool {
+	d := s.router.deployment
+	col := d.Config.Collection(s.op.Namespace)
+	return d.Release.ParsesUnshardedUpdates || col != nil && col.IsSharded()
+}
+
+// checkBelowMaxKey refuses the one key that lies at the open end of the last chunk.
+func checkBelowMaxKey(pattern shardkey.Pattern, key []byte) error {
+	if bytes.HasPrefix(key, orderedMaxKey) && string(key) == pattern.Max().Ordered() {
+		return mongoerr.New(mongoerr.ShardKeyNotFound, "no chunk holds the shard key %s", pattern.Max())
+	}
+	return nil
+}
+
+var orderedMaxKey = order.Append(nil, bson.RawValue{Type: bson.TypeMaxKey})

@@ -111,7 +111,10 @@ func describe(err error) (code mongoerr.Code, message string, details object) {
 
 func refusal(err error) object {
 	code, message, details := describe(err)
-	reply := object{}.Double("ok", 0).Text("errmsg", message).Count("code", int(code)).Text("codeName", code.Name())
+	reply := object{}.Double("ok", 0).Text("errmsg", message)
+	if !errors.As(err, &uncodedError{}) {
+		reply = reply.Count("code", int(code)).Text("codeName", code.Name())
+	}
 	return append(reply, details...)
 }
 

@@ -2,6 +2,7 @@ package command
 
 import (
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/fields"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/shardkey"
@@ -60,7 +61,7 @@ func shardCollection(r *request) action {
 	}
 	readSimpleCollation(&r.Reader)
 	return func() (object, error) {
-		if err := r.deployment.ChangeMetadata(func() error { return r.deployment.CheckShardingEnabled(cluster.Namespace(ns).Database()) }); err != nil {
+		if err := r.deployment.ChangeMetadata(func() error { return r.deployment.CheckShardingEnabled(cluster.Namespace(ns)) }); err != nil {
 			return nil, err
 		}
 		_, err := r.cluster.ShardCollection(ns, key, o)
@@ -76,6 +77,7 @@ func refineCollectionShardKey(r *request) action {
 func reshardCollection(r *request) action {
 	ns, key := r.subject(), readKey(&r.Reader, "key")
 	o := cluster.ReshardOptions{InitialChunks: r.Size("numInitialChunks"), Force: r.Flag("forceRedistribution")}
+	o.Force = o.Force && !r.release.Ignores(r.Owner, "forceRedistribution")
 	r.RefuseIfSet("unique")
 	readSimpleCollation(&r.Reader)
 	if r.Has("zones") {
@@ -100,10 +102,14 @@ func split(r *request) action {
 		if r.Has("find") || r.Has("bounds") {
 			r.Failf(mongoerr.InvalidOptions, "split takes exactly one of middle, find and bounds")
 		}
-		return okOnly(func() error { return r.cluster.SplitAt(ns, middle) })
+		return okOnly(func() error {
+			return withoutCode(r.cluster.SplitAt(ns, middle), mongoerr.InvalidOptions, mongoerr.ShardKeyNotFound)
+		})
 	}
 	which := readChunk(&r.Reader)
-	return okOnly(func() error { return r.cluster.SplitFind(ns, which) })
+	return okOnly(func() error {
+		return withoutCode(r.cluster.SplitFind(ns, which), configserver.SplitCodes.NoChunk)
+	})
 }
 
 func mergeChunks(r *request) action {
@@ -124,9 +130,15 @@ func (r *request) moveOptions() cluster.MoveOptions {
 
 func moveChunk(r *request) action {
 	ns, which, to, o := r.subject(), readChunk(&r.Reader), readShard(&r.Reader, "to"), r.moveOptions()
+	if r.release.MoveMistakesLackCodes {
+		r.Err = withoutCode(r.Err, mongoerr.InvalidOptions)
+	}
 	return func() (object, error) {
 		began := r.cluster.Now()
 		err := r.cluster.MoveChunk(ns, which, to, o)
+		if r.release.MoveMistakesLackCodes {
+			err = withoutCode(err, configserver.MoveCodes.NoKey, configserver.MoveCodes.NoChunk)
+		}
 		return object{}.Number("millis", r.cluster.Now().Sub(began).Milliseconds()), err
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/fields"
+	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -95,12 +96,15 @@ func balancerCollectionStatus(r *request) action {
 }
 
 func configureCollectionBalancing(r *request) action {
-	ns, megabytes, merges := r.subject(), r.Size("chunkSize"), r.Flag("enableAutoMerger")
+	ns, megabytes, merges := r.subject(), r.Integer("chunkSize"), r.Flag("enableAutoMerger")
+	if megabytes < 0 || megabytes > configserver.MaxChunkSize>>20 {
+		r.Failf(mongoerr.InvalidOptions, "chunkSize is 1 to 1024 MB, or 0 for the cluster's, and cannot be %d", megabytes)
+	}
 	r.RefuseIfSet("defragmentCollection")
 	return okOnly(func() error {
 		return r.cluster.ConfigureCollectionBalancing(ns, func(s *cluster.CollectionSettings) {
 			if r.Has("chunkSize") {
-				s.ChunkSize = int64(megabytes) << 20
+				s.ChunkSize = megabytes << 20
 			}
 			if r.Has("enableAutoMerger") {
 				s.NoAutoMerge = !merges

@@ -88,8 +88,8 @@ func (s *Server) Databases() []Database {
 }
 
 // CheckPrimary refuses a shard that cannot become a database's primary.
-func (s *Server) CheckPrimary(id chunk.ShardID) error {
-	if s.release.RejectsDrainingPrimary {
+func (s *Server) CheckPrimary(id chunk.ShardID, rejectDraining bool) error {
+	if rejectDraining {
 		return s.CheckRecipient(id)
 	}
 	_, err := s.Shard(id)

@@ -48,7 +48,7 @@ func (d *Deployment) EnableSharding(database string, wanted chunk.ShardID) error
 		if _, exists := d.Config.Database(database); exists {
 			return mongoerr.New(mongoerr.NamespaceExists, "database %s exists, with %s as its primary; use movePrimary", database, primary)
 		}
-		if err := d.Config.CheckPrimary(wanted); err != nil {
+		if err := d.Config.CheckPrimary(wanted, d.Release.RejectsDrainingFirstPrimary); err != nil {
 			return err
 		}
 		primary = wanted
@@ -67,7 +67,7 @@ func (d *Deployment) MovePrimary(database string, to chunk.ShardID) error {
 	if to == db.Primary {
 		return nil
 	}
-	if err := d.Config.CheckPrimary(to); err != nil {
+	if err := d.Config.CheckPrimary(to, d.Release.RejectsDrainingPrimary); err != nil {
 		return err
 	}
 	if err := d.Shards.Writable(db.Primary, to); err != nil {

@@ -25,7 +25,11 @@ type ShardOptions struct {
 const maxInitialChunksPerShard = 8192
 
 // CheckShardingEnabled refuses, on a release that minds, a database that enableSharding was not called on.
-func (d *Deployment) CheckShardingEnabled(database string) error {
+func (d *Deployment) CheckShardingEnabled(ns chunk.Namespace) error {
+	if err := configserver.CheckNamespace(ns); err != nil {
+		return err
+	}
+	database := ns.Database()
 	db, exists := d.Config.Database(database)
 	switch {
 	case !d.Release.NeedsEnableSharding || db.ShardingEnabled:

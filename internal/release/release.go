@@ -27,6 +27,8 @@ type Release struct {
 	UnstableCommands []string
 	// RouterKnowsCompatibility is set if a router answers for the parameter featureCompatibilityVersion.
 	RouterKnowsCompatibility bool
+	// IgnoredOptions came later too, but are passed over without an error.
+	IgnoredOptions []string
 
 	Balancing
 	Administration
@@ -73,8 +75,11 @@ type Administration struct {
 	KeepsKeyIndex bool
 	// ChecksManualMoves is set if moveChunk refuses a shard that is draining or outside the chunk's zone.
 	ChecksManualMoves bool
-	// RejectsDrainingPrimary is set if a draining shard cannot become a database's primary.
-	RejectsDrainingPrimary bool
+	// RejectsDrainingPrimary is set if movePrimary refuses a shard that is draining,
+	// and RejectsDrainingFirstPrimary if enableSharding does.
+	RejectsDrainingPrimary, RejectsDrainingFirstPrimary bool
+	// MoveMistakesLackCodes is set if moveChunk has no code for a chunk that is named wrongly.
+	MoveMistakesLackCodes bool
 
 	// The codes that refuse to reshard an unsharded collection, to merge an empty range,
 	// and to merge what is not a run of one shard's chunks.
@@ -93,6 +98,10 @@ type Routing struct {
 	KeyChangeChecksFilterFirst bool
 	// BroadcastsTouchOrphans is set if a write that goes to every shard also changes, and counts, their orphans.
 	BroadcastsTouchOrphans bool
+	// MaxKeyHasNoChunk is set if an insert whose shard key is all MaxKey is refused, since the last chunk ends there.
+	MaxKeyHasNoChunk bool
+	// ParsesUnshardedUpdates is set if the router checks an update's form even when it need not route by it.
+	ParsesUnshardedUpdates bool
 	// SimplifiesFilters is set if contradictions among a filter's conditions are found before it is routed.
 	SimplifiesFilters bool
 	// EventsHaveWallTime is set if a change event has the field wallTime.
@@ -117,14 +126,15 @@ var V80 = &Release{
 	RouterKnowsCompatibility: true,
 	Balancing:                bySize,
 	Administration: Administration{
-		HashedChunksPerShard:   1,
-		ReshardChunks:          90,
-		TracksUnsharded:        true,
-		KeepsKeyIndex:          true,
-		RejectsDrainingPrimary: true,
-		ReshardUnshardedCode:   mongoerr.NamespaceNotFound,
-		MergeEmptyCode:         mongoerr.UnknownError,
-		MergeMisfitCode:        mongoerr.StaleConfig,
+		HashedChunksPerShard:        1,
+		ReshardChunks:               90,
+		TracksUnsharded:             true,
+		KeepsKeyIndex:               true,
+		RejectsDrainingPrimary:      true,
+		RejectsDrainingFirstPrimary: true,
+		ReshardUnshardedCode:        mongoerr.NamespaceNotFound,
+		MergeEmptyCode:              mongoerr.UnknownError,
+		MergeMisfitCode:             mongoerr.StaleConfig,
 	},
 	Routing: Routing{
 		SimplifiesFilters: true, OutCreatesDatabase: true, EventsHaveWallTime: true,
@@ -145,6 +155,7 @@ var V70 = &Release{
 		HonoursInitialChunks:    true,
 		ShowsPartitioned:        true,
 		KeepsKeyIndex:           true,
+		RejectsDrainingPrimary:  true,
 		ReshardUnshardedCode:    mongoerr.NamespaceNotSharded,
 		MergeEmptyCode:          mongoerr.UnknownError,
 		MergeMisfitCode:         mongoerr.StaleConfig,
@@ -163,8 +174,9 @@ var V50 = &Release{
 	MissingCommands: slices.Concat(missingFrom70, []string{
 		"moveRange", "configureCollectionBalancing", "analyzeShardKey", "mergeAllChunksOnShard", "checkMetadataConsistency",
 	}),
+	IgnoredOptions: []string{"reshardCollection.forceRedistribution"},
 	MissingOptions: []string{
-		"reshardCollection.forceRedistribution", "update.sort", "$changeStream.fullDocumentBeforeChange", "$changeStream.showExpandedEvents",
+		"update.sort", "$changeStream.fullDocumentBeforeChange", "$changeStream.showExpandedEvents",
 	},
 	MissingStages: []string{"$shardedDataDistribution"},
 	Balancing:     Balancing{ChunkSize: 64 << 20, Policy: balancer.ByCount, AutoSplits: true, MovablePercent: 130},
@@ -175,6 +187,7 @@ var V50 = &Release{
 		NeedsEnableSharding:     true,
 		ShowsPartitioned:        true,
 		ChecksManualMoves:       true,
+		MoveMistakesLackCodes:   true,
 		ReshardUnshardedCode:    mongoerr.NamespaceNotSharded,
 		MergeEmptyCode:          mongoerr.FailedToParse,
 		MergeMisfitCode:         mongoerr.IllegalOperation,
@@ -182,6 +195,7 @@ var V50 = &Release{
 	Routing: Routing{
 		SingleWritesNeedKey: true, DeletesNeedWholeKey: true, BroadcastsTouchOrphans: true,
 		KeyChangeNeedsKey: true, KeyChangeChecksFilterFirst: true, JoinsOnlyUnsharded: true,
+		MaxKeyHasNoChunk: true, ParsesUnshardedUpdates: true,
 		ByIDStage: "IDHACK", NegativeCountCode: 51024,
 	},
 }
@@ -221,6 +235,11 @@ func (r *Release) CheckOption(command, option string) error {
 		return mongoerr.New(unknownField, "on MongoDB %s, %s has no option %s", r.Name, command, option)
 	}
 	return nil
+}
+
+// Ignores reports whether the release passes over an option of a command.
+func (r *Release) Ignores(command, option string) bool {
+	return slices.Contains(r.IgnoredOptions, command+"."+option)
 }
 
 // CheckStage refuses an aggregation stage that the release does not have.

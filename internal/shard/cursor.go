@@ -1,9 +1,12 @@
 package shard
 
 import (
+	"math"
+
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/distinct"
@@ -48,6 +51,7 @@ type Cursor struct {
 
 	results pipeline.Source // nil if they are the matches themselves
 	sent    int
+	wanted  int // how many results will have been sent when the reader pauses; 0 if that is not known
 }
 
 // A scan runs in batches, so that it need not find its place again for each document. They start
@@ -64,6 +68,9 @@ func (c *Collection) Open(q *Query) (*Cursor, error) {
 		return nil, err
 	}
 	cur := &Cursor{collection: c, query: *q, table: c.placement.Table, batchSize: firstScanBatch}
+	if !c.installed && c.Shard() != configserver.Name {
+		cur.query.Hint = bson.RawValue{} // a collection that does not exist is empty, whatever the hint
+	}
 	cur.generation = c.generation
 	cur.keyChanges = c.keyChanges
 	cur.matches = cur.room[:0]
@@ -96,6 +103,15 @@ func (cur *Cursor) stages() pipeline.Source {
 		source = q.Rest.Open(source, q.Runtime)
 	}
 	return source
+}
+
+// Expect says that the reader will pause after n more results. The scan then goes no further than
+// it must, so that the next batch shows what is written in the pause.
+func (cur *Cursor) Expect(n int) { cur.wanted = cur.sent + min(n, math.MaxInt32) }
+
+// streams reports whether each match soon becomes a result, and no sort or later stage has to read many first.
+func (cur *Cursor) streams() bool {
+	return cur.query.Rest == nil && (cur.query.Sort == nil || cur.scan.Work().Sorted)
 }
 
 // Hold keeps the cursor's place and its ranges beyond the operation that opened it.
@@ -174,7 +190,11 @@ func (cur *Cursor) scanBatch() (err error) {
 		cur.scan.Owns = c.ownership(cur.table, cur.keyChanges)
 	}
 	cur.next = 0
-	cur.matches, err = cur.scan.Next(cur.matches[:0], cur.batchSize)
+	size := cur.batchSize
+	if cur.wanted > 0 && cur.streams() {
+		size = min(size, max(cur.wanted-cur.sent, 1))
+	}
+	cur.matches, err = cur.scan.Next(cur.matches[:0], size)
 	cur.batchSize = min(2*cur.batchSize, largestScanBatch)
 	return err
 }

@@ -42,6 +42,8 @@ func printInServerStyle(v bson.RawValue) string {
 			text += ".0"
 		}
 		return text
+	case bson.TypeDecimal128:
+		return v.Decimal128().String()
 	case bson.TypeEmbeddedDocument:
 		return printElements(v.Value, "{", "}")
 	case bson.TypeArray:

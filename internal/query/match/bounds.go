@@ -193,6 +193,8 @@ func (n *node) hashedBounds() ([]bounds.Interval, bool) {
 		values = n.set
 	case n.op != opEq:
 		return nil, false
+	case n.orUndefined:
+		values = append(values, value.Undefined)
 	}
 	points := make([]bounds.Interval, 0, len(values))
 	for _, v := range values {
@@ -206,9 +208,12 @@ func (n *node) hashedBounds() ([]bounds.Interval, bool) {
 
 func (n *node) valueBounds() ([]bounds.Interval, bool) {
 	var intervals []bounds.Interval
+	if n.orUndefined {
+		intervals = append(intervals, bounds.Point(value.Undefined))
+	}
 	switch n.op {
 	case opEq:
-		intervals = appendEquality(nil, n.operand)
+		intervals = appendEquality(intervals, n.operand)
 	case opLt, opLte, opGt, opGte:
 		if i := n.comparisonBounds(); !i.IsEmpty() {
 			intervals = append(intervals, i)

@@ -20,6 +20,8 @@ type ElementTest func(element bson.RawValue) (bool, error)
 func CompilePull(operand bson.RawValue, env *expr.Env) (ElementTest, error) {
 	p := parser{env: env, inUpdate: true}
 	switch {
+	case testsValue(operand) && beginsWithNot(operand):
+		return nil, value.Bad("the condition of $pull cannot begin with $not; use $ne, $nin or $nor")
 	case testsValue(operand) || operand.Type == bson.TypeRegex:
 		f, err := p.compile(value.DocumentWith("", operand))
 		return asField("", f), err
@@ -35,6 +37,11 @@ func CompilePull(operand bson.RawValue, env *expr.Env) (ElementTest, error) {
 	collator := collatorOf(env)
 	key := collator.Key(operand)
 	return func(element bson.RawValue) (bool, error) { return value.Equal(collator.Key(element), key), nil }, nil
+}
+
+func beginsWithNot(condition bson.RawValue) bool {
+	name, _ := value.FirstField(condition.Value)
+	return name == "$not"
 }
 
 // asField tests an element as the field of that name, so one that is itself an array is opened.

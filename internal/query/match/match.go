@@ -39,7 +39,7 @@ func (t *trial) matches(n *node, doc []byte) bool {
 		return n.combine(func(child *node) bool { return t.matches(child, doc) })
 	case n.op == opDocument:
 		return t.check(n.test(doc))
-	case n.op == opEq && t.values != nil && !n.collated:
+	case n.op == opEq && t.values != nil && !n.collated && !n.orUndefined:
 		return t.valuesAt(doc, n.path).Has(n.operand)
 	case n.dotted || t.finder != nil:
 		return t.finder.Walk(doc, n.path, func(v bson.RawValue, picked bool) bool {
@@ -113,6 +113,9 @@ func (t *trial) firstElement(n *node, array bson.RawValue) int {
 
 // accepts tests one value as it stands, whatever the node's path.
 func (t *trial) accepts(n *node, v bson.RawValue) bool {
+	if n.orUndefined && v.Type == bson.TypeUndefined {
+		return true
+	}
 	switch n.op {
 	case opEq:
 		return value.Equal(n.comparable(v), n.operand)

@@ -45,6 +45,8 @@ type node struct {
 	integral bool // a comparison with an int32 or int64, held in integer
 	// acrossTypes marks an inequality that an $expr implies.
 	acrossTypes bool
+	// orUndefined marks a comparison with null that undefined meets too, as it does before 8.0.
+	orUndefined bool
 	integer     int64
 	path        string
 	operand     bson.RawValue

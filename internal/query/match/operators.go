@@ -90,7 +90,9 @@ func (p *parser) comparison(op operator, path string, operand bson.RawValue) (no
 	if operand.Type == bson.TypeUndefined {
 		return node{}, value.Bad("a filter cannot compare %q with undefined; use {$type: \"undefined\"}", path)
 	}
-	return comparing(op, path, operand, collatorOf(p.env)), nil
+	n := comparing(op, path, operand, collatorOf(p.env))
+	n.orUndefined = p.asWritten && operand.Type == bson.TypeNull && n.admits(0)
+	return n, nil
 }
 
 func (p *parser) in(path, name string, list bson.RawValue) (node, error) {
@@ -117,8 +119,9 @@ func (p *parser) in(path, name string, list bson.RawValue) (node, error) {
 		return leaf(opIn, path, &arguments{}), nil
 	}
 	in := p.oneOf(path, values, patterns)
+	in.orUndefined = p.asWritten && in.op == opEq && in.operand.Type == bson.TypeNull
 	if p.asWritten && in.op == opIn && slices.ContainsFunc(in.set, value.Null.Equal) {
-		// On 5.0 null stands for undefined too, which has another hash.
+		// Before 8.0 null stands for undefined too, which has another hash.
 		in.set = sortedSet(append(in.set, value.Undefined))
 	}
 	return in, nil

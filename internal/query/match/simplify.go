@@ -5,13 +5,16 @@ import (
 	"math/bits"
 	"slices"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/shardarium/shardarium/internal/order"
 )
 
-// AsWritten returns the filter without the simplifications that MongoDB has gained since 5.0: an empty
-// $in, and conditions that cancel out, stay as they are. It matches the same, but has other bounds.
+// AsWritten returns the filter without the simplifications that MongoDB has gained with 8.0: an empty
+// $in, and conditions that cancel out, stay as they are. It has other bounds, but matches the same,
+// except that null also matches undefined.
 func (f *Filter) AsWritten() *Filter {
-	if _, _, plain := soleEquality(f.raw); plain {
+	if _, operand, plain := soleEquality(f.raw); plain && operand.Type != bson.TypeNull {
 		return f
 	}
 	written, err := (&parser{env: f.env, asWritten: true, forRouting: true}).compile(f.raw)

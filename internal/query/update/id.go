@@ -1,10 +1,14 @@
 package update
 
 import (
+	"bytes"
+	"encoding/binary"
+
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -44,4 +48,33 @@ func WithIDFirst(doc bson.Raw, newID func() bson.RawValue) (bson.Raw, error) {
 		return nil, mongoerr.New(mongoerr.BSONObjectTooLarge, "with its _id, the document is over the limit of 16 MB")
 	}
 	return rawbson.End(stored, start), nil
+}
+
+// AsStored is [WithIDFirst] for a whole new document. It also gives the present time
+// to each empty timestamp at the top level, but for an _id.
+func AsStored(doc bson.Raw, env *expr.Env, newID func() bson.RawValue) (bson.Raw, error) {
+	doc, err := WithIDFirst(doc, newID)
+	if err != nil || !hasEmptyTimestamp(doc) {
+		return doc, err
+	}
+	doc = bytes.Clone(doc)
+	for name, v := range rawbson.Elements(doc) {
+		if isEmptyTimestamp(name, v) {
+			copy(v.Value, currentTimestamp(env).Value)
+		}
+	}
+	return doc, nil
+}
+
+func hasEmptyTimestamp(doc bson.Raw) bool {
+	for name, v := range rawbson.Elements(doc) {
+		if isEmptyTimestamp(name, v) {
+			return true
+		}
+	}
+	return false
+}
+
+func isEmptyTimestamp(name []byte, v bson.RawValue) bool {
+	return v.Type == bson.TypeTimestamp && binary.LittleEndian.Uint64(v.Value) == 0 && string(name) != "_id"
 }

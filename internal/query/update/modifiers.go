@@ -59,14 +59,18 @@ func compileCurrentDate(env *expr.Env, operand bson.RawValue) (change, error) {
 		return change{}, value.Bad(`$currentDate takes true, {$type: "date"} or {$type: "timestamp"}`)
 	}
 	return change{apply: func(bson.RawValue, *edit) (bson.RawValue, error) {
-		switch {
-		case kind == "date":
+		if kind == "date" {
 			return val.Date(env.Now.UnixMilli()), nil
-		case env.ClusterTime.IsZero():
-			return val.Timestamp(bson.Timestamp{T: uint32(env.Now.Unix()), I: 1}), nil
 		}
-		return val.Timestamp(env.ClusterTime), nil
+		return currentTimestamp(env), nil
 	}}, nil
+}
+
+func currentTimestamp(env *expr.Env) bson.RawValue {
+	if env.ClusterTime.IsZero() {
+		return val.Timestamp(bson.Timestamp{T: uint32(env.Now.Unix()), I: 1})
+	}
+	return val.Timestamp(env.ClusterTime)
 }
 
 func renameFrom(from, to string) change {
@@ -105,7 +109,11 @@ func arithmetic(name string, compute func(a, b number.Number) number.Number) mod
 			if n.IsInteger() && by.IsInteger() && !result.IsInteger() {
 				return value.Missing, value.Bad("%s would overflow a 64-bit integer", name)
 			}
-			return result.Value(), nil
+			// MongoDB writes nothing if the result is identical. That is so of -0 and 0, if they are decimals.
+			if v := result.Value(); old.Type != bson.TypeDecimal128 || !value.Equal(v, old) {
+				return v, nil
+			}
+			return old, nil
 		}}, nil
 	}
 }

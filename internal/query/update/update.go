@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -200,14 +201,16 @@ func (u *Update) apply(e *edit) (updated bson.Raw, err error) {
 	id := rawbson.Lookup(e.original.Value, "_id")
 	switch {
 	case u.IsReplacement():
-		updated, err = replace(u.replacement, id)
+		updated, err = AsStored(bytes.Clone(u.replacement), u.env, func() bson.RawValue { return id })
 	case u.IsPipeline():
 		updated, err = u.stages.Open(pipeline.Documents([]bson.Raw{e.original.Value}), pipeline.Isolated{}).Next()
 		if err == nil {
 			updated, err = replace(updated, id)
 		}
 	default:
-		updated, err = u.applyOperators(e)
+		if updated, err = u.applyOperators(e); err != nil {
+			err = u.firstErrorByName(e, err)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -230,6 +233,24 @@ func replace(doc bson.Raw, oldID bson.RawValue) (bson.Raw, error) {
 // keepsID lets a whole new document, but not an operator, write an equal _id of another numeric type.
 func (u *Update) keepsID(before, after bson.RawValue) bool {
 	return before.Equal(after) || (u.IsReplacement() || u.IsPipeline()) && value.Equal(before, after)
+}
+
+// firstErrorByName chooses among several faults as MongoDB does: it visits fields in the order of their names,
+// where applyOperators follows the document. err is the error of the whole update.
+func (u *Update) firstErrorByName(e *edit, err error) error {
+	sort.Search(len(u.changes.Names), func(last int) bool {
+		prefix := *u
+		prefix.changes = changeTree{Names: u.changes.Names[:last+1], Children: map[string]*changeTree{}}
+		for _, name := range prefix.changes.Names {
+			prefix.changes.Children[name] = u.changes.Children[name]
+		}
+		_, failure := prefix.applyOperators(e)
+		if failure != nil {
+			err = failure
+		}
+		return failure != nil
+	})
+	return err
 }
 
 func (u *Update) applyOperators(e *edit) (bson.Raw, error) {
