@@ -12,7 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var update = flag.Bool("update", false, "rewrite each lesson's output.txt and lesson.ipynb")
+var (
+	update = flag.Bool("update", false, "rewrite each lesson's output.txt and lesson.ipynb")
+	only   = flag.String("lesson", "[0-9][0-9]", "build and check only the lesson with this number, such as 04")
+)
 
 const outOfDate = "%s is out of date: run `go test ./examples -update`, and read the prose against the new output"
 
@@ -30,10 +33,16 @@ func TestLessons(t *testing.T) {
 	}
 }
 
+func TestTheListHasEachLesson(t *testing.T) {
+	for _, lesson := range lessons(t) {
+		require.Contains(t, string(read(t, "README.md")), "]("+lesson+"/lesson.ipynb)")
+	}
+}
+
 func lessons(t *testing.T) []string {
-	folders, err := filepath.Glob("[0-9][0-9]-*")
+	folders, err := filepath.Glob(*only + "-*")
 	require.NoError(t, err)
-	require.Len(t, folders, 12)
+	require.NotEmpty(t, folders)
 	return folders
 }
 
