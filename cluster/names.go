@@ -54,5 +54,6 @@ const (
 	ErrNoPrimary            = mongoerr.FailedToSatisfyReadPreference
 	ErrChunkTooBig          = mongoerr.ChunkTooBig
 	ErrZoneOverlap          = mongoerr.RangeOverlapConflict
+	ErrValidation           = mongoerr.DocumentValidationFailure
 	ErrDuplicateKey         = mongoerr.DuplicateKey
 )

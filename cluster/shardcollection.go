@@ -14,6 +14,8 @@ type ShardOptions struct {
 	InitialChunks int
 	// PresplitHashedZones cuts each zone range of an empty collection on the hash, over the zone's shards.
 	PresplitHashedZones bool
+	// SimpleCollation is MongoDB's collation: {locale: "simple"}, which a collection with a default collation needs.
+	SimpleCollation bool
 }
 
 // ShardCollection shards a collection on a key, and creates it if need be. An empty collection gets

@@ -96,6 +96,9 @@ func (cur *Cursor) openAggregate(allowDiskUse bool, firstBatch int) error {
 	if err != nil {
 		return err
 	}
+	if p, err = cur.throughViews(p); err != nil {
+		return err
+	}
 	if name, spec := p.Origin(); name == "$changeStream" {
 		return cur.openStream(p, spec)
 	}
@@ -119,6 +122,10 @@ func (cur *Cursor) openPipeline(p *pipeline.Pipeline, rt *pipelineRuntime, first
 		docs, err := cur.originDocuments(name, spec)
 		cur.source = p.Open(pipeline.Documents(docs), rt)
 		return err
+	}
+	if cur.readsViewRecords() {
+		cur.source = p.Open(pipeline.Documents(cur.viewRecords()), rt)
+		return nil
 	}
 	if cur.op.Namespace.Collection() == "" {
 		return mongoerr.New(mongoerr.InvalidNamespace, "this pipeline needs a collection")

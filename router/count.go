@@ -45,7 +45,13 @@ func (c *Collection) count(filter any, mayEstimate bool, o CountOptions) (CountR
 	}
 	q.explain = o.Explain
 	var total atomic.Int64
+	var ofView bool
 	err := q.serve(func() error {
+		if ofView = q.readsView(); ofView {
+			n, err := q.countView()
+			total.Store(n)
+			return err
+		}
 		query, err := q.compileQuery()
 		if err != nil {
 			return err
@@ -68,6 +74,9 @@ func (c *Collection) count(filter any, mayEstimate bool, o CountOptions) (CountR
 	})
 	if err != nil {
 		return CountResult{Route: q.op.Route}, err
+	}
+	if ofView {
+		return CountResult{N: total.Load(), Route: q.op.Route}, nil
 	}
 	n := max(total.Load()-o.Skip, 0)
 	if o.Limit > 0 {
@@ -152,6 +161,9 @@ func (q *request) distinct(path string) ([]bson.RawValue, error) {
 	merged, err := distinct.New(path, q.env.Collator)
 	if err != nil {
 		return nil, err
+	}
+	if q.readsView() {
+		return q.distinctOfView(merged)
 	}
 	if err := q.reachAll(); err != nil {
 		return nil, err

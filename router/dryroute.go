@@ -51,8 +51,17 @@ func (s *statement) compileForRouting() error {
 	if err := s.begin(); err != nil {
 		return err
 	}
-	if s.op.Command == Aggregate && s.op.Filter == nil {
-		_, err := s.compilePipeline()
+	if s.readsView() && s.writes {
+		return s.router.deployment.Config.RefuseView(s.op.Namespace)
+	}
+	if s.readsView() && s.op.Pipeline == nil {
+		s.becomeAggregation()
+	}
+	if s.op.Command == Aggregate && (s.op.Filter == nil || s.readsView()) {
+		p, err := s.compilePipeline()
+		if err == nil {
+			_, err = s.throughViews(p)
+		}
 		return err
 	}
 	filter, err := match.CompileForRouting(s.op.Filter, s.env)

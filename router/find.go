@@ -103,6 +103,10 @@ func needed(skip, limit int64) (int, error) {
 }
 
 func (cur *Cursor) openFind(allowPartial bool, firstBatch int) (err error) {
+	if cur.readsView() {
+		cur.becomeAggregation()
+		return cur.openAggregate(false, firstBatch)
+	}
 	query := shard.Query{IsFind: true}
 	if cur.op.Sort != nil { // sorting asks the runtime whether to stop
 		query.Runtime = &pipelineRuntime{outer: cur}

@@ -93,11 +93,13 @@ func (rt *pipelineRuntime) admit(uses []pipeline.Use) error {
 	rt.layout.ShardKey = rt.shardKey
 	for _, use := range uses {
 		ns := rt.namespace(use.Namespace)
-		placement, _ := d.Placement(ns, false) // a name that no collection can have is one that is empty
+		placement, _ := d.Placement(rt.beneathViews(ns), false) // a name that no collection can have is one that is empty
 		rt.placements[ns] = placement
 		_, hasDatabase := d.Config.Database(ns.Database())
 		isJoin := use.Stage == "$lookup" || use.Stage == "$graphLookup"
 		switch {
+		case d.Config.View(ns) != nil && (use.Stage == "$out" || use.Stage == "$merge"):
+			return d.Config.RefuseView(ns)
 		case placement.Table != nil && use.Stage == "$out":
 			return mongoerr.New(codeCannotBeSharded, "$out cannot replace %s, which is sharded; use $merge", ns)
 		case placement.Table != nil && isJoin && d.Release.JoinsOnlyUnsharded:
@@ -135,6 +137,10 @@ func (rt *pipelineRuntime) Aggregate(from pipeline.Namespace, p *pipeline.Pipeli
 	inner := &Cursor{request: rt.newRequest(Operation{Namespace: rt.namespace(from), Command: Aggregate})}
 	if strings.Contains(from.Collection, "$") {
 		return p.Open(pipeline.Documents(nil), rt), nil // MongoDB reads such a name, though it never creates one
+	}
+	p, err := inner.throughViews(p)
+	if err != nil {
+		return nil, err
 	}
 	inner.useFilter(p.Filter())
 	rt.open = append(rt.open, inner)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/parallel"
 	"github.com/shardarium/shardarium/internal/query/update"
 )
@@ -59,10 +60,11 @@ const insertRun = 512
 // it ends as if they had gone in one at a time.
 type batch struct {
 	request
-	entries []entry
-	ordered bool
-	byShard [][]int32          // for each shard of the route, the positions of its entries
-	keyedIn configserver.Epoch // the epoch for which the entries' keys were made
+	entries  []entry
+	ordered  bool
+	byShard  [][]int32          // for each shard of the route, the positions of its entries
+	keyedIn  configserver.Epoch // the epoch for which the entries' keys were made
+	validate definition.Check
 }
 
 func (c *Collection) insert(entries []entry, ordered bool) (InsertManyResult, error) {
@@ -92,6 +94,7 @@ func (b *batch) check(from, to int) {
 }
 
 func (b *batch) run() error {
+	b.admit()
 	if !slices.ContainsFunc(b.attempted(), func(e entry) bool { return e.err == nil }) {
 		return b.failures()
 	}
@@ -113,6 +116,7 @@ func (b *batch) run() error {
 	for i, conn := range b.conns {
 		if written := b.op.Route.Work[i].Written; written > 0 {
 			conn.part.Activity.Inserts += int64(written)
+			conn.part.Trim(b.collectionOptions().Cap)
 			if err := b.router.deployment.Wrote(b.op.Namespace, conn.part); err != nil {
 				b.op.Route.Work[i].Written = 0
 				return err
@@ -178,6 +182,9 @@ func (b *batch) locate(from, to int) {
 		if e.err == nil {
 			newID := func() bson.RawValue { return objectID(b.env.Now, b.router.nextID+uint64(i)) }
 			e.doc, e.err = update.AsStored(e.doc, b.env, newID)
+		}
+		if e.err == nil { // before any is written, so that an ordered batch stops here on every shard
+			e.err = b.validate.Run(nil, e.doc)
 		}
 		if e.err != nil {
 			continue

@@ -41,10 +41,11 @@ func (o output) UniqueKey(on []string) ([]string, error) {
 	wanted := slices.Sorted(slices.Values(on))
 	isUniqueOn := func(index store.IndexSpec) bool {
 		fields := slices.Sorted(slices.Values(rawbson.Names(index.Key)))
-		return index.Unique && len(index.PartialFilter) == 0 && slices.Equal(fields, wanted)
+		return index.Unique && len(index.PartialFilter) == 0 && slices.Equal(fields, wanted) &&
+			index.Collator().Equal(o.outer.env.Collator)
 	}
-	// An index has no collation of its own, so under another, two values that it tells apart could both match.
-	if o.outer.env.Collator != nil || !slices.ContainsFunc(indexes, isUniqueOn) {
+	// Under another collation than the index's, two values that it tells apart could both match.
+	if !slices.ContainsFunc(indexes, isUniqueOn) {
 		return nil, mongoerr.New(codeMergeKeyNotUnique, "$merge needs a unique index of %s on just %q", o.ns, on)
 	}
 	return on, nil
@@ -90,6 +91,10 @@ func (o output) Overwrite(docs []bson.Raw) error {
 		return nil
 	}
 	q := o.newRequest(Operation{Namespace: o.ns, Command: Insert})
+	validate, err := q.admitWrite(false)
+	if err != nil {
+		return err
+	}
 	for i, doc := range docs {
 		err := rawbson.Validate(doc)
 		if err == nil {
@@ -97,6 +102,9 @@ func (o output) Overwrite(docs []bson.Raw) error {
 		}
 		if err == nil {
 			docs[i], err = update.AsStored(doc, q.env, func() bson.RawValue { return objectID(q.env.Now, q.router.nextID) })
+		}
+		if err == nil {
+			err = validate.Run(nil, docs[i])
 		}
 		if err != nil {
 			return err

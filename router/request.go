@@ -13,7 +13,6 @@ import (
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/parallel"
-	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/replicaset"
@@ -93,10 +92,8 @@ func (q *request) begin() (err error) {
 		d.Shards.Oplog.Tick() // so that each write's $currentDate has a timestamp of its own
 	}
 	q.ownEnv = expr.Env{Now: now, ClusterTime: d.Shards.Oplog.Now(), Random: q.router.random, Version: d.Release.Major}
-	if q.op.Collation != nil {
-		if q.ownEnv.Collator, err = collation.Parse(q.op.Collation); err != nil {
-			return err
-		}
+	if q.ownEnv.Collator, err = q.collator(); err != nil {
+		return err
 	}
 	q.env, err = q.ownEnv.Let(q.op.Let, nil)
 	return err

@@ -116,6 +116,8 @@ type CallOptions struct {
 	MaxTime time.Duration
 	// ReadPreference lets reads go to secondaries. The default is Primary.
 	ReadPreference ReadPreference
+	// BypassValidation writes documents that the collection's validator would refuse.
+	BypassValidation bool
 	// Application and Comment are passed on in each [Operation].
 	Application, Comment string
 }

@@ -59,6 +59,9 @@ func (s *statement) finish() WriteResult {
 }
 
 func (s *statement) compile() (err error) {
+	if s.write.Check, err = s.admitWrite(!s.op.updates()); err != nil {
+		return err
+	}
 	if s.write.Query, err = s.compileQuery(); err != nil {
 		return err
 	}
@@ -281,6 +284,9 @@ func (s *statement) insertUpsert() error {
 		return err
 	}
 	s.router.nextID++
+	if err := s.write.Check.Run(nil, doc); err != nil {
+		return err
+	}
 	targeted := len(s.conns) == 1
 	if !targeted { // the router places the document itself, as it does an insert
 		if _, err := s.placement.Table.Pattern().AppendKey(nil, doc); err != nil {
@@ -300,6 +306,7 @@ func (s *statement) insertUpsert() error {
 		return err
 	}
 	s.op.Route.Work[position].Written++
+	s.conns[position].part.Trim(s.collectionOptions().Cap)
 	s.after = doc
 	s.result.UpsertedID = idOf(doc)
 	return nil

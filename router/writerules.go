@@ -53,7 +53,7 @@ func (s *statement) checkTargeting() error {
 		return lacks(mongoerr.ShardKeyNotFound, "findAndModify", "")
 	case s.op.Command == Update && s.write.Update != nil && s.write.Update.IsReplacement():
 		return s.byReplacement()
-	case fixesID(s.filter):
+	case s.namesID():
 		return nil
 	case s.op.Command == Delete:
 		return lacks(mongoerr.ShardKeyNotFound, "a single delete", " or on _id")
@@ -91,7 +91,7 @@ func (s *statement) broadcast() {
 // writesOnEveryShard reports whether each shard acts on its own matches. A single write by _id
 // is sent so on the belief that _id is unique, and changes every copy if it is not.
 func (s *statement) writesOnEveryShard() bool {
-	return s.op.Multi || s.op.Command != FindAndModify && !s.op.Upsert && fixesID(s.filter)
+	return s.op.Multi || s.op.Command != FindAndModify && !s.op.Upsert && s.namesID()
 }
 
 // checkKeyChange holds the rules for an update that changes a document's shard key.

@@ -5,13 +5,6 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 )
 
-func create(r *request) action {
-	readSimpleCollation(&r.Reader)
-	r.RefuseIfSet("capped")
-	r.Ignore("idIndex") // mongorestore repeats the index that every collection has
-	return okOnly(r.collection().Create)
-}
-
 func (r *request) refuseInternal() {
 	if configserver.IsInternal(r.database) {
 		r.Fail(mongoerr.Unsupported("%s in the %s database", r.Owner, r.database))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/deployment"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/store"
@@ -33,27 +34,63 @@ func (r *request) matching(filter bson.Raw, list func() ([]bson.Raw, error)) ([]
 	return compiled.Select(docs)
 }
 
+// A catalogEntry is a collection or a view, as listCollections shows it.
+type catalogEntry struct {
+	definition.Definition
+	name string
+	id   configserver.Epoch // 0 for a view, and for MongoDB's own collections
+}
+
+func (e catalogEntry) document(nameOnly bool) bson.Raw {
+	kind := "collection"
+	if e.View != nil {
+		kind = "view"
+	}
+	o := object{}.Text("name", e.name).Text("type", kind)
+	if nameOnly {
+		return o.Raw()
+	}
+	info := object{}.Flag("readOnly", e.View != nil)
+	if e.id != 0 {
+		info = info.Value("uuid", configserver.UUID(e.id).Value())
+	}
+	o = o.Document("options", e.Document()).Object("info", info)
+	if e.View != nil {
+		return o.Raw()
+	}
+	idIndex := store.IDIndex
+	idIndex.Collation = e.Options.Collator.Spec()
+	return o.Document("idIndex", idIndex.Document()).Raw()
+}
+
+func (r *request) catalogEntries() (entries []catalogEntry) {
+	if r.database == "config" {
+		for _, name := range deployment.ConfigCollections {
+			entries = append(entries, catalogEntry{name: name})
+		}
+	}
+	config := r.deployment.Config
+	for _, col := range config.CollectionsOf(r.database) {
+		entries = append(entries, catalogEntry{definition.Definition{Options: col.Options}, col.Namespace.Collection(), col.ID})
+	}
+	views := config.ViewsOf(r.database)
+	if len(views) > 0 {
+		entries = append(entries, catalogEntry{name: configserver.ViewsCollection})
+	}
+	for _, ns := range views {
+		entries = append(entries, catalogEntry{Definition: definition.Definition{View: config.View(ns)}, name: ns.Collection()})
+	}
+	return entries
+}
+
 func listCollections(r *request) action {
 	filter := r.Document("filter")
 	nameOnly := r.Flag("nameOnly")
 	b := r.cursorOption()
 	r.Ignore("authorizedCollections")
-	describe := func(name string, info object) bson.Raw {
-		o := object{}.Text("name", name).Text("type", "collection")
-		if !nameOnly {
-			o = o.Object("options", nil).Object("info", info).Document("idIndex", store.IDIndex.Document())
-		}
-		return o.Raw()
-	}
 	all := func() (docs []bson.Raw, _ error) {
-		if r.database == "config" {
-			for _, name := range deployment.ConfigCollections {
-				docs = append(docs, describe(name, object{}.Flag("readOnly", false)))
-			}
-		}
-		for _, col := range r.deployment.Config.CollectionsOf(r.database) {
-			info := object{}.Flag("readOnly", false).Value("uuid", configserver.UUID(col.ID).Value())
-			docs = append(docs, describe(col.Namespace.Collection(), info))
+		for _, entry := range r.catalogEntries() {
+			docs = append(docs, entry.document(nameOnly))
 		}
 		return docs, nil
 	}

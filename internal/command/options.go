@@ -4,6 +4,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/fields"
+	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -28,15 +29,22 @@ func readHint(f *fields.Reader) any {
 	return bson.Raw(v.Value)
 }
 
-// readSimpleCollation accepts the collation that compares bytes, which is the only one there is.
-func readSimpleCollation(f *fields.Reader) {
+// readSimpleCollation accepts only the collation that compares bytes, as a shard key does, and reports whether it was given.
+func readSimpleCollation(f *fields.Reader) bool {
 	collation := f.Document("collation")
-	if isEmpty(collation) {
-		return
+	if collation == nil {
+		return false
 	}
-	if locale, _ := rawbson.Lookup(collation, "locale").StringValueOK(); locale != "simple" {
-		f.Refuse("collation")
+	if locale, _ := rawbson.Lookup(collation, "locale").StringValueOK(); locale != "simple" && !isEmpty(collation) {
+		f.Failf(mongoerr.BadValue, `a shard key compares strings by their bytes, so its collation is {locale: "simple"}`)
 	}
+	return !isEmpty(collation)
+}
+
+// readBypass reads what a write may pass over.
+func (r *request) readBypass() {
+	r.call.BypassValidation = r.Flag("bypassDocumentValidation")
+	r.Ignore("bypassEmptyTsReplacement")
 }
 
 func isEmpty(doc bson.Raw) bool { return doc == nil || len(rawbson.Body(doc)) == 0 }

@@ -80,7 +80,7 @@ func aggregate(r *request) statement {
 	o := router.ReadOptions{
 		Hint: readHint(&r.Reader), Collation: r.Optional("collation"), Let: r.Optional("let"), AllowDiskUse: r.Flag("allowDiskUse"),
 	}
-	r.Ignore("bypassDocumentValidation")
+	r.readBypass()
 	s := statement{Operation: router.Operation{Namespace: ns, Command: router.Aggregate}}
 	if len(stages) > 0 {
 		s.Filter, _ = rawbson.Lookup(stages[0], "$match").DocumentOK()

@@ -58,8 +58,8 @@ func shardCollection(r *request) action {
 	o := cluster.ShardOptions{
 		Unique: r.Flag("unique"), InitialChunks: r.Size("numInitialChunks"),
 		PresplitHashedZones: r.Flag("presplitHashedZones"),
+		SimpleCollation:     readSimpleCollation(&r.Reader),
 	}
-	readSimpleCollation(&r.Reader)
 	return func() (object, error) {
 		if err := r.deployment.ChangeMetadata(func() error { return r.deployment.CheckShardingEnabled(cluster.Namespace(ns)) }); err != nil {
 			return nil, err

@@ -34,6 +34,7 @@ func dbStats(r *request) action {
 	r.RefuseIfSet("freeStorage")
 	return r.looking(func() (object, error) {
 		collections := r.deployment.Config.CollectionsOf(r.database)
+		views := len(r.deployment.Config.ViewsOf(r.database))
 		var size chunk.Size
 		indexes := 0
 		for _, col := range collections {
@@ -46,8 +47,8 @@ func dbStats(r *request) action {
 		}
 		return object{}.
 			Text("db", r.database).
-			Count("collections", len(collections)).
-			Count("views", 0).
+			Count("collections", len(collections)+min(views, 1)). // system.views is one
+			Count("views", views).
 			Number("objects", size.Documents).
 			Number("avgObjSize", size.Bytes/max(size.Documents, 1)).
 			Number("dataSize", size.Bytes/scale).

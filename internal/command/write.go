@@ -12,7 +12,7 @@ import (
 
 // unordered reads the fields that the three batch commands share.
 func (r *request) unordered() bool {
-	r.Ignore("bypassDocumentValidation", "bypassEmptyTsReplacement") // there are no validators, and values are stored as sent
+	r.readBypass()
 	return !r.FlagOrTrue("ordered")
 }
 
@@ -150,7 +150,7 @@ func findAndModify(r *request) statement {
 		ArrayFilters: arrayFilters, Collation: r.Optional("collation"), Let: r.Optional("let"),
 		Upsert: r.Flag("upsert"), ReturnNew: r.Flag("new"), NotRetryable: !r.isRetryable,
 	}
-	r.Ignore("bypassDocumentValidation", "bypassEmptyTsReplacement")
+	r.readBypass()
 	if removes == (change != nil) {
 		r.Failf(mongoerr.FailedToParse, "%s takes either update or remove: true", r.Owner)
 	}

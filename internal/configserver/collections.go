@@ -1,12 +1,14 @@
 package configserver
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -26,7 +28,7 @@ type Collection struct {
 	// Table is nil while it is unsharded.
 	Table    *chunk.Table
 	Unique   bool
-	Options  CollectionOptions
+	Options  definition.Options
 	Settings CollectionSettings
 	Totals   Totals
 
@@ -121,6 +123,9 @@ func (s *Server) Existing(ns chunk.Namespace) (*Collection, error) {
 	if col := s.collections[ns]; col != nil {
 		return col, nil
 	}
+	if err := s.RefuseView(ns); err != nil {
+		return nil, err
+	}
 	return nil, mongoerr.New(mongoerr.NamespaceNotFound, "there is no collection named %q", ns)
 }
 
@@ -158,6 +163,9 @@ func (s *Server) CheckNewCollection(ns chunk.Namespace) error {
 		return err
 	}
 	if err := s.CheckDatabaseName(ns.Database()); err != nil {
+		return err
+	}
+	if err := s.RefuseView(ns); err != nil {
 		return err
 	}
 	if IsReserved(ns) {
@@ -218,6 +226,6 @@ func (s *Server) startEpoch(col *Collection, table *chunk.Table, e Event) {
 	e.Namespace = col.Namespace
 	e.Key = table.Pattern()
 	e.Chunks = slices.Collect(table.All())
-	e.Reason = ByHand
+	e.Reason = cmp.Or(e.Reason, ByHand)
 	s.Log(e)
 }

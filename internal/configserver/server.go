@@ -12,6 +12,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/release"
 	"github.com/shardarium/shardarium/internal/replicaset"
@@ -38,6 +39,7 @@ type Server struct {
 	shardsAdded int                  // numbers the next shard
 	databases   map[string]*database // by their names in lower case, since two cannot differ only in case
 	collections map[chunk.Namespace]*Collection
+	views       map[chunk.Namespace]*definition.View
 	zones       map[string]map[chunk.Namespace]*chunk.Zones // by database; a collection need not exist
 	lastEpoch   Epoch
 
@@ -91,6 +93,7 @@ func (s *Server) Clone(clock *timeline.Timeline) *Server {
 	for ns, col := range s.collections {
 		clone.collections[ns] = col.clone()
 	}
+	clone.views = maps.Clone(s.views)
 	clone.zones = make(map[string]map[chunk.Namespace]*chunk.Zones, len(s.zones))
 	for _, ofDatabase := range s.zones {
 		for ns, zones := range ofDatabase {

@@ -99,7 +99,7 @@ func (s *Server) collectionDocument(col *Collection) bson.Raw {
 	doc := configdb.Collection{
 		Namespace: string(col.Namespace), Epoch: ObjectID(uint64(col.Epoch)), LastMod: col.Created,
 		Timestamp: bson.Timestamp{T: uint32(col.Created.Unix()), I: uint32(col.Epoch)}, UUID: UUID(col.ID),
-		Key: col.Key().Document(), Unique: col.Unique,
+		Key: col.Key().Document(), Unique: col.Unique, DefaultCollation: col.Options.Collator.Spec(),
 		NoBalance: col.Settings.NoBalance, MaxChunkSizeBytes: col.Settings.ChunkSize,
 	}
 	if col.Settings.NoAutoMerge {

@@ -3,23 +3,24 @@ package deployment
 import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/oplog"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/shard"
-	"github.com/shardarium/shardarium/internal/store"
 )
 
 // A draft is a collection that may not exist yet. A command works on its part first, and commits it
 // only if all goes well, so that a refusal leaves nothing behind.
 type draft struct {
-	record *configserver.Collection // nil if it is new
-	home   *shard.Collection        // its part on the shard that holds it, or that has its lowest chunk
+	record  *configserver.Collection // nil if it is new
+	home    *shard.Collection        // its part on the shard that holds it, or that has its lowest chunk
+	options definition.Options
 }
 
 func (d *Deployment) draft(ns chunk.Namespace) (draft, error) {
 	if col := d.Config.Collection(ns); col != nil {
-		return draft{col, d.Shards.On(col.FirstOwner(), ns)}, nil
+		return draft{col, d.Shards.On(col.FirstOwner(), ns), col.Options}, nil
 	}
 	if err := d.Config.CheckNewCollection(ns); err != nil {
 		return draft{}, err
@@ -34,7 +35,9 @@ func (d *Deployment) commit(ns chunk.Namespace, dr draft) *configserver.Collecti
 	}
 	d.Shards.Install(dr.home)
 	col := d.Config.CreateCollection(ns, dr.home.Shard())
-	d.LogChange(oplog.Create, shard.SubjectOf(col), rawbson.Object{}.Document("idIndex", store.IDIndex.Document()))
+	d.Config.SetOptions(col, dr.options)
+	description := rawbson.Object(rawbson.Body(definition.Definition{Options: dr.options}.Document()))
+	d.LogChange(oplog.Create, shard.SubjectOf(col), description.Document("idIndex", dr.home.Data().Indexes()[0].Document()))
 	return col
 }
 
@@ -76,10 +79,16 @@ func (d *Deployment) Drop(ns chunk.Namespace) error {
 }
 
 func (d *Deployment) drop(ns chunk.Namespace) {
-	d.Migrations.AbortAll(ns, mongoerr.ConflictingOperationInProgress, "the collection was dropped")
 	if col := d.Config.Collection(ns); col != nil {
 		d.LogChange(oplog.Drop, shard.SubjectOf(col), nil)
 	}
+	d.dropViews(ns)
+	d.remove(ns)
+}
+
+// remove is drop for a collection whose end change streams learn of in another way.
+func (d *Deployment) remove(ns chunk.Namespace) {
+	d.Migrations.AbortAll(ns, mongoerr.ConflictingOperationInProgress, "the collection was dropped")
 	d.Shards.Drop(ns)
 	d.Config.DropCollection(ns)
 	delete(d.lastPlans, ns)
@@ -96,6 +105,7 @@ func (d *Deployment) DropDatabase(database string) error {
 	for _, col := range collections {
 		d.drop(col.Namespace)
 	}
+	d.dropViews(chunk.Namespace(database + "." + configserver.ViewsCollection))
 	if _, exists := d.Config.Database(database); exists {
 		d.LogChange(oplog.DropDatabase, oplog.Subject{Namespace: chunk.Namespace(database)}, nil)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/store"
@@ -44,7 +45,7 @@ func (d *Deployment) CreateIndexes(ns chunk.Namespace, specs []store.IndexSpec) 
 	if err != nil {
 		return IndexChanges{}, err
 	}
-	if specs, err = d.completeIndexes(specs, dr.home); err != nil {
+	if specs, err = d.completeIndexes(specs, dr.options); err != nil {
 		return IndexChanges{}, err
 	}
 	defer d.watchExpiry(ns)
@@ -59,14 +60,16 @@ func (d *Deployment) CreateIndexes(ns chunk.Namespace, specs []store.IndexSpec) 
 }
 
 // completeIndexes gives specs the collection's default collation, and refuses those that the release does not have.
-func (d *Deployment) completeIndexes(specs []store.IndexSpec, part *shard.Collection) (complete []store.IndexSpec, err error) {
-	byDefault := part.Data().Indexes()[0].Collator()
+func (d *Deployment) completeIndexes(specs []store.IndexSpec, o definition.Options) (complete []store.IndexSpec, err error) {
 	for _, spec := range specs {
 		if spec.Kind() == store.WildcardIndex && !d.Release.CompoundWildcards && !spec.IsOneAscendingField() {
 			return nil, mongoerr.New(mongoerr.CannotCreateIndex,
 				"on MongoDB %s, a wildcard index has one field, which ascends", d.Release.Name)
 		}
-		if spec, err = spec.InCollection(byDefault); err != nil {
+		if spec.ExpireAfterSeconds != nil && o.Cap.IsSet() && d.Release.CappedRefusesTTL {
+			return nil, mongoerr.New(mongoerr.CannotCreateIndex, "on MongoDB %s, a capped collection has no TTL index", d.Release.Name)
+		}
+		if spec, err = spec.InCollection(o.Collator); err != nil {
 			return nil, err
 		}
 		complete = append(complete, spec)
@@ -80,18 +83,22 @@ func (d *Deployment) DropIndexes(ns chunk.Namespace, choices ...shard.IndexChoic
 	if err != nil {
 		return IndexChanges{}, err
 	}
-	var protected shardkey.Pattern
-	if d.Release.KeepsKeyIndex && col.IsSharded() && col.Key().HashedField() < 0 {
-		protected = col.Key()
-	}
 	return d.changeIndexes(col, func(part *shard.Collection) error {
 		for _, choice := range choices {
-			if err := part.DropIndex(choice, protected); err != nil {
+			if err := part.DropIndex(choice, d.protectedKey(col)); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// protectedKey returns the shard key if its last index can be neither dropped nor hidden, and otherwise the zero Pattern.
+func (d *Deployment) protectedKey(col *configserver.Collection) shardkey.Pattern {
+	if d.Release.KeepsKeyIndex && col.IsSharded() && col.Key().HashedField() < 0 {
+		return col.Key()
+	}
+	return shardkey.Pattern{}
 }
 
 func (d *Deployment) changeIndexes(col *configserver.Collection, alter func(*shard.Collection) error) (IndexChanges, error) {
@@ -121,6 +128,9 @@ func changeIndexesOn(part *shard.Collection, alter func(*shard.Collection) error
 
 // Indexes lists those of the shard with the collection's lowest chunk, as listIndexes does.
 func (d *Deployment) Indexes(ns chunk.Namespace) ([]store.IndexSpec, error) {
+	if ns.Collection() == configserver.ViewsCollection && len(d.Config.ViewsOf(ns.Database())) > 0 {
+		return []store.IndexSpec{store.IDIndex}, nil
+	}
 	col, err := d.Config.Existing(ns)
 	if err != nil {
 		return nil, err

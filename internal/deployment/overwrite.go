@@ -21,6 +21,10 @@ func (d *Deployment) Overwrite(ns chunk.Namespace, docs []bson.Raw) (chunk.Shard
 	if dr.record != nil && dr.record.Placement().Table != nil {
 		return "", mongoerr.New(mongoerr.IllegalOperation, "%s was sharded while it was being replaced", ns)
 	}
+	if dr.options.Cap.IsSet() {
+		const codeCapped mongoerr.Code = 17152
+		return "", mongoerr.New(codeCapped, "$out cannot replace %s, which is capped", ns)
+	}
 	if err := d.Shards.Writable(home); err != nil {
 		return "", err
 	}

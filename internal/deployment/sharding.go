@@ -5,6 +5,7 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/migration"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/oplog"
@@ -19,6 +20,7 @@ type ShardOptions struct {
 	Unique              bool
 	InitialChunks       int
 	PresplitHashedZones bool
+	SimpleCollation     bool
 }
 
 // MongoDB's limit on the chunks that a collection starts with.
@@ -52,6 +54,9 @@ func (d *Deployment) ShardCollection(ns chunk.Namespace, key shardkey.Pattern, o
 	if err := d.checkShardOptions(key, o); err != nil {
 		return err
 	}
+	if err := checkShardable(ns, dr.options, key, o); err != nil {
+		return err
+	}
 	if col := dr.record; col != nil {
 		if err := d.OwnersWritable(col); err != nil {
 			return err
@@ -73,6 +78,21 @@ func (d *Deployment) ShardCollection(ns chunk.Namespace, key shardkey.Pattern, o
 	d.Config.ShardCollection(col, table, o.Unique)
 	d.LogChange(oplog.ShardCollection, shard.SubjectOf(col), rawbson.Object{}.Document("shardKey", key.Document()).Flag("unique", o.Unique))
 	d.Shards.Refresh(ns)
+	return nil
+}
+
+// checkShardable refuses a collection for its options. A shard key always compares strings by their bytes.
+func checkShardable(ns chunk.Namespace, options definition.Options, key shardkey.Pattern, o ShardOptions) error {
+	switch {
+	case options.Cap.IsSet():
+		return invalid("%s is capped, so it cannot be sharded", ns)
+	case options.Collator == nil:
+		return nil
+	case !o.SimpleCollation:
+		return mongoerr.New(mongoerr.BadValue, `%s has a default collation, so shard it with collation: {locale: "simple"}`, ns)
+	case store.IDIndex.SameKey(key.Document()):
+		return mongoerr.New(mongoerr.BadValue, "the _id index of %s has a collation, so it cannot serve a shard key", ns)
+	}
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/fields"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -17,6 +18,7 @@ type Holding struct {
 	Owned, Orphans chunk.Size
 	Chunks         int
 	Indexes        []store.IndexSpec
+	Cap            definition.Cap
 }
 
 // Holdings asks the shards that own some of a collection, or have orphans of it, for their sizes.
@@ -34,6 +36,7 @@ func (d *Deployment) Holdings(ns chunk.Namespace) ([]Holding, error) {
 	var holdings []Holding
 	for _, part := range d.Shards.Holders(ns) {
 		h := Holding{Shard: part.Shard(), Owned: part.Owned(), Orphans: part.Orphans(), Indexes: part.Data().Indexes()}
+		h.Cap = col.Options.Cap
 		if col.IsSharded() {
 			h.Chunks = col.Table.CountOn(h.Shard)
 		}
@@ -63,13 +66,12 @@ func StorageStats(scale int64, holdings ...Holding) rawbson.Object {
 	for _, index := range holdings[0].Indexes {
 		indexSizes = indexSizes.Count(index.Name, 0)
 	}
-	return rawbson.Object{}.
+	return holdings[0].Cap.Stats(scale).
 		Number("size", size.Bytes/scale).
 		Number("count", size.Documents).
 		Number("avgObjSize", size.Bytes/max(size.Documents, 1)).
 		Number("numOrphanDocs", orphans).
 		Number("storageSize", size.Bytes/scale).
-		Flag("capped", false).
 		Count("nindexes", len(holdings[0].Indexes)).
 		Count("totalIndexSize", 0).
 		Object("indexSizes", indexSizes).

@@ -50,11 +50,14 @@ const (
 	CommandNotSupported             Code = 115
 	ConflictingOperationInProgress  Code = 117
 	NamespaceNotSharded             Code = 118
+	DocumentValidationFailure       Code = 121
 	FailedToSatisfyReadPreference   Code = 133
 	ExceededMemoryLimit             Code = 146
 	ChunkTooBig                     Code = 153
 	DurationOverflow                Code = 159
 	ZoneStillInUse                  Code = 163
+	CommandNotSupportedOnView       Code = 166
+	OptionNotSupportedOnView        Code = 167
 	InvalidPipelineOperator         Code = 168
 	CannotIndexParallelArrays       Code = 171
 	QueryPlanKilled                 Code = 175
@@ -116,11 +119,14 @@ var names = map[Code]string{
 	CommandNotSupported:             "CommandNotSupported",
 	ConflictingOperationInProgress:  "ConflictingOperationInProgress",
 	NamespaceNotSharded:             "NamespaceNotSharded",
+	DocumentValidationFailure:       "DocumentValidationFailure",
 	FailedToSatisfyReadPreference:   "FailedToSatisfyReadPreference",
 	ExceededMemoryLimit:             "ExceededMemoryLimit",
 	ChunkTooBig:                     "ChunkTooBig",
 	DurationOverflow:                "DurationOverflow",
 	ZoneStillInUse:                  "ZoneStillInUse",
+	CommandNotSupportedOnView:       "CommandNotSupportedOnView",
+	OptionNotSupportedOnView:        "OptionNotSupportedOnView",
 	InvalidPipelineOperator:         "InvalidPipelineOperator",
 	CannotIndexParallelArrays:       "CannotIndexParallelArrays",
 	QueryPlanKilled:                 "QueryPlanKilled",

@@ -64,6 +64,9 @@ func (set *Set) NewCollection(id chunk.ShardID, ns chunk.Namespace) *Collection 
 	} else {
 		c.data = stored{store.New()}
 	}
+	if record := set.config.Collection(ns); record != nil {
+		c.Collate(record.Options.Collator)
+	}
 	return c
 }
 

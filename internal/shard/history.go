@@ -10,7 +10,9 @@ import (
 
 // SubjectOf describes a collection for the oplog.
 func SubjectOf(record *configserver.Collection) oplog.Subject {
-	return oplog.Subject{Namespace: record.Namespace, ID: uint64(record.ID), Key: record.Key()}
+	return oplog.Subject{
+		Namespace: record.Namespace, ID: uint64(record.ID), Key: record.Key(), KeepsImages: record.Options.PreAndPostImages,
+	}
 }
 
 // log records a change to a document. change is the update that made it, if one did.
@@ -19,7 +21,7 @@ func (c *Collection) log(before, after bson.Raw, change *update.Update) {
 		return
 	}
 	record := c.set.config.Collection(c.ns)
-	if c.subject == nil || c.subjectEpoch != record.Epoch {
+	if c.subject == nil || c.subjectEpoch != record.Epoch || c.subject.KeepsImages != record.Options.PreAndPostImages {
 		c.subject = new(SubjectOf(record))
 		c.subjectEpoch = record.Epoch
 	}

@@ -99,10 +99,9 @@ func (c *Collection) findIndex(choice IndexChoice) (int, error) {
 // DropIndex removes an index. Unless protected is the zero Pattern, one that supports that key must stay.
 func (c *Collection) DropIndex(choice IndexChoice, protected shardkey.Pattern) error {
 	indexes := c.data.Indexes()
-	needed := func(index store.IndexSpec) bool { return !protected.IsZero() && c.supports(index, protected) }
 	if choice.Name == "*" {
 		for _, index := range indexes[1:] {
-			if !needed(index) {
+			if protected.IsZero() || !c.supports(index, protected) {
 				c.data.DropIndex(index.Name)
 			}
 		}
@@ -114,11 +113,18 @@ func (c *Collection) DropIndex(choice IndexChoice, protected shardkey.Pattern) e
 		return err
 	case i == 0:
 		return mongoerr.New(mongoerr.InvalidOptions, "the index on _id cannot be dropped")
-	case needed(indexes[i]) && !slices.ContainsFunc(slices.Concat(indexes[:i], indexes[i+1:]), needed):
+	case c.isLastToSupport(i, protected):
 		return mongoerr.New(mongoerr.CannotDropShardKeyIndex, "%s is the only index that supports the shard key; create another first", indexes[i].Name)
 	}
 	c.data.DropIndex(indexes[i].Name)
 	return nil
+}
+
+// isLastToSupport reports whether the index at a position is the only one that supports a key, which may be the zero Pattern.
+func (c *Collection) isLastToSupport(i int, key shardkey.Pattern) bool {
+	indexes := c.data.Indexes()
+	supports := func(index store.IndexSpec) bool { return !key.IsZero() && c.supports(index, key) }
+	return supports(indexes[i]) && !slices.ContainsFunc(slices.Concat(indexes[:i], indexes[i+1:]), supports)
 }
 
 // supports reports whether an index can serve a shard key: it begins with the key,

@@ -9,6 +9,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/sorting"
@@ -26,6 +27,8 @@ type Write struct {
 	Update *update.Update
 	// KeyChange, if set, is the refusal of an update that changes a shard key.
 	KeyChange func() error
+	// Check, if set, may refuse what an update makes of a document.
+	Check definition.Check
 	// TouchOrphans writes the orphans that match too, as a broadcast does on 5.0.
 	TouchOrphans bool
 	// DryRun finds the documents and changes nothing. Explain adds the plan to the result.
@@ -125,6 +128,9 @@ func (c *Collection) writeOne(w *Write, m store.Match, done *Written) (err error
 		return err
 	}
 	if w.Update.Modifies(m.Doc, done.After) {
+		if err := w.Check.Run(m.Doc, done.After); err != nil {
+			return err
+		}
 		if done.Moves, err = c.leavesShard(w, m.Doc, done.After); err != nil || done.Moves {
 			return err
 		}

@@ -34,6 +34,12 @@ func (c *Collection) All() iter.Seq2[RecordID, bson.Raw] {
 	}
 }
 
+// Oldest returns the first document of a collection that has some.
+func (c *Collection) Oldest() Match {
+	id := RecordID(c.firstLive)
+	return Match{id, c.record(id).document()}
+}
+
 const (
 	smallestSlab = 256
 	largestSlab  = 256 << 10

@@ -52,6 +52,7 @@ type Collection struct {
 	Unique    bool           `bson:"unique"`
 	NoBalance bool           `bson:"noBalance"`
 
+	DefaultCollation bson.Raw `bson:"defaultCollation,omitempty"`
 	// Unsplittable marks, on 8.0, an unsharded collection that was moved or unsharded. It has one chunk.
 	Unsplittable bool `bson:"unsplittable,omitempty"`
 	// PermitMigrations is false after setAllowMigrations has barred them.

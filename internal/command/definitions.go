@@ -1,0 +1,65 @@
+package command
+
+import (
+	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/definition"
+	"github.com/shardarium/shardarium/internal/deployment"
+)
+
+func create(r *request) action {
+	ns := r.namespace()
+	wanted := definition.Read(&r.Reader, r.release)
+	return okOnly(func() error {
+		return r.deployment.Change(func() error { return r.deployment.Define(ns, wanted) })
+	})
+}
+
+func collMod(r *request) action {
+	r.refuseInternal()
+	ns := r.namespace()
+	change := definition.ReadChange(&r.Reader, r.release)
+	return func() (reply object, err error) {
+		var done deployment.Modified
+		err = r.deployment.ChangeMetadata(func() error {
+			done, err = r.deployment.Modify(ns, change)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		r.wroteOn = done.Shards
+		if r.release.CollModRepliesOnce || !done.Sharded && r.release.CollModRepeatsUnsharded {
+			reply = describeAlteration(done, change.Index)
+		}
+		if r.release.CollModRepliesOnce {
+			return reply, nil
+		}
+		var raw object
+		for _, id := range done.Shards {
+			raw = raw.Object(configserver.ShardHost(id), describeAlteration(done, change.Index).Double("ok", 1))
+		}
+		return reply.Object("raw", raw), nil
+	}
+}
+
+func describeAlteration(done deployment.Modified, change *definition.IndexChange) (reply object) {
+	if change != nil && change.ExpireAfterSeconds != nil {
+		if old := done.Before.ExpireAfterSeconds; old != nil {
+			reply = reply.Long("expireAfterSeconds_old", int64(*old))
+		}
+		reply = reply.Long("expireAfterSeconds_new", int64(*change.ExpireAfterSeconds))
+	}
+	if done.Before.Hidden != done.After.Hidden {
+		reply = reply.Flag("hidden_old", done.Before.Hidden).Flag("hidden_new", done.After.Hidden)
+	}
+	return reply
+}
+
+func renameCollection(r *request) action {
+	r.Require("to")
+	from, to := r.subject(), r.Text("to")
+	o := cluster.RenameOptions{DropTarget: r.Flag("dropTarget")}
+	r.Ignore("stayTemp")
+	return okOnly(func() error { return r.cluster.RenameCollection(from, to, o) })
+}
