@@ -110,12 +110,7 @@ func (s *study) candidates() ([]*Candidate, error) {
 // try fills in a candidate's figures, simulation and verdict.
 func (s *study) try(ctx context.Context, c *Candidate, progress func(done, total int64)) {
 	defer c.judge()
-	census, arrayErr := keystats.Take(c.Key, s.docs)
-	if arrayErr == nil {
-		s.measure(c, census)
-	} else {
-		_, arrayErr = keystats.Take(c.Key, s.Data.Docs) // the user counts documents in the file's order
-	}
+	arrayErr := s.measure(c)
 	if c.Findings = s.obstacles(c.Key, s.located(arrayErr)); len(c.Findings) > 0 {
 		return
 	}
@@ -129,13 +124,22 @@ func (s *study) try(ctx context.Context, c *Candidate, progress func(done, total
 	s.examine(c)
 }
 
-func (s *study) measure(c *Candidate, census *keystats.Census) {
+// measure fills in analyzeShardKey's figures. It fails if the key meets an array.
+func (s *study) measure(c *Candidate) error {
+	// A census takes much memory and uses every core, so one at a time is enough.
+	s.measuring.Lock()
+	defer s.measuring.Unlock()
+	census, err := keystats.Take(c.Key, s.docs)
+	if err != nil {
+		_, err = keystats.Take(c.Key, s.Data.Docs) // the user counts documents in the file's order
+		return err
+	}
 	figures, whole := census.Characteristics(), s.prepared.Whole
 	figures.NumDocsTotal, figures.AvgDocSizeBytes = whole.Documents, whole.Bytes/whole.Documents
 	figures.IsUnique = slices.ContainsFunc(s.indexes, func(index store.IndexSpec) bool { return keystats.MakesUnique(index, c.Key) })
 	c.KeyCharacteristics = &figures
 	if len(s.statements) == 0 {
-		return
+		return nil
 	}
 	reads, writes := census.Distributions(s.statements)
 	if s.reads > 0 {
@@ -144,6 +148,7 @@ func (s *study) measure(c *Candidate, census *keystats.Census) {
 	if s.writes > 0 {
 		c.WriteDistribution = &writes
 	}
+	return nil
 }
 
 // A meter adds up the progress of jobs that run side by side.

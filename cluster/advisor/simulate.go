@@ -35,7 +35,7 @@ func (s *study) simulation(c *Candidate, data *workload.Prepared) workload.Simul
 func (s *study) simulate(ctx context.Context, c *Candidate, progress func(done, total int64)) {
 	run := func(data *workload.Prepared) (*workload.Outcome, error) {
 		simulation := s.simulation(c, data)
-		simulation.Progress = progress
+		simulation.Brief, simulation.Progress = true, progress
 		return workload.Simulate(ctx, simulation)
 	}
 	outcome, err := run(s.thinned)
@@ -46,6 +46,5 @@ func (s *study) simulate(ctx context.Context, c *Candidate, progress func(done, 
 		c.failure = s.located(err)
 		return
 	}
-	outcome.Collection = nil
 	c.Outcome, c.Score = outcome, score(outcome)
 }

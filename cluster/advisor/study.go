@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -38,6 +39,8 @@ type study struct {
 
 	assumptions []workload.Assumption
 	notes       []string
+
+	measuring sync.Mutex
 }
 
 // Without a size, each shard gets this many chunks' worth: 128 GB at MongoDB's default.

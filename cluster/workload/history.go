@@ -38,7 +38,7 @@ type Interval struct {
 	Shards     []ShardInterval
 	// Table is the routing table at End, or nil if the collection was not sharded.
 	Table *chunk.Table
-	// Thinned is set if Table had more than MaxExactChunks, and now has a sample of them, each
+	// Thinned is set if Table had too many chunks to keep, and now has a sample of them, each
 	// stretched up to the next. It keeps the jumbo ones. Shards has the true counts.
 	Thinned bool
 	// Splits and Migrations count those of this interval.

@@ -77,8 +77,7 @@ func newProber(l *load) *prober {
 }
 
 // route probes the documents from one index of Docs up to another.
-func (p *prober) route(from, to int) {
-	table := p.collection.Table()
+func (p *prober) route(table *chunk.Table, from, to int) {
 	shardOf := func(doc bson.Raw) int32 {
 		p.key, _ = p.Key.AppendKey(p.key[:0], doc) // admit has checked it
 		return p.shardIndex[table.Owner(p.key)]

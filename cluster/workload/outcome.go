@@ -41,6 +41,10 @@ func (l *load) outcome(ctx context.Context) (*Outcome, error) {
 		return nil, err
 	}
 	o.Conclusion, o.Remedy = o.conclude(), o.remedy()
+	if l.Brief {
+		o.Collection = nil
+		o.History.Intervals[len(o.History.Intervals)-1].thin(briefChunks)
+	}
 	return o, nil
 }
 
@@ -123,7 +127,7 @@ func (o *Outcome) evenShare() float64 { return 1 / float64(len(o.Shards)) }
 func (o *Outcome) anyShardEmptyAtHalfway() bool {
 	for _, in := range o.History.Intervals {
 		if 2*in.Size().Bytes >= o.Bytes {
-			return len(in.Table.Shards()) < len(o.Shards)
+			return slices.ContainsFunc(in.Shards, func(s ShardInterval) bool { return s.Chunks == 0 })
 		}
 	}
 	return false

@@ -24,9 +24,10 @@ const keysPerInterval = 1024
 // A Recorder keeps a [History] around your own calls. It sees all that the cluster does with the
 // collection; only the heat map needs inserts to go through the Recorder. It is not safe for concurrent use.
 type Recorder struct {
-	collection *cluster.Collection
-	shards     []cluster.ShardID
-	closed     []recorded
+	collection  *cluster.Collection
+	shards      []cluster.ShardID
+	closed      []recorded
+	exactChunks int // the most that a table is kept whole with
 
 	// How things stood at the last mark.
 	at       time.Time
@@ -52,7 +53,7 @@ type weightedKey struct {
 
 // Record starts a history of a collection. Call [Recorder.Mark] after each step that you want to see.
 func Record(collection *cluster.Collection) *Recorder {
-	r := &Recorder{collection: collection, at: collection.Cluster().Now(), weight: 1, activity: map[cluster.ShardID]cluster.Activity{}}
+	r := &Recorder{collection: collection, at: collection.Cluster().Now(), weight: 1, exactChunks: MaxExactChunks, activity: map[cluster.ShardID]cluster.Activity{}}
 	d := collection.Distribution()
 	r.totals = d.Totals
 	for _, s := range d.Shards {
@@ -95,8 +96,8 @@ func (r *Recorder) mark(mayBeLast bool) {
 		Start: r.at, End: now,
 		Splits: d.Splits - r.totals.Splits, Migrations: d.Migrations - r.totals.Migrations,
 	}}
-	if in.Thinned = !mayBeLast && d.Chunks > MaxExactChunks; in.Thinned {
-		in.Table = r.thinTable()
+	if in.Thinned = !mayBeLast && d.Chunks > r.exactChunks; in.Thinned {
+		readTable(r.collection, func(t *chunk.Table) { in.Table = t.Thin(r.exactChunks / thinnedBy) })
 	} else {
 		in.Table = r.collection.Table()
 	}
@@ -105,31 +106,25 @@ func (r *Recorder) mark(mayBeLast bool) {
 	in.writes = r.takeWrites(in.pattern)
 	in.Events, in.EventsOmitted = r.takeEvents()
 	if len(r.closed) > 0 {
-		r.closed[len(r.closed)-1].thin()
+		r.closed[len(r.closed)-1].thin(r.exactChunks)
 	}
 	if r.closed = append(r.closed, in.trimmed()); len(r.closed) > MaxIntervals {
 		r.joinNeighbours()
 	}
 }
 
-const thinnedChunks = 2048
-
-// thinTable is Table().Thin, without the copying that the table's next changes would then have to do.
-func (r *Recorder) thinTable() *chunk.Table {
-	d := deployment.Of(r.collection.Cluster())
-	d.LockToRead()
-	defer d.Unlock()
-	if col := d.Config.Collection(r.collection.Namespace()); col != nil && col.IsSharded() {
-		return col.Table.Thin(thinnedChunks)
-	}
-	return nil
-}
+// A thinned table has about this many times fewer chunks than the largest that is kept whole.
+const thinnedBy = 8
 
 // thin spares the memory of a large table. Its clones share little once most chunks have changed.
-func (in *recorded) thin() {
-	if in.Table != nil && in.Table.Len() > MaxExactChunks {
-		in.Table, in.Thinned = in.Table.Thin(thinnedChunks), true
+func (in *Interval) thin(exactChunks int) {
+	if in.Table != nil && in.Table.Len() > exactChunks {
+		in.Table, in.Thinned = in.Table.Thin(exactChunks/thinnedBy), true
 	}
+}
+
+func readTable(collection *cluster.Collection, read func(*chunk.Table)) {
+	deployment.Of(collection.Cluster()).ReadTable(collection.Namespace(), read)
 }
 
 func (r *Recorder) measureShards(d cluster.Distribution) []ShardInterval {

@@ -102,3 +102,13 @@ func (d *Deployment) Grow(ns chunk.Namespace, bytes int64) error {
 	}
 	return nil
 }
+
+// ReadTable takes the lock, and shows read the routing table of a collection that is sharded. read must not keep it.
+// A clone would cost nothing at first, but the table's next changes would then have to copy most of it.
+func (d *Deployment) ReadTable(ns chunk.Namespace, read func(*chunk.Table)) {
+	d.LockToRead()
+	defer d.Unlock()
+	if col, err := d.Config.Sharded(ns); err == nil {
+		read(col.Table)
+	}
+}
