@@ -27,6 +27,7 @@ type Recorder struct {
 	collection  *cluster.Collection
 	shards      []cluster.ShardID
 	closed      []recorded
+	keptKeys    int // of each interval's writes
 	exactChunks int // the most that a table is kept whole with
 
 	// How things stood at the last mark.
@@ -53,7 +54,7 @@ type weightedKey struct {
 
 // Record starts a history of a collection. Call [Recorder.Mark] after each step that you want to see.
 func Record(collection *cluster.Collection) *Recorder {
-	r := &Recorder{collection: collection, at: collection.Cluster().Now(), weight: 1, exactChunks: MaxExactChunks, activity: map[cluster.ShardID]cluster.Activity{}}
+	r := &Recorder{collection: collection, at: collection.Cluster().Now(), weight: 1, exactChunks: MaxExactChunks, keptKeys: keysPerInterval, activity: map[cluster.ShardID]cluster.Activity{}}
 	d := collection.Distribution()
 	r.totals = d.Totals
 	for _, s := range d.Shards {
@@ -164,7 +165,7 @@ func (r *Recorder) takeWrites(pattern shardkey.Pattern) (keys []weightedKey) {
 		}
 	}
 	r.written = reservoir.Sampler[bson.Raw]{
-		MaxCount: keysPerInterval, MaxBytes: DefaultMaxBytes,
+		MaxCount: int64(r.keptKeys), MaxBytes: DefaultMaxBytes,
 		Size: func(doc bson.Raw) int { return len(doc) }, Detach: func(doc bson.Raw) bson.Raw { return doc },
 	}
 	return keys

@@ -23,7 +23,7 @@ func BenchmarkTerabytes(b *testing.B) {
 		for _, key := range keys {
 			for _, terabytes := range []int64{1, 10} {
 				s := workload.Simulation{
-					Docs: docs, Key: shardkey.MustParse(key.pattern), Size: terabytes << 40,
+					Docs: docs, Key: shardkey.MustParse(key.pattern), GrowTo: terabytes << 40,
 					Cluster: cluster.Options{Shards: 100, Version: version},
 				}
 				b.Run(fmt.Sprintf("%s/%s/%dTB", version, key.name, terabytes), func(b *testing.B) {

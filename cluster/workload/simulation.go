@@ -41,8 +41,8 @@ type Simulation struct {
 	Rate float64
 	// Queries are routed once the balancer rests. Inserts among them are passed over.
 	Queries []Operation
-	// Brief makes the outcome small enough to keep many. It has no Collection,
-	// and every table of its History that has over 2,048 chunks is thinned.
+	// Brief makes the outcome small enough to keep many. It has no Collection, its History's heat map
+	// rests on fewer writes, and every table there that has over 2,048 chunks is thinned.
 	Brief bool
 	// Progress is called, on the caller's goroutine, with the bytes inserted so far and in all.
 	Progress func(done, total int64)
