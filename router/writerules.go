@@ -129,10 +129,11 @@ func (s *statement) routerParsesUpdate() bool {
 
 // checkBelowMaxKey refuses the one key that lies at the open end of the last chunk.
 func checkBelowMaxKey(pattern shardkey.Pattern, key []byte) error {
-	if bytes.HasPrefix(key, orderedMaxKey) && string(key) == pattern.Max().Ordered() {
+	if bytes.Count(key, orderedMaxKey) == len(key) {
 		return mongoerr.New(mongoerr.ShardKeyNotFound, "no chunk holds the shard key %s", pattern.Max())
 	}
 	return nil
 }
 
+// orderedMaxKey is one byte.
 var orderedMaxKey = order.Append(nil, bson.RawValue{Type: bson.TypeMaxKey})

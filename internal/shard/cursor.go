@@ -6,7 +6,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
-	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/distinct"
@@ -68,7 +67,7 @@ func (c *Collection) Open(q *Query) (*Cursor, error) {
 		return nil, err
 	}
 	cur := &Cursor{collection: c, query: *q, table: c.placement.Table, batchSize: firstScanBatch}
-	if !c.installed && c.Shard() != configserver.Name {
+	if c.set == nil && c.Held().Documents == 0 {
 		cur.query.Hint = bson.RawValue{} // a collection that does not exist is empty, whatever the hint
 	}
 	cur.generation = c.generation

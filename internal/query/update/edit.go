@@ -26,6 +26,8 @@ type change struct {
 	needsRoute bool
 	// alwaysModifies makes the document count as modified, even if it comes out the same.
 	alwaysModifies bool
+	// rewrites does so if the field holds such a value afterwards. It may be nil.
+	rewrites func(bson.RawValue) bool
 }
 
 type changeTree = fieldpath.Tree[change]

@@ -17,7 +17,7 @@ type modifier func(env *expr.Env, operand bson.RawValue) (change, error)
 // updateOperators lacks only $rename, which changes two fields.
 var updateOperators = map[string]modifier{
 	"$set":         func(_ *expr.Env, operand bson.RawValue) (change, error) { return setTo(operand), nil },
-	"$unset":       func(*expr.Env, bson.RawValue) (change, error) { return change{apply: remove}, nil },
+	"$unset":       compileUnset,
 	"$setOnInsert": compileSetOnInsert,
 	"$inc":         arithmetic("$inc", number.Add),
 	"$mul":         arithmetic("$mul", number.Multiply),
@@ -34,6 +34,11 @@ var updateOperators = map[string]modifier{
 
 func setTo(v bson.RawValue) change {
 	return change{apply: func(bson.RawValue, *edit) (bson.RawValue, error) { return v, nil }}
+}
+
+// compileUnset gives a change that leaves null in an array. That is a write even if null was there.
+func compileUnset(*expr.Env, bson.RawValue) (change, error) {
+	return change{apply: remove, rewrites: value.Null.Equal}, nil
 }
 
 func remove(bson.RawValue, *edit) (bson.RawValue, error) { return value.Missing, nil }
@@ -92,7 +97,7 @@ func arithmetic(name string, compute func(a, b number.Number) number.Number) mod
 		if !ok {
 			return change{}, mongoerr.New(mongoerr.TypeMismatch, "%s takes a number, not %s", name, operand.Type)
 		}
-		return change{apply: func(old bson.RawValue, _ *edit) (bson.RawValue, error) {
+		return change{rewrites: isDoubleNaN, apply: func(old bson.RawValue, _ *edit) (bson.RawValue, error) {
 			if value.IsMissing(old) && name == "$inc" {
 				return operand, nil
 			}
@@ -117,6 +122,9 @@ func arithmetic(name string, compute func(a, b number.Number) number.Number) mod
 		}}, nil
 	}
 }
+
+// isDoubleNaN reports the one number that MongoDB does not take to be identical to itself.
+func isDoubleNaN(v bson.RawValue) bool { return v.Type == bson.TypeDouble && value.IsNaN(v) }
 
 var bitOperations = map[string]func(a, b int64) int64{
 	"and": func(a, b int64) int64 { return a & b },

@@ -148,9 +148,29 @@ func (u *Update) Apply(doc bson.Raw, filter *match.Filter) (bson.Raw, error) {
 
 // Modifies reports whether MongoDB counts a document as modified, given what Apply made of it.
 // That is nearly always whether it differs. But a replacement is compared as it was sent, so one that leaves
-// out _id counts, and so does a $push that adds or sorts.
+// out _id counts, and so do a $push that adds or sorts, arithmetic on NaN, and the $unset of a null element.
 func (u *Update) Modifies(before, after bson.Raw) bool {
-	return u.alwaysModifies || !bytes.Equal(before, after) || u.IsReplacement() && !bytes.Equal(before, u.replacement)
+	if u.IsReplacement() && !bytes.Equal(before, u.replacement) {
+		return true
+	}
+	return u.alwaysModifies || !bytes.Equal(before, after) || rewrites(&u.changes, value.Document(after))
+}
+
+// rewrites reports whether a change in t has written a value of v over itself.
+func rewrites(t *changeTree, v bson.RawValue) bool {
+	if t.Leaf != nil {
+		return t.Leaf.rewrites != nil && t.Leaf.rewrites(v)
+	}
+	if !value.IsDocument(v) && !value.IsArray(v) {
+		return false
+	}
+	for name, inner := range rawbson.Elements(v.Value) {
+		child := cmp.Or(t.Children[value.View(name)], t.Children["$[]"])
+		if child != nil && rewrites(child, inner) {
+			return true
+		}
+	}
+	return false
 }
 
 // Upsert returns the document to insert when f matches nothing: f's equalities, with the
