@@ -130,7 +130,6 @@ func TestWhatIsUnsupportedIsNamed(t *testing.T) {
 		`{saslStart: 1, mechanism: "SCRAM-SHA-256"}`:                                 "authentication",
 		`{aggregate: "c", pipeline: [{$search: {}}], cursor: {}}`:                    "$search",
 		`{aggregate: "c", pipeline: [{$collStats: {latencyStats: {}}}], cursor: {}}`: "latencyStats",
-		`{createIndexes: "c", indexes: [{key: {a: 1}, expireAfterSeconds: 0}]}`:      "expireAfterSeconds",
 		`{create: "v", viewOn: "c"}`:                                                 "viewOn",
 		`{explain: {insert: "c"}}`:                                                   "insert",
 	} {

@@ -12,11 +12,11 @@ import (
 
 // stableCommands are those of the Stable API's version 1, each with its options that are not part of it.
 var stableCommands = map[string][]string{
-	"abortTransaction": nil, "authenticate": nil, "bulkWrite": nil, "collMod": nil, "commitTransaction": nil,
+	"abortTransaction": nil, "bulkWrite": nil, "collMod": nil, "commitTransaction": nil,
 	"count": nil, "createIndexes": nil, "delete": nil, "drop": nil, "dropDatabase": nil, "dropIndexes": nil,
 	"endSessions": nil, "explain": nil, "findAndModify": nil, "getMore": nil, "hello": nil, "insert": nil,
 	"killCursors": nil, "listCollections": nil, "listDatabases": nil, "listIndexes": nil, "ping": nil,
-	"refreshSessions": nil, "saslStart": nil, "update": nil,
+	"refreshSessions": nil, "update": nil,
 
 	"aggregate": {"explain"},
 	"create":    {"autoIndexId", "indexOptionDefaults", "storageEngine"},

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/shardarium/shardarium/internal/configserver"
@@ -20,8 +21,6 @@ var commands = map[string]command{
 	"refreshSessions":   constant(nil),
 	"commitTransaction": transaction,
 	"abortTransaction":  transaction,
-	"saslStart":         authentication,
-	"authenticate":      authentication,
 
 	"setParameter": admin(setParameter),
 	"hostInfo":     hostInfo,
@@ -100,6 +99,10 @@ func lookUp(name string) command {
 }
 
 func unknown(r *request) action {
+	if slices.Contains(authenticationCommands, r.name) {
+		r.Fail(mongoerr.Unsupported("authentication"))
+		return nil
+	}
 	r.Err = mongoerr.New(mongoerr.CommandNotFound, "the command %q is not supported by Shardarium", r.Owner)
 	return nil
 }
@@ -111,7 +114,5 @@ func transaction(r *request) action {
 	return nil
 }
 
-func authentication(r *request) action {
-	r.Fail(mongoerr.Unsupported("authentication"))
-	return nil
-}
+// authenticationCommands get a refusal that says what is missing.
+var authenticationCommands = []string{"authenticate", "saslStart"}

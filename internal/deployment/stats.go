@@ -105,6 +105,9 @@ func (d *Deployment) StageDocuments(name string, spec bson.RawValue, ns chunk.Na
 	if err := d.Release.CheckStage(name); err != nil {
 		return nil, err
 	}
+	if name == "$indexStats" {
+		return d.indexStats(ns, spec)
+	}
 	if name != "$collStats" && name != "$shardedDataDistribution" {
 		return nil, mongoerr.Unsupported("the pipeline stage %s", name)
 	}

@@ -25,6 +25,7 @@ type index struct {
 	multikey fieldSet      // the fields in which some document has had an array
 	tree     *tree         // nil in the _id index, until a query wants it, and in the kinds that hold no keys
 
+	uses    int64                    // by queries, for $indexStats
 	keyless bool                     // it is of such a kind
 	check   func(doc bson.Raw) error // if set, refuses the documents that it could not hold
 
@@ -59,6 +60,7 @@ func (ix *index) clone() *index {
 	clone := &index{spec: ix.spec, fields: ix.fields, holds: ix.holds, internal: ix.internal, multikey: ix.multikey}
 	clone.keyless = ix.keyless
 	clone.check = ix.check
+	clone.uses = ix.uses
 	if ix.tree != nil {
 		clone.tree = ix.tree.clone()
 	}

@@ -91,6 +91,7 @@ func (c *Collection) Find(dst []Match, q Query) ([]Match, Work, error) {
 func (s *Scan) Start(c *Collection, q *Query) error {
 	p, err := c.plan(q)
 	if err == nil {
+		p.countUse()
 		s.begin(c, q, p)
 	}
 	return err

@@ -88,7 +88,6 @@ func init() {
 		"$currentOp":               origin,
 		"$indexStats":              origin,
 		"$listLocalSessions":       origin,
-		"$listSessions":            origin,
 		"$shardedDataDistribution": origin,
 	}
 }
@@ -96,8 +95,8 @@ func init() {
 // refusedStages are MongoDB's other stages. They are refused by name, where a misspelling gets MongoDB's error.
 var refusedStages = []string{
 	"$changeStreamSplitLargeEvent", "$geoNear", "$listCatalog", "$listClusterCatalog",
-	"$listSampledQueries", "$listSearchIndexes", "$planCacheStats", "$querySettings", "$queryStats", "$search",
-	"$searchMeta", "$vectorSearch",
+	"$listSampledQueries", "$listSearchIndexes", "$listSessions", "$planCacheStats", "$querySettings", "$queryStats",
+	"$search", "$searchMeta", "$vectorSearch",
 }
 
 // newSince50 are the stages, accumulators and window operators that MongoDB 7.0 has and 5.0 does not.
@@ -112,7 +111,15 @@ func isNewest(version int) bool { return version != 5 && version != 7 }
 
 // lacks reports whether a name came after the version of MongoDB that is simulated.
 func (c compiler) lacks(name string) bool {
-	return c.env.Version == 5 && slices.Contains(newSince50, name)
+	return c.env.Version == 5 && Since(name) > 5
+}
+
+// Since returns the first simulated major version that has a stage, an accumulator or a window operator.
+func Since(name string) int {
+	if slices.Contains(newSince50, name) {
+		return 7
+	}
+	return 5
 }
 
 // StageNames returns the stages that compile, and those that are refused by name, in alphabetical order.
