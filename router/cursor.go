@@ -19,13 +19,14 @@ import (
 // Its methods take the cluster's lock.
 type Cursor struct {
 	request
-	remotes []remote
-	source  pipeline.Source      // merges the remotes
-	ahead   bson.Raw             // a document that has been read and not yet given
-	stream  *changestream.Stream // in place of all that, for a change stream
-	runtime *pipelineRuntime     // set if a pipeline uses other collections
-	partial bool
-	closed  bool
+	remotes  []remote
+	source   pipeline.Source      // merges the remotes
+	ahead    bson.Raw             // a document that has been read and not yet given
+	stream   *changestream.Stream // in place of all that, for a change stream
+	runtime  *pipelineRuntime     // set if a pipeline uses other collections
+	min, max bson.Raw             // a find's, read only while it opens
+	partial  bool
+	closed   bool
 
 	oneRemote [1]remote
 }

@@ -20,6 +20,8 @@ type FindOptions struct {
 	Skip, Limit      int64
 	// Hint names the index to use, by its name or its key.
 	Hint any
+	// Min and Max are keys of the hinted index, to read from and up to. They do not narrow the route.
+	Min, Max any
 	// Collation says how strings compare, and Let defines variables for expressions.
 	Collation, Let any
 	// AllowPartialResults answers from the shards that can be reached.
@@ -62,6 +64,8 @@ func (c *Collection) newFind(filter any, o *FindOptions) (*Cursor, error) {
 		Skip: o.Skip, Limit: o.Limit, Hint: a.hint(o.Hint), Collation: a.optional(o.Collation), Let: a.optional(o.Let),
 	})}
 	cur.explain = o.Explain
+	cur.min = a.bound(o.Min)
+	cur.max = a.bound(o.Max)
 	return cur, a.err
 }
 
@@ -114,6 +118,8 @@ func (cur *Cursor) openFind(allowPartial bool, firstBatch int) (err error) {
 	if query.Query, err = cur.compileQuery(); err != nil {
 		return err
 	}
+	query.Min = cur.min
+	query.Max = cur.max
 	projection, err := cur.compileProjection()
 	if err != nil {
 		return err

@@ -110,6 +110,18 @@ func (a *arguments) sort(sort any) bson.Raw {
 	return a.filter(sort)
 }
 
+// bound reads a find's min or max. An empty one is none.
+func (a *arguments) bound(key any) bson.Raw {
+	if key == nil {
+		return nil
+	}
+	a.fail(rawbson.CheckOrdered(key, "min or max"))
+	if doc := a.filter(key); a.err == nil && len(rawbson.Body(doc)) > 0 {
+		return doc
+	}
+	return nil
+}
+
 func (a *arguments) hint(hint any) bson.RawValue {
 	if hint == nil {
 		return bson.RawValue{}

@@ -26,9 +26,10 @@ await agenda.every(200, "tick");
 
 await eventually("the jobs have run", async () =>
   ticks >= 2 && (await jobs.countDocuments({ name: { $ne: "tick" }, lastFinishedAt: { $type: "date" } })) === 31);
-await Promise.all(workers.map((worker) => worker.stop()));
+await Promise.all(workers.map((worker) => worker.stop(false)));
 
 assert.deepEqual(sent.sort((a, b) => a - b), range(30));
 assert.equal((await jobs.findOne({ name: "break" })).failReason, "as planned");
 await assertSpread("queue", "agendaJobs");
 await client.close();
+process.exit(); // a worker that is still polling would open its connection again

@@ -38,6 +38,7 @@ func find(r *request) statement {
 	o := router.FindOptions{
 		Projection: r.Optional("projection"), Sort: r.Optional("sort"), Hint: readHint(&r.Reader),
 		Skip: r.Integer("skip"), Limit: r.Integer("limit"), Collation: r.Optional("collation"), Let: r.Optional("let"),
+		Min: r.Optional("min"), Max: r.Optional("max"),
 		AllowPartialResults: r.Flag("allowPartialResults"),
 	}
 	if o.Skip < 0 || o.Limit < 0 {

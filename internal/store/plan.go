@@ -27,6 +27,8 @@ type plan struct {
 	// distinctFields, if above zero, says how many leading fields of the index need only one match for each value.
 	distinctFields int
 
+	from, to []byte // if to is set, these keys stand in for the bounds
+
 	box  box  // the bounds as keys, once the plan has run
 	gaps bool // the box is not one unbroken range
 }
@@ -42,6 +44,9 @@ func (c *Collection) plan(q *Query) (p plan, err error) {
 		p = c.byLeadingField(*q)
 	default:
 		p = c.choose(*q)
+	}
+	if err == nil && (q.Min != nil || q.Max != nil) {
+		err = p.between(q)
 	}
 	if q.Distinct != "" {
 		p.distinctFields = p.fieldsThrough(q.Distinct)

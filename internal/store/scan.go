@@ -16,6 +16,8 @@ type Query struct {
 	Sort   *sorting.Sort // only guides the choice of an index: see Work.Sorted
 	Hint   bson.RawValue // an index's name or key, or {$natural: ±1}; optional
 	Limit  int           // stop after so many matches, unless they still need sorting; 0 = all
+	// Min and Max, if set, are keys of the hinted index to scan from and up to.
+	Min, Max bson.Raw
 	// Distinct, if set, is a path for each value of which one match is enough.
 	Distinct string
 	// Key is the shard key that the filter fixes, as ordered bytes, if the caller has worked it out.
@@ -213,6 +215,9 @@ func (s *Scan) lookUp(p *plan) (ended bool) {
 
 // scanIndex visits the documents whose keys lie in the plan's bounds.
 func (s *Scan) scanIndex(p *plan) (ended bool) {
+	if p.to != nil {
+		return s.scanRange(p, bound{key: p.from}, bound{key: p.to})
+	}
 	if p.box == nil {
 		b, ok := boxOf(p)
 		if !ok {
