@@ -20,6 +20,7 @@ type MoveOptions struct {
 // MoveChunk migrates a chunk, and advances the clock until that commits or aborts.
 // Except on 5.0, it ignores zones. See [Bounds] for the ways to say which chunk.
 func (c *Cluster) MoveChunk(ns string, which any, to ShardID, options ...MoveOptions) error {
+	defer c.d.HoldOffTransactions(Namespace(ns))()
 	_, err := c.moveChunk(ns, which, to, options, true)
 	return err
 }
@@ -58,6 +59,7 @@ func (c *Cluster) MoveRange(ns string, bounds Bounds, to ShardID, options ...Mov
 	if err != nil {
 		return err
 	}
+	defer c.d.HoldOffTransactions(Namespace(ns))()
 	err = c.changeSharded(ns, func(col *configserver.Collection) error {
 		r, err := c.d.Migrations.RangeToMove(col, given)
 		if err != nil {

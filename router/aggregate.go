@@ -197,6 +197,8 @@ func (cur *Cursor) openOnShards(p *pipeline.Pipeline, rt *pipelineRuntime, first
 // originDocuments runs a first stage that makes documents of its own. The pipeline does that itself for $documents.
 func (cur *Cursor) originDocuments(name string, spec bson.RawValue) ([]bson.Raw, error) {
 	switch {
+	case name != "$documents" && cur.call.Transaction != nil:
+		return nil, notInTransaction(name)
 	case name != "$documents":
 		return cur.router.deployment.StageDocuments(name, spec, cur.op.Namespace)
 	case cur.op.Namespace.Collection() != "":

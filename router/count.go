@@ -43,6 +43,9 @@ func (c *Collection) count(filter any, mayEstimate bool, o CountOptions) (CountR
 	if a.err != nil {
 		return CountResult{}, a.err
 	}
+	if mayEstimate && q.isIsolated() {
+		return CountResult{}, notInTransaction("the count command; use CountDocuments")
+	}
 	q.explain = o.Explain
 	var total atomic.Int64
 	var ofView bool

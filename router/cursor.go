@@ -223,14 +223,23 @@ func (cur *Cursor) Next(ctx context.Context, n int) (Batch, error) {
 		return cur.awaitEvents(ctx, n)
 	}
 	d := cur.router.deployment
-	if err := d.LockWithin(ctx, cur.writes); err != nil {
-		return Batch{}, interruption(err)
+	if err := cur.lock(ctx); err != nil {
+		return Batch{}, err
 	}
 	defer d.Unlock()
 	if cur.closed {
 		return Batch{Last: true, Partial: cur.partial}, nil
 	}
 	cur.call.Context = ctx
+	batch, err := cur.nextBatch(n)
+	return batch, cur.abortOn(err)
+}
+
+func (cur *Cursor) nextBatch(n int) (Batch, error) {
+	if t := cur.transaction(); t != nil && t.CheckOpen() != nil {
+		cur.close()
+		return Batch{Last: true}, t.CheckOpen()
+	}
 	for open := range cur.shardCursors {
 		if err := open.Check(); err != nil {
 			cur.close()

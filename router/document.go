@@ -21,7 +21,19 @@ type entry struct {
 	owner chunk.ShardID
 	err   error
 	valid bool // doc is known to be well-formed BSON
+	state entryState
 }
+
+type entryState uint8
+
+const (
+	pending entryState = iota
+	inserted
+	retried // an earlier try of the write inserted it
+)
+
+// isDue reports whether the document has neither gone in nor been refused.
+func (e *entry) isDue() bool { return e.state == pending && e.err == nil }
 
 // A large batch's entries weigh as much as its documents, so their memory is used again.
 var spareEntries sync.Pool

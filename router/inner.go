@@ -123,10 +123,11 @@ func (rt *pipelineRuntime) shardKey(ns pipeline.Namespace) []string {
 func (rt *pipelineRuntime) newRequest(op Operation) request {
 	outer := rt.outer
 	d := outer.router.deployment
-	if d.Shards.Outage() != nil {
-		outer.hold() // time may pass while the request waits for a primary, and migrations go on
+	if d.Shards.Outage() != nil || !op.Command.Reads() && !d.Transactions.Idle() {
+		outer.hold() // time may pass while the request waits for a primary or a transaction, and migrations go on
 	}
 	q := request{router: outer.router, call: outer.call, op: op, env: outer.env, writes: !op.Command.Reads()}
+	q.call.Retry = nil
 	q.need = outer.need
 	q.startWaiting()
 	return q

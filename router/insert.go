@@ -12,6 +12,7 @@ import (
 	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/parallel"
 	"github.com/shardarium/shardarium/internal/query/update"
+	"github.com/shardarium/shardarium/internal/session"
 )
 
 // InsertOptions apply to InsertMany.
@@ -29,7 +30,9 @@ type InsertOneResult struct {
 // An InsertManyResult counts the documents that went in. Route.Work says how many each shard took.
 type InsertManyResult struct {
 	Inserted int
-	Route    Route
+	// Retried lists the documents, among those counted, that an earlier try under the same [WriteID] inserted.
+	Retried []int
+	Route   Route
 }
 
 // InsertOne stores a copy of a document on the shard that owns its key.
@@ -68,7 +71,8 @@ type batch struct {
 }
 
 func (c *Collection) insert(entries []entry, ordered bool) (InsertManyResult, error) {
-	b := &batch{request: c.newRequest(Operation{Command: Insert}), entries: entries, ordered: ordered}
+	b := &batch{request: c.newRequest(Operation{Command: Insert}), entries: entries}
+	b.ordered = ordered || c.call.Transaction != nil // the first refusal ends a transaction
 	parallel.Runs(len(entries), insertRun, b.check)
 	err := b.serve(func() error {
 		err := b.run()
@@ -79,6 +83,14 @@ func (c *Collection) insert(entries []entry, ordered bool) (InsertManyResult, er
 	result := InsertManyResult{Route: b.op.Route}
 	for _, w := range result.Route.Work {
 		result.Inserted += w.Written
+	}
+	if c.call.Retry != nil {
+		for i, e := range b.attempted() {
+			if e.state == retried {
+				result.Retried = append(result.Retried, i)
+				result.Inserted++
+			}
+		}
 	}
 	return result, err
 }
@@ -95,22 +107,45 @@ func (b *batch) check(from, to int) {
 
 func (b *batch) run() error {
 	b.admit()
-	if !slices.ContainsFunc(b.attempted(), func(e entry) bool { return e.err == nil }) {
-		return b.failures()
+	var earlier []Work
+	defer func() { b.op.Route.addWritten(earlier) }()
+	for slices.ContainsFunc(b.attempted(), func(e entry) bool { return e.isDue() }) {
+		earlier = append(earlier, b.op.Route.Work...)
+		err := b.try()
+		if busy := blockedBy(err); busy != nil {
+			b.refuseRest(b.awaitTransaction(busy))
+		} else if err != nil {
+			return err
+		}
 	}
+	return b.failures()
+}
+
+// try routes the documents that are due and inserts them, until one meets a transaction.
+func (b *batch) try() error {
 	if err := b.dispatch(true, b.byOwner); err != nil {
 		return err
 	}
+	in, err := b.reachSession()
+	if err != nil {
+		return err
+	}
+	b.skipRetried(in)
 	positions := b.positions()
+	reached := len(b.entries)
+	var blocked error
 	if b.shardsAreIndependent() {
 		parallel.Each(len(b.conns), b.writeOn)
 	} else {
-		b.writeInTurn(positions)
+		reached, blocked = b.writeInTurn(positions)
 	}
+	outcome := &session.Outcome{Namespace: b.op.Namespace}
 	attempted := b.attempted()
-	for i := range attempted {
-		if attempted[i].err == nil {
-			b.conns[positions[i]].part.LogInsert(attempted[i].doc)
+	for i := range min(reached, len(attempted)) {
+		if e := &attempted[i]; e.isDue() {
+			e.state = inserted
+			b.conns[positions[i]].part.LogInsert(e.doc)
+			b.remember(in, i, outcome)
 		}
 	}
 	for i, conn := range b.conns {
@@ -123,7 +158,16 @@ func (b *batch) run() error {
 			}
 		}
 	}
-	return b.failures()
+	return blocked
+}
+
+// refuseRest gives an error, if there is one, to the documents that are still due.
+func (b *batch) refuseRest(err error) {
+	for i := range b.entries {
+		if b.entries[i].isDue() {
+			b.entries[i].err = err
+		}
+	}
 }
 
 // attempted leaves out the entries that an ordered batch does not reach.
@@ -146,7 +190,7 @@ func (b *batch) byOwner() error {
 	attempted := b.attempted()
 	for i := range attempted {
 		e := &attempted[i]
-		if e.err != nil {
+		if !e.isDue() {
 			continue
 		}
 		list := lists[e.owner]
@@ -183,10 +227,10 @@ func (b *batch) locate(from, to int) {
 			newID := func() bson.RawValue { return objectID(b.env.Now, b.router.nextID+uint64(i)) }
 			e.doc, e.err = update.AsStored(e.doc, b.env, newID)
 		}
-		if e.err == nil { // before any is written, so that an ordered batch stops here on every shard
+		if e.isDue() { // before any is written, so that an ordered batch stops here on every shard
 			e.err = b.validate.Run(nil, e.doc)
 		}
-		if e.err != nil {
+		if !e.isDue() {
 			continue
 		}
 		if table == nil {
@@ -212,9 +256,12 @@ func (b *batch) locate(from, to int) {
 }
 
 // shardsAreIndependent reports whether the shards can take their documents side by side. They cannot if an
-// insert may split a chunk, or if one shard's refusal would have to stop the others, as in an ordered batch.
+// insert may split a chunk or meet a snapshot, or if one shard's refusal would have to stop the others, as in an ordered batch.
 func (b *batch) shardsAreIndependent() bool {
 	if len(b.conns) == 1 || len(b.entries) <= insertRun || b.router.deployment.Shards.OnGrowth != nil {
+		return false
+	}
+	if !b.router.deployment.Transactions.Idle() || b.router.deployment.Transactions.KeepsSnapshots() {
 		return false
 	}
 	if !b.ordered {
@@ -252,7 +299,7 @@ func (b *batch) write(i int32, conn shardConn) bool {
 func (b *batch) writeOn(position int) {
 	written := 0
 	for _, i := range b.byShard[position] {
-		if b.write(i, b.conns[position]) {
+		if b.entries[i].isDue() && b.write(i, b.conns[position]) {
 			written++
 		}
 	}
@@ -270,17 +317,23 @@ func (b *batch) positions() []int32 {
 	return positions
 }
 
-func (b *batch) writeInTurn(positions []int32) {
+// writeInTurn returns how many entries it has dealt with, and the transaction that it met if that is why it stopped.
+func (b *batch) writeInTurn(positions []int32) (reached int, blocked error) {
 	for i := range b.attempted() {
-		if b.entries[i].err != nil {
+		e := &b.entries[i]
+		if !e.isDue() {
 			continue
 		}
 		if b.write(int32(i), b.conns[positions[i]]) {
 			b.op.Route.Work[positions[i]].Written++
+		} else if blockedBy(e.err) != nil {
+			blocked, e.err = e.err, nil
+			return i, blocked
 		} else if b.ordered {
-			return
+			break
 		}
 	}
+	return len(b.entries), nil
 }
 
 func (b *batch) failures() error {

@@ -54,6 +54,8 @@ type Operation struct {
 
 	// Application and Comment say who sent it.
 	Application, Comment string
+	// Transaction is the ID of the one that it is a statement of, or 0.
+	Transaction uint64
 
 	// Key, Route and Err say what came of it, once it has been served. Key is the
 	// collection's shard key, or the zero Pattern if it was not sharded.

@@ -3,6 +3,7 @@ package router
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -60,8 +61,11 @@ func (c *Collection) newRequest(op Operation) request {
 // serve runs the request under the cluster's lock, and tells the observers what came of it.
 func (q *request) serve(run func() error) error {
 	d := q.router.deployment
-	if d.LockWithin(q.call.Context, q.writes) != nil {
-		return q.Interrupted()
+	if t := q.call.Transaction; t != nil && t.router.deployment != d {
+		return mongoerr.New(mongoerr.NoSuchTransaction, "the transaction belongs to another cluster")
+	}
+	if err := q.lock(q.call.Context); err != nil {
+		return err
 	}
 	defer d.Unlock()
 	err := q.begin()
@@ -72,7 +76,19 @@ func (q *request) serve(run func() error) error {
 	if !q.explain && len(q.router.shared.observers) > 0 {
 		q.report(err)
 	}
-	return err
+	return q.abortOn(err)
+}
+
+// lock takes the cluster's lock, and ends the transactions that have expired if the request could notice them.
+func (q *request) lock(ctx context.Context) error {
+	changes := q.writes || q.isIsolated()
+	if err := q.router.deployment.LockWithin(ctx, changes); err != nil {
+		return interruption(err)
+	}
+	if changes {
+		q.router.deployment.Transactions.Expire()
+	}
+	return nil
 }
 
 func (q *request) begin() (err error) {
@@ -84,6 +100,9 @@ func (q *request) begin() (err error) {
 		if q.need, err = q.call.ReadPreference.need(); err != nil {
 			return err
 		}
+	}
+	if err := q.checkIsolation(); err != nil {
+		return err
 	}
 	q.startWaiting()
 	now := d.DocumentTime()
@@ -182,9 +201,16 @@ func (q *request) await(obstacle error) bool { return q.router.deployment.Await(
 // connectFresh is dispatch without the wait. If a shard calls the router stale, it refreshes
 // and starts again; nothing has been read or written by then.
 func (q *request) connectFresh(create bool, choose func() error) error {
-	if q.isInternal() {
+	switch {
+	case q.isInternal():
 		return q.connectInternal(choose)
+	case q.isIsolated():
+		return q.connectIsolated(create, choose)
 	}
+	return q.connectCurrent(create, choose)
+}
+
+func (q *request) connectCurrent(create bool, choose func() error) error {
 	placement, cached := q.router.cache[q.op.Namespace]
 	for {
 		var err error

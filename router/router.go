@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/deployment"
 	"github.com/shardarium/shardarium/internal/mongoerr"
@@ -25,8 +27,8 @@ type Router struct {
 
 // shared is what the routers of one cluster have in common.
 type shared struct {
-	observers []*observer
-	sessions  sessionTable
+	observers    []*observer
+	endObservers []*endObserver
 }
 
 type observer struct{ notice func(*Operation) }
@@ -113,6 +115,7 @@ type CallOptions struct {
 	// Context ends a long operation: with code 50 at its deadline, and otherwise with 11601.
 	Context context.Context
 	// MaxTime shortens the wait for a primary, which is 15 s of virtual time. Running out gives code 50.
+	// It also limits a write's wait for an open transaction, which is in real time.
 	MaxTime time.Duration
 	// ReadPreference lets reads go to secondaries. The default is Primary.
 	ReadPreference ReadPreference
@@ -120,6 +123,13 @@ type CallOptions struct {
 	BypassValidation bool
 	// Application and Comment are passed on in each [Operation].
 	Application, Comment string
+
+	// Transaction makes each operation a statement of one.
+	Transaction *Transaction
+	// AtClusterTime reads the data as it was at a time that KeepSnapshot returned.
+	AtClusterTime bson.Timestamp
+	// Retry names a write, so that it can be sent again without being applied again.
+	Retry *WriteID
 }
 
 // A ReadPreference says which members of a shard may serve a read.
@@ -157,3 +167,6 @@ func (r *Router) Collection(ns Namespace, call CallOptions) *Collection {
 
 // Namespace returns the collection's full name.
 func (c *Collection) Namespace() Namespace { return c.ns }
+
+// Options returns those of the handle.
+func (c *Collection) Options() CallOptions { return c.call }

@@ -1,106 +1,137 @@
 package router
 
 import (
-	"container/list"
 	"slices"
-	"sync"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/session"
+	"github.com/shardarium/shardarium/internal/transaction"
 )
 
-// Past either limit, a cluster forgets the session that has gone longest without a retryable write.
-const (
-	MaxSessions = 100_000
-	// MaxSessionBytes bounds the answers that are kept for retries.
-	MaxSessionBytes = 64 << 20
-)
+// A driver names its transactions by a session and a number. The methods here serve
+// such a client, and take the lock. A Go program needs only [Router.StartTransaction].
+
+// MaxSessions bounds those that have lately written or run a transaction. Past it, a new one is refused.
+const MaxSessions = session.MaxSessions
 
 // A SessionID is the UUID that a driver gives a session.
 type SessionID [16]byte
 
-// A session remembers its latest retryable write.
-type session struct {
-	id   SessionID
-	size int // what the table has charged for it; under the table's lock
-
-	mu       sync.Mutex // held during a write, so that its retry waits for the answer
-	ns       Namespace
-	number   int64
-	answered bool
-	answer   []byte
+func (r *Router) useSession(id SessionID) (*session.Session, error) {
+	return r.deployment.Sessions.Use(id, r.deployment.DocumentTime())
 }
 
-type sessionTable struct {
-	mu     sync.Mutex
-	byID   map[SessionID]*list.Element
-	recent list.List // of *session, the latest first
-	bytes  int
+var (
+	errSuperseded    = mongoerr.New(mongoerr.Interrupted, "its session went on to a higher txnNumber")
+	errSessionKilled = mongoerr.New(mongoerr.Interrupted, "its session was ended or killed")
+	errRecovered     = mongoerr.New(mongoerr.Interrupted, "another router was asked to commit it, which can only learn the outcome")
+)
+
+// dropTransaction makes way for a session's next number.
+func (r *Router) dropTransaction(s *session.Session) {
+	r.abortIfOpen(s.Transaction, errSuperseded)
+	s.Transaction = nil
 }
 
-func (t *sessionTable) use(id SessionID) *session {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.byID == nil {
-		t.byID = map[SessionID]*list.Element{}
-	}
-	if t.byID[id] == nil {
-		t.byID[id] = t.recent.PushFront(&session{id: id})
-	}
-	t.recent.MoveToFront(t.byID[id])
-	return t.byID[id].Value.(*session)
-}
-
-// charge notes how much a session now holds, and makes room.
-func (t *sessionTable) charge(s *session, size int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if e := t.byID[s.id]; e != nil && e.Value == s {
-		t.bytes, s.size = t.bytes+size-s.size, size
-	}
-	for t.recent.Len() > MaxSessions || t.bytes > MaxSessionBytes {
-		t.forget(t.recent.Back())
+func (r *Router) abortIfOpen(t *transaction.Transaction, why error) {
+	if t != nil && t.Phase == transaction.Open {
+		r.deployment.Transactions.Abort(t, why)
 	}
 }
 
-func (t *sessionTable) forget(e *list.Element) {
-	s := t.recent.Remove(e).(*session)
-	t.bytes -= s.size
-	delete(t.byID, s.id)
+// StartInSession opens a transaction under a session's next number, and aborts the session's last if that is still open.
+func (r *Router) StartInSession(id SessionID, number int64, o TransactionOptions) (*Transaction, error) {
+	defer r.lock()()
+	s, err := r.useSession(id)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Advance(number); err != nil {
+		return nil, err
+	}
+	r.dropTransaction(s)
+	t := r.deployment.Transactions.Start(o.Snapshot)
+	t.Session = id
+	t.Number = number
+	s.Transaction = t
+	s.Router = r
+	return &Transaction{r, t}, t.Err
 }
 
-func (t *sessionTable) end(ids []SessionID) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+// ContinueInSession returns an open transaction for its next statement, which must come through the router that began it.
+func (r *Router) ContinueInSession(id SessionID, number int64) (*Transaction, error) {
+	defer r.lock()()
+	s, err := r.sessionAt(id, number)
+	if err != nil {
+		return nil, err
+	}
+	if s.Router != r {
+		return nil, mongoerr.New(mongoerr.NoSuchTransaction, "the transaction was begun through another router")
+	}
+	return &Transaction{r, s.Transaction}, s.Transaction.CheckOpen()
+}
+
+// EndInSession returns a transaction that is to be committed or aborted. A router other than the one that
+// began it needs the client's recovery token. It does not know the participants, so it cannot start a commit:
+// it learns the outcome of one that has started, and a transaction that is still open aborts.
+func (r *Router) EndInSession(id SessionID, number int64, commit, hasRecoveryToken bool) (*Transaction, error) {
+	const codeNeedsRecoveryToken mongoerr.Code = 50940
+	defer r.lock()()
+	s, err := r.sessionAt(id, number)
+	if err != nil {
+		return nil, err
+	}
+	if s.Router != r && commit {
+		if !hasRecoveryToken {
+			return nil, mongoerr.New(codeNeedsRecoveryToken, "another router began the transaction, so this one needs its recoveryToken")
+		}
+		r.abortIfOpen(s.Transaction, errRecovered)
+	}
+	return &Transaction{r, s.Transaction}, nil
+}
+
+// sessionAt returns a session whose transaction has this number.
+func (r *Router) sessionAt(id SessionID, number int64) (*session.Session, error) {
+	s := r.deployment.Sessions.Find(id)
+	switch {
+	case s != nil && number < s.Latest():
+		return nil, session.TooOld(number, s.Latest())
+	case s == nil || s.Transaction == nil || s.Transaction.Number != number:
+		return nil, mongoerr.New(mongoerr.NoSuchTransaction, "the session has no transaction with txnNumber %d", number)
+	}
+	return r.useSession(id)
+}
+
+// EndSessions aborts the sessions' open transactions, and forgets their writes. A retry of one is refused.
+func (r *Router) EndSessions(ids []SessionID) {
+	defer r.lock()()
 	for _, id := range ids {
-		if e := t.byID[id]; e != nil {
-			t.forget(e)
+		if s := r.deployment.Sessions.Find(id); s != nil {
+			r.abortIfOpen(s.Transaction, errSessionKilled)
+			r.deployment.Sessions.End(s)
 		}
 	}
 }
 
-// RetryableWrite runs a write under a session's number. Sent again under that number, through any router,
-// it gets its first answer and writes nothing. A write whose answer is not final, because it failed
-// before it wrote, is run again. It takes its own locks.
-func (r *Router) RetryableWrite(id SessionID, number int64, ns Namespace, write func() (answer []byte, final bool, err error)) ([]byte, error) {
-	table := &r.shared.sessions
-	s := table.use(id)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	defer func() { table.charge(s, len(s.ns)+len(s.answer)) }()
-	switch {
-	case ns != s.ns: // no retry; and MongoDB compares numbers only within a shard, which this may not share
-	case number < s.number:
-		return nil, mongoerr.New(mongoerr.TransactionTooOld, "txnNumber %d is below the session's latest, %d", number, s.number)
-	case number == s.number && s.answered:
-		return slices.Clone(s.answer), nil
+// KillSessions aborts the open transactions of these sessions or, given none, of all.
+func (r *Router) KillSessions(ids []SessionID) {
+	defer r.lock()()
+	for _, t := range r.deployment.Transactions.Active() {
+		if len(ids) == 0 || slices.Contains(ids, t.Session) {
+			r.abortIfOpen(t, errSessionKilled)
+		}
 	}
-	answer, final, err := write()
-	s.ns = ns
-	s.number = number
-	s.answered = err == nil && final
-	s.answer = slices.Clone(answer)
-	return answer, err
 }
 
-// EndSessions forgets sessions. It takes its own lock.
-func (r *Router) EndSessions(ids []SessionID) { r.shared.sessions.end(ids) }
+// AbandonSessions aborts the open transactions that sessions began through this router, when their clients are gone.
+func (r *Router) AbandonSessions() {
+	defer r.lock()()
+	for _, t := range r.deployment.Transactions.Active() {
+		if s := r.deployment.Sessions.Find(t.Session); s != nil && s.Router == r {
+			r.abortIfOpen(t, errSessionKilled)
+		}
+	}
+}
+
+// StateOf lets the module's other packages reach inside a transaction, under the lock.
+func StateOf(t *Transaction) *transaction.Transaction { return t.state }

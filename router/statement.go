@@ -12,11 +12,13 @@ import (
 	"github.com/shardarium/shardarium/internal/query/update"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/shard"
+	"github.com/shardarium/shardarium/internal/transaction"
 )
 
 // writeOptions say how a statement was sent.
 type writeOptions struct {
 	retryable, dryRun, inBatch bool
+	position                   int // in its batch
 	form                       updateForm
 	let, sort, projection      any
 }
@@ -39,7 +41,7 @@ func (c *Collection) newStatement(command Command, w Write, o writeOptions) (*st
 		return nil, malformed("a write must either update or delete")
 	case w.Delete && w.Upsert:
 		return nil, malformed("a delete cannot upsert")
-	case w.Multi && o.retryable:
+	case w.Multi && (o.retryable || c.call.Retry != nil):
 		return nil, mongoerr.New(mongoerr.InvalidOptions, "a write to many documents cannot be retryable")
 	}
 	var a arguments
@@ -50,6 +52,10 @@ func (c *Collection) newStatement(command Command, w Write, o writeOptions) (*st
 	})}
 	a.change(&s.op, w.Update, w.ArrayFilters)
 	s.explain = o.dryRun
+	s.options.retryable = o.retryable || c.call.Retry != nil
+	if c.call.Transaction != nil {
+		s.op = s.op.Clone() // the update is logged at the commit, and the caller may change its bytes before
+	}
 	return s, a.err
 }
 
@@ -101,14 +107,37 @@ func (s *statement) run() error {
 	if err := s.compile(); err != nil {
 		return err
 	}
+	var earlier []Work
+	err := s.try()
+	for busy := blockedBy(err); busy != nil; busy = blockedBy(err) {
+		if err = s.awaitTransaction(busy); err == nil {
+			earlier = append(earlier, s.op.Route.Work...)
+			err = s.try()
+		}
+	}
+	s.op.Route.addWritten(earlier)
+	return err
+}
+
+// try routes the statement and runs it, to its end or until it meets a document that a transaction holds.
+func (s *statement) try() error {
 	for {
 		if err := s.dispatch(s.op.Upsert && !s.explain, s.byWriteRules); err != nil {
 			return err
 		}
-		err := s.execute()
+		in, err := s.reachSession()
+		if err != nil {
+			return err
+		}
+		if before := s.outcome(in, s.options.position); before != nil && len(s.write.Passed) == 0 {
+			return s.replay(before)
+		}
+		err = s.execute()
 		// Only the shard that a document moves to is reached so late, and nothing has been written by then.
 		if err == nil || s.writesOnEveryShard() || !s.await(err) {
-			return s.conclude(err)
+			err = s.conclude(err)
+			s.rememberIfWritten(in)
+			return err
 		}
 	}
 }
@@ -141,11 +170,14 @@ func (s *statement) execute() (err error) {
 	s.write.TouchOrphans = s.op.Route.Broadcast && s.router.deployment.Release.BroadcastsTouchOrphans
 	var matched bool
 	if s.writesOnEveryShard() {
+		if s.write.Passed == nil && s.call.Transaction == nil && !s.router.deployment.Transactions.Idle() {
+			s.write.Passed = map[string]bool{}
+		}
 		matched, err = s.writeEverywhere()
 	} else {
 		matched, err = s.writeOne()
 	}
-	if err != nil || matched || !s.op.Upsert || s.explain {
+	if err != nil || matched || len(s.write.Passed) > 0 || !s.op.Upsert || s.explain {
 		return err
 	}
 	return s.insertUpsert()
@@ -159,6 +191,9 @@ func (s *statement) writeEverywhere() (matched bool, firstError error) {
 		}
 		found, err := s.writeOn(i)
 		matched = matched || found
+		if blockedBy(err) != nil {
+			return matched, err
+		}
 		if firstError == nil {
 			firstError = err
 		}
@@ -188,7 +223,11 @@ func (s *statement) writeOne() (matched bool, err error) {
 	case !found:
 		return false, nil
 	}
-	return s.writeOn(holder)
+	matched, err = s.writeOn(holder)
+	if err == nil && s.movedTo == "" {
+		s.countAsTransaction(transaction.SingleWriteShard)
+	}
+	return matched, err
 }
 
 // findHolder returns the shard with the first match in the sort's order, or else the first that has one.
@@ -234,6 +273,10 @@ func (s *statement) writeOn(position int) (matched bool, err error) {
 	s.noteWork(position, done.Work, done.Plan)
 	s.op.Route.Work[position].Written += int(done.Modified + done.Deleted)
 	s.result.Deleted += done.Deleted
+	if blockedBy(err) != nil { // it will go on from there
+		s.result.Matched += done.Matched
+		s.result.Modified += done.Modified
+	}
 	if err != nil || done.Before == nil || s.explain {
 		return done.Before != nil, err
 	}
@@ -263,12 +306,22 @@ func (s *statement) move(from int, old, doc bson.Raw) error {
 	if err := s.conns[to].part.InsertUnlogged(doc, key); err != nil {
 		return err
 	}
-	s.conns[from].part.Delete(old)
+	if err := s.conns[from].part.Delete(old); err != nil {
+		return err
+	}
+	s.countAsTransaction(transaction.TwoPhase)
 	s.conns[to].part.LogInsert(doc) // a change stream shows the delete first
 	s.op.Route.Work[from].Written++
 	s.op.Route.Work[to].Written++
 	s.movedTo = s.op.Route.Shards[to]
 	return nil
+}
+
+// countAsTransaction notes a write for which MongoDB runs a transaction of its own.
+func (s *statement) countAsTransaction(kind transaction.Kind) {
+	if s.call.Transaction == nil {
+		s.router.deployment.Transactions.CountInternal(kind)
+	}
 }
 
 func (s *statement) insertUpsert() error {
@@ -320,7 +373,7 @@ func (s *statement) reachOwner(doc bson.Raw) (position int, key []byte, err erro
 	if key, err = s.placement.Table.Pattern().AppendKey(nil, doc); err != nil {
 		return 0, nil, shard.ArrayInKey(s.placement.Table.Pattern())
 	}
-	lookup := &request{router: s.router, op: Operation{Namespace: s.op.Namespace}}
+	lookup := &request{router: s.router, call: s.call, op: Operation{Namespace: s.op.Namespace}}
 	err = lookup.connectFresh(false, func() error {
 		lookup.op.Route.add(lookup.placement.Table.Owner(key))
 		return nil

@@ -52,7 +52,9 @@ type WriteResult struct {
 	Matched, Modified, Deleted int64
 	// UpsertedID is the _id of the document that an upsert inserted, or the zero value.
 	UpsertedID bson.RawValue
-	Route      Route
+	// Retried is set if an earlier try under the same [WriteID] did this, so that it was not done again.
+	Retried bool
+	Route   Route
 }
 
 // UpdateOne applies update operators or a pipeline to one match, as a retryable write.
@@ -86,12 +88,17 @@ func (c *Collection) DeleteMany(filter any, o DeleteOptions) (WriteResult, error
 // If some are refused, the error is a [*BatchError].
 func (c *Collection) BulkWrite(writes []Write, o BulkOptions) ([]WriteResult, error) {
 	results := make([]WriteResult, 0, len(writes))
+	how := writeOptions{retryable: o.Retryable, dryRun: o.Explain, inBatch: len(writes) > 1, let: o.Let}
 	var failures BatchError
 	for i, w := range writes {
-		result, err := c.write(w, writeOptions{retryable: o.Retryable, dryRun: o.Explain, inBatch: len(writes) > 1, let: o.Let})
+		how.position = i
+		result, err := c.write(w, how)
 		results = append(results, result)
+		if mongoerr.LabelsOf(err) != nil {
+			return results, err // the whole transaction is to be run again
+		}
 		failures.add(i, err)
-		if err != nil && (!o.Unordered || c.call.Context.Err() != nil) {
+		if err != nil && (!o.Unordered || c.call.Transaction != nil || c.call.Context.Err() != nil) {
 			break
 		}
 	}

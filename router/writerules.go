@@ -22,7 +22,7 @@ func (s *statement) byWriteRules() error {
 	if err := s.checkTargeting(); err != nil {
 		return err
 	}
-	if s.writesOnEveryShard() && len(s.op.Route.Shards) > 1 && !s.explain {
+	if s.writesOnEveryShard() && len(s.op.Route.Shards) > 1 && !s.explain && s.call.Transaction == nil {
 		s.broadcast()
 	}
 	return nil
@@ -78,6 +78,7 @@ func (s *statement) byReplacement() error {
 
 // broadcast sends a write to every shard. MongoDB does so as soon as it needs more than one, because
 // it could not send the write again to a shard that called it stale without applying it twice on the others.
+// A transaction can abort instead.
 func (s *statement) broadcast() {
 	untargeted := s.op.Route.Untargeted
 	s.startRoute(s.placement)
@@ -103,7 +104,7 @@ func (s *statement) checkKeyChange() error {
 		return mongoerr.New(keyChangeNeedsFullKey, "to change the shard key %s, give all of its present value in the filter", pattern)
 	case s.op.Multi:
 		return mongoerr.New(mongoerr.InvalidOptions, "a multi update cannot change the shard key %s; update one document at a time", pattern)
-	case !s.options.retryable:
+	case !s.isAtomic():
 		return mongoerr.New(mongoerr.IllegalOperation, "only a retryable write may change the shard key %s; set retryWrites=true", pattern)
 	}
 	return nil
@@ -112,7 +113,7 @@ func (s *statement) checkKeyChange() error {
 // checkShardChange holds the rules for a write that MongoDB turns into a transaction over two shards.
 func (s *statement) checkShardChange() error {
 	switch {
-	case !s.options.retryable:
+	case !s.isAtomic():
 		return mongoerr.New(mongoerr.IllegalOperation, "the document belongs on another shard than its filter names, which needs a retryable write")
 	case s.options.inBatch:
 		return mongoerr.New(mongoerr.InvalidOptions, "a write that moves a document to another shard must be alone in its batch")
@@ -137,3 +138,6 @@ func checkBelowMaxKey(pattern shardkey.Pattern, key []byte) error {
 
 // orderedMaxKey is one byte.
 var orderedMaxKey = order.Append(nil, bson.RawValue{Type: bson.TypeMaxKey})
+
+// isAtomic reports whether the statement is in a transaction, or is one that MongoDB may make a transaction of.
+func (s *statement) isAtomic() bool { return s.options.retryable || s.call.Transaction != nil }

@@ -80,7 +80,7 @@ func (s *Server) DialContext(_ context.Context, _, _ string) (net.Conn, error) {
 	return client, nil
 }
 
-// Close stops listening, closes every connection and cursor, and ends the commands under way.
+// Close stops listening, closes every connection and cursor, and ends the commands and transactions under way.
 // The cluster stays as it is.
 func (s *Server) Close() error {
 	s.mu.Lock()
@@ -93,7 +93,9 @@ func (s *Server) Close() error {
 	}
 	s.mu.Unlock()
 	s.interrupt()
+	s.commands.AbortTransactions()
 	s.serving.Wait()
+	s.commands.AbortTransactions() // those that the last commands began
 	s.commands.Close()
 	return nil
 }

@@ -47,6 +47,9 @@ func NewService(r *cluster.Router) *Service {
 	return s
 }
 
+// AbortTransactions ends those that the router's clients have left open, and so frees the commands that wait for them.
+func (s *Service) AbortTransactions() { s.router.AbandonSessions() }
+
 // Close closes the service's cursors.
 func (s *Service) Close() { s.router.KillAll(s) }
 
@@ -91,9 +94,9 @@ func (s *Service) Run(ctx context.Context, connection *Connection, m *Message) (
 		err = mongoerr.New(mongoerr.BSONObjectTooLarge, "the answer to %s is over the limit of 16 MB; ask for less", r.Owner)
 	}
 	if err != nil {
-		return append(r.besideError, refusal(err)...)
+		return s.withClusterTime(r.withLabels(append(r.besideError, refusal(err)...), err))
 	}
-	return r.acknowledge(reply).Double("ok", 1)
+	return s.withClusterTime(r.acknowledge(reply).Double("ok", 1))
 }
 
 // describe returns the code, the message and the other fields that a client gets for an error.

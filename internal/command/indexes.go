@@ -13,6 +13,7 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/store"
+	"github.com/shardarium/shardarium/router"
 )
 
 func createIndexes(r *request) action {
@@ -27,7 +28,12 @@ func createIndexes(r *request) action {
 	for i, doc := range given {
 		r.Within("an index", doc, func(f *fields.Reader) { specs[i] = readIndex(f, lenient) })
 	}
-	create := func() (deployment.IndexChanges, error) { return r.deployment.CreateIndexes(ns, specs) }
+	create := func() (deployment.IndexChanges, error) {
+		if t := r.call.Transaction; t != nil {
+			return r.deployment.CreateIndexesIn(router.StateOf(t), ns, specs)
+		}
+		return r.deployment.CreateIndexes(ns, specs)
+	}
 	return r.changingIndexes(create, func(all deployment.IndexChanges, change deployment.IndexChange) object {
 		reply := object{}.Count("numIndexesBefore", change.Before).Count("numIndexesAfter", change.After)
 		if change.After > change.Before || all.Created {

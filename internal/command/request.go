@@ -1,7 +1,6 @@
 package command
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -24,8 +23,10 @@ type request struct {
 	call       router.CallOptions
 	concern    writeConcern
 
-	// isRetryable is set for a write that carries a txnNumber, and wroteNothing by one that failed before it wrote.
-	isRetryable, wroteNothing bool
+	readConcern readConcern
+	transaction *transactionFields // nil outside one
+	// isRetryable is set for a write that carries a txnNumber outside a transaction.
+	isRetryable bool
 	// statements is the size of a batch of writes.
 	statements int
 	// wroteOn lists the shards that must acknowledge the command.
@@ -53,7 +54,7 @@ func (r *request) run(m *Message) (object, error) {
 	if r.Err != nil {
 		return nil, r.Err
 	}
-	return r.perform(act)
+	return r.perform(func() (object, error) { return r.isolated(act) })
 }
 
 // readName takes the command's name from its first field.
@@ -68,9 +69,7 @@ func (r *request) readName() {
 
 // readGenericFields reads what any command may carry.
 func (r *request) readGenericFields() {
-	if r.Has("autocommit") || r.Has("startTransaction") {
-		r.Fail(errTransaction)
-	}
+	r.readTransaction()
 	r.database = r.Text("$db")
 	r.call.MaxTime = time.Duration(r.Size("maxTimeMS")) * time.Millisecond
 	r.Ignore("lsid", "$clusterTime")
@@ -85,13 +84,7 @@ func (r *request) readGenericFields() {
 		r.call.ReadPreference = router.ReadPreference(mode)
 	}
 	r.Within("writeConcern", r.Document("writeConcern"), r.concern.read)
-	r.Within("readConcern", r.Document("readConcern"), func(f *fields.Reader) {
-		f.Ignore("afterClusterTime")
-		// With no replication lag, these levels see the same. "available" would show orphans.
-		if level := f.Text("level"); !slices.Contains([]string{"", "local", "majority", "linearizable"}, level) {
-			f.Fail(mongoerr.Unsupported("the read concern %q", level))
-		}
-	})
+	r.Within("readConcern", r.Document("readConcern"), r.readReadConcern)
 }
 
 // subject is the text in the command's first field: a name of a collection, a database or a shard.

@@ -33,7 +33,7 @@ func TestARetryGetsTheFirstAnswer(t *testing.T) {
 	r.refused("t", `{insert: "c", documents: [{}], txnNumber: 7}`, 72)
 
 	r.ok("admin", `{endSessions: [`+lsid+`]}`)
-	r.shows("3", "t", increment(1, 5), "value", "v") // the number is free again
+	r.refused("t", increment(1, 6), 217) // it is forgotten, and must not run twice
 }
 
 func TestARetryOfAWriteThatFailedIsRun(t *testing.T) {

@@ -9,18 +9,23 @@ import (
 )
 
 var commands = map[string]command{
-	"hello":             hello,
-	"isMaster":          hello,
-	"ping":              constant(nil),
-	"isdbgrid":          constant(object{}.Count("isdbgrid", 1).Text("hostname", configserver.HostName)),
-	"buildInfo":         buildInfo,
-	"connectionStatus":  connectionStatus,
-	"getLog":            admin(getLog),
-	"getParameter":      admin(getParameter),
-	"endSessions":       endSessions,
-	"refreshSessions":   constant(nil),
-	"commitTransaction": transaction,
-	"abortTransaction":  transaction,
+	"hello":            hello,
+	"isMaster":         hello,
+	"ping":             constant(nil),
+	"isdbgrid":         constant(object{}.Count("isdbgrid", 1).Text("hostname", configserver.HostName)),
+	"buildInfo":        buildInfo,
+	"connectionStatus": connectionStatus,
+	"getLog":           admin(getLog),
+	"getParameter":     admin(getParameter),
+
+	"endSessions":              endSessions,
+	"refreshSessions":          refreshSessions,
+	"startSession":             startSession,
+	"killSessions":             killSessions,
+	"killAllSessions":          killAllSessions,
+	"killAllSessionsByPattern": killAllSessionsByPattern,
+	"commitTransaction":        admin(commitTransaction),
+	"abortTransaction":         admin(abortTransaction),
 
 	"setParameter": admin(setParameter),
 	"hostInfo":     hostInfo,
@@ -104,13 +109,6 @@ func unknown(r *request) action {
 		return nil
 	}
 	r.Err = mongoerr.New(mongoerr.CommandNotFound, "the command %q is not supported by Shardarium", r.Owner)
-	return nil
-}
-
-var errTransaction = mongoerr.Unsupported("a transaction")
-
-func transaction(r *request) action {
-	r.Fail(errTransaction)
 	return nil
 }
 

@@ -24,17 +24,16 @@ func insert(r *request) action {
 	return func() (object, error) {
 		result, err := r.routed(ns).InsertMany(docs, o)
 		r.noteShards(result.Route)
-		return r.withWriteErrors(object{}.Count("n", result.Inserted), int64(result.Inserted), err)
+		return withWriteErrors(r.withRetried(object{}.Count("n", result.Inserted), result.Retried), err)
 	}
 }
 
 // withWriteErrors adds the refusals of single statements to a reply. Any other error is the whole command's.
-func (r *request) withWriteErrors(reply object, written int64, err error) (object, error) {
+func withWriteErrors(reply object, err error) (object, error) {
 	batch, ok := errors.AsType[*router.BatchError](err)
 	if !ok {
 		return reply, err
 	}
-	r.wroteNothing = written == 0
 	failures := make([]object, len(batch.Failures))
 	room := 1 << 20
 	for i, f := range batch.Failures {
@@ -121,10 +120,14 @@ func (r *request) bulk(command router.Command, field string, parse func(*fields.
 func (r *request) tally(command router.Command, results []router.WriteResult, err error) (object, error) {
 	var n, modified int64
 	var upserted []object
+	var retried []int
 	for i, result := range results {
 		r.noteShards(result.Route)
 		n += result.Matched + result.Deleted
 		modified += result.Modified
+		if result.Retried {
+			retried = append(retried, i)
+		}
 		if !result.UpsertedID.IsZero() {
 			n++
 			upserted = append(upserted, object{}.Count("index", i).Value("_id", result.UpsertedID))
@@ -137,7 +140,7 @@ func (r *request) tally(command router.Command, results []router.WriteResult, er
 	if upserted != nil {
 		reply = reply.Objects("upserted", upserted)
 	}
-	return r.withWriteErrors(reply, n, err)
+	return withWriteErrors(r.withRetried(reply, retried), err)
 }
 
 func findAndModify(r *request) statement {

@@ -51,6 +51,7 @@ func (d *Deployment) advance(by time.Duration) {
 		d.documentClock.Store(&documentClock{clock.read, clock.ahead + by})
 	}
 	d.Clock.Advance(by)
+	d.Transactions.Expire()
 }
 
 // PeekTime is DocumentTime for a caller without the lock, that must not wait behind a long operation.

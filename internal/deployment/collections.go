@@ -70,7 +70,7 @@ func (d *Deployment) owners(col *configserver.Collection) []*shard.Collection {
 // Drop removes a collection, with its indexes, key and zone ranges.
 func (d *Deployment) Drop(ns chunk.Namespace) error {
 	if col := d.Config.Collection(ns); col != nil {
-		if err := d.OwnersWritable(col); err != nil {
+		if err := d.Exclusive(col); err != nil {
 			return err
 		}
 	}
@@ -98,7 +98,7 @@ func (d *Deployment) remove(ns chunk.Namespace) {
 func (d *Deployment) DropDatabase(database string) error {
 	collections := d.Config.CollectionsOf(database)
 	for _, col := range collections {
-		if err := d.OwnersWritable(col); err != nil {
+		if err := d.Exclusive(col); err != nil {
 			return err
 		}
 	}

@@ -21,8 +21,10 @@ import (
 	"github.com/shardarium/shardarium/internal/release"
 	"github.com/shardarium/shardarium/internal/running"
 	"github.com/shardarium/shardarium/internal/scheduler"
+	"github.com/shardarium/shardarium/internal/session"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/timeline"
+	"github.com/shardarium/shardarium/internal/transaction"
 )
 
 // Options describe a new deployment. All have been checked, and none is left to a default.
@@ -48,6 +50,10 @@ type Deployment struct {
 	Shards     *shard.Set
 	Migrations *migration.Manager
 	Scheduler  *scheduler.Scheduler
+
+	Transactions *transaction.Manager
+	Sessions     session.Table
+
 	// Random decides what MongoDB decides at random.
 	Random *rand.Rand
 	// PrimaryWait is how long an operation waits, in virtual time, for a replica set to serve it.
@@ -78,6 +84,7 @@ func New(o Options) *Deployment {
 		Release: o.Release, Rate: o.MigrationRate, OrphanDelay: o.OrphanDelay,
 	}, d.Config, d.Shards, d.Clock)
 	d.Scheduler = scheduler.New(d.schedulerParts())
+	d.Transactions = transaction.New(d.transactionParts())
 	return d
 }
 
@@ -91,6 +98,7 @@ func (d *Deployment) Clone() *Deployment {
 	clone.Shards = d.Shards.Clone(clone.Config, clone.Clock)
 	clone.Migrations = d.Migrations.Clone(clone.Config, clone.Shards, clone.Clock)
 	clone.Scheduler = d.Scheduler.Clone(clone.schedulerParts())
+	clone.Transactions = d.Transactions.Clone(clone.transactionParts())
 	return clone
 }
 
@@ -119,7 +127,10 @@ type task interface{ run(*Deployment) }
 // run hands a task that is due to the part that queued it.
 func (d *Deployment) run(due timeline.Task) {
 	d.expire()
+	d.Transactions.Expire()
 	switch due := due.(type) {
+	case transaction.PhaseEnd:
+		due.Run(d.Transactions)
 	case scheduler.Task:
 		due.Run(d.Scheduler)
 	case migration.PhaseEnd:

@@ -63,6 +63,7 @@ func (f Fault) run(d *Deployment) {
 	if lostBecause != "" {
 		d.Config.Log(configserver.Event{Kind: configserver.PrimaryLost, Shard: f.Set, Reason: lostBecause})
 		d.Migrations.PrimaryLost(f.Set)
+		d.Transactions.PrimariesChanged()
 	}
 	if term != 0 {
 		d.Clock.After(replicaset.ElectionTime, election{f.Set, term})
@@ -84,6 +85,7 @@ func (e election) run(d *Deployment) {
 		return
 	}
 	d.Config.Log(configserver.Event{Kind: configserver.PrimaryElected, Shard: e.set, Member: set.Primary(), Reason: "a majority is up"})
+	d.Transactions.PrimariesChanged()
 	if s := d.Shards.Shard(e.set); s != nil {
 		s.ResumeDeletions()
 	}

@@ -49,6 +49,9 @@ func (d *Deployment) CreateIndexes(ns chunk.Namespace, specs []store.IndexSpec) 
 		return IndexChanges{}, err
 	}
 	defer d.watchExpiry(ns)
+	if col := dr.record; col != nil && d.unused(ns) != nil && d.allHaveIndexes(col, specs) {
+		return d.unchangedIndexes(col), nil // with nothing to build, it does not wait for transactions
+	}
 	if col := dr.record; col != nil {
 		return d.changeIndexes(col, func(part *shard.Collection) error { return part.CreateIndexes(specs, col.Key()) })
 	}
@@ -102,7 +105,7 @@ func (d *Deployment) protectedKey(col *configserver.Collection) shardkey.Pattern
 }
 
 func (d *Deployment) changeIndexes(col *configserver.Collection, alter func(*shard.Collection) error) (IndexChanges, error) {
-	if err := d.OwnersWritable(col); err != nil {
+	if err := d.Exclusive(col); err != nil {
 		return IndexChanges{}, err
 	}
 	listed := d.Shards.On(col.FirstOwner(), col.Namespace).Data()

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/shardarium/shardarium/balancer"
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/replicaset"
+	"github.com/shardarium/shardarium/internal/shard"
 )
 
 // One lock covers the whole cluster, so that a history of calls has one outcome. It is let go only while a
@@ -17,6 +19,7 @@ type lock struct {
 	mu          sync.Mutex
 	inPolicy    bool
 	policyEnded sync.Cond
+	clusterTime atomic.Uint64 // as it was when the lock was last let go
 }
 
 // LockToRead takes the lock for something that changes no document and no metadata.
@@ -35,7 +38,10 @@ func (d *Deployment) LockToChange() {
 }
 
 // Unlock lets go of the lock.
-func (d *Deployment) Unlock() { d.lock.mu.Unlock() }
+func (d *Deployment) Unlock() {
+	d.publishClusterTime()
+	d.lock.mu.Unlock()
+}
 
 // LockWithin takes the lock, unless the context ends first.
 func (d *Deployment) LockWithin(ctx context.Context, toChange bool) error {
@@ -103,8 +109,8 @@ func (d *Deployment) Await(err error, deadline time.Time) bool {
 	})
 }
 
-// Change takes the lock and alters the cluster. While a replica set that this needs has no primary,
-// it waits and tries again, so a refusal must leave nothing behind.
+// Change takes the lock and alters the cluster. While a replica set that this needs has no primary, or a
+// transaction is in the way, it waits and tries again, so a refusal must leave nothing behind.
 func (d *Deployment) Change(alter func() error) error {
 	d.LockToChange()
 	defer d.Unlock()
@@ -115,7 +121,13 @@ func (d *Deployment) Change(alter func() error) error {
 func (d *Deployment) Retry(attempt func() error) error {
 	deadline := d.Clock.Now().Add(d.PrimaryWait)
 	for {
-		if err := attempt(); !d.Await(err, deadline) {
+		err := attempt()
+		if busy, inUse := errors.AsType[*shard.Busy](err); inUse {
+			if err := d.AwaitTransaction(context.Background(), busy); err != nil {
+				return err
+			}
+			deadline = d.Clock.Now().Add(d.PrimaryWait)
+		} else if !d.Await(err, deadline) {
 			return err
 		}
 	}

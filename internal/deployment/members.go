@@ -26,6 +26,7 @@ func (d *Deployment) RemoveShard(id chunk.ShardID) {
 	}
 	d.Shards.Remove(id)
 	d.Config.RemoveShard(id)
+	d.Transactions.PrimariesChanged()
 }
 
 // primaryOf returns a database's primary shard or, if it does not exist, the shard that holds the least.
@@ -72,6 +73,11 @@ func (d *Deployment) MovePrimary(database string, to chunk.ShardID) error {
 	}
 	if err := d.Shards.Writable(db.Primary, to); err != nil {
 		return err
+	}
+	for _, col := range d.Config.CollectionsOf(database) {
+		if err := d.unused(col.Namespace); err != nil && !col.IsSharded() {
+			return err
+		}
 	}
 	var carried chunk.Size
 	for _, col := range d.Config.CollectionsOf(database) {

@@ -28,6 +28,9 @@ func (d *Deployment) Overwrite(ns chunk.Namespace, docs []bson.Raw) (chunk.Shard
 	if err := d.Shards.Writable(home); err != nil {
 		return "", err
 	}
+	if err := d.unused(ns); err != nil {
+		return "", err
+	}
 	filled := d.Shards.NewCollection(home, ns)
 	if err := filled.CreateIndexes(dr.home.Data().Indexes(), shardkey.Pattern{}); err != nil {
 		return "", err

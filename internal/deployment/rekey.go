@@ -34,7 +34,7 @@ func (d *Deployment) Refine(col *configserver.Collection, key shardkey.Pattern) 
 			return err
 		}
 	}
-	if err := d.OwnersWritable(col); err != nil {
+	if err := d.Exclusive(col); err != nil {
 		return err
 	}
 	d.Migrations.AbortAll(col.Namespace, mongoerr.ConflictingOperationInProgress, "the shard key was refined")
@@ -80,6 +80,9 @@ func (d *Deployment) Reshard(ns chunk.Namespace, key shardkey.Pattern, o Reshard
 		return nil, mongoerr.New(mongoerr.BadValue, "the new shard key is empty")
 	case key.Equal(col.Key()) && !o.Force:
 		return nil, nil
+	}
+	if err := d.unused(ns); err != nil {
+		return nil, err
 	}
 	target, err := d.reshardTarget(col, key, o)
 	if err != nil {

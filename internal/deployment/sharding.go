@@ -58,7 +58,7 @@ func (d *Deployment) ShardCollection(ns chunk.Namespace, key shardkey.Pattern, o
 		return err
 	}
 	if col := dr.record; col != nil {
-		if err := d.OwnersWritable(col); err != nil {
+		if err := d.Exclusive(col); err != nil {
 			return err
 		}
 		if col.IsSharded() {

@@ -6,6 +6,7 @@
 package migration
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -34,6 +35,9 @@ const (
 // Each of the first three phases takes this long, and the clone longer by its bytes.
 const phaseOverhead = 100 * time.Millisecond
 
+// TransactionWait is how long a donor waits to commit while an open transaction is using the collection there.
+const TransactionWait = 500 * time.Millisecond
+
 // A Migration is one range on its way from a donor to a recipient.
 type Migration struct {
 	Namespace        chunk.Namespace
@@ -53,6 +57,8 @@ type Migration struct {
 	Size chunk.Size
 	// Err says why it aborted.
 	Err error
+
+	waited time.Duration // for transactions
 }
 
 // UnderWay reports whether it has neither committed nor aborted.
@@ -212,11 +218,30 @@ func (e PhaseEnd) Run(mg *Manager) {
 		mg.clock.After(time.Second, e) // the donor retries the commit across an election
 		return
 	}
+	if m.Phase == Committing && mg.awaitsTransaction(m) {
+		return
+	}
 	if err := mg.endPhase(m); err != nil {
 		mg.Abort(m, err)
 	} else if m.UnderWay() {
 		mg.clock.After(phaseOverhead, e)
 	}
+}
+
+// awaitsTransaction puts off or aborts a commit, and reports whether it did, if a transaction keeps the donor from
+// stopping writes to the collection.
+func (mg *Manager) awaitsTransaction(m *Migration) bool {
+	busy := mg.shards.On(m.Donor, m.Namespace).InUse()
+	switch {
+	case busy == nil:
+		return false
+	case m.waited >= TransactionWait:
+		mg.Abort(m, errors.Unwrap(busy))
+	default:
+		m.waited += phaseOverhead
+		mg.clock.After(phaseOverhead, PhaseEnd{m.ID})
+	}
+	return true
 }
 
 func (mg *Manager) endPhase(m *Migration) (err error) {
@@ -232,6 +257,7 @@ func (mg *Manager) endPhase(m *Migration) (err error) {
 		return nil
 	}
 	// The last catch-up and the commit happen in one instant, which stands for MongoDB's critical section.
+	donor.PreservePlacement()
 	if err := mg.config.CommitMigration(mg.config.Collection(m.Namespace), m.event()); err != nil {
 		return err
 	}

@@ -102,6 +102,10 @@ type Routing struct {
 	MaxKeyHasNoChunk bool
 	// ParsesUnshardedUpdates is set if the router checks an update's form even when it need not route by it.
 	ParsesUnshardedUpdates bool
+	// IgnoresEarlierMigrations is set if a transaction takes no notice of a chunk that a shard received before it got there.
+	IgnoresEarlierMigrations bool
+	// OmitsRetriedStatements is set if the reply to a retry does not list the statements that were not run again.
+	OmitsRetriedStatements bool
 	// SimplifiesFilters is set if contradictions among a filter's conditions are found before it is routed.
 	SimplifiesFilters bool
 	// EventsHaveWallTime is set if a change event has the field wallTime.
@@ -197,6 +201,7 @@ var V50 = &Release{
 		SingleWritesNeedKey: true, DeletesNeedWholeKey: true, BroadcastsTouchOrphans: true,
 		KeyChangeNeedsKey: true, KeyChangeChecksFilterFirst: true, JoinsOnlyUnsharded: true,
 		MaxKeyHasNoChunk: true, ParsesUnshardedUpdates: true,
+		IgnoresEarlierMigrations: true, OmitsRetriedStatements: true,
 		ByIDStage: "IDHACK", NegativeCountCode: 51024,
 	},
 }

@@ -42,6 +42,10 @@ type Collection struct {
 	subject      *oplog.Subject // what its entries in the oplog share
 	subjectEpoch configserver.Epoch
 
+	view    *view                // nil unless it is a snapshot's version of another
+	claims  map[string]*Snapshot // the unique keys that open transactions have written
+	arrival int                  // the set's count when it last came to own documents from elsewhere
+
 	weighed   int64 // its part of the shard's bytes
 	discarded int64 // bytes deleted or replaced since the last check for waste
 }
@@ -91,6 +95,7 @@ func (c *Collection) clone(set *Set) *Collection {
 	clone.outgoing = c.outgoing.clone()
 	clone.weighed = 0
 	clone.cursors = nil
+	clone.claims = nil
 	if len(c.cursors) > 0 {
 		clone.resumeDeletion()
 	}
@@ -99,6 +104,9 @@ func (c *Collection) clone(set *Set) *Collection {
 
 // Shard returns the name of the shard.
 func (c *Collection) Shard() chunk.ShardID { return c.shard.Name() }
+
+// Namespace returns the name of the collection.
+func (c *Collection) Namespace() chunk.Namespace { return c.ns }
 
 // Data returns what the shard holds, for questions about ranges.
 func (c *Collection) Data() Data { return c.data }
@@ -157,8 +165,7 @@ func (set *Set) Connect(id chunk.ShardID, ns chunk.Namespace, believed configser
 	}
 	// When the two disagree, either may be behind. The shard catches up first.
 	if c.version != believed || c.placement.Epoch == 0 {
-		c.placement = set.placementOf(ns)
-		c.version = c.placement.VersionOf(id)
+		c.loadPlacement()
 	}
 	if c.version != believed {
 		return nil, ErrStale
@@ -171,6 +178,16 @@ func (set *Set) placementOf(ns chunk.Namespace) configserver.Placement {
 		return record.Placement()
 	}
 	return configserver.Placement{}
+}
+
+func (c *Collection) loadPlacement() {
+	c.placement = c.set.placementOf(c.ns)
+	c.version = c.placement.VersionOf(c.Shard())
+}
+
+// mayHoldOrphans reports whether a scan must check who owns each document. A view keeps no count of them.
+func (c *Collection) mayHoldOrphans() bool {
+	return c.unowned.Documents > 0 || c.view != nil && c.placement.Table != nil
 }
 
 // forgetPlacement makes the shard ask the config server before it next serves the collection.

@@ -144,6 +144,9 @@ func (cur *Cursor) Close() {
 
 // Check refuses to go on with a cursor whose collection or shard is gone.
 func (cur *Cursor) Check() error {
+	if c := cur.collection; !c.installed && c.view != nil {
+		return mongoerr.New(mongoerr.SnapshotTooOld, "the snapshot that the cursor reads is no longer kept")
+	}
 	if c := cur.collection; !c.installed {
 		return mongoerr.New(mongoerr.QueryPlanKilled, "%s was dropped, moved or resharded while the cursor was open", c.ns)
 	}
@@ -185,7 +188,7 @@ func (cur *Cursor) nextMatch() (bson.Raw, error) {
 func (cur *Cursor) scanBatch() (err error) {
 	c := cur.collection
 	// The filter is needed only once the shard holds something that it did not own when the cursor was opened.
-	if cur.scan.Owns == nil && cur.table != nil && (c.unowned.Documents > 0 || c.generation != cur.generation) {
+	if cur.scan.Owns == nil && cur.table != nil && (c.mayHoldOrphans() || c.generation != cur.generation) {
 		cur.scan.Owns = c.ownership(cur.table, cur.keyChanges)
 	}
 	cur.next = 0

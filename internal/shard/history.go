@@ -17,7 +17,7 @@ func SubjectOf(record *configserver.Collection) oplog.Subject {
 
 // log records a change to a document. change is the update that made it, if one did.
 func (c *Collection) log(before, after bson.Raw, change *update.Update) {
-	if c.set == nil {
+	if c.set == nil || c.view != nil {
 		return
 	}
 	record := c.set.config.Collection(c.ns)
@@ -45,9 +45,14 @@ func (c *Collection) InsertUnlogged(doc bson.Raw, shardKey []byte) error {
 	if err != nil {
 		return err
 	}
+	keys, err := c.admit(nil, doc)
+	if err != nil {
+		return err
+	}
 	if _, err := docs.Insert(doc, shardKey); err != nil {
 		return c.describe(err)
 	}
+	c.noteWrite(keys, pendingWrite{after: doc})
 	c.committed(nil, doc, shardKey)
 	return nil
 }

@@ -114,6 +114,7 @@ func (c *Collection) deleteDueOrphans() {
 		if !c.mayDelete(o) {
 			return false
 		}
+		c.preserve()
 		c.data.deleteRange(o.Range, o.size)
 		c.unowned = c.unowned.Sub(o.size)
 		c.discarded += o.size.Bytes

@@ -24,7 +24,8 @@ type Shard struct {
 	ReplicaSet replicaset.Set
 
 	collections map[chunk.Namespace]*Collection
-	bytes       int64 // of all collections, without orphans
+	bytes       int64       // of all collections, without orphans
+	snapshots   []*Snapshot // those that have taken the shard in
 }
 
 // Name returns the shard's name.
@@ -56,6 +57,9 @@ type Set struct {
 	holders   map[chunk.Namespace]map[chunk.ShardID]*Collection
 	models    map[chunk.Namespace]Model
 	deletions int // range deletions on the timeline
+
+	arrivals int                     // counts the times that a part has come to own documents from elsewhere
+	awaited  map[chunk.Namespace]int // the commands that wait for each collection's transactions to end
 }
 
 // NewSet returns an empty shard, of so many members, for each that the config server lists.
@@ -68,6 +72,7 @@ func NewSet(config *configserver.Server, clock *timeline.Timeline, members int) 
 		shards:  make(map[chunk.ShardID]*Shard, len(config.Shards())),
 		holders: map[chunk.Namespace]map[chunk.ShardID]*Collection{},
 		models:  map[chunk.Namespace]Model{},
+		awaited: map[chunk.Namespace]int{},
 	}
 	for _, record := range config.Shards() {
 		set.Add(record.Name)
@@ -80,6 +85,7 @@ func (set *Set) Clone(config *configserver.Server, clock *timeline.Timeline) *Se
 	clone := NewSet(config, clock, set.members)
 	clone.Oplog = set.Oplog.Clone()
 	clone.deletions = set.deletions
+	clone.arrivals = set.arrivals
 	for ns, model := range set.models {
 		clone.models[ns] = model.Fork()
 	}
@@ -181,6 +187,9 @@ func (set *Set) Install(c *Collection) {
 	set.holders[c.ns][id] = c
 	c.shard.collections[c.ns] = c
 	c.installed = true
+	if c.Held().Documents > 0 {
+		c.noteArrival()
+	}
 	c.reweigh()
 }
 

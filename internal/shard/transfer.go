@@ -54,7 +54,7 @@ func (set *Set) Prepare(id chunk.ShardID, donor *Collection, key shardkey.Patter
 		set.Install(c)
 	}
 	missing := indexesLacking(c.data, donor.data)
-	if len(missing) > 0 && c.Held().Documents > 0 {
+	if len(missing) > 0 && (c.Held().Documents > 0 || len(c.claims) > 0) {
 		return nil, mongoerr.New(mongoerr.OperationFailed,
 			"%s lacks the index %s that %s has; create it on all shards, or drop it", id, missing[0].Name, donor.Shard())
 	}
@@ -68,7 +68,7 @@ func (set *Set) Prepare(id chunk.ShardID, donor *Collection, key shardkey.Patter
 			return nil, mongoerr.New(mongoerr.OperationFailed, "%s cannot take the indexes of %s: %v", id, donor.Shard(), err)
 		}
 	}
-	if c.Held().Documents > 0 {
+	if c.Held().Documents > 0 || ownsChunks {
 		return c, nil // it has the key already
 	}
 	return c, c.SetShardKey(key)
@@ -91,6 +91,9 @@ func indexesLacking(data, other Data) []store.IndexSpec {
 func (c *Collection) Receive(donor *Collection, r chunk.Range) (chunk.Size, error) {
 	donor.outgoing = &changedIDs{}
 	c.generation++
+	if err := c.admitRange(donor, r); err != nil {
+		return chunk.Size{}, c.transferError(r, err)
+	}
 	copied, err := c.data.copyRange(donor.data, r)
 	c.unowned = c.unowned.Add(copied)
 	return copied, c.transferError(r, err)
@@ -100,6 +103,9 @@ func (c *Collection) Receive(donor *Collection, r chunk.Range) (chunk.Size, erro
 func (c *Collection) CatchUp(donor *Collection, r chunk.Range, copied chunk.Size) (chunk.Size, error) {
 	changed := donor.outgoing.ids
 	*donor.outgoing = changedIDs{}
+	if err := c.admitChanged(donor, r, changed); err != nil {
+		return copied, c.transferError(r, err)
+	}
 	now, err := c.data.catchUp(donor.data, r, copied, changed)
 	c.unowned = c.unowned.Sub(copied).Add(now)
 	return now, c.transferError(r, err)
@@ -118,6 +124,7 @@ func (c *Collection) HandOver(recipient *Collection, size chunk.Size) {
 	c.Activity.Donated += size.Bytes
 	recipient.unowned = recipient.unowned.Sub(size)
 	recipient.Activity.Received += size.Bytes
+	recipient.noteArrival()
 	for _, party := range []*Collection{c, recipient} {
 		party.generation++
 		party.forgetPlacement()

@@ -11,6 +11,7 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/sorting"
 	"github.com/shardarium/shardarium/internal/query/update"
@@ -31,6 +32,9 @@ type Write struct {
 	Check definition.Check
 	// TouchOrphans writes the orphans that match too, as a broadcast does on 5.0.
 	TouchOrphans bool
+	// Passed, if set, lists the documents that the write has dealt with. It
+	// leaves those alone when it is sent again, after it has waited for a transaction.
+	Passed map[string]bool
 	// DryRun finds the documents and changes nothing. Explain adds the plan to the result.
 	DryRun, Explain bool
 }
@@ -67,11 +71,29 @@ func (c *Collection) Write(w *Write) (Written, error) {
 				return done, err
 			}
 		}
-		if err := c.writeOne(w, m, &done); err != nil {
+		if err := c.writeOnce(w, m, &done); err != nil {
 			return done, err
 		}
 	}
 	return done, nil
+}
+
+func (c *Collection) writeOnce(w *Write, m store.Match, done *Written) error {
+	if w.Passed == nil {
+		return c.writeOne(w, m, done)
+	}
+	name := order.Append(nil, rawbson.Lookup(m.Doc, "_id"))
+	if table := c.placement.Table; table != nil { // two shards may hold the same _id
+		name, _ = table.Pattern().AppendKey(name, m.Doc)
+	}
+	if w.Passed[string(name)] && c.orphanRangeOf(m.Doc) == nil {
+		return nil
+	}
+	err := c.writeOne(w, m, done)
+	if err == nil && c.orphanRangeOf(m.Doc) == nil {
+		w.Passed[string(name)] = true
+	}
+	return err
 }
 
 func (c *Collection) findToWrite(w *Write, done *Written) ([]store.Match, error) {
@@ -80,7 +102,7 @@ func (c *Collection) findToWrite(w *Write, done *Written) ([]store.Match, error)
 		return nil, err
 	}
 	q := w.Query
-	if c.unowned.Documents > 0 {
+	if c.mayHoldOrphans() {
 		q.Owns = c.ownership(c.placement.Table, c.keyChanges)
 	}
 	if owns := q.Owns; owns != nil && w.TouchOrphans {
@@ -120,7 +142,9 @@ func lowest(matches []store.Match, sort *sorting.Sort) ([]store.Match, error) {
 func (c *Collection) writeOne(w *Write, m store.Match, done *Written) (err error) {
 	done.Before = m.Doc
 	if w.Update == nil {
-		c.delete(m)
+		if err := c.delete(m); err != nil {
+			return err
+		}
 		done.Deleted++
 		return nil
 	}
@@ -131,7 +155,11 @@ func (c *Collection) writeOne(w *Write, m store.Match, done *Written) (err error
 		if err := w.Check.Run(m.Doc, done.After); err != nil {
 			return err
 		}
-		if done.Moves, err = c.leavesShard(w, m.Doc, done.After); err != nil || done.Moves {
+		if done.Moves, err = c.leavesShard(w, m.Doc, done.After); err != nil {
+			return err
+		}
+		if done.Moves {
+			_, err := c.admit(m.Doc, nil) // so that the delete cannot fail once another shard has the document
 			return err
 		}
 		if err := c.replace(m, done.After, w.Update); err != nil {
@@ -200,24 +228,36 @@ func (c *Collection) CannotRefuse(docs iter.Seq[bson.Raw]) bool {
 }
 
 // Delete removes a document that the shard holds.
-func (c *Collection) Delete(doc bson.Raw) {
+func (c *Collection) Delete(doc bson.Raw) error {
 	if id, stored, found := c.Store().ByID(rawbson.Lookup(doc, "_id")); found {
-		c.delete(store.Match{ID: id, Doc: stored})
+		return c.delete(store.Match{ID: id, Doc: stored})
 	}
+	return nil
 }
 
-func (c *Collection) delete(m store.Match) {
+func (c *Collection) delete(m store.Match) error {
+	keys, err := c.admit(m.Doc, nil)
+	if err != nil {
+		return err
+	}
 	c.Store().Delete(m.ID)
+	c.noteWrite(keys, pendingWrite{before: m.Doc})
 	if c.committed(m.Doc, nil, nil) {
 		c.log(m.Doc, nil, nil)
 	}
+	return nil
 }
 
 // replace stores a document's new version. change is the update that made it, or nil for a replacement.
 func (c *Collection) replace(m store.Match, doc bson.Raw, change *update.Update) error {
+	keys, err := c.admit(m.Doc, doc)
+	if err != nil {
+		return err
+	}
 	if err := c.Store().Replace(m.ID, doc); err != nil {
 		return c.describe(err)
 	}
+	c.noteWrite(keys, pendingWrite{before: m.Doc, after: doc, change: change})
 	if c.committed(m.Doc, doc, nil) && !bytes.Equal(m.Doc, doc) {
 		c.log(m.Doc, doc, change)
 	}
@@ -227,6 +267,9 @@ func (c *Collection) replace(m store.Match, doc bson.Raw, change *update.Update)
 // committed is the one point that every write of a user's passes. Before is nil for an insert, and
 // after for a delete. shardKey is after's, if it is at hand. It reports whether the shard owns the document.
 func (c *Collection) committed(before, after bson.Raw, shardKey []byte) (owned bool) {
+	if c.view != nil {
+		return false // it passes again if its transaction commits
+	}
 	c.discarded += int64(len(before))
 	if before != nil && c.resizeOrphans(before, after) {
 		return false

@@ -1,0 +1,172 @@
+package deployment
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/migration"
+	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/shard"
+	"github.com/shardarium/shardarium/internal/store"
+	"github.com/shardarium/shardarium/internal/transaction"
+	"github.com/shardarium/shardarium/shardkey"
+)
+
+func (d *Deployment) transactionParts() transaction.Parts {
+	return transaction.Parts{
+		Config: d.Config, Shards: d.Shards, Clock: d.Clock, DocumentTime: d.DocumentTime,
+		Wrote: func(part *shard.Collection) {
+			_ = d.Wrote(part.Namespace(), part) // only the config database can refuse, and no transaction writes there
+		},
+	}
+}
+
+// ClusterTime returns the cluster time as of the last operation to have ended. It needs no lock.
+func (d *Deployment) ClusterTime() bson.Timestamp {
+	packed := d.lock.clusterTime.Load()
+	return bson.Timestamp{T: max(uint32(packed>>32), 1), I: uint32(packed)}
+}
+
+func (d *Deployment) publishClusterTime() {
+	now := d.Shards.Oplog.Now()
+	d.lock.clusterTime.Store(uint64(now.T)<<32 | uint64(now.I))
+}
+
+// Exclusive returns what keeps a command from having a collection to itself: an owner
+// with no primary, or a transaction that is using it. [Deployment.Change] waits for either.
+func (d *Deployment) Exclusive(col *configserver.Collection) error {
+	if err := d.OwnersWritable(col); err != nil {
+		return err
+	}
+	return d.unused(col.Namespace)
+}
+
+func (d *Deployment) unused(ns chunk.Namespace) error {
+	d.Transactions.Expire()
+	if d.Transactions.Idle() {
+		return nil
+	}
+	return d.Shards.InUse(ns)
+}
+
+// AwaitTransaction waits until a transaction is out of the way, or the context ends.
+//
+// Only its application can end an open one, so that wait is in real time and without the lock. It lasts at most
+// for the rest of the transaction's lifetime. One that is committing needs only virtual time, as an election does.
+func (d *Deployment) AwaitTransaction(ctx context.Context, busy *shard.Busy) error {
+	t := d.Transactions.ByID(busy.Transaction)
+	if t == nil {
+		return nil
+	}
+	if d.lock.inPolicy {
+		return busy.Unwrap()
+	}
+	if t.Phase != transaction.Open {
+		if d.Clock.Await(d.Clock.Now().Add(d.PrimaryWait), func() bool { return !t.Holds() }) {
+			return nil
+		}
+		return mongoerr.New(mongoerr.ExceededTimeLimit, "transaction %d has prepared to write %s, and cannot finish: %v",
+			t.ID, busy.Namespace, d.Transactions.Obstacle(t))
+	}
+	if busy.Exclusive {
+		defer d.Shards.Reserve(busy.Namespace)()
+	}
+	lifetime := time.NewTimer(t.Deadline.Sub(d.DocumentTime()))
+	defer lifetime.Stop()
+	d.Unlock()
+	select {
+	case <-t.Closed():
+	case <-lifetime.C:
+	case <-ctx.Done():
+	}
+	d.LockToChange()
+	if t.Phase == transaction.Open && ctx.Err() == nil {
+		d.Transactions.Abort(t, transaction.ErrExpired)
+	}
+	return ctx.Err()
+}
+
+// HoldOffTransactions comes before a migration that is run to its end under the lock, during which no application
+// could commit. If a live one is at work, it gives the collection's transactions the moment that MongoDB's
+// donor would wait for them, and keeps new ones out until release is called. Both take the lock themselves.
+func (d *Deployment) HoldOffTransactions(ns chunk.Namespace) (release func()) {
+	if _, live := d.ApplicationTime(); !live {
+		return func() {}
+	}
+	d.LockToChange()
+	defer d.Unlock()
+	unreserve := d.Shards.Reserve(ns)
+	ctx, cancel := context.WithTimeout(context.Background(), migration.TransactionWait)
+	defer cancel()
+	for {
+		busy, inUse := errors.AsType[*shard.Busy](d.unused(ns))
+		if !inUse || d.AwaitTransaction(ctx, busy) != nil {
+			break
+		}
+	}
+	return func() {
+		d.LockToRead()
+		defer d.Unlock()
+		unreserve()
+	}
+}
+
+// CreateIn makes a collection inside a transaction, unless it exists there or for all.
+func (d *Deployment) CreateIn(t *transaction.Transaction, ns chunk.Namespace) error {
+	if err := t.CheckOpen(); err != nil || t.Created(ns) != nil {
+		return err
+	}
+	dr, err := d.draft(ns)
+	if err != nil || dr.record != nil {
+		return err
+	}
+	d.Config.CreateDatabase(ns.Database(), dr.home.Shard()) // the router does so, outside the transaction
+	return t.Create(transaction.Creation{Namespace: ns, Part: dr.home, Install: func() { d.commit(ns, dr) }})
+}
+
+// CreateIndexesIn builds indexes inside a transaction. Only a collection
+// that the transaction has made, and has not written yet, can gain one.
+func (d *Deployment) CreateIndexesIn(t *transaction.Transaction, ns chunk.Namespace, specs []store.IndexSpec) (IndexChanges, error) {
+	isNew := d.Config.Collection(ns) == nil && t.Created(ns) == nil
+	if err := d.CreateIn(t, ns); err != nil {
+		return IndexChanges{}, err
+	}
+	part := t.Created(ns)
+	if part != nil && !t.Snapshot().HasWritten(part) {
+		t.Snapshot().Forget(part)
+		change := changeIndexesOn(part, func(part *shard.Collection) error { return part.CreateIndexes(specs, shardkey.Pattern{}) })
+		return IndexChanges{Shards: []IndexChange{change}, Created: isNew}, change.Err
+	}
+	if part == nil {
+		part = d.Shards.On(d.Config.Collection(ns).FirstOwner(), ns)
+	}
+	if !hasIndexes(part, specs) {
+		return IndexChanges{}, mongoerr.New(mongoerr.OperationNotSupportedInTransaction,
+			"a transaction can build an index only on an empty collection that it has created, which %s is not", ns)
+	}
+	n := len(part.Data().Indexes())
+	return IndexChanges{Shards: []IndexChange{{Shard: part.Shard(), Before: n, After: n}}}, nil
+}
+
+func hasIndexes(part *shard.Collection, specs []store.IndexSpec) bool {
+	have := part.Data().Indexes()
+	return !slices.ContainsFunc(specs, func(spec store.IndexSpec) bool { return !slices.ContainsFunc(have, spec.Equal) })
+}
+
+func (d *Deployment) allHaveIndexes(col *configserver.Collection, specs []store.IndexSpec) bool {
+	return !slices.ContainsFunc(d.owners(col), func(part *shard.Collection) bool { return !hasIndexes(part, specs) })
+}
+
+func (d *Deployment) unchangedIndexes(col *configserver.Collection) IndexChanges {
+	changes := IndexChanges{Sharded: col.IsSharded()}
+	for _, part := range d.owners(col) {
+		changes.Shards = append(changes.Shards, changeIndexesOn(part, func(*shard.Collection) error { return nil }))
+	}
+	return changes
+}

@@ -1,0 +1,54 @@
+package mongoerr
+
+import (
+	"errors"
+	"slices"
+)
+
+// The labels by which MongoDB tells a driver what it may do about an error.
+const (
+	// TransientTransactionError says that the whole transaction may be run again.
+	TransientTransactionError = "TransientTransactionError"
+	// UnknownTransactionCommitResult says that the commit may yet succeed, and may be asked for again.
+	UnknownTransactionCommitResult = "UnknownTransactionCommitResult"
+)
+
+type labelled struct {
+	error
+	labels []string
+}
+
+func (l labelled) Unwrap() error { return l.error }
+
+// WithLabels returns an error that has these labels, in place of any that it had.
+func WithLabels(err error, labels ...string) error {
+	return labelled{err, append([]string{}, labels...)}
+}
+
+// LabelsOf returns an error's labels. They are nil only if it was never given any, not even none.
+func LabelsOf(err error) []string {
+	l, _ := errors.AsType[labelled](err)
+	return l.labels
+}
+
+// Codes that say that a server was out of reach or had stopped being primary, and that the command may be sent again.
+var retriable = []Code{6, 7, 89, 91, 134, 189, 262, 317, 358, 384, 402, 9001, 10107, 11600, 11602, 13435, 13436, 50915}
+
+// Codes that end a transaction for a reason that is likely to pass.
+var transient = []Code{
+	LockTimeout, WriteConflict, SnapshotTooOld, SnapshotUnavailable, NoSuchTransaction, MigrationConflict, StaleConfig,
+	150, 249, 250, 267, 343, // a stale epoch, database or chunk history; a prepared transaction; a shard that cannot refresh
+}
+
+// InTransaction labels the error of a command in a transaction, unless it has been labelled. After
+// a lost connection to a shard, a commit may have succeeded, so a command that ends the transaction differs.
+func InTransaction(err error, ends bool) error {
+	if err == nil || LabelsOf(err) != nil {
+		return err
+	}
+	code := CodeOf(err)
+	if slices.Contains(transient, code) || !ends && slices.Contains(retriable, code) {
+		return WithLabels(err, TransientTransactionError)
+	}
+	return err
+}
