@@ -67,7 +67,8 @@ func readAsCommand(name string, options any, read func(*fields.Reader)) error {
 // CreateWith makes a collection with options, or a view. One that exists is no error if its options are the same.
 func (h *Collection) CreateWith(options CollectionOptions) error {
 	var wanted definition.Definition
-	if err := readAsCommand("create", options, func(f *fields.Reader) { wanted = definition.Read(f, h.d.Release) }); err != nil {
+	read := func(f *fields.Reader) { wanted = definition.Read(f, h.d.Release) }
+	if err := readAsCommand("create", options, read); err != nil {
 		return err
 	}
 	return h.d.Change(func() error { return h.d.Define(h.Namespace(), wanted) })
@@ -82,10 +83,12 @@ func (h *Collection) Options() bson.Raw {
 	return nil
 }
 
-// Modify changes options on every shard, as collMod does. A new validator does not look at the documents that are there.
+// Modify changes options on every shard, as collMod does. A new validator does not look
+// at the documents that are there.
 func (h *Collection) Modify(change CollectionChange) error {
 	var wanted definition.Change
-	if err := readAsCommand("collMod", change, func(f *fields.Reader) { wanted = definition.ReadChange(f, h.d.Release) }); err != nil {
+	read := func(f *fields.Reader) { wanted = definition.ReadChange(f, h.d.Release) }
+	if err := readAsCommand("collMod", change, read); err != nil {
 		return err
 	}
 	return h.d.ChangeMetadata(func() error {

@@ -84,7 +84,9 @@ func (h *Collection) changeIndexes(alter func() (deployment.IndexChanges, error)
 }
 
 func (m IndexModel) spec() (spec store.IndexSpec, err error) {
-	spec = store.IndexSpec{Name: m.Name, Unique: m.Unique, Sparse: m.Sparse, Hidden: m.Hidden, ExpireAfterSeconds: m.ExpireAfterSeconds}
+	spec = store.IndexSpec{
+		Name: m.Name, Unique: m.Unique, Sparse: m.Sparse, Hidden: m.Hidden, ExpireAfterSeconds: m.ExpireAfterSeconds,
+	}
 	if spec.Key, err = indexKey(m.Keys); err != nil {
 		return spec, err
 	}

@@ -63,7 +63,8 @@ func (q *request) admitWrite(deletes bool) (check definition.Check, err error) {
 	case !options.Cap.IsSet() || !d.Release.CappedIsRigid:
 		return check, nil
 	case deletes:
-		return nil, mongoerr.New(mongoerr.IllegalOperation, "on MongoDB %s, nothing can be deleted from a capped collection", d.Release.Name)
+		return nil, mongoerr.New(mongoerr.IllegalOperation,
+			"on MongoDB %s, nothing can be deleted from a capped collection", d.Release.Name)
 	}
 	return keepingSize(check), nil
 }

@@ -47,7 +47,8 @@ func (q *request) throughViews(p *pipeline.Pipeline) (*pipeline.Pipeline, error)
 	case origin != "":
 		return nil, config.RefuseView(q.op.Namespace)
 	case !view.Collator.Equal(q.env.Collator):
-		return nil, mongoerr.New(mongoerr.OptionNotSupportedOnView, "the view %s is read only under its own collation", q.op.Namespace)
+		return nil, mongoerr.New(mongoerr.OptionNotSupportedOnView,
+			"the view %s is read only under its own collation", q.op.Namespace)
 	}
 	var stages []bson.Raw
 	for ; view != nil; view = config.View(q.op.Namespace) {

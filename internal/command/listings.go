@@ -71,14 +71,16 @@ func (r *request) catalogEntries() (entries []catalogEntry) {
 	}
 	config := r.deployment.Config
 	for _, col := range config.CollectionsOf(r.database) {
-		entries = append(entries, catalogEntry{definition.Definition{Options: col.Options}, col.Namespace.Collection(), col.ID})
+		entries = append(entries,
+			catalogEntry{definition.Definition{Options: col.Options}, col.Namespace.Collection(), col.ID})
 	}
 	views := config.ViewsOf(r.database)
 	if len(views) > 0 {
 		entries = append(entries, catalogEntry{name: configserver.ViewsCollection})
 	}
 	for _, ns := range views {
-		entries = append(entries, catalogEntry{Definition: definition.Definition{View: config.View(ns)}, name: ns.Collection()})
+		entries = append(entries,
+			catalogEntry{Definition: definition.Definition{View: config.View(ns)}, name: ns.Collection()})
 	}
 	return entries
 }

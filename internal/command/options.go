@@ -29,7 +29,8 @@ func readHint(f *fields.Reader) any {
 	return bson.Raw(v.Value)
 }
 
-// readSimpleCollation accepts only the collation that compares bytes, as a shard key does, and reports whether it was given.
+// readSimpleCollation accepts only the collation that compares bytes, as a shard key
+// does, and reports whether it was given.
 func readSimpleCollation(f *fields.Reader) bool {
 	collation := f.Document("collation")
 	if collation == nil {

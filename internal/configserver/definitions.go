@@ -63,7 +63,9 @@ func (s *Server) SetView(ns chunk.Namespace, view *definition.View, home chunk.S
 }
 
 // measureView puts in depths how many views lie between one and its farthest collection, itself included.
-func (s *Server) measureView(ns chunk.Namespace, views map[chunk.Namespace]*definition.View, depths map[chunk.Namespace]int) error {
+func (s *Server) measureView(
+	ns chunk.Namespace, views map[chunk.Namespace]*definition.View, depths map[chunk.Namespace]int,
+) error {
 	const underWay = -1
 	switch {
 	case depths[ns] == underWay:
@@ -86,7 +88,8 @@ func (s *Server) measureView(ns chunk.Namespace, views map[chunk.Namespace]*defi
 			return err
 		}
 		if !views[read].Collator.Equal(views[ns].Collator) {
-			return mongoerr.New(mongoerr.OptionNotSupportedOnView, "the view %s reads the view %s, so they need one collation", ns, read)
+			return mongoerr.New(mongoerr.OptionNotSupportedOnView,
+				"the view %s reads the view %s, so they need one collation", ns, read)
 		}
 		deepest = max(deepest, depths[read])
 	}

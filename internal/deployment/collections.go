@@ -37,7 +37,8 @@ func (d *Deployment) commit(ns chunk.Namespace, dr draft) *configserver.Collecti
 	col := d.Config.CreateCollection(ns, dr.home.Shard())
 	d.Config.SetOptions(col, dr.options)
 	description := rawbson.Object(rawbson.Body(definition.Definition{Options: dr.options}.Document()))
-	d.LogChange(oplog.Create, shard.SubjectOf(col), description.Document("idIndex", dr.home.Data().Indexes()[0].Document()))
+	d.LogChange(oplog.Create, shard.SubjectOf(col), description.Document("idIndex",
+		dr.home.Data().Indexes()[0].Document()))
 	return col
 }
 

@@ -32,7 +32,8 @@ func (d *Deployment) Define(ns chunk.Namespace, wanted definition.Definition) er
 		if wanted.View != nil && existing.View == nil {
 			code = d.Release.ViewOverCollectionCode
 		}
-		return mongoerr.New(code, "%s exists, with the options %s; drop it or use collMod", ns, rawbson.FormatDocument(existing.Document()))
+		return mongoerr.New(code,
+			"%s exists, with the options %s; drop it or use collMod", ns, rawbson.FormatDocument(existing.Document()))
 	}
 	dr, err := d.draft(ns)
 	if err != nil {
@@ -106,7 +107,9 @@ func (d *Deployment) Modify(ns chunk.Namespace, change definition.Change) (done 
 	return done, nil
 }
 
-func (d *Deployment) alterIndex(col *configserver.Collection, change *definition.IndexChange) (before, after store.IndexSpec, err error) {
+func (d *Deployment) alterIndex(
+	col *configserver.Collection, change *definition.IndexChange,
+) (before, after store.IndexSpec, err error) {
 	for _, part := range d.owners(col) {
 		if before, after, err = part.PlanIndexChange(change, d.protectedKey(col)); err != nil {
 			return before, after, err

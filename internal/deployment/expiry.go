@@ -48,6 +48,7 @@ func (d *Deployment) expire() {
 		return
 	}
 	d.monitor.lastPass = pass
+	d.Shards.Oplog.SetWall(d.DocumentTime())
 	var watched []chunk.Namespace
 	for _, ns := range d.monitor.collections {
 		if d.hasTTL(ns) {

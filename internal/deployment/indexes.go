@@ -63,14 +63,17 @@ func (d *Deployment) CreateIndexes(ns chunk.Namespace, specs []store.IndexSpec) 
 }
 
 // completeIndexes gives specs the collection's default collation, and refuses those that the release does not have.
-func (d *Deployment) completeIndexes(specs []store.IndexSpec, o definition.Options) (complete []store.IndexSpec, err error) {
+func (d *Deployment) completeIndexes(
+	specs []store.IndexSpec, o definition.Options,
+) (complete []store.IndexSpec, err error) {
 	for _, spec := range specs {
 		if spec.Kind() == store.WildcardIndex && !d.Release.CompoundWildcards && !spec.IsOneAscendingField() {
 			return nil, mongoerr.New(mongoerr.CannotCreateIndex,
 				"on MongoDB %s, a wildcard index has one field, which ascends", d.Release.Name)
 		}
 		if spec.ExpireAfterSeconds != nil && o.Cap.IsSet() && d.Release.CappedRefusesTTL {
-			return nil, mongoerr.New(mongoerr.CannotCreateIndex, "on MongoDB %s, a capped collection has no TTL index", d.Release.Name)
+			return nil, mongoerr.New(mongoerr.CannotCreateIndex,
+				"on MongoDB %s, a capped collection has no TTL index", d.Release.Name)
 		}
 		if spec, err = spec.InCollection(o.Collator); err != nil {
 			return nil, err
@@ -96,7 +99,8 @@ func (d *Deployment) DropIndexes(ns chunk.Namespace, choices ...shard.IndexChoic
 	})
 }
 
-// protectedKey returns the shard key if its last index can be neither dropped nor hidden, and otherwise the zero Pattern.
+// protectedKey returns the shard key if its last index can be neither dropped nor
+// hidden, and otherwise the zero Pattern.
 func (d *Deployment) protectedKey(col *configserver.Collection) shardkey.Pattern {
 	if d.Release.KeepsKeyIndex && col.IsSharded() && col.Key().HashedField() < 0 {
 		return col.Key()

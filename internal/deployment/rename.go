@@ -39,7 +39,8 @@ func (d *Deployment) checkRename(from, to chunk.Namespace, dropTarget bool) (*co
 			`%s cannot become %q: give another "database.collection", without $ and not among MongoDB's own`, from, to)
 	}
 	if d.Config.View(from) != nil {
-		return nil, mongoerr.New(d.Release.RenameViewCode, "%s is a view, which cannot be renamed; drop it and create another", from)
+		return nil, mongoerr.New(d.Release.RenameViewCode,
+			"%s is a view, which cannot be renamed; drop it and create another", from)
 	}
 	col, err := d.Config.Existing(from)
 	if err != nil {

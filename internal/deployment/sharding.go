@@ -89,7 +89,8 @@ func checkShardable(ns chunk.Namespace, options definition.Options, key shardkey
 	case options.Collator == nil:
 		return nil
 	case !o.SimpleCollation:
-		return mongoerr.New(mongoerr.BadValue, `%s has a default collation, so shard it with collation: {locale: "simple"}`, ns)
+		return mongoerr.New(mongoerr.BadValue,
+			`%s has a default collation, so shard it with collation: {locale: "simple"}`, ns)
 	case store.IDIndex.SameKey(key.Document()):
 		return mongoerr.New(mongoerr.BadValue, "the _id index of %s has a collation, so it cannot serve a shard key", ns)
 	}

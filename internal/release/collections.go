@@ -22,7 +22,8 @@ type Collections struct {
 	// CollModRepeatsUnsharded is set if the one answer for an unsharded collection also stands at the top.
 	CollModRepliesOnce, CollModRepeatsUnsharded bool
 
-	// The codes that refuse a view with a collection's name, to rename a view, and to rename a collection to a view's name.
+	// The codes that refuse a view with a collection's name, to rename a view, and to
+	// rename a collection to a view's name.
 	ViewOverCollectionCode, RenameViewCode, RenameOntoViewCode mongoerr.Code
 }
 

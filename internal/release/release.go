@@ -180,7 +180,8 @@ var V50 = &Release{
 	}),
 	IgnoredOptions: []string{"reshardCollection.forceRedistribution"},
 	MissingOptions: []string{
-		"create.changeStreamPreAndPostImages", "collMod.changeStreamPreAndPostImages", "collMod.cappedSize", "collMod.cappedMax",
+		"create.changeStreamPreAndPostImages", "collMod.changeStreamPreAndPostImages",
+		"collMod.cappedSize", "collMod.cappedMax",
 		"update.sort", "$changeStream.fullDocumentBeforeChange", "$changeStream.showExpandedEvents",
 	},
 	MissingStages: []string{"$shardedDataDistribution"},

@@ -120,7 +120,8 @@ func (c *Collection) DropIndex(choice IndexChoice, protected shardkey.Pattern) e
 	return nil
 }
 
-// isLastToSupport reports whether the index at a position is the only one that supports a key, which may be the zero Pattern.
+// isLastToSupport reports whether the index at a position is the only one that supports
+// a key, which may be the zero Pattern.
 func (c *Collection) isLastToSupport(i int, key shardkey.Pattern) bool {
 	indexes := c.data.Indexes()
 	supports := func(index store.IndexSpec) bool { return !key.IsZero() && c.supports(index, key) }
@@ -140,8 +141,8 @@ func (c *Collection) CheckKey(key shardkey.Pattern, unique bool) (supported bool
 	for i, index := range c.data.Indexes() {
 		if !index.UniqueAllows(key) {
 			return false, mongoerr.New(mongoerr.InvalidOptions,
-				"unique index %s has a collation or does not begin with %s, so shards could not enforce it; drop it or choose another key",
-				index.Name, key)
+				"unique index %s has a collation or does not begin with %s, so shards could not enforce it; "+
+					"drop it or choose another key", index.Name, key)
 		}
 		if c.supports(index, key) {
 			supported = true

@@ -18,7 +18,8 @@ func (c *Collection) Collate(collator *collation.Collator) {
 	}
 }
 
-// Trim follows inserts into a capped collection, and deletes its oldest documents until it fits. The newest always stays.
+// Trim follows inserts into a capped collection, and deletes its oldest documents until
+// it fits. The newest always stays.
 func (c *Collection) Trim(limit definition.Cap) {
 	for limit.IsSet() && c.Held().Documents > 1 {
 		held := c.Held()
@@ -31,7 +32,9 @@ func (c *Collection) Trim(limit definition.Cap) {
 
 // PlanIndexChange returns an index as it is, and as collMod would leave it.
 // Unless protected is the zero Pattern, one that supports that key must stay visible.
-func (c *Collection) PlanIndexChange(change *definition.IndexChange, protected shardkey.Pattern) (before, after store.IndexSpec, err error) {
+func (c *Collection) PlanIndexChange(
+	change *definition.IndexChange, protected shardkey.Pattern,
+) (before, after store.IndexSpec, err error) {
 	i, err := c.findIndex(IndexChoice{Name: change.Name, Key: change.Key})
 	if err != nil {
 		return before, after, err
@@ -50,7 +53,8 @@ func (c *Collection) PlanIndexChange(change *definition.IndexChange, protected s
 	case after.Hidden && i == 0:
 		err = mongoerr.New(mongoerr.BadValue, "the index on _id cannot be hidden")
 	case after.Hidden && c.isLastToSupport(i, protected):
-		err = mongoerr.New(mongoerr.InvalidOptions, "%s is the only index that supports the shard key, so it cannot be hidden", before.Name)
+		err = mongoerr.New(mongoerr.InvalidOptions,
+			"%s is the only index that supports the shard key, so it cannot be hidden", before.Name)
 	}
 	return before, after, err
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/shardarium/shardarium/internal/query/match"
 )
 
-// Expires reports whether the index deletes documents. MongoDB takes a TTL on any kind, but acts only on a ranged one's.
+// Expires reports whether the index deletes documents. MongoDB takes a TTL on any kind,
+// but acts only on a ranged one's.
 func (s IndexSpec) Expires() bool { return s.ExpireAfterSeconds != nil && s.Kind() == RangedIndex }
 
 func (s IndexSpec) lifetime() time.Duration {

@@ -112,7 +112,8 @@ func checkOnSphere(path string, v bson.RawValue) error {
 	if absent || isPosition(v) || isGeometry(v) {
 		return nil
 	}
-	return mongoerr.New(codeNoGeometry, "%s has a 2dsphere index, and %s is neither [longitude, latitude] nor valid GeoJSON",
+	return mongoerr.New(codeNoGeometry,
+		"%s has a 2dsphere index, and %s is neither [longitude, latitude] nor valid GeoJSON",
 		path, rawbson.Format(v))
 }
 

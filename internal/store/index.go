@@ -198,7 +198,9 @@ func (c *Collection) CreateIndex(spec IndexSpec) error {
 	if err != nil {
 		return err
 	}
-	ix := &index{spec: spec, fields: spec.fields(), holds: holds, keyless: !spec.Kind().holdsKeys(), check: spec.documentCheck()}
+	ix := &index{spec: spec, fields: spec.fields(), holds: holds}
+	ix.keyless = !spec.Kind().holdsKeys()
+	ix.check = spec.documentCheck()
 	if err := c.build(ix); err != nil {
 		return err
 	}
@@ -258,7 +260,8 @@ func (c *Collection) SetShardKey(p shardkey.Pattern) error {
 	i := slices.IndexFunc(c.indexes, func(ix *index) bool { return ix.orders(p) })
 	if i < 0 {
 		i = len(c.indexes)
-		c.indexes = append(c.indexes, &index{spec: IndexSpec{Key: p.Document()}, fields: fieldsOf(p.Document()), internal: true})
+		c.indexes = append(c.indexes,
+			&index{spec: IndexSpec{Key: p.Document()}, fields: fieldsOf(p.Document()), internal: true})
 	}
 	c.pattern = p
 	c.ordered(c.indexes[i])

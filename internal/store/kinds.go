@@ -123,7 +123,8 @@ func (s IndexSpec) checkWildcard() error {
 		return err
 	}
 	if paths[0] != "$**" || len(projection.Value) == len(emptyDocument) {
-		return mongoerr.New(mongoerr.FailedToParse, "a wildcardProjection names at least one field, in an index on $** itself")
+		return mongoerr.New(mongoerr.FailedToParse,
+			"a wildcardProjection names at least one field, in an index on $** itself")
 	}
 	_, err := project.Compile(projection.Value, nil)
 	return err

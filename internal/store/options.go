@@ -174,7 +174,8 @@ func (s IndexSpec) InCollection(byDefault *collation.Collator) (IndexSpec, error
 	}
 	switch kind := s.Kind(); {
 	case s.Name == IDIndex.Name && !collator.Equal(byDefault):
-		return IndexSpec{}, mongoerr.New(mongoerr.BadValue, "the _id index has its collection's default collation, and no other")
+		return IndexSpec{}, mongoerr.New(mongoerr.BadValue,
+			"the _id index has its collection's default collation, and no other")
 	case collator != nil && (kind == TextIndex || kind == PlaneIndex):
 		return IndexSpec{}, cannotCreate(`a %s index has no collation: give it {locale: "simple"}`, kind)
 	}

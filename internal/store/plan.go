@@ -151,7 +151,8 @@ func (c *Collection) hinted(q Query) (plan, error) {
 	hint := rawbson.Format(q.Hint)
 	switch {
 	case len(named) == 0:
-		return plan{}, mongoerr.New(mongoerr.BadValue, "the hint %s names no index, or a hidden one: create it or leave the hint out", hint)
+		return plan{}, mongoerr.New(mongoerr.BadValue,
+			"the hint %s names no index, or a hidden one: create it or leave the hint out", hint)
 	case len(named) > 1:
 		return plan{}, mongoerr.New(mongoerr.IndexNotFound, "the hint %s fits several indexes: give one's name", hint)
 	case named[0].keyless:

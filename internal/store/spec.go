@@ -218,7 +218,8 @@ func sameDocument(a, b bson.Raw) bool {
 // Supports says whether a collection may be sharded on p by this index: it has every document,
 // compares strings by their bytes, and begins with the key.
 func (s IndexSpec) Supports(p shardkey.Pattern) bool {
-	return !s.Sparse && len(s.PartialFilter) == 0 && s.Collation == nil && s.beginsWith(p, func(f field, k shardkey.Field) bool {
+	complete := !s.Sparse && len(s.PartialFilter) == 0
+	return complete && s.Collation == nil && s.beginsWith(p, func(f field, k shardkey.Field) bool {
 		return f == field{path: k.Path, hashed: k.Hashed}
 	})
 }
