@@ -16,7 +16,7 @@ import (
 type clusterFlags struct {
 	Shards    int      `default:"4" placeholder:"N" help:"How many shards there are (default: ${default})."`
 	ChunkSize byteSize `placeholder:"64KB" help:"The chunk size (default: MongoDB's 128MB, or 64MB on 5.0)."`
-	MongoDB   string   `name:"mongodb" enum:"8.0,5.0" default:"8.0" placeholder:"8.0|5.0" help:"The release to behave as (default: ${default})."`
+	MongoDB   string   `name:"mongodb" enum:"8.0,7.0,5.0" default:"8.0" placeholder:"8.0|7.0|5.0" help:"The release to behave as (default: ${default})."`
 	Seed      uint64   `placeholder:"N" help:"Decides what MongoDB decides at random."`
 }
 

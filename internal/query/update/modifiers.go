@@ -101,7 +101,8 @@ func arithmetic(name string, compute func(a, b number.Number) number.Number) mod
 			if value.IsMissing(old) && name == "$inc" {
 				return operand, nil
 			}
-			if value.IsMissing(old) {
+			isNew := value.IsMissing(old)
+			if isNew {
 				old = value.Zero
 			}
 			n, ok := number.Of(old)
@@ -114,8 +115,8 @@ func arithmetic(name string, compute func(a, b number.Number) number.Number) mod
 			if n.IsInteger() && by.IsInteger() && !result.IsInteger() {
 				return value.Missing, value.Bad("%s would overflow a 64-bit integer", name)
 			}
-			// MongoDB writes nothing if the result is identical. That is so of -0 and 0, if they are decimals.
-			if v := result.Value(); old.Type != bson.TypeDecimal128 || !value.Equal(v, old) {
+			// MongoDB writes nothing if the result is equal and of the same type, as -0 and 0 are.
+			if v := result.Value(); isNew || v.Type != old.Type || !value.Equal(v, old) {
 				return v, nil
 			}
 			return old, nil
