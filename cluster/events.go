@@ -23,6 +23,7 @@ const (
 	CollectionDropped = EventKind(configserver.CollectionDropped) // Namespace
 	KeyRefined        = EventKind(configserver.KeyRefined)        // Namespace, Key, Chunks
 	Resharded         = EventKind(configserver.Resharded)         // Namespace, Key, Chunks, Size
+	CollectionMoved   = EventKind(configserver.CollectionMoved)   // Namespace, Shard: empty if it was sharded; To, Size
 	ChunkSplit        = EventKind(configserver.ChunkSplit)        // Namespace, Range, Shard, Chunks: the pieces
 	ChunksMerged      = EventKind(configserver.ChunksMerged)      // Namespace, Range, Shard, Chunks: the one that results
 	JumboFlagged      = EventKind(configserver.JumboFlagged)      // Namespace, Range, Shard, Size

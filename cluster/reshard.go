@@ -1,22 +1,31 @@
 package cluster
 
 import (
+	"bytes"
 	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/deployment"
+	"github.com/shardarium/shardarium/internal/option"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
 // ReshardOptions apply to ReshardCollection.
 type ReshardOptions struct {
 	// InitialChunks is how many chunks of equal count to make. The default is 90 on 8.0, and before that as many
-	// as there are. As on MongoDB, a key with fewer values than that is refused.
+	// as there are. As on MongoDB, a key with under a third more values than that is refused, and so is a collection
+	// with under about ten documents for each.
 	InitialChunks int
 	// Zones replaces the collection's zone ranges, and is needed if it has any.
 	Zones []ZoneRange
 	// Force rewrites the collection even if the key is the present one. It needs 8.0.
 	Force bool
+	// Sample is for a collection that was restored from a snapshot, and has no documents: some of them, which tell how the
+	// key divides it. Without one, each document is taken to have a key of its own.
+	Sample []bson.Raw
 }
 
 // A ZoneRange assigns the keys from Min up to Max to a zone. It is a chunk.Zone as a caller writes it:
@@ -50,6 +59,12 @@ func (c *Cluster) ReshardCollection(ns string, key shardkey.Pattern, options ...
 
 func (c *Cluster) marshalReshardOptions(given ReshardOptions) (deployment.ReshardOptions, error) {
 	o := deployment.ReshardOptions{InitialChunks: given.InitialChunks, Force: given.Force}
+	for _, doc := range given.Sample {
+		if err := rawbson.Validate(doc); err != nil {
+			return o, err
+		}
+		o.Sample = append(o.Sample, bytes.Clone(doc))
+	}
 	if given.Zones != nil {
 		o.Zones = make([]deployment.ZoneRange, len(given.Zones))
 	}
@@ -64,4 +79,20 @@ func (c *Cluster) marshalReshardOptions(given ReshardOptions) (deployment.Reshar
 		return o, c.d.Release.CheckOption("reshardCollection", "forceRedistribution")
 	}
 	return o, nil
+}
+
+// MoveCollection carries an unsharded collection to another shard, where it stays when its database's primary moves.
+// It needs 8.0, and advances the clock as ReshardCollection does.
+func (c *Cluster) MoveCollection(ns string, to ShardID) error {
+	return c.changeCollection(ns, func() error { return c.d.MoveCollection(Namespace(ns), to) })
+}
+
+// UnshardCollection gathers a sharded collection on the shard given, or else the emptiest, and drops its zone ranges.
+// It needs 8.0, and advances the clock as ReshardCollection does.
+func (c *Cluster) UnshardCollection(ns string, to ...ShardID) error {
+	home, err := option.One(to)
+	if err != nil {
+		return err
+	}
+	return c.changeCollection(ns, func() error { return c.d.UnshardCollection(Namespace(ns), home) })
 }

@@ -11,6 +11,11 @@ type Settings struct {
 	Balancer  bool
 	// AutoSplit is set only on 5.0, and AutoMerge never there. Merging also needs the balancer.
 	AutoSplit, AutoMerge bool
+	// Window is the time of day in which the balancer runs, as activeWindow sets it. The zero value is all day.
+	Window balancer.Window
+	// BalanceJumbo, MongoDB's attemptToBalanceJumboChunks, has the balancer move a range however big it is, unless it is
+	// flagged already. WaitForDelete has it delete the donor's copy at once.
+	BalanceJumbo, WaitForDelete bool
 }
 
 // CollectionSettings override the cluster's for one collection.
@@ -18,6 +23,9 @@ type CollectionSettings struct {
 	// ChunkSize is zero if the collection uses the cluster's.
 	ChunkSize              int64
 	NoBalance, NoAutoMerge bool
+	// NoMigrations bars those asked for by hand too, as setAllowMigrations does. Defragment has the balancer merge
+	// the collection's chunks, and move small ones to do so; the balancer clears it when that is done.
+	NoMigrations, Defragment bool
 }
 
 // Settings returns the cluster's settings.

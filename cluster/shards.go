@@ -64,6 +64,8 @@ type Drain struct {
 	Chunks, Jumbo int
 	// Databases lists those whose primary it is. Move them with MovePrimary.
 	Databases []string
+	// Collections lists, on 8.0, the unsharded ones that lie on it. Move them with their database, or with MoveCollection.
+	Collections []Namespace
 }
 
 // RemoveShard starts to drain a shard, or reports on the drain. The call that finds it empty removes it.
@@ -74,12 +76,12 @@ func (c *Cluster) RemoveShard(id ShardID) (drain Drain, err error) {
 			return err
 		}
 		left := c.d.Config.RemainingOn(id)
-		drain = Drain{State: DrainOngoing, Chunks: left.Chunks, Jumbo: left.Jumbo, Databases: left.Databases}
+		drain = Drain{State: DrainOngoing, Chunks: left.Chunks, Jumbo: left.Jumbo, Databases: left.Databases, Collections: left.Collections}
 		if !s.Draining {
 			drain.State = DrainStarted
 			return c.d.Config.StartDrain(s)
 		}
-		if left.Chunks == 0 && len(left.Databases) == 0 {
+		if left.Chunks == 0 && len(left.Databases)+len(left.Collections) == 0 {
 			drain.State = DrainCompleted
 			c.d.RemoveShard(id)
 		}

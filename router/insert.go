@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync/atomic"
@@ -154,7 +155,9 @@ func (b *batch) try() error {
 			conn.part.Trim(b.collectionOptions().Cap)
 			if err := b.router.deployment.Wrote(b.op.Namespace, conn.part); err != nil {
 				b.op.Route.Work[i].Written = 0
-				return err
+				for j := range attempted { // config takes a write whole or not at all
+					attempted[j].err = cmp.Or(attempted[j].err, err)
+				}
 			}
 		}
 	}

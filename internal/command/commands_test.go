@@ -122,14 +122,14 @@ func requireSound(t testing.TB, reply rawbson.Object, sent bson.Raw) {
 func TestWhatIsUnsupportedIsNamed(t *testing.T) {
 	r := newRig(t)
 	for text, name := range map[string]string{
-		`{find: "c", tailable: true}`:                                                "tailable",
-		`{find: "c", limit: 1, limit: 2}`:                                            "limit",
-		`{find: "c", readConcern: {level: "available"}}`:                             "available",
-		`{saslStart: 1, mechanism: "SCRAM-SHA-256"}`:                                 "authentication",
-		`{aggregate: "c", pipeline: [{$search: {}}], cursor: {}}`:                    "$search",
-		`{aggregate: "c", pipeline: [{$collStats: {latencyStats: {}}}], cursor: {}}`: "latencyStats",
-		`{create: "v", viewOn: "c"}`:                                                 "viewOn",
-		`{explain: {insert: "c"}}`:                                                   "insert",
+		`{find: "c", tailable: true}`:                                                  "tailable",
+		`{find: "c", limit: 1, limit: 2}`:                                              "limit",
+		`{find: "c", readConcern: {level: "available"}}`:                               "available",
+		`{saslStart: 1, mechanism: "SCRAM-SHA-256"}`:                                   "authentication",
+		`{aggregate: "c", pipeline: [{$search: {}}], cursor: {}}`:                      "$search",
+		`{aggregate: "c", pipeline: [{$collStats: {queryExecStats: {}}}], cursor: {}}`: "queryExecStats",
+		`{create: "v", viewOn: "c"}`:                                                   "viewOn",
+		`{explain: {insert: "c"}}`:                                                     "insert",
 	} {
 		assert.Contains(t, r.refused("t", text, 115), name)
 	}

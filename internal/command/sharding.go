@@ -96,6 +96,22 @@ func reshardCollection(r *request) action {
 	}
 }
 
+func moveCollection(r *request) action {
+	ns, to := r.subject(), readShard(&r.Reader, "toShard")
+	return okOnly(func() error { return r.cluster.MoveCollection(ns, to) })
+}
+
+func unshardCollection(r *request) action {
+	ns, to := r.subject(), cluster.ShardID(r.Text("toShard"))
+	return okOnly(func() error { return r.cluster.UnshardCollection(ns, to) })
+}
+
+// endResharding is for aborting or committing one. None is ever under way between two commands.
+func endResharding(r *request) action {
+	ns := r.subject()
+	return okOnly(func() error { return mongoerr.New(mongoerr.NoSuchReshardCollection, "%s is not being resharded", ns) })
+}
+
 func split(r *request) action {
 	ns := r.subject()
 	if middle := r.Document("middle"); middle != nil {
@@ -115,6 +131,12 @@ func split(r *request) action {
 func mergeChunks(r *request) action {
 	ns, bounds := r.subject(), readBounds(&r.Reader)
 	return okOnly(func() error { return r.cluster.MergeChunks(ns, bounds.Min, bounds.Max) })
+}
+
+func mergeAllChunksOnShard(r *request) action {
+	ns, shard := r.subject(), readShard(&r.Reader, "shard")
+	r.Ignore("maxNumberOfChunksToMerge", "maxTimeProcessingChunksMS") // they only bound one transaction of the merge
+	return okOnly(func() error { return r.cluster.MergeAllChunksOnShard(ns, shard) })
 }
 
 func clearJumboFlag(r *request) action {

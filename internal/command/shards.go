@@ -35,16 +35,33 @@ func removeShard(r *request) action {
 	id := readShard(&r.Reader, r.Owner)
 	return func() (object, error) {
 		drain, err := r.cluster.RemoveShard(id)
-		reply := object{}.Text("msg", "the drain of "+string(id)+" is "+string(drain.State)).Text("state", string(drain.State)).Text("shard", string(id))
-		if drain.State == cluster.DrainCompleted {
-			return reply, err
-		}
-		if drain.State == cluster.DrainOngoing {
-			reply = reply.Object("remaining", object{}.Long("chunks", int64(drain.Chunks)).
-				Long("dbs", int64(len(drain.Databases))).Long("jumboChunks", int64(drain.Jumbo)))
-		}
-		return reply.Texts("dbsToMove", drain.Databases), err
+		return r.describeDrain(id, drain), err
 	}
+}
+
+func (r *request) describeDrain(id cluster.ShardID, drain cluster.Drain) object {
+	reply := object{}.Text("msg", "the drain of "+string(id)+" is "+string(drain.State)).Text("state", string(drain.State))
+	switch drain.State {
+	case cluster.DrainCompleted:
+		return reply.Text("shard", string(id))
+	case cluster.DrainStarted:
+		reply = reply.Text("shard", string(id))
+	default:
+		remaining := object{}.Long("chunks", int64(drain.Chunks))
+		if r.release.MovesCollections {
+			remaining = remaining.Long("collectionsToMove", int64(len(drain.Collections)))
+		}
+		reply = reply.Object("remaining", remaining.Long("dbs", int64(len(drain.Databases))).Long("jumboChunks", int64(drain.Jumbo)))
+	}
+	if !r.release.MovesCollections || len(drain.Databases)+len(drain.Collections) > 0 {
+		reply = reply.Text("note", "the balancer does not move what is listed here; move or drop it")
+	}
+	if reply = reply.Texts("dbsToMove", drain.Databases); !r.release.MovesCollections {
+		return reply
+	}
+	return rawbson.AppendArray(reply, "collectionsToMove", drain.Collections, func(o object, name string, ns cluster.Namespace) object {
+		return o.Text(name, string(ns))
+	})
 }
 
 func addShardToZone(r *request) action {
@@ -77,8 +94,12 @@ func balancerStop(r *request) action  { return okOnly(r.cluster.StopBalancer) }
 func balancerStatus(r *request) action {
 	return func() (object, error) {
 		status := r.cluster.BalancerStatus()
-		return object{}.Text("mode", configserver.BalancerMode(status.Enabled)).Flag("inBalancerRound", status.InRound).
-			Long("numBalancerRounds", status.Rounds), r.deployment.ChangeMetadata(func() error { return nil })
+		reply := object{}.Text("mode", configserver.BalancerMode(status.Enabled)).Flag("inBalancerRound", status.InRound).
+			Long("numBalancerRounds", status.Rounds)
+		if !r.release.OldForms {
+			reply = reply.Long("term", 1)
+		}
+		return reply, r.deployment.ChangeMetadata(func() error { return nil })
 	}
 }
 
@@ -86,21 +107,35 @@ func balancerCollectionStatus(r *request) action {
 	ns := r.subject()
 	return func() (object, error) {
 		plan, err := r.cluster.BalancerCollectionStatus(ns)
-		violation := string(plan.Violation())
-		reply := object{}.Flag("balancerCompliant", violation == "")
-		if violation != "" {
-			reply = reply.Text("firstComplianceViolation", violation)
+		if err != nil {
+			return nil, err
 		}
-		return reply, err
+		return r.looking(func() (reply object, err error) {
+			col, err := r.deployment.Config.Sharded(cluster.Namespace(ns))
+			if err != nil {
+				return nil, err
+			}
+			if r.release.CollectionChunkSize {
+				reply = reply.Double("chunkSize", float64(r.deployment.Config.ChunkSize(col))/(1<<20))
+			}
+			switch violation := string(plan.Violation()); {
+			case col.Settings.Defragment:
+				return reply.Flag("balancerCompliant", false).Text("firstComplianceViolation", "defragmentingChunks").
+					Object("details", object{}.Text("currentPhase", "none")), nil
+			case violation != "":
+				return reply.Flag("balancerCompliant", false).Text("firstComplianceViolation", violation), nil
+			}
+			return reply.Flag("balancerCompliant", true), nil
+		})()
 	}
 }
 
 func configureCollectionBalancing(r *request) action {
-	ns, megabytes, merges := r.subject(), r.Integer("chunkSize"), r.Flag("enableAutoMerger")
+	ns, megabytes := r.subject(), r.Integer("chunkSize")
 	if megabytes < 0 || megabytes > configserver.MaxChunkSize>>20 {
 		r.Failf(mongoerr.InvalidOptions, "chunkSize is 1 to 1024 MB, or 0 for the cluster's, and cannot be %d", megabytes)
 	}
-	r.RefuseIfSet("defragmentCollection")
+	merges, defragments := r.Flag("enableAutoMerger"), r.Flag("defragmentCollection")
 	return okOnly(func() error {
 		return r.cluster.ConfigureCollectionBalancing(ns, func(s *cluster.CollectionSettings) {
 			if r.Has("chunkSize") {
@@ -109,6 +144,17 @@ func configureCollectionBalancing(r *request) action {
 			if r.Has("enableAutoMerger") {
 				s.NoAutoMerge = !merges
 			}
+			if r.Has("defragmentCollection") {
+				s.Defragment = defragments
+			}
 		})
+	})
+}
+
+func setAllowMigrations(r *request) action {
+	r.Require("allowMigrations")
+	ns, allow := r.subject(), r.Flag("allowMigrations")
+	return okOnly(func() error {
+		return r.cluster.ConfigureCollectionBalancing(ns, func(s *cluster.CollectionSettings) { s.NoMigrations = !allow })
 	})
 }

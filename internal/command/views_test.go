@@ -13,7 +13,8 @@ import (
 
 func TestViews(t *testing.T) {
 	r := newRig(t)
-	r.finds(`[{what: "shardCollection.end"}, {what: "split"}, {what: "moveChunk.start"}, {what: "moveChunk.commit"}, {what: "moveChunk.from"}]`,
+	r.finds(`[{what: "shardCollection.start"}, {what: "shardCollection.end"}, {what: "split"}, `+
+		`{what: "moveChunk.start"}, {what: "moveChunk.to"}, {what: "moveChunk.commit"}, {what: "moveChunk.from"}]`,
 		"config", `{find: "changelog", filter: {ns: "t.c"}, projection: {_id: 0, what: 1}}`)
 	r.shows(`["shard0", "shard1"]`, "config", `{distinct: "chunks", key: "shard"}`, "values")
 	r.finds(`[{mongoVersion: "8.0.23"}]`, "config", `{find: "mongos", projection: {_id: 0, mongoVersion: 1}}`)
@@ -62,10 +63,10 @@ func TestWritesToSettings(t *testing.T) {
 	}
 
 	before := r.cluster.Settings()
-	assert.Contains(t, refused(set("balancer", `{stopped: true, activeWindow: {start: "23:00", stop: "6:00"}}`), 115), "activeWindow")
-	assert.Contains(t, refused(set("other", `{enabled: true}`), 115), "other")
-	refused(set("chunksize", `{value: 1025}`), 72)
-	refused(set("chunksize", `{value: 0}`), 72)
+	assert.Contains(t, refused(set("balancer", `{stopped: true, window: "nights"}`), 121), "window")
+	assert.Contains(t, refused(set("other", `{enabled: true}`), 121), "other")
+	refused(set("chunksize", `{value: 1025}`), 121)
+	refused(set("chunksize", `{value: 0}`), 121)
 	refused(`{update: "collections", updates: [{q: {}, u: {$set: {key: {j: 1}}}}]}`, 115)
 	refused(`{delete: "chunks", deletes: [{q: {}, limit: 0}]}`, 115)
 	r.refused("config", `{dropDatabase: 1}`, 115)

@@ -2,6 +2,7 @@ package configserver
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
@@ -15,21 +16,27 @@ func (s *Server) Split(col *Collection, ch chunk.Chunk, points []shardkey.Key, r
 		return err
 	}
 	col.Totals.Splits += len(points)
-	s.chunksChanged(col, Event{Kind: ChunkSplit, Range: ch.Range, Shard: ch.Shard, Chunks: pieces, Reason: reason})
+	s.chunksChanged(col, Event{
+		Kind: ChunkSplit, Range: ch.Range, Shard: ch.Shard, Chunks: pieces, Reason: reason, past: past{version: ch.Version},
+	})
 	return nil
 }
 
 // Merge joins the chunks that fill a range. If it is one chunk already, nothing changes.
 func (s *Server) Merge(col *Collection, r chunk.Range, reason string) error {
-	had := col.Table.Len()
+	had, before := col.Table.Len(), past{version: col.Table.Version()}
+	if s.release.OldForms {
+		before.chunks = slices.Collect(col.Table.Overlapping(r))
+	}
 	merged, err := col.Table.Merge(r)
 	if err != nil {
 		return s.mergeRefusal(err)
 	}
 	if col.Table.Len() < had {
 		col.Totals.Merges++
+		before.merged = had - col.Table.Len() + 1
 		s.chunksChanged(col, Event{
-			Kind: ChunksMerged, Range: merged.Range, Shard: merged.Shard, Chunks: []chunk.Chunk{merged}, Reason: reason,
+			Kind: ChunksMerged, Range: merged.Range, Shard: merged.Shard, Chunks: []chunk.Chunk{merged}, Reason: reason, past: before,
 		})
 	}
 	return nil
@@ -63,9 +70,20 @@ func (s *Server) ClearJumbo(col *Collection, ch chunk.Chunk) {
 	}
 }
 
+// CheckMigratable refuses a migration while they are barred.
+func (c *Collection) CheckMigratable() error {
+	if c.Settings.NoMigrations {
+		return mongoerr.New(mongoerr.ConflictingOperationInProgress, "migrations of %s are barred; allow them with setAllowMigrations", c.Namespace)
+	}
+	return nil
+}
+
 // CommitMigration gives a range to the recipient. The event names the range, both shards and the size.
 func (s *Server) CommitMigration(col *Collection, e Event) error {
 	if err := s.Writable(); err != nil {
+		return err
+	}
+	if err := col.CheckMigratable(); err != nil {
 		return err
 	}
 	if err := s.CheckRecipient(e.To); err != nil {

@@ -25,6 +25,8 @@ type Collection struct {
 	Created   time.Time
 	// Home is the shard that holds it while it is unsharded.
 	Home chunk.ShardID
+	// Tracked is set while it is unsharded and was put on Home by name, so that it does not follow its database.
+	Tracked bool
 	// Table is nil while it is unsharded.
 	Table    *chunk.Table
 	Unique   bool
@@ -32,7 +34,8 @@ type Collection struct {
 	Settings CollectionSettings
 	Totals   Totals
 
-	published *chunk.Table // the copy of Table that routers and shards share; nil once Table has changed
+	showsAutoMerge bool         // config.collections keeps that field once it has been set
+	published      *chunk.Table // the copy of Table that routers and shards share; nil once Table has changed
 }
 
 // Totals count what has happened to a collection's chunks.
@@ -191,16 +194,17 @@ func (s *Server) DropCollection(ns chunk.Namespace) {
 	if s.collections[ns] == nil {
 		return
 	}
+	dropped := Event{Kind: CollectionDropped, Namespace: ns, Reason: ByHand, past: past{id: s.collections[ns].ID}}
 	delete(s.collections, ns)
 	delete(s.database(ns.Database()).collections, ns)
-	s.Log(Event{Kind: CollectionDropped, Namespace: ns, Reason: ByHand})
+	s.Log(dropped)
 }
 
-// ShardCollection gives a collection its first routing table.
-func (s *Server) ShardCollection(col *Collection, table *chunk.Table, unique bool) {
+// ShardCollection gives a collection of this size its first routing table.
+func (s *Server) ShardCollection(col *Collection, table *chunk.Table, unique bool, size chunk.Size) {
 	s.EnableSharding(col.Namespace.Database())
 	col.Unique = unique
-	s.startEpoch(col, table, Event{Kind: CollectionSharded})
+	s.startEpoch(col, table, Event{Kind: CollectionSharded, past: past{filled: size.Documents > 0}})
 }
 
 // Refine pads the bounds of a collection's chunks and zones for a longer key.
@@ -219,7 +223,24 @@ func (s *Server) Reshard(col *Collection, table *chunk.Table, zones *chunk.Zones
 	col.ID = col.Epoch
 }
 
+// Place records that a collection of this size, sharded or not, now lies whole on one shard.
+func (s *Server) Place(col *Collection, home chunk.ShardID, size chunk.Size) {
+	e := Event{Kind: CollectionMoved, Namespace: col.Namespace, To: home, Size: size, Reason: ByHand, past: past{id: col.ID}}
+	if !col.IsSharded() {
+		e.Shard = col.Home
+	}
+	s.setZones(col.Namespace, nil)
+	col.Table, col.published = nil, nil
+	col.Home, col.Tracked = home, true
+	col.Unique, col.Settings = false, CollectionSettings{}
+	col.Epoch = s.nextEpoch()
+	col.ID = col.Epoch
+	s.Log(e)
+}
+
 func (s *Server) startEpoch(col *Collection, table *chunk.Table, e Event) {
+	e.past.key, e.past.epoch = col.Key(), col.Epoch
+	col.Tracked = false
 	col.Table = table
 	col.published = nil
 	col.Epoch = s.nextEpoch()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
@@ -19,6 +20,9 @@ type Database struct {
 type database struct {
 	Database
 	collections map[chunk.Namespace]struct{}
+	id          Epoch
+	created     time.Time
+	moves       int32 // of its primary
 }
 
 // IsInternal reports whether a database is one of MongoDB's own.
@@ -101,32 +105,43 @@ func (s *Server) CreateDatabase(name string, primary chunk.ShardID) {
 	if s.database(name) != nil {
 		return
 	}
-	s.databases[strings.ToLower(name)] = &database{Database{Name: name, Primary: primary}, map[chunk.Namespace]struct{}{}}
+	s.addDatabase(Database{Name: name, Primary: primary})
 	s.Log(Event{Kind: DatabaseCreated, Namespace: chunk.Namespace(name), Shard: primary, Reason: "first use"})
+}
+
+func (s *Server) addDatabase(db Database) {
+	s.databasesMade++
+	s.databases[strings.ToLower(db.Name)] = &database{
+		Database: db, collections: map[chunk.Namespace]struct{}{}, id: 1<<48 | s.databasesMade, created: s.clock.Now(),
+	}
 }
 
 // EnableSharding marks a database that exists.
 func (s *Server) EnableSharding(name string) { s.database(name).ShardingEnabled = true }
 
+// FollowsDatabase reports whether the collection lies on its database's primary shard, wherever that moves.
+func (c *Collection) FollowsDatabase() bool { return !c.IsSharded() && !c.Tracked }
+
 // MovePrimary records that a database's unsharded collections, of this size, are now on another shard.
 func (s *Server) MovePrimary(name string, to chunk.ShardID, carried chunk.Size) {
 	db := s.database(name)
 	for _, col := range s.CollectionsOf(name) {
-		if !col.IsSharded() {
+		if col.FollowsDatabase() {
 			col.Home = to
 			col.Epoch = s.nextEpoch()
 		}
 	}
 	from := db.Primary
 	db.Primary = to
+	db.moves++
 	s.Log(Event{Kind: PrimaryMoved, Namespace: chunk.Namespace(name), Shard: from, To: to, Size: carried, Reason: ByHand})
 }
 
 // DropDatabase forgets a database whose collections are gone, and any zone ranges under its name.
 func (s *Server) DropDatabase(name string) {
 	delete(s.zones, name)
-	if s.database(name) != nil {
+	if db := s.database(name); db != nil {
 		delete(s.databases, strings.ToLower(name))
-		s.Log(Event{Kind: DatabaseDropped, Namespace: chunk.Namespace(name), Reason: ByHand})
+		s.Log(Event{Kind: DatabaseDropped, Namespace: chunk.Namespace(name), Reason: ByHand, primary: db.Primary})
 	}
 }

@@ -3,9 +3,12 @@ package configserver
 import (
 	"bytes"
 	"maps"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/balancer"
+	"github.com/shardarium/shardarium/internal/configserver/configdb"
 	"github.com/shardarium/shardarium/internal/fields"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -24,34 +27,42 @@ func BalancerMode(on bool) string {
 	return "off"
 }
 
-// storeSettings adopts settings, and writes the documents of those that have changed.
+// storeSettings adopts settings, and writes the fields of those that have changed.
 func (s *Server) storeSettings(wanted Settings) {
-	if wanted == s.settings {
-		return
-	}
-	documents := map[string]bson.Raw{}
+	old, documents := s.settings, map[string]bson.Raw{}
 	maps.Copy(documents, s.settingDocuments)
-	write := func(id string, fields rawbson.Object) {
-		documents[id] = append(rawbson.Object{}.Text("_id", id), fields...).Raw()
+	// write replaces one field of a document by the fields given, if it has changed.
+	write := func(changed bool, id, name string, fields object) {
+		if !changed {
+			return
+		}
+		doc := object{}.Text("_id", id)
+		for other, v := range rawbson.Elements(documents[id]) {
+			if string(other) != "_id" && string(other) != name {
+				doc = doc.Value(string(other), v)
+			}
+		}
+		documents[id] = append(doc, fields...).Raw()
 	}
-	if wanted.Balancer != s.settings.Balancer {
-		write("balancer", rawbson.Object{}.Text("mode", BalancerMode(wanted.Balancer)).Flag("stopped", !wanted.Balancer))
+	flag := func(changed bool, id, name string, value bool) { write(changed, id, name, object{}.Flag(name, value)) }
+	write(wanted.Balancer != old.Balancer, configdb.BalancerSetting, "mode", object{}.Text("mode", BalancerMode(wanted.Balancer)))
+	flag(wanted.Balancer != old.Balancer, configdb.BalancerSetting, "stopped", !wanted.Balancer)
+	flag(wanted.BalanceJumbo != old.BalanceJumbo, configdb.BalancerSetting, "attemptToBalanceJumboChunks", wanted.BalanceJumbo)
+	flag(wanted.WaitForDelete != old.WaitForDelete, configdb.BalancerSetting, "_waitForDelete", wanted.WaitForDelete)
+	flag(wanted.AutoSplit != old.AutoSplit, configdb.AutoSplitSetting, "enabled", wanted.AutoSplit)
+	flag(wanted.AutoMerge != old.AutoMerge, configdb.AutoMergeSetting, "enabled", wanted.AutoMerge)
+
+	var window object
+	if start, stop := wanted.Window.Times(); !wanted.Window.IsZero() {
+		window = window.Object("activeWindow", object{}.Text("start", start).Text("stop", stop))
 	}
-	if wanted.AutoSplit != s.settings.AutoSplit {
-		write("autosplit", rawbson.Object{}.Flag("enabled", wanted.AutoSplit))
+	write(wanted.Window != old.Window, configdb.BalancerSetting, "activeWindow", window)
+	size := object{}.Number("value", wanted.ChunkSize/megabyte)
+	if wanted.ChunkSize%megabyte != 0 {
+		size = object{}.Double("value", float64(wanted.ChunkSize)/megabyte)
 	}
-	if wanted.AutoMerge != s.settings.AutoMerge {
-		write("automerge", rawbson.Object{}.Flag("enabled", wanted.AutoMerge))
-	}
-	switch {
-	case wanted.ChunkSize == s.settings.ChunkSize:
-	case wanted.ChunkSize%megabyte == 0:
-		write("chunksize", rawbson.Object{}.Number("value", wanted.ChunkSize/megabyte))
-	default:
-		write("chunksize", rawbson.Object{}.Double("value", float64(wanted.ChunkSize)/megabyte))
-	}
-	s.settings = wanted
-	s.settingDocuments = documents
+	write(wanted.ChunkSize != old.ChunkSize, configdb.ChunkSizeSetting, "value", size)
+	s.settings, s.settingDocuments = wanted, documents
 }
 
 // CheckEditable refuses a write to a collection of the config database that takes none.
@@ -71,51 +82,100 @@ func (s *Server) Edit(name string, docs []bson.Raw) error {
 }
 
 func (s *Server) editSettings(docs []bson.Raw) error {
-	wanted := defaultSettings(s.release)
 	documents := map[string]bson.Raw{}
 	for _, doc := range docs {
-		id, _ := rawbson.Lookup(doc, "_id").StringValueOK()
-		if err := fields.Read("the setting "+id, doc, func(f *fields.Reader) { s.readSetting(&wanted, id, f) }); err != nil {
-			return err
+		id, isText := rawbson.Lookup(doc, "_id").StringValueOK()
+		if !isText {
+			id = rawbson.Format(rawbson.Lookup(doc, "_id"))
 		}
-		documents[id] = bytes.Clone(doc)
-	}
-	if err := CheckChunkSize(wanted.ChunkSize); err != nil {
-		return err
+		if documents[id] = bytes.Clone(doc); !bytes.Equal(doc, s.settingDocuments[id]) && !s.isValidSetting(id, doc) {
+			return mongoerr.New(mongoerr.DocumentValidationFailure, "config.settings refuses %.200s: it is no known setting, or a field is unknown or out of range",
+				rawbson.FormatDocument(doc))
+		}
 	}
 	s.settingDocuments = documents
-	if wanted != s.settings {
+	if wanted := s.readSettings(); wanted != s.settings {
 		s.settings = wanted
 		s.logSettings()
 	}
 	return nil
 }
 
-func (s *Server) readSetting(into *Settings, id string, f *fields.Reader) {
-	f.Ignore("_id")
-	switch id {
-	case "balancer":
-		f.Ignore("_secondaryThrottle")
-		stopped := f.Flag("stopped")
-		mode := f.Text("mode")
-		if mode != "" && mode != "full" && mode != "off" {
-			f.Fail(mongoerr.Unsupported("the balancer mode %q", mode))
+// balancerFields has the types that each field of the balancer's setting may have.
+var balancerFields = map[string][]bson.Type{
+	"_id": {bson.TypeString}, "mode": {bson.TypeString}, "stopped": {bson.TypeBoolean}, "activeWindow": {bson.TypeEmbeddedDocument},
+	"attemptToBalanceJumboChunks": {bson.TypeBoolean}, "_waitForDelete": {bson.TypeBoolean},
+	"_secondaryThrottle": {bson.TypeBoolean, bson.TypeEmbeddedDocument},
+}
+
+// isValidSetting is the validator of config.settings.
+func (s *Server) isValidSetting(id string, doc bson.Raw) bool {
+	switch {
+	case !s.release.ValidatesSettings:
+		return true
+	case id == configdb.ChunkSizeSetting:
+		_, inRange := chunkSizeIn(doc)
+		return inRange && len(rawbson.Names(doc)) == 2
+	case id == configdb.BalancerSetting && s.release.ValidatesBalancerSetting:
+		for name, v := range rawbson.Elements(doc) {
+			if !slices.Contains(balancerFields[string(name)], v.Type) {
+				return false
+			}
 		}
-		into.Balancer = !stopped && mode != "off" // either field stops it
-	case "autosplit":
-		into.AutoSplit = f.FlagOrTrue("enabled") && s.release.AutoSplits
-	case "automerge":
-		into.AutoMerge = f.FlagOrTrue("enabled") && s.release.AutoMerges
-	case "chunksize":
-		v, given := f.Take("value", bson.TypeDouble, bson.TypeInt32, bson.TypeInt64)
-		if given && v.AsFloat64() > 0 {
-			into.ChunkSize = int64(min(v.AsFloat64()*megabyte, 1<<62))
-		} else if given {
-			into.ChunkSize = 0 // which is refused
-		}
-	default:
-		f.Fail(mongoerr.Unsupported("the setting %q", id))
+		mode, hasMode := rawbson.Lookup(doc, "mode").StringValueOK()
+		return !hasMode || mode == "full" || mode == "off"
 	}
+	return slices.Contains([]string{configdb.BalancerSetting, configdb.AutoMergeSetting, "ReadWriteConcernDefaults", "audit"}, id)
+}
+
+// chunkSizeIn reads the chunk size's setting. Unlike MongoDB it takes less than a megabyte, so that small data has many chunks.
+func chunkSizeIn(doc bson.Raw) (bytes int64, ok bool) {
+	megabytes, isNumber := rawbson.Lookup(doc, "value").AsFloat64OK()
+	return int64(megabytes * megabyte), isNumber && megabytes*megabyte >= 1 && megabytes*megabyte <= MaxChunkSize
+}
+
+// readSettings reads the documents. As on MongoDB, one that is stored but makes no sense leaves its settings as they were.
+func (s *Server) readSettings() Settings {
+	read, defaults := s.settings, DefaultSettings(s.release)
+	decode := func(id string) (configdb.Setting, error) {
+		if doc := s.settingDocuments[id]; doc != nil {
+			return configdb.Decode[configdb.Setting](doc)
+		}
+		return configdb.Setting{}, nil
+	}
+	if doc := s.settingDocuments[configdb.ChunkSizeSetting]; doc == nil {
+		read.ChunkSize = defaults.ChunkSize
+	} else if size, ok := chunkSizeIn(doc); ok {
+		read.ChunkSize = size
+	}
+	if setting, err := decode(configdb.AutoSplitSetting); err == nil {
+		read.AutoSplit = defaults.AutoSplit && !setting.Disables()
+	}
+	if setting, err := decode(configdb.AutoMergeSetting); err == nil {
+		read.AutoMerge = defaults.AutoMerge && !setting.Disables()
+	}
+	if setting, err := decode(configdb.BalancerSetting); err == nil {
+		if next, err := WithBalancerSetting(read, setting); err == nil {
+			read = next
+		}
+	}
+	return read
+}
+
+// WithBalancerSetting returns the settings with those of the balancer's document. The window keeps its time zone.
+func WithBalancerSetting(settings Settings, setting configdb.Setting) (Settings, error) {
+	var window balancer.Window
+	if given := setting.ActiveWindow; given != nil {
+		var err error
+		if window, err = balancer.ParseWindow(given.Start, given.Stop); err != nil {
+			return settings, err
+		}
+	}
+	window.Offset = settings.Window.Offset
+	settings.Balancer, settings.Window = !setting.Stops(), window
+	settings.BalanceJumbo = setting.BalanceJumbo != nil && *setting.BalanceJumbo
+	settings.WaitForDelete = setting.WaitForDelete != nil && *setting.WaitForDelete
+	return settings, nil
 }
 
 // editCollections takes the two fields of config.collections that the shell's helpers write.
@@ -130,7 +190,7 @@ func (s *Server) editCollections(docs []bson.Raw) error {
 		}
 		return rest
 	}
-	sharded := s.shardedCollections()
+	sharded := s.listedCollections()
 	if len(docs) != len(sharded) {
 		return refusal
 	}

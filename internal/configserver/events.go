@@ -20,6 +20,7 @@ const (
 	CollectionDropped EventKind = "collection dropped"
 	KeyRefined        EventKind = "key refined"
 	Resharded         EventKind = "resharded"
+	CollectionMoved   EventKind = "collection moved"
 
 	ChunkSplit   EventKind = "split"
 	ChunksMerged EventKind = "merged"
@@ -58,6 +59,23 @@ type Event struct {
 	Member    int
 	Size      chunk.Size
 	Err       error
+	Took      time.Duration // by a migration that has ended
+
+	// The changelog needs these too: the collection as the event left it, and some of what it was before.
+	id, epoch Epoch
+	created   time.Time
+	primary   chunk.ShardID
+	past      past
+}
+
+type past struct {
+	id, epoch Epoch
+	key       shardkey.Pattern
+	version   chunk.Version // of the chunk that was split, or of the collection before a merge
+	merged    int
+	chunks    []chunk.Chunk // those that were merged, where the release logs them
+	filled    bool
+	permitted *bool // set if migrations were just barred or allowed
 }
 
 // An eventLog keeps the latest events. What it holds never changes, so a clone shares it.
@@ -73,6 +91,12 @@ func (s *Server) Log(e Event) {
 	log.serial++
 	e.Serial = log.serial
 	e.At = s.clock.Now()
+	if col := s.collections[e.Namespace]; col != nil {
+		e.id, e.epoch, e.created = col.ID, col.Epoch, col.Created
+	}
+	if db := s.database(e.Namespace.Database()); db != nil {
+		e.primary = db.Primary
+	}
 	if len(log.kept) == log.limit {
 		log.kept = log.kept[1:]
 		if cap(log.kept) < log.limit {

@@ -8,6 +8,7 @@ package configserver
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -35,13 +36,15 @@ type Server struct {
 	clock   *timeline.Timeline
 	events  eventLog
 
-	shards      []Shard              // in name order; replaced and never changed in place, so that clones share it
-	shardsAdded int                  // numbers the next shard
-	databases   map[string]*database // by their names in lower case, since two cannot differ only in case
-	collections map[chunk.Namespace]*Collection
-	views       map[chunk.Namespace]*definition.View
-	zones       map[string]map[chunk.Namespace]*chunk.Zones // by database; a collection need not exist
-	lastEpoch   Epoch
+	shards        []Shard              // in name order; replaced and never changed in place, so that clones share it
+	shardsAdded   int                  // numbers the next shard
+	databases     map[string]*database // by their names in lower case, since two cannot differ only in case
+	collections   map[chunk.Namespace]*Collection
+	views         map[chunk.Namespace]*definition.View
+	zones         map[string]map[chunk.Namespace]*chunk.Zones // by database; a collection need not exist
+	databasesMade Epoch
+	started       time.Time
+	lastEpoch     Epoch
 
 	settings         Settings
 	settingDocuments map[string]bson.Raw // config.settings by _id; replaced and never changed in place
@@ -62,13 +65,14 @@ func New(o Options, clock *timeline.Timeline) *Server {
 		ReplicaSet:  replicaset.New(Name, o.Members),
 		release:     o.Release,
 		clock:       clock,
+		started:     clock.Now(),
 		events:      eventLog{limit: o.EventLimit},
 		shards:      make([]Shard, o.Shards),
 		shardsAdded: o.Shards,
 		databases:   map[string]*database{},
 		collections: map[chunk.Namespace]*Collection{},
 		zones:       map[string]map[chunk.Namespace]*chunk.Zones{},
-		settings:    defaultSettings(o.Release),
+		settings:    DefaultSettings(o.Release),
 	}
 	for i := range s.shards {
 		s.shards[i].Name = numberedShard(i)
@@ -87,7 +91,9 @@ func (s *Server) Clone(clock *timeline.Timeline) *Server {
 	clone.events.kept = slices.Clip(s.events.kept)
 	clone.databases = make(map[string]*database, len(s.databases))
 	for name, db := range s.databases {
-		clone.databases[name] = &database{db.Database, maps.Clone(db.collections)}
+		copied := *db
+		copied.collections = maps.Clone(db.collections)
+		clone.databases[name] = &copied
 	}
 	clone.collections = make(map[chunk.Namespace]*Collection, len(s.collections))
 	for ns, col := range s.collections {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/shardarium/shardarium/balancer"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/release"
 )
@@ -13,18 +14,22 @@ const MaxChunkSize = 1 << 30
 
 // Settings are the cluster's switches.
 type Settings struct {
-	ChunkSize            int64
-	Balancer             bool
-	AutoSplit, AutoMerge bool
+	ChunkSize                   int64
+	Balancer                    bool
+	AutoSplit, AutoMerge        bool
+	Window                      balancer.Window
+	BalanceJumbo, WaitForDelete bool
 }
 
 // CollectionSettings override the cluster's for one collection.
 type CollectionSettings struct {
-	ChunkSize              int64 // zero for the cluster's
-	NoBalance, NoAutoMerge bool
+	ChunkSize                int64 // zero for the cluster's
+	NoBalance, NoAutoMerge   bool
+	NoMigrations, Defragment bool
 }
 
-func defaultSettings(r *release.Release) Settings {
+// DefaultSettings are those of a cluster with nothing in config.settings.
+func DefaultSettings(r *release.Release) Settings {
 	return Settings{ChunkSize: r.ChunkSize, Balancer: true, AutoSplit: r.AutoSplits, AutoMerge: r.AutoMerges}
 }
 
@@ -48,6 +53,12 @@ func (s *Server) ChunkSize(col *Collection) int64 {
 func (s *Server) Configure(wanted Settings) error {
 	wanted.AutoSplit = wanted.AutoSplit && s.release.AutoSplits
 	wanted.AutoMerge = wanted.AutoMerge && s.release.AutoMerges
+	if !wanted.Window.IsZero() {
+		parsed, err := balancer.ParseWindow(wanted.Window.Times())
+		if parsed.Offset = wanted.Window.Offset; err != nil || parsed != wanted.Window {
+			return invalid("a balancing window begins and ends at whole minutes of one day")
+		}
+	}
 	if err := CheckChunkSize(wanted.ChunkSize); err != nil || wanted == s.settings {
 		return err
 	}
@@ -70,9 +81,18 @@ func (s *Server) ConfigureCollection(col *Collection, wanted CollectionSettings)
 			return err
 		}
 	}
-	if wanted != col.Settings {
-		col.Settings = wanted
-		s.Log(Event{Kind: SettingChanged, Namespace: col.Namespace, Reason: fmt.Sprintf("now %+v", wanted)})
+	if wanted.Defragment && !s.release.AutoMerges {
+		return mongoerr.New(mongoerr.CommandNotFound, "MongoDB %s does not defragment; merge chunks by hand", s.release.Name)
 	}
+	if wanted == col.Settings {
+		return nil
+	}
+	e := Event{Kind: SettingChanged, Namespace: col.Namespace, Reason: fmt.Sprintf("now %+v", wanted)}
+	if wanted.NoMigrations != col.Settings.NoMigrations {
+		e.past.permitted = new(!wanted.NoMigrations)
+	}
+	col.showsAutoMerge = col.showsAutoMerge || wanted.NoAutoMerge
+	col.Settings = wanted
+	s.Log(e)
 	return nil
 }

@@ -111,6 +111,8 @@ func (s *Server) StartDrain(shard Shard) error {
 type Remaining struct {
 	Chunks, Jumbo int
 	Databases     []string
+	// Collections are the unsharded ones, on a release that can move them singly.
+	Collections []chunk.Namespace
 }
 
 // RemainingOn counts what a shard still owns.
@@ -121,17 +123,19 @@ func (s *Server) RemainingOn(id chunk.ShardID) Remaining {
 			left.Databases = append(left.Databases, db.Name)
 		}
 	}
-	for _, col := range s.collections {
-		if !col.IsSharded() {
-			continue
-		}
-		for ch := range col.Table.On(id) {
-			left.Chunks++
-			if ch.Jumbo {
-				left.Jumbo++
+	unsharded := map[bool][]chunk.Namespace{}
+	for _, col := range s.Collections() {
+		switch {
+		case col.IsSharded():
+			for group := range col.Table.Placement(s.Zones(col.Namespace)).Groups(id) {
+				left.Chunks += group.Chunks
+				left.Jumbo += group.Jumbo
 			}
+		case col.Home == id && s.release.MovesCollections:
+			unsharded[col.Tracked] = append(unsharded[col.Tracked], col.Namespace)
 		}
 	}
+	left.Collections = slices.Concat(unsharded[false], unsharded[true]) // as MongoDB lists them
 	return left
 }
 

@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 	"maps"
 	"slices"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -51,9 +52,9 @@ func (s *Server) Documents(name string, filter *match.Filter) ([]bson.Raw, bool)
 	case "shards":
 		return encodeEach(s.shards, s.shardDocument), true
 	case "databases":
-		return encodeEach(s.Databases(), s.databaseDocument), true
+		return encodeEach(s.Databases(), func(db Database) bson.Raw { return configdb.Encode(s.DatabaseDocument(db.Name)) }), true
 	case "collections":
-		return encodeEach(s.shardedCollections(), s.collectionDocument), true
+		return encodeEach(s.listedCollections(), s.collectionDocument), true
 	case "chunks":
 		return s.chunkDocuments(filter), true
 	case "tags":
@@ -76,34 +77,63 @@ func encodeEach[T any](records []T, encode func(T) bson.Raw) []bson.Raw {
 }
 
 func (s *Server) shardDocument(shard Shard) bson.Raw {
-	doc := configdb.Shard{Name: string(shard.Name), Host: ShardHost(shard.Name), State: 1, Draining: shard.Draining}
+	doc := configdb.Shard{
+		Name: string(shard.Name), Host: ShardHost(shard.Name), State: 1, TopologyTime: configdb.TimestampOf(s.started), Draining: shard.Draining,
+	}
+	if s.release.ShowsReplSetConfigVersion {
+		doc.ReplSetConfigVersion = new(int64(-1))
+	}
 	if shard.Zones != nil {
 		doc.Zones = &shard.Zones
 	}
 	return configdb.Encode(doc)
 }
 
-func (s *Server) databaseDocument(db Database) bson.Raw {
-	doc := configdb.Database{Name: db.Name, Primary: string(db.Primary), Version: configdb.DatabaseVersion{LastMod: 1}}
+// DatabaseDocument returns what config.databases has of a database that exists.
+func (s *Server) DatabaseDocument(name string) configdb.Database {
+	db := s.database(name)
+	doc := configdb.Database{Name: name, Primary: string(db.Primary), Version: configdb.DatabaseVersion{
+		UUID: UUID(db.id), Timestamp: configdb.TimestampOf(db.created), LastMod: 1 + db.moves,
+	}}
 	if s.release.ShowsPartitioned {
 		doc.Partitioned = new(db.ShardingEnabled && s.release.NeedsEnableSharding)
 	}
-	return configdb.Encode(doc)
+	return doc
 }
 
-func (s *Server) shardedCollections() []*Collection {
-	return slices.DeleteFunc(s.Collections(), func(col *Collection) bool { return !col.IsSharded() })
+// listedCollections are those that config.collections has.
+func (s *Server) listedCollections() []*Collection {
+	return slices.DeleteFunc(s.Collections(), (*Collection).FollowsDatabase)
 }
+
+// UnshardedKey is the key under which config lists an unsharded collection.
+var UnshardedKey = shardkey.MustParse("{_id: 1}")
+
+// Timestamp is the form of a collection's epoch that later versions compare.
+func (c *Collection) Timestamp() bson.Timestamp { return timestampOf(c.Created, c.Epoch) }
+
+func timestampOf(created time.Time, epoch Epoch) bson.Timestamp {
+	return bson.Timestamp{T: uint32(created.Unix()), I: uint32(epoch)}
+}
+
+// VersionTimestamp is a chunk's version as MongoDB stores it.
+func VersionTimestamp(v chunk.Version) bson.Timestamp { return bson.Timestamp{T: v.Major, I: v.Minor} }
 
 func (s *Server) collectionDocument(col *Collection) bson.Raw {
 	doc := configdb.Collection{
-		Namespace: string(col.Namespace), Epoch: ObjectID(uint64(col.Epoch)), LastMod: col.Created,
-		Timestamp: bson.Timestamp{T: uint32(col.Created.Unix()), I: uint32(col.Epoch)}, UUID: UUID(col.ID),
-		Key: col.Key().Document(), Unique: col.Unique, DefaultCollation: col.Options.Collator.Spec(),
-		NoBalance: col.Settings.NoBalance, MaxChunkSizeBytes: col.Settings.ChunkSize,
+		Namespace: string(col.Namespace), Epoch: ObjectID(uint64(col.Epoch)), LastMod: col.Created, Timestamp: col.Timestamp(),
+		UUID: UUID(col.ID), Key: UnshardedKey.Document(), Unique: col.Unique, Unsplittable: col.Tracked,
+		DefaultCollation: col.Options.Collator.Spec(),
+		NoBalance:        col.Settings.NoBalance, MaxChunkSizeBytes: col.Settings.ChunkSize, Defragment: col.Settings.Defragment,
 	}
-	if col.Settings.NoAutoMerge {
-		doc.EnableAutoMerge = new(false)
+	if col.IsSharded() {
+		doc.Key = col.Key().Document()
+	}
+	if col.Settings.NoAutoMerge || col.showsAutoMerge {
+		doc.EnableAutoMerge = new(!col.Settings.NoAutoMerge)
+	}
+	if col.Settings.NoMigrations {
+		doc.PermitMigrations = new(false)
 	}
 	return configdb.Encode(doc)
 }
@@ -113,23 +143,39 @@ func (s *Server) chunkDocuments(filter *match.Filter) (docs []bson.Raw) {
 	if filter != nil {
 		wanted, _ = filter.Equality("uuid")
 	}
-	for _, col := range s.shardedCollections() {
-		id := UUID(col.ID)
-		if wanted.Type == bson.TypeBinary && !wanted.Equal(id.Value()) {
+	for _, col := range s.listedCollections() {
+		if wanted.Type == bson.TypeBinary && !wanted.Equal(UUID(col.ID).Value()) {
+			continue
+		}
+		if !col.IsSharded() {
+			whole := chunk.Range{Min: UnshardedKey.Min(), Max: UnshardedKey.Max()}
+			only := chunk.Chunk{Range: whole, Shard: col.Home, Version: chunk.Version{Major: 1}}
+			docs = append(docs, s.chunkDocument(col.Namespace, col.ID, col.Timestamp(), only))
 			continue
 		}
 		for ch := range col.Table.All() {
-			doc := configdb.Chunk{
-				ID: rangeID(col.Namespace, ch.Min), UUID: id, Min: ch.Min.Document(), Max: ch.Max.Document(),
-				Shard: string(ch.Shard), LastMod: bson.Timestamp{T: ch.Version.Major, I: ch.Version.Minor},
-			}
-			if ch.Jumbo {
-				doc.Jumbo = configdb.True
-			}
-			docs = append(docs, doc.Append(nil))
+			docs = append(docs, s.chunkDocument(col.Namespace, col.ID, col.Timestamp(), ch))
 		}
 	}
 	return docs
+}
+
+// chunkDocument gives a chunk's history only its present owner, since the routing table keeps no other.
+func (s *Server) chunkDocument(ns chunk.Namespace, id Epoch, since bson.Timestamp, ch chunk.Chunk) bson.Raw {
+	if !ch.MovedAt.IsZero() {
+		since = bson.Timestamp{T: uint32(ch.MovedAt.Unix()), I: since.I + 1}
+	}
+	doc := configdb.Chunk{
+		ID: rangeID(ns, ch.Min), UUID: UUID(id), Min: ch.Min.Position(), Max: ch.Max.Position(), Shard: string(ch.Shard),
+		LastMod: VersionTimestamp(ch.Version), History: []configdb.Owner{{ValidAfter: since, Shard: string(ch.Shard)}},
+	}
+	if !s.release.OldForms {
+		doc.OnCurrentShardSince = since
+	}
+	if ch.Jumbo {
+		doc.Jumbo = configdb.True
+	}
+	return doc.Append(nil)
 }
 
 func (s *Server) tagDocuments() (docs []bson.Raw) {
@@ -137,7 +183,7 @@ func (s *Server) tagDocuments() (docs []bson.Raw) {
 	for _, ns := range slices.Sorted(maps.Keys(all)) {
 		for _, zone := range all[ns] {
 			docs = append(docs, configdb.Encode(configdb.Tag{
-				ID: rangeID(ns, zone.Min), Namespace: string(ns), Min: zone.Min.Document(), Max: zone.Max.Document(), Zone: zone.Name,
+				ID: rangeID(ns, zone.Min), Namespace: string(ns), Min: zone.Min.Position(), Max: zone.Max.Position(), Zone: zone.Name,
 			}))
 		}
 	}

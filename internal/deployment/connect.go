@@ -70,7 +70,7 @@ func (d *Deployment) ConnectInternal(ns chunk.Namespace, filter *match.Filter, n
 			return nil, err
 		}
 	}
-	if !slices.Contains(ConfigCollections, ns.Collection()) {
+	if !slices.Contains(ConfigCollections, ns.Collection()) && d.Config.Collection(ns) == nil { // a snapshot may bring system.sessions
 		return nil, mongoerr.Unsupported("the collection %s", ns)
 	}
 	if err := d.Config.ReplicaSet.Reach(need); err != nil {
@@ -82,33 +82,24 @@ func (d *Deployment) ConnectInternal(ns chunk.Namespace, filter *match.Filter, n
 func (d *Deployment) configDocuments(name string, filter *match.Filter) []bson.Raw {
 	switch name {
 	case "version":
-		return []bson.Raw{configdb.Encode(configdb.Version{ID: 1, ClusterID: configserver.ObjectID(d.options.Seed)})}
+		version := configdb.Version{ID: 1, ClusterID: configserver.ObjectID(d.options.Seed)}
+		if d.Release.OldForms {
+			version.MinCompatibleVersion, version.CurrentVersion = 5, 6
+		}
+		return []bson.Raw{configdb.Encode(version)}
 	case "mongos":
 		now := d.Clock.Now()
-		return []bson.Raw{configdb.Encode(configdb.Mongos{
+		router := configdb.Mongos{
 			Address: fmt.Sprintf("%s:%d", configserver.HostName, configserver.RouterPort), AdvisoryHostFQDNs: []string{},
-			Created: d.options.Start, MongoVersion: d.Release.String(), Ping: now, Up: now.Unix() - d.options.Start.Unix(), Waiting: true,
-		})}
+			MongoVersion: d.Release.String(), Ping: now, Up: now.Unix() - d.options.Start.Unix(), Waiting: true,
+		}
+		if !d.Release.OldForms {
+			router.Created = d.options.Start
+		}
+		return []bson.Raw{configdb.Encode(router)}
 	case "actionlog":
-		return d.actionlog()
+		return d.Scheduler.Actionlog()
 	}
 	docs, _ := d.Config.Documents(name, filter) // locks is empty: no command holds one when it has answered
-	return docs
-}
-
-func (d *Deployment) actionlog() (docs []bson.Raw) {
-	count, recent := d.Scheduler.Rounds()
-	for i, round := range recent {
-		// Shells read the flag under both of the spellings that MongoDB has used.
-		failed := round.Err != nil
-		outcome := configdb.Round{ErrorOccured: &failed, ErrorOccurred: &failed} //nolint:misspell // MongoDB's spelling
-		if failed {
-			outcome.Error = round.Err.Error()
-		}
-		docs = append(docs, configdb.Encode(configdb.Entry{
-			ID: fmt.Sprint("round-", count-int64(len(recent)-1-i)), Server: configserver.HostName, Shard: string(configserver.Name),
-			Time: round.Ended, What: configdb.BalancerRound, Details: configdb.Encode(outcome),
-		}))
-	}
 	return docs
 }

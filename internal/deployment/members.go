@@ -34,6 +34,10 @@ func (d *Deployment) primaryOf(database string) chunk.ShardID {
 	if db, exists := d.Config.Database(database); exists {
 		return db.Primary
 	}
+	return d.emptiestShard()
+}
+
+func (d *Deployment) emptiestShard() chunk.ShardID {
 	return slices.MinFunc(d.Config.Recipients(), func(a, b chunk.ShardID) int {
 		return cmp.Compare(d.Shards.Shard(a).Bytes(), d.Shards.Shard(b).Bytes())
 	})
@@ -41,6 +45,9 @@ func (d *Deployment) primaryOf(database string) chunk.ShardID {
 
 // EnableSharding creates a database, on the primary shard given or else the emptiest.
 func (d *Deployment) EnableSharding(database string, wanted chunk.ShardID) error {
+	if database == "admin" || database == "local" {
+		return invalid("the %s database is MongoDB's own, and cannot be sharded", database)
+	}
 	if err := d.Config.CheckDatabaseName(database); err != nil {
 		return err
 	}
@@ -81,7 +88,7 @@ func (d *Deployment) MovePrimary(database string, to chunk.ShardID) error {
 	}
 	var carried chunk.Size
 	for _, col := range d.Config.CollectionsOf(database) {
-		if !col.IsSharded() {
+		if col.FollowsDatabase() {
 			part := d.Shards.On(col.Home, col.Namespace)
 			carried = carried.Add(part.Held())
 			d.Shards.Transfer(part, to)

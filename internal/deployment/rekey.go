@@ -3,6 +3,8 @@ package deployment
 import (
 	"cmp"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/migration"
@@ -30,7 +32,7 @@ func (d *Deployment) Refine(col *configserver.Collection, key shardkey.Pattern) 
 		if !indexed {
 			return errNeedsIndex(col.Namespace, key)
 		}
-		if _, err := part.Documents(); err != nil {
+		if _, err := part.Documents(); err != nil && !d.hasSizesOnly(col) {
 			return err
 		}
 	}
@@ -38,6 +40,9 @@ func (d *Deployment) Refine(col *configserver.Collection, key shardkey.Pattern) 
 		return err
 	}
 	d.Migrations.AbortAll(col.Namespace, mongoerr.ConflictingOperationInProgress, "the shard key was refined")
+	if d.hasSizesOnly(col) {
+		d.refineSizes(col, key)
+	}
 	holders := d.Shards.Holders(col.Namespace)
 	for i, part := range holders {
 		if err := part.SetShardKey(key); err != nil {
@@ -67,6 +72,8 @@ type ReshardOptions struct {
 	InitialChunks int
 	Zones         []ZoneRange // nil if none were given
 	Force         bool
+	// Sample tells how the key divides a collection that has sizes and no documents.
+	Sample []bson.Raw
 }
 
 // Reshard rewrites a collection under another key, and advances the clock by as long as that takes.
@@ -111,6 +118,9 @@ func (d *Deployment) reshardTarget(col *configserver.Collection, key shardkey.Pa
 	}
 	target = migration.Target{Key: key, Chunks: cmp.Or(o.InitialChunks, d.Release.ReshardChunks, col.Table.Len())}
 	if target.Zones, err = d.reshardZones(col.Namespace, key, o.Zones); err != nil {
+		return target, err
+	}
+	if target.Model, err = d.modelUnder(col, key, o.Sample); err != nil {
 		return target, err
 	}
 	target.Indexes, err = d.reshardIndexes(col, key)

@@ -60,7 +60,7 @@ func (d *Deployment) fill(col *configserver.Collection, model *sample.Model, fil
 	if table, err = d.tableOfFilled(home, key, d.Config.ChunkSize(col)); err != nil {
 		return err
 	}
-	d.Config.ShardCollection(col, table, col.Unique)
+	d.Config.ShardCollection(col, table, col.Unique, home.Held())
 	d.Shards.Refresh(col.Namespace)
 	return nil
 }

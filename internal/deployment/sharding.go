@@ -75,7 +75,7 @@ func (d *Deployment) ShardCollection(ns chunk.Namespace, key shardkey.Pattern, o
 			return err
 		}
 	}
-	d.Config.ShardCollection(col, table, o.Unique)
+	d.Config.ShardCollection(col, table, o.Unique, dr.home.Held())
 	d.LogChange(oplog.ShardCollection, shard.SubjectOf(col), rawbson.Object{}.Document("shardKey", key.Document()).Flag("unique", o.Unique))
 	d.Shards.Refresh(ns)
 	return nil

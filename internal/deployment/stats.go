@@ -9,6 +9,7 @@ import (
 	"github.com/shardarium/shardarium/internal/fields"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/store"
 )
 
@@ -55,28 +56,46 @@ func Stored(holdings ...Holding) (size chunk.Size) {
 	return size
 }
 
-// StorageStats describes at least one holding as collStats does. There is no compression, and indexes have no size.
-func StorageStats(scale int64, holdings ...Holding) rawbson.Object {
-	size := Stored(holdings...)
-	var orphans int64
-	for _, h := range holdings {
-		orphans += h.Orphans.Documents
+// StorageStats describes one shard's holding as collStats does. There is no compression, and indexes have no size.
+func (d *Deployment) StorageStats(scale int64, h Holding) rawbson.Object {
+	size := Stored(h)
+	o := rawbson.Object{}.Number("size", size.Bytes/scale).Number("count", size.Documents)
+	if size.Documents > 0 {
+		o = o.Number("avgObjSize", size.Bytes/size.Documents)
 	}
-	var indexSizes rawbson.Object
-	for _, index := range holdings[0].Indexes {
-		indexSizes = indexSizes.Count(index.Name, 0)
+	if !d.Release.OldForms {
+		o = o.Number("numOrphanDocs", h.Orphans.Documents)
 	}
-	return holdings[0].Cap.Stats(scale).
-		Number("size", size.Bytes/scale).
-		Number("count", size.Documents).
-		Number("avgObjSize", size.Bytes/max(size.Documents, 1)).
-		Number("numOrphanDocs", orphans).
-		Number("storageSize", size.Bytes/scale).
-		Count("nindexes", len(holdings[0].Indexes)).
-		Count("totalIndexSize", 0).
-		Object("indexSizes", indexSizes).
-		Number("totalSize", size.Bytes/scale).
-		Number("scaleFactor", scale)
+	o = o.Number("storageSize", size.Bytes/scale)
+	if len(h.Indexes) > 0 { // or else the collection does not exist
+		o = append(o, h.Cap.Stats(scale)...).Count("freeStorageSize", 0).Texts("indexBuilds", nil)
+	}
+	return o.Count("nindexes", len(h.Indexes)).Count("totalIndexSize", 0).Object("indexSizes", IndexSizes(h)).
+		Number("totalSize", size.Bytes/scale).Number("scaleFactor", scale)
+}
+
+// IndexSizes gives each index of a holding the size 0.
+func IndexSizes(h Holding) (sizes rawbson.Object) {
+	for _, index := range h.Indexes {
+		sizes = sizes.Count(index.Name, 0)
+	}
+	return sizes
+}
+
+// latencyStats counts a part's operations, which take no time.
+func (d *Deployment) latencyStats(activity shard.Activity, histograms bool) (stats rawbson.Object) {
+	for i, kind := range []string{"reads", "writes", "commands", "transactions"} {
+		var o rawbson.Object
+		if histograms {
+			o = o.Objects("histogram", nil)
+		}
+		o = o.Long("latency", 0).Long("ops", []int64{activity.Reads, activity.Inserts + activity.Writes, 0, 0}[i])
+		if !d.Release.OldForms {
+			o = o.Long("queryableEncryptionLatencyMicros", 0)
+		}
+		stats = stats.Object(kind, o)
+	}
+	return stats
 }
 
 // DataSize measures the documents in a range of the shard key, without orphans.
@@ -128,10 +147,11 @@ func (d *Deployment) StageDocuments(name string, spec bson.RawValue, ns chunk.Na
 
 func (d *Deployment) collStats(ns chunk.Namespace, options bson.Raw) (docs []bson.Raw, err error) {
 	var scale int64 // zero unless storageStats is asked for
-	var counts bool
+	var counts, latencies, histograms bool
 	err = fields.Read("$collStats", options, func(f *fields.Reader) {
 		f.Within("storageStats", f.Document("storageStats"), func(f *fields.Reader) { scale = int64(max(f.Size("scale"), 1)) })
 		f.Within("count", f.Document("count"), func(*fields.Reader) { counts = true })
+		f.Within("latencyStats", f.Document("latencyStats"), func(f *fields.Reader) { latencies, histograms = true, f.Flag("histograms") })
 	})
 	if err != nil {
 		return nil, err
@@ -140,8 +160,11 @@ func (d *Deployment) collStats(ns chunk.Namespace, options bson.Raw) (docs []bso
 	for _, h := range holdings {
 		o := rawbson.Object{}.Text("ns", string(ns)).Text("shard", string(h.Shard)).
 			Text("host", configserver.ShardHost(h.Shard)).Date("localTime", d.DocumentTime())
+		if latencies {
+			o = o.Object("latencyStats", d.latencyStats(d.Shards.On(h.Shard, ns).Activity, histograms))
+		}
 		if scale > 0 {
-			o = o.Object("storageStats", StorageStats(scale, h))
+			o = o.Object("storageStats", d.StorageStats(scale, h))
 		}
 		if counts {
 			o = o.Number("count", Stored(h).Documents)

@@ -50,7 +50,8 @@ type Migration struct {
 	InRound bool
 
 	// ID is zero until it has begun.
-	ID int
+	ID    int
+	began time.Time
 	// Phase stays at DeletingRange; [Manager.PhaseOf] tells when that has ended.
 	Phase Phase
 	// Size is what the recipient has been sent.
@@ -64,9 +65,10 @@ type Migration struct {
 // UnderWay reports whether it has neither committed nor aborted.
 func (m *Migration) UnderWay() bool { return m.Phase < DeletingRange }
 
-func (m *Migration) event() configserver.Event {
+func (mg *Manager) event(m *Migration) configserver.Event {
 	return configserver.Event{
 		Namespace: m.Namespace, Range: m.Range, Shard: m.Donor, To: m.Recipient, Size: m.Size, Reason: m.Reason, Err: m.Err,
+		Took: mg.clock.Now().Sub(m.began),
 	}
 }
 
@@ -155,7 +157,7 @@ func (mg *Manager) Start(m *Migration) error {
 		return err
 	}
 	mg.lastID++
-	m.ID = mg.lastID
+	m.ID, m.began = mg.lastID, mg.clock.Now()
 	mg.register(m)
 	if err := mg.clone(m); err != nil {
 		mg.Abort(m, err)
@@ -166,6 +168,9 @@ func (mg *Manager) Start(m *Migration) error {
 }
 
 func (mg *Manager) checkParties(m *Migration) error {
+	if err := mg.config.Collection(m.Namespace).CheckMigratable(); err != nil {
+		return err
+	}
 	if err := mg.config.CheckRecipient(m.Recipient); err != nil {
 		return err
 	}
@@ -199,7 +204,7 @@ func (mg *Manager) clone(m *Migration) error {
 		return err
 	}
 	m.Size, err = recipient.Receive(donor, m.Range)
-	started := m.event()
+	started := mg.event(m)
 	started.Kind = configserver.MigrationStarted
 	mg.config.Log(started)
 	return err
@@ -258,7 +263,7 @@ func (mg *Manager) endPhase(m *Migration) (err error) {
 	}
 	// The last catch-up and the commit happen in one instant, which stands for MongoDB's critical section.
 	donor.PreservePlacement()
-	if err := mg.config.CommitMigration(mg.config.Collection(m.Namespace), m.event()); err != nil {
+	if err := mg.config.CommitMigration(mg.config.Collection(m.Namespace), mg.event(m)); err != nil {
 		return err
 	}
 	m.Phase = DeletingRange
@@ -276,7 +281,7 @@ func (mg *Manager) endPhase(m *Migration) (err error) {
 func (mg *Manager) Abort(m *Migration, why error) {
 	m.Phase = Aborted
 	m.Err = why
-	mg.config.AbortMigration(mg.config.Collection(m.Namespace), m.event())
+	mg.config.AbortMigration(mg.config.Collection(m.Namespace), mg.event(m))
 	if m.Size != (chunk.Size{}) {
 		mg.shards.On(m.Recipient, m.Namespace).DeleteReceived(m.ID, m.Range, m.Size)
 	}

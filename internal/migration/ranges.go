@@ -3,6 +3,7 @@ package migration
 import (
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
@@ -153,5 +154,33 @@ func (mg *Manager) Oversized(col *configserver.Collection, ch chunk.Chunk) iter.
 				return
 			}
 		}
+	}
+}
+
+// MergeGrace is how long a chunk must have been on its shard to be merged unasked, since snapshot reads may need its history.
+const MergeGrace = 5 * time.Minute
+
+// MergeRuns merges each run of neighbours on one shard, or on any if none is named, that has lain there since settledBy.
+// It stops at zone bounds, where the balancer would only split again, and leaves a run that is migrating.
+func (mg *Manager) MergeRuns(col *configserver.Collection, on chunk.ShardID, settledBy time.Time, reason string) {
+	bounds := map[string]bool{}
+	for zone := range mg.config.Zones(col.Namespace).All() {
+		bounds[zone.Min.Ordered()] = true
+		bounds[zone.Max.Ordered()] = true
+	}
+	var pieces []chunk.Range
+	for _, run := range col.Table.Mergeable(settledBy) {
+		for ch := range col.Table.Overlapping(run) {
+			if on != "" && ch.Shard != on {
+				break
+			}
+			if ch.Min.Compare(run.Min) == 0 || bounds[ch.Min.Ordered()] {
+				pieces = append(pieces, ch.Range)
+			}
+			pieces[len(pieces)-1].Max = ch.Max
+		}
+	}
+	for _, r := range pieces {
+		_ = mg.Merge(col, r, reason)
 	}
 }

@@ -31,6 +31,10 @@ type Resharding struct {
 	table *chunk.Table
 	zones *chunk.Zones
 	parts map[chunk.ShardID]*shard.Collection
+
+	// Of a collection without documents, which has no parts yet.
+	target Target
+	owned  map[chunk.ShardID]chunk.Size
 }
 
 // A Target is what a collection is to become.
@@ -39,6 +43,8 @@ type Target struct {
 	Zones   *chunk.Zones
 	Chunks  int
 	Indexes []store.IndexSpec
+	// Model is the collection under the new key, if it has no documents.
+	Model shard.Model
 }
 
 type keyedDocument struct {
@@ -48,6 +54,9 @@ type keyedDocument struct {
 
 // Reshard copies a collection's documents into chunks of equal count. The cluster does not change yet.
 func (mg *Manager) Reshard(col *configserver.Collection, target Target) (*Resharding, error) {
+	if target.Model != nil {
+		return mg.reshardModel(col, target)
+	}
 	docs, err := mg.keyedDocuments(col, target.Key)
 	if err != nil {
 		return nil, err
@@ -75,12 +84,66 @@ func (mg *Manager) Reshard(col *configserver.Collection, target Target) (*Reshar
 		}
 		r.Size = r.Size.Add(chunk.Size{Documents: 1, Bytes: int64(len(d.doc))})
 	}
-	r.Took = max(minReshardTime, mg.copyTime(r.Size.Bytes/int64(len(r.table.Shards()))))
+	r.Took = mg.RewriteTime(r.Size.Bytes / int64(len(r.table.Shards())))
 	return r, nil
+}
+
+// RewriteTime is how long resharding takes, or moving a whole collection, when a recipient copies so much.
+func (mg *Manager) RewriteTime(bytes int64) time.Duration {
+	return max(minReshardTime, mg.copyTime(bytes))
+}
+
+func (mg *Manager) reshardModel(col *configserver.Collection, target Target) (*Resharding, error) {
+	all := chunk.Range{Min: target.Key.Min(), Max: target.Key.Max()}
+	r := &Resharding{col: col, zones: target.Zones, target: target, Size: target.Model.SizeOf(all), owned: map[chunk.ShardID]chunk.Size{}}
+	if err := checkEnoughDocuments(r.Size.Documents, target.Chunks); err != nil {
+		return nil, err
+	}
+	var points []shardkey.Key
+	last, _, _ := target.Model.Nth(all, 0)
+	for i := 1; i < target.Chunks; i++ {
+		point, _, found := target.Model.Nth(all, r.Size.Documents/int64(target.Chunks)*int64(i))
+		if point.Compare(last) <= 0 { // one value fills several chunks' worth
+			point, _, found = target.Model.Nth(chunk.Range{Min: last.After(), Max: all.Max}, 0)
+		}
+		if !found {
+			return nil, tooFewValues(target.Key, i, target.Chunks)
+		}
+		points, last = append(points, point), point
+	}
+	var err error
+	if r.table, err = mg.spread(target, points); err != nil {
+		return nil, err
+	}
+	for ch := range r.table.All() {
+		r.owned[ch.Shard] = r.owned[ch.Shard].Add(target.Model.SizeOf(ch.Range))
+	}
+	for _, size := range r.owned {
+		r.Took = max(r.Took, mg.RewriteTime(size.Bytes))
+	}
+	return r, nil
+}
+
+// checkEnoughDocuments follows from how MongoDB finds its points: it cuts a sample at every tenth document.
+func checkEnoughDocuments(documents int64, chunks int) error {
+	const samplesPerChunk = 10
+	if documents < samplesPerChunk*int64(chunks-1) {
+		return mongoerr.New(TooFewKeyValues, "%d documents are too few for %d chunks, which take about %d each; ask for fewer initial chunks",
+			documents, chunks, samplesPerChunk)
+	}
+	return nil
+}
+
+func tooFewValues(key shardkey.Pattern, values, chunks int) error {
+	return mongoerr.New(TooFewKeyValues,
+		"%s has %d values, too few for %d chunks; ask for fewer initial chunks or choose another key", key, values, chunks)
 }
 
 // CommitResharding swaps the rewritten collection in.
 func (mg *Manager) CommitResharding(r *Resharding) {
+	if r.target.Model != nil {
+		mg.shards.InstallModel(r.col.Namespace, r.target.Model, r.target.Indexes, r.owned)
+	}
 	for _, part := range r.parts {
 		mg.shards.Install(part)
 	}
@@ -125,9 +188,11 @@ func quantiles(key shardkey.Pattern, docs []keyedDocument, chunks int) ([]shardk
 			firsts = append(firsts, i)
 		}
 	}
-	if chunks > max(len(firsts), 1) {
-		return nil, mongoerr.New(TooFewKeyValues,
-			"%s has %d values, too few for %d chunks; ask for fewer initial chunks or choose another key", key, len(firsts), chunks)
+	if chunks+chunks/3 > max(len(firsts), 1) { // MongoDB's sample must meet a new value at each cut, which fails well before they run out
+		return nil, tooFewValues(key, len(firsts), chunks)
+	}
+	if err := checkEnoughDocuments(int64(len(docs)), chunks); err != nil {
+		return nil, err
 	}
 	points := make([]shardkey.Key, chunks-1)
 	value := 0

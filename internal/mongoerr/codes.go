@@ -70,6 +70,8 @@ const (
 	FailPointSetFailed              Code = 266
 	APIVersionError                 Code = 322
 	APIStrictError                  Code = 323
+	NoQueryExecutionPlans           Code = 291
+	NoSuchReshardCollection         Code = 339
 	CannotDropShardKeyIndex         Code = 370
 	BSONObjectTooLarge              Code = 10334
 	DuplicateKey                    Code = 11000
@@ -139,6 +141,8 @@ var names = map[Code]string{
 	FailPointSetFailed:              "FailPointSetFailed",
 	APIVersionError:                 "APIVersionError",
 	APIStrictError:                  "APIStrictError",
+	NoQueryExecutionPlans:           "NoQueryExecutionPlans",
+	NoSuchReshardCollection:         "NoSuchReshardCollection",
 	CannotDropShardKeyIndex:         "CannotDropShardKeyIndex",
 	BSONObjectTooLarge:              "BSONObjectTooLarge",
 	DuplicateKey:                    "DuplicateKey",

@@ -34,6 +34,7 @@ type Release struct {
 	Administration
 	Routing
 	Collections
+	Reporting
 }
 
 // Balancing is how chunks split and move.
@@ -120,6 +121,25 @@ type Routing struct {
 	NegativeCountCode mongoerr.Code
 }
 
+// Reporting is how the config database and the replies of administrative commands differ.
+type Reporting struct {
+	// ValidatesSettings is set if config.settings refuses unknown documents and a bad chunk size.
+	// ValidatesBalancerSetting is set if it checks the balancer's document too.
+	ValidatesSettings, ValidatesBalancerSetting bool
+	// ShowsReplSetConfigVersion is set if config.shards has that field.
+	ShowsReplSetConfigVersion bool
+	// LogsNewDatabases is set if the changelog has createDatabase.
+	LogsNewDatabases bool
+	// RefinesOnShard is set if a database's primary shard, and not the config server, logs the refining of a key.
+	RefinesOnShard bool
+	// MovesCollections is set if removeShard and the balancer's rounds count unsharded collections, which moveCollection moves.
+	MovesCollections bool
+	// SplitsShardedVectors is set if splitVector takes a range of a sharded collection.
+	SplitsShardedVectors bool
+	// OldForms is set if documents and replies have the fields and number types from before 6.0.
+	OldForms bool
+}
+
 // All lists the releases, newest first.
 var All = []*Release{V80, V70, V50}
 
@@ -128,7 +148,11 @@ var V80 = &Release{
 	Name: "8.0", Major: 8, Patch: 23, WireVersion: 25,
 	Collections:              collections80,
 	RouterKnowsCompatibility: true,
-	Balancing:                bySize,
+	Reporting: Reporting{
+		ValidatesSettings: true, ValidatesBalancerSetting: true, ShowsReplSetConfigVersion: true, LogsNewDatabases: true,
+		RefinesOnShard: true, MovesCollections: true, SplitsShardedVectors: true,
+	},
+	Balancing: bySize,
 	Administration: Administration{
 		HashedChunksPerShard:        1,
 		ReshardChunks:               90,
@@ -150,6 +174,7 @@ var V80 = &Release{
 var V70 = &Release{
 	Name: "7.0", Major: 7, Patch: 34, WireVersion: 21,
 	Collections:     collections70,
+	Reporting:       Reporting{ValidatesSettings: true},
 	MissingCommands: missingFrom70,
 	MissingOptions:  []string{"reshardCollection.forceRedistribution", "update.sort"},
 	Balancing:       bySize,
@@ -175,8 +200,10 @@ var V50 = &Release{
 	Name: "5.0", Major: 5, Patch: 3, WireVersion: 13,
 	Collections:      collections50,
 	UnstableCommands: []string{"count"},
+	Reporting:        Reporting{OldForms: true},
 	MissingCommands: slices.Concat(missingFrom70, []string{
 		"moveRange", "configureCollectionBalancing", "analyzeShardKey", "mergeAllChunksOnShard", "checkMetadataConsistency",
+		"setAllowMigrations",
 	}),
 	IgnoredOptions: []string{"reshardCollection.forceRedistribution"},
 	MissingOptions: []string{

@@ -3,15 +3,10 @@ package scheduler
 import (
 	"time"
 
-	"github.com/shardarium/shardarium/chunk"
-	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/migration"
 )
 
-const (
-	mergeInterval = time.Hour
-	// A chunk that moved more recently than this is left, since snapshot reads may need its history.
-	mergeGrace = 5 * time.Minute
-)
+const mergeInterval = time.Hour
 
 func (s *Scheduler) mergerRuns() bool {
 	settings := s.Config.Settings()
@@ -35,34 +30,19 @@ func (autoMerge) Run(s *Scheduler) {
 		return // whatever ends this queues another run
 	}
 	now := s.Clock.Now()
+	if wait := s.Config.Settings().Window.Wait(now); wait > 0 {
+		s.mergeScheduled = true
+		s.Clock.After(wait, autoMerge{})
+		return
+	}
 	for _, col := range s.Config.Collections() {
 		if !s.mayMove(col) || col.Settings.NoAutoMerge {
 			continue
 		}
-		for _, r := range s.withinZones(col, col.Table.Mergeable(now.Add(-mergeGrace))) {
-			// A run that is migrating stays, and the migration's commit queues another try.
-			_ = s.Migrations.Merge(col, r, "neighbours on one shard")
-		}
-		if now.Sub(col.Table.LastMove()) < mergeGrace {
+		// A run that is migrating stays, and the migration's commit queues another try.
+		s.Migrations.MergeRuns(col, "", now.Add(-migration.MergeGrace), "neighbours on one shard")
+		if now.Sub(col.Table.LastMove()) < migration.MergeGrace {
 			s.scheduleMerge()
 		}
 	}
-}
-
-// withinZones cuts runs of chunks at zone bounds, where the balancer would only split them again.
-func (s *Scheduler) withinZones(col *configserver.Collection, runs []chunk.Range) (pieces []chunk.Range) {
-	bounds := map[string]bool{}
-	for zone := range s.Config.Zones(col.Namespace).All() {
-		bounds[zone.Min.Ordered()] = true
-		bounds[zone.Max.Ordered()] = true
-	}
-	for _, run := range runs {
-		for ch := range col.Table.Overlapping(run) {
-			if ch.Min.Compare(run.Min) == 0 || bounds[ch.Min.Ordered()] {
-				pieces = append(pieces, ch.Range)
-			}
-			pieces[len(pieces)-1].Max = ch.Max
-		}
-	}
-	return pieces
 }

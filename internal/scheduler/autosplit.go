@@ -69,7 +69,7 @@ type topChunkMove struct {
 func (t topChunkMove) Run(s *Scheduler) {
 	s.topChunkMoves--
 	col := s.Config.Collection(t.ns)
-	if col == nil || !s.mayMove(col) || !s.Config.Settings().Balancer || s.Shards.Outage() != nil {
+	if col == nil || !s.mayMove(col) || !s.Config.Settings().Balancer || !s.inWindow() || s.Shards.Outage() != nil {
 		return
 	}
 	ch := col.Table.Find(t.top.Min)

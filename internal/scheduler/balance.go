@@ -20,6 +20,10 @@ func (s *Scheduler) balance(col *configserver.Collection, state *collection) {
 	if !s.mayMove(col) {
 		return
 	}
+	if col.Settings.Defragment {
+		s.defragment(col, state)
+		return
+	}
 	state.tieSeed = s.Random.Uint64()
 	if !s.Migrations.Idle() {
 		wanted := s.Plan(col)
@@ -100,8 +104,10 @@ func (s *Scheduler) startMove(col *configserver.Collection, move balancer.Move) 
 	}
 	m := &migration.Migration{
 		Namespace: col.Namespace, Range: s.Migrations.FirstRange(col, ch), Donor: ch.Shard, Recipient: move.To,
-		Reason: describeReason(move.Reason), ForceJumbo: move.Force, InRound: true,
+		Reason: describeReason(move.Reason), InRound: true,
+		ForceJumbo: move.Force || s.Config.Settings().BalanceJumbo, WaitForDelete: s.Config.Settings().WaitForDelete,
 	}
+	s.rounds.candidates++
 	s.rounds.waitsFor++
 	err := s.Migrations.Start(m)
 	if m.ID == 0 {
@@ -124,6 +130,8 @@ func describeReason(reason balancer.Reason) string {
 		return "the donor is draining"
 	case balancer.ZoneViolation:
 		return "the chunk is outside its zone"
+	case defragmenting:
+		return "the chunk is small, and is to join its neighbour"
 	case balancer.Imbalance:
 		return "the donor holds more than its share"
 	}
@@ -157,6 +165,12 @@ func (s *Scheduler) Explain(col *configserver.Collection) (sentences []string) {
 		return []string{"the balancer is stopped"}
 	case col.Settings.NoBalance:
 		return []string{"balancing is disabled for this collection"}
+	case col.Settings.NoMigrations:
+		return []string{"migrations are barred for this collection"}
+	case !s.inWindow():
+		return []string{"the balancer runs only from " + s.Config.Settings().Window.String()}
+	case col.Settings.Defragment:
+		return []string{"the collection is being defragmented"}
 	case outage != nil:
 		return []string{"the balancer cannot run: " + outage.Error()}
 	case state.failures >= maxFailures:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shardarium/shardarium/internal/configserver/configdb"
 	"github.com/shardarium/shardarium/internal/migration"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/shard"
@@ -33,8 +34,15 @@ type rounds struct {
 	waitsFor  int  // the migrations that the round under way waits for
 	hadWork   bool // so the next follows soon
 	lastEnded time.Time
-	count     int64
-	recent    [keptRounds]Round // oldest first, after any that have not run
+	// A round that waits for the window is queued again if the settings change. Only the task with this serial counts.
+	serial         int
+	waitsForWindow bool
+
+	began                          time.Time
+	candidates, moved, collections int32 // of the round under way
+
+	count  int64
+	recent [keptRounds]Round // oldest first, after any that have not run
 }
 
 func (r *rounds) nextDue() time.Time {
@@ -44,7 +52,17 @@ func (r *rounds) nextDue() time.Time {
 	return r.lastEnded.Add(idlePause)
 }
 
-func (r *rounds) record(round Round) {
+func (s *Scheduler) record(round Round) {
+	r := &s.rounds
+	if round.Err != nil {
+		s.logAction(action{what: configdb.BalancerRound, at: round.Ended, err: round.Err})
+	} else if r.candidates > 0 {
+		s.logAction(action{
+			what: configdb.BalancerRound, at: round.Ended, took: round.Ended.Sub(r.began),
+			candidates: r.candidates, moved: r.moved, collections: r.collections,
+		})
+	}
+	r.candidates, r.moved, r.collections = 0, 0, 0
 	r.count++
 	r.lastEnded = round.Ended
 	copy(r.recent[:], r.recent[1:])
@@ -86,7 +104,7 @@ func (s *Scheduler) CountIdleRounds() {
 	r.hadWork = false
 	outage := s.Shards.Outage()
 	for i := skipped; i < idle; i++ {
-		r.record(Round{first.Add(time.Duration(i) * idlePause), outage})
+		s.record(Round{first.Add(time.Duration(i) * idlePause), outage})
 	}
 }
 
@@ -100,22 +118,52 @@ func (s *Scheduler) scheduleRound() {
 	}
 	s.CountIdleRounds()
 	r.scheduled = true
-	s.Clock.After(max(r.nextDue().Sub(s.Clock.Now()), 0), roundTask{})
+	pause := max(r.nextDue().Sub(s.Clock.Now()), 0)
+	closed := s.Config.Settings().Window.Wait(s.Clock.Now().Add(pause))
+	r.serial++
+	r.waitsForWindow = closed > 0
+	s.Clock.After(pause+closed, roundTask{r.serial})
 }
 
-type roundTask struct{}
+func (s *Scheduler) inWindow() bool { return s.Config.Settings().Window.Wait(s.Clock.Now()) == 0 }
 
-func (roundTask) Run(s *Scheduler) {
+// noteSettings follows a change of the settings.
+func (s *Scheduler) noteSettings() {
+	if r := &s.rounds; r.waitsForWindow {
+		r.serial++
+		r.scheduled, r.waitsForWindow = false, false
+		r.lastEnded = s.Clock.Now()
+		s.scheduleRound()
+	}
+	if on := s.Config.Settings().Balancer; on != s.balancerWasOn {
+		s.balancerWasOn = on
+		switched := action{what: "balancer.stop", at: s.Clock.Now()}
+		if on {
+			switched.what = "balancer.start"
+		}
+		s.logAction(switched)
+	}
+}
+
+type roundTask struct{ serial int }
+
+func (t roundTask) Run(s *Scheduler) {
 	r := &s.rounds
-	r.hadWork = false
-	if !s.balancerRuns() {
+	if t.serial != r.serial {
+		return
+	}
+	r.hadWork, r.waitsForWindow, r.began = false, false, s.Clock.Now()
+	if !s.balancerRuns() || !s.inWindow() {
 		r.scheduled = false
 		r.lastEnded = s.Clock.Now()
+		if s.balancerRuns() {
+			s.scheduleRound()
+		}
 		return
 	}
 	// A round begins by asking every shard for its size, so one shard that is down fails it.
 	if err := s.Shards.Outage(); err != nil {
-		r.record(Round{s.Clock.Now(), err})
+		s.record(Round{s.Clock.Now(), err})
 		r.scheduled = false
 		return
 	}
@@ -133,7 +181,9 @@ func (s *Scheduler) balanceDirty() {
 		s.markClean(state)
 		started := s.Migrations.Started()
 		s.balance(s.Config.Collection(state.ns), state)
-		if state.position != clean && s.Migrations.Started() == started {
+		if s.Migrations.Started() > started {
+			s.rounds.collections++
+		} else if state.position != clean {
 			blocked++
 		}
 	}
@@ -143,7 +193,7 @@ func (s *Scheduler) releaseRound() {
 	r := &s.rounds
 	r.waitsFor--
 	if r.waitsFor == 0 {
-		r.record(Round{Ended: s.Clock.Now()})
+		s.record(Round{Ended: s.Clock.Now()})
 		r.scheduled = false
 		s.scheduleRound()
 	}
@@ -154,6 +204,9 @@ func (s *Scheduler) migrationEnded(m *migration.Migration) {
 		return
 	}
 	failure := m.Err
+	if failure == nil {
+		s.rounds.moved++
+	}
 	if errors.Is(failure, shard.ErrOrphansPending) || errors.Is(failure, mongoerr.ChunkTooBig) {
 		failure = nil // waiting, splitting or flagging gets past these
 	}

@@ -8,6 +8,7 @@ package scheduler
 import (
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/shardarium/shardarium/balancer"
@@ -17,6 +18,7 @@ import (
 	"github.com/shardarium/shardarium/internal/release"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/timeline"
+	"github.com/shardarium/shardarium/shardkey"
 )
 
 // Parts are what a scheduler works on.
@@ -34,10 +36,12 @@ type Parts struct {
 // A Scheduler is the balancer, the auto-splitter and the auto-merger of one cluster.
 type Scheduler struct {
 	Parts
-	start       time.Time
-	collections map[chunk.Namespace]*collection
-	dirty       []*collection // those that the balancer has yet to look at
-	rounds      rounds
+	start         time.Time
+	collections   map[chunk.Namespace]*collection
+	dirty         []*collection // those that the balancer has yet to look at
+	rounds        rounds
+	actions       []action // oldest first; appended to and never changed in place
+	balancerWasOn bool
 
 	topChunkMoves  int // such tasks on the timeline
 	mergeScheduled bool
@@ -50,13 +54,14 @@ type Scheduler struct {
 
 // A collection is what the scheduler remembers of one.
 type collection struct {
-	ns        chunk.Namespace
-	position  int    // in Scheduler.dirty, or clean
-	paused    bool   // it is being resharded
-	tieSeed   uint64 // broke the ties of the last round, so that the status agrees with it
-	failures  int    // the balancer's migrations that have failed in a row
-	lastError error
-	written   map[string]int64 // bytes since the last check for a split, by each chunk's lower bound
+	ns           chunk.Namespace
+	position     int    // in Scheduler.dirty, or clean
+	paused       bool   // it is being resharded
+	tieSeed      uint64 // broke the ties of the last round, so that the status agrees with it
+	failures     int    // the balancer's migrations that have failed in a row
+	lastError    error
+	defragmented shardkey.Key     // how far the search for small chunks has come
+	written      map[string]int64 // bytes since the last check for a split, by each chunk's lower bound
 }
 
 const clean = -1
@@ -65,6 +70,7 @@ const clean = -1
 func New(parts Parts) *Scheduler {
 	s := &Scheduler{Parts: parts, start: parts.Clock.Now(), collections: map[chunk.Namespace]*collection{}}
 	s.rounds.lastEnded = s.start
+	s.balancerWasOn = s.Config.Settings().Balancer
 	s.Config.OnEvent = s.notice
 	s.Migrations.OnEnd = s.migrationEnded
 	if s.Release.AutoSplits {
@@ -78,6 +84,7 @@ func (s *Scheduler) Clone(parts Parts) *Scheduler {
 	clone := New(parts)
 	clone.start = s.start
 	clone.rounds = s.rounds
+	clone.actions = slices.Clip(s.actions)
 	clone.topChunkMoves = s.topChunkMoves
 	clone.mergeScheduled = s.mergeScheduled
 	clone.dirty = make([]*collection, len(s.dirty))
@@ -109,8 +116,9 @@ func (s *Scheduler) notice(e *configserver.Event) {
 	switch e.Kind {
 	case configserver.CollectionSharded, configserver.KeyRefined, configserver.Resharded:
 		s.state(e.Namespace).written = nil
+		s.state(e.Namespace).defragmented = shardkey.Key{}
 		s.Changed(e.Namespace)
-	case configserver.CollectionDropped:
+	case configserver.CollectionDropped, configserver.CollectionMoved:
 		s.forget(e.Namespace)
 	case configserver.ChunkSplit:
 		delete(s.state(e.Namespace).written, e.Range.Min.Ordered())
@@ -118,7 +126,10 @@ func (s *Scheduler) notice(e *configserver.Event) {
 	case configserver.MigrationCommitted:
 		s.chunkArrived(e)
 		s.mayMerge(e.Namespace)
-	case configserver.JumboCleared, configserver.SettingChanged, configserver.PrimaryElected:
+	case configserver.SettingChanged:
+		s.noteSettings()
+		s.mayMerge(e.Namespace)
+	case configserver.JumboCleared, configserver.PrimaryElected:
 		s.mayMerge(e.Namespace)
 	case configserver.ChunksMerged, configserver.ZoneChanged,
 		configserver.ShardAdded, configserver.ShardDraining, configserver.ShardRemoved:
@@ -197,5 +208,5 @@ func (s *Scheduler) PauseFor(ns chunk.Namespace, d time.Duration) {
 
 // mayMove reports whether the scheduler may migrate or merge a collection's chunks.
 func (s *Scheduler) mayMove(col *configserver.Collection) bool {
-	return col.IsSharded() && !col.Settings.NoBalance && !s.state(col.Namespace).paused
+	return col.IsSharded() && !col.Settings.NoBalance && !col.Settings.NoMigrations && !s.state(col.Namespace).paused
 }

@@ -101,6 +101,9 @@ type Setting struct {
 // Stops reports whether the balancer's setting turns it off. Either of two fields can.
 func (s Setting) Stops() bool { return s.Mode == "off" || s.Stopped != nil && *s.Stopped }
 
+// Disables reports whether the setting of autosplit or automerge turns that off.
+func (s Setting) Disables() bool { return s.Enabled != nil && !*s.Enabled }
+
 // Megabytes returns the value of the chunk size's setting, if it is a number.
 func (s Setting) Megabytes() (float64, bool) {
 	switch n := s.Value.(type) {

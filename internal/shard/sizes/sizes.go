@@ -119,3 +119,8 @@ func multiplyDivide(a, b, c uint64) (quotient, remainder uint64) {
 	high, low := bits.Mul64(a, b)
 	return bits.Div64(high, low, c)
 }
+
+// Uniform returns the model of a collection of which only the total is known.
+func Uniform(pattern shardkey.Pattern, total chunk.Size) *Model {
+	return New(pattern, []Piece{{Min: pattern.Min(), Size: total}})
+}
