@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/shardarium/shardarium/chunk"
-	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/bytesize"
 )
 
@@ -106,7 +105,7 @@ func (s *Snapshot) checkUnsharded(all *findings, shards []ShardSummary) {
 				c.Namespace, bytesize.Format(size), c.Home, bytesize.Format(bytes[c.Home]-bytes[refuge]), refuge),
 			Cure: "Shard it; `shardarium advise` ranks keys for it.",
 		}
-		if s.Version == cluster.MongoDB80 && size < bytes[c.Home]-bytes[refuge] {
+		if s.release().MovesCollections && size < bytes[c.Home]-bytes[refuge] {
 			f.Cure = "Move it, or shard it; `shardarium advise` ranks keys for it."
 			f.Command = command("db.adminCommand({moveCollection: %s, toShard: %s})", c.Namespace, refuge)
 		}

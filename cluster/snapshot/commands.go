@@ -15,7 +15,7 @@ func command(format string, args ...any) string {
 		var err error
 		switch arg := arg.(type) {
 		case shardkey.Key:
-			expressions[i], err = javascript.Document(arg.Document())
+			expressions[i], err = javascript.Document(arg.Position())
 		case shardkey.Pattern:
 			expressions[i], err = javascript.Document(arg.Document())
 		case int64:
@@ -31,8 +31,8 @@ func command(format string, args ...any) string {
 }
 
 // withBounds is command for a line that names a chunk, which a disguised snapshot cannot.
-func (e *exam) withBounds(format string, args ...any) string {
-	if e.cluster.Disguised {
+func (s *Snapshot) withBounds(format string, args ...any) string {
+	if s.Disguised {
 		return ""
 	}
 	return command(format, args...)

@@ -8,9 +8,9 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/balancer"
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/configserver/configdb"
 	"github.com/shardarium/shardarium/internal/ingest/dump"
 	"github.com/shardarium/shardarium/internal/ingest/input"
@@ -109,8 +109,8 @@ func (r *configReader) releaseByForm() string {
 }
 
 func (r *configReader) readSettings(s *Snapshot) (err error) {
-	autoSplits := s.Version == cluster.MongoDB50
-	s.Settings = Settings{ChunkSize: cmp.Or(s.Version.ChunkSize(), 128<<20), Balancer: true, AutoSplit: autoSplits, AutoMerge: !autoSplits}
+	settings := configserver.DefaultSettings(s.release())
+	settings.Window.Offset = r.log.offset
 	for _, setting := range r.docs.Settings {
 		switch setting.ID {
 		case configdb.ChunkSizeSetting:
@@ -118,27 +118,21 @@ func (r *configReader) readSettings(s *Snapshot) (err error) {
 			if !isNumber || !(megabytes > 0 && megabytes <= cluster.MaxChunkSize>>20) {
 				return refuse("the chunk size is %v, and must be a number of megabytes up to 1024", setting.Value)
 			}
-			s.Settings.ChunkSize = int64(megabytes * (1 << 20))
+			settings.ChunkSize = int64(megabytes * (1 << 20))
 		case configdb.AutoSplitSetting:
-			s.Settings.AutoSplit = s.Settings.AutoSplit && !isFalse(setting.Enabled)
+			settings.AutoSplit = settings.AutoSplit && !setting.Disables()
 		case configdb.AutoMergeSetting:
-			s.Settings.AutoMerge = s.Settings.AutoMerge && !isFalse(setting.Enabled)
+			settings.AutoMerge = settings.AutoMerge && !setting.Disables()
 		case configdb.BalancerSetting:
-			s.Settings.Balancer = !setting.Stops()
-			s.Settings.BalanceJumbo = isTrue(setting.BalanceJumbo)
-			s.Settings.WaitForDelete = isTrue(setting.WaitForDelete)
-			if w := setting.ActiveWindow; w != nil {
-				if s.Settings.Window, err = balancer.ParseWindow(w.Start, w.Stop); err != nil {
-					return err
-				}
-				s.Settings.Window.Offset = r.log.offset
+			if settings, err = configserver.WithBalancerSetting(settings, setting); err != nil {
+				return err
 			}
 		}
 	}
+	s.Settings = Settings(settings)
 	return nil
 }
 
-func isTrue(flag *bool) bool  { return flag != nil && *flag }
 func isFalse(flag *bool) bool { return flag != nil && !*flag }
 
 func (r *configReader) readTopology(s *Snapshot) {

@@ -1,15 +1,16 @@
 package snapshot
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/shardarium/shardarium/balancer"
 	"github.com/shardarium/shardarium/chunk"
-	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/prose"
+	"github.com/shardarium/shardarium/internal/release"
 )
 
 // An exam asks the balancer about one collection, and turns its reasons into findings.
@@ -22,14 +23,12 @@ type exam struct {
 	summary CollectionSummary
 }
 
-func (s *Snapshot) weighsBytes() bool { return s.Version != cluster.MongoDB50 }
-
-func (s *Snapshot) policy() balancer.Policy {
-	if s.weighsBytes() {
-		return balancer.BySize
-	}
-	return balancer.ByCount
+// release returns how the snapshot's version behaves. The zero Version is 8.0, as everywhere.
+func (s *Snapshot) release() *release.Release {
+	return cmp.Or(release.Named(string(s.Version)), release.V80)
 }
+
+func (s *Snapshot) weighsBytes() bool { return s.release().BalancesBytes }
 
 func (s *Snapshot) examine(c *Collection) *exam {
 	e := &exam{Collection: c, cluster: s}
@@ -43,7 +42,7 @@ func (s *Snapshot) examine(c *Collection) *exam {
 			Name: shard.Name, Zones: shard.Zones, Draining: shard.Draining, Bytes: c.Sizes[shard.Name].Owned.Bytes,
 		})
 	}
-	e.plan = s.policy()(e.asked)
+	e.plan = s.release().Policy(e.asked)
 	e.checkOwnSwitches()
 	e.checkStays()
 	if !e.hasWork() && !c.isInternal() {
@@ -186,7 +185,7 @@ func (e *exam) jumboFinding(stay balancer.Stay, recipient chunk.ShardID) Finding
 	f.Cure = "Refine the shard key so that the chunks can be split, or move them by force, which holds up writes to the collection meanwhile."
 	for ch := range e.Chunks.On(stay.Shard) {
 		if ch.Jumbo && e.Zones.Of(ch.Range) == stay.Zone && recipient != stay.Shard {
-			f.Command = e.withBounds("db.adminCommand({moveChunk: %s, bounds: [%s, %s], to: %s, forceJumbo: true})", e.Namespace, ch.Min, ch.Max, recipient)
+			f.Command = e.cluster.withBounds("db.adminCommand({moveChunk: %s, bounds: [%s, %s], to: %s, forceJumbo: true})", e.Namespace, ch.Min, ch.Max, recipient)
 			break
 		}
 	}
@@ -214,7 +213,7 @@ func (e *exam) checkUnevenness() {
 			f.Command = command("db.adminCommand({configureCollectionBalancing: %s, chunkSize: %s})", e.Namespace, megabytes)
 		} else if ch, found := e.Chunks.Placement(e.Zones).Lowest(most.Name, stay.Zone); found {
 			f.Cure = "Nothing is wrong. To even it out further, move a range by hand."
-			f.Command = e.withBounds("db.adminCommand({moveRange: %s, min: %s, toShard: %s})", e.Namespace, ch.Min, least.Name)
+			f.Command = e.cluster.withBounds("db.adminCommand({moveRange: %s, min: %s, toShard: %s})", e.Namespace, ch.Min, least.Name)
 		}
 		e.add(true, f)
 	}
@@ -224,7 +223,7 @@ func (e *exam) checkUnevenness() {
 func (e *exam) checkZones() {
 	unzoned := e.asked
 	unzoned.Table, unzoned.Zones = e.Chunks.Clone(), nil
-	plan := e.cluster.policy()(unzoned)
+	plan := e.cluster.release().Policy(unzoned)
 	if plan.Violation() != balancer.Imbalance {
 		return
 	}
@@ -265,7 +264,7 @@ func (e *exam) explainEvenCounts(zone string, most, least balancer.Shard) {
 		}
 	}
 	if largestBytes > 0 {
-		f.Command = e.withBounds("db.adminCommand({split: %s, bounds: [%s, %s]})", e.Namespace, largest.Min, largest.Max)
+		f.Command = e.cluster.withBounds("db.adminCommand({split: %s, bounds: [%s, %s]})", e.Namespace, largest.Min, largest.Max)
 	}
 	e.add(true, f)
 	if flagged > 0 && !e.hasCause(Jumbo) {

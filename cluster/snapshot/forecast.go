@@ -25,6 +25,8 @@ type Forecast struct {
 	Shards []ShardForecast `json:"shards"`
 	// Timeline has at most a few hundred moments, from the change until the last orphans are gone.
 	Timeline []Moment `json:"timeline"`
+
+	procedure *procedure
 }
 
 // A Layout gives bytes without orphans, by namespace and then by shard.

@@ -21,6 +21,8 @@ type guess struct {
 	// weight is the chunk's claim on its shard's bytes, and doubt the standard deviation of its logarithm.
 	weight, doubt float64
 	source        source
+	// slack is about how many bytes more it may have, of a chunk that it was cut from blindly.
+	slack float64
 }
 
 // A source is the evidence for a guess, best first.
@@ -189,6 +191,44 @@ func vary(guesses []guess, sizes map[chunk.ShardID]Stored, random *rand.Rand) {
 	for i := range guesses {
 		g := &guesses[i]
 		g.weight = float64(g.size.Bytes) * math.Exp(g.doubt*random.NormFloat64())
+		if g.slack > 0 {
+			g.weight = g.weight/2 + g.slack*random.ExpFloat64()/2
+		}
 	}
 	fitToShards(guesses, sizes)
+}
+
+// cutAtZones divides the guesses at the bounds of new zones, and returns the bytes of the chunks that it divided blindly.
+// Only hashes are known to be spread evenly inside a chunk.
+func cutAtZones(c *Collection, guesses []guess, zones []chunk.Zone) (pieces []guess, blindly int64) {
+	if len(zones) == 0 || c.Chunks.Pattern().HashedField() == 0 {
+		return guesses, 0
+	}
+	var bounds []shardkey.Key
+	for _, zone := range zones {
+		bounds = append(bounds, zone.Min, zone.Max)
+	}
+	slices.SortFunc(bounds, shardkey.Key.Compare)
+	model := modelOf(c, guesses)
+	for _, g := range guesses {
+		first := len(pieces)
+		for rest := g; !rest.IsEmpty(); {
+			for len(bounds) > 0 && bounds[0].Compare(rest.Min) <= 0 {
+				bounds = bounds[1:]
+			}
+			piece := rest
+			if len(bounds) > 0 && rest.Contains(bounds[0]) {
+				piece.Max = bounds[0]
+			}
+			piece.size, rest.Min = model.SizeOf(piece.Range), piece.Max
+			pieces = append(pieces, piece)
+		}
+		if cut := pieces[first:]; len(cut) > 1 {
+			blindly += g.size.Bytes
+			for i := range cut {
+				cut[i].slack = float64(g.size.Bytes) / float64(len(cut))
+			}
+		}
+	}
+	return pieces, blindly
 }

@@ -10,7 +10,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
-	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/configserver/configdb"
 	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/ingest/live"
@@ -99,7 +98,7 @@ func (s *Snapshot) askSizes(ctx context.Context, server *live.Server) error {
 		}
 		return err
 	}
-	if s.Version != cluster.MongoDB50 {
+	if s.reportsDistribution() {
 		distribution := bson.D{
 			{Key: "aggregate", Value: 1}, {Key: "pipeline", Value: bson.A{bson.M{"$shardedDataDistribution": bson.M{}}}},
 			{Key: "cursor", Value: bson.M{}},

@@ -22,12 +22,16 @@ import (
 // $URI stands for the address of a router.
 func (s *Snapshot) SizesCommand() string {
 	rows := `db.getSiblingDB("admin").aggregate([{$shardedDataDistribution: {}}]).toArray()`
-	if s.Version == cluster.MongoDB50 {
+	if !s.reportsDistribution() {
 		rows = `db.getSiblingDB("config").collections.find().toArray().map(({_id}) => {` +
 			` const [name, ...rest] = _id.split(".");` +
 			` return db.getSiblingDB(name).runCommand({collStats: rest.join(".")}) })`
 	}
 	return `mongosh "$URI" --quiet --eval 'EJSON.stringify(` + rows + `)' > distribution.json`
+}
+
+func (s *Snapshot) reportsDistribution() bool {
+	return s.release().CheckStage("$shardedDataDistribution") == nil
 }
 
 // ReadSizes adds what each shard holds of each collection. It reads the documents of $shardedDataDistribution,

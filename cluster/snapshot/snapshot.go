@@ -153,7 +153,7 @@ func (s *Snapshot) setRelease(release string) error {
 	case slices.Compare(number[:], []int{6, 0, 3}) < 0: // where the balancer began to weigh bytes
 		s.Version = cluster.MongoDB50
 	case number[0] < 8:
-		s.Version = "7.0"
+		s.Version = cluster.MongoDB70
 	default:
 		s.Version = cluster.MongoDB80
 	}

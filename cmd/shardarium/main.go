@@ -22,6 +22,7 @@ type commands struct {
 	Simulate simulateCommand `cmd:"" help:"Load documents under one shard key, and show where they end up."`
 	Advise   adviseCommand   `cmd:"" help:"Rank shard keys for your documents and queries, by simulating each."`
 	Inspect  inspectCommand  `cmd:"" help:"Say where a real cluster's data is, and why it stays uneven or a drain stuck."`
+	Plan     planCommand     `cmd:"" help:"Try a change on a copy of a real cluster: what moves, how long it takes, and whether it ends."`
 	Serve    serveCommand    `cmd:"" help:"Run a cluster that MongoDB drivers and mongosh can connect to."`
 	Play     playCommand     `cmd:"" help:"Open a running cluster in the browser, with a guided tour."`
 }

@@ -15,7 +15,7 @@ type snapshotFlags struct {
 	Distribution string   `placeholder:"FILE" help:"The sizes that $$shardedDataDistribution or collStats gave; inspect prints the command that gets them."`
 	Measure      []string `sep:"none" placeholder:"DB.NAME" help:"With a URI, measure each chunk of this collection with dataSize, or of all with '*'; may be repeated."`
 	MeasureRate  float64  `default:"10" placeholder:"N" help:"The most chunks to measure in a second (default: ${default})."`
-	Timezone     string   `placeholder:"Europe/Paris" help:"The config server's time zone, which the balancing window follows."`
+	Timezone     string   `placeholder:"Europe/Paris" help:"The config server's time zone, which the balancing window follows (default: the changelog's, or UTC)."`
 }
 
 // readSnapshot reads a dump, a saved snapshot, standard input for "-", or a router. The source may hold a password.
