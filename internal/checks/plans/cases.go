@@ -17,8 +17,10 @@ type scenario struct {
 	// megabytes gives the sizes of orders, events, users and carts.
 	megabytes [4]int
 	// late is the part of the data that arrives after the first balancing, so that the changelog's sizes are stale.
-	late   float64
-	change change
+	late float64
+	// usersPerChunk is how many ids lie between two of the splits that are made by hand.
+	usersPerChunk int32
+	change        change
 }
 
 // A change has one field set.
@@ -47,17 +49,17 @@ func regionZone(region string, shards ...string) zone {
 var regionZones = []zone{regionZone("eu", "shard0"), regionZone("us", "shard1", "shard2")}
 
 var scenarios = []scenario{
-	{"8.0-add-two", "8.0", 3, [4]int{45, 30, 25, 20}, 0, change{AddShards: 2}},
-	{"7.0-remove", "7.0", 4, [4]int{40, 30, 30, 20}, 0.25, change{RemoveShard: "shard2"}},
-	{"5.0-add-one", "5.0", 3, [4]int{25, 15, 15, 15}, 0, change{AddShards: 1}},
-	{"8.0-zones", "8.0", 4, [4]int{30, 20, 50, 15}, 0.2, change{Zones: regionZones}},
-	{"7.0-add-one", "7.0", 3, [4]int{50, 35, 25, 25}, 0.3, change{AddShards: 1}},
-	{"5.0-remove", "5.0", 4, [4]int{25, 15, 15, 15}, 0.25, change{RemoveShard: "shard1"}},
-	{"8.0-remove", "8.0", 4, [4]int{40, 30, 25, 20}, 0, change{RemoveShard: "shard3"}},
-	{"7.0-start", "7.0", 3, [4]int{60, 70, 30, 15}, 0.4, change{StartBalancer: true}},
-	{"5.0-zones", "5.0", 3, [4]int{20, 10, 30, 10}, 0, change{Zones: regionZones}},
-	{"7.0-zones", "7.0", 3, [4]int{35, 25, 50, 15}, 0, change{Zones: regionZones}},
-	{"8.0-add-one", "8.0", 2, [4]int{65, 45, 30, 20}, 0.2, change{AddShards: 1}},
+	{"8.0-add-two", "8.0", 3, [4]int{45, 30, 25, 20}, 0, 40_000, change{AddShards: 2}},
+	{"7.0-remove", "7.0", 4, [4]int{40, 30, 30, 20}, 0.25, 40_000, change{RemoveShard: "shard2"}},
+	{"5.0-add-one", "5.0", 3, [4]int{25, 15, 15, 15}, 0, 70_000, change{AddShards: 1}},
+	{"8.0-zones", "8.0", 4, [4]int{30, 20, 50, 15}, 0.2, 40_000, change{Zones: regionZones}},
+	{"7.0-add-one", "7.0", 3, [4]int{50, 35, 25, 25}, 0.3, 40_000, change{AddShards: 1}},
+	{"5.0-remove", "5.0", 4, [4]int{25, 15, 15, 15}, 0.25, 70_000, change{RemoveShard: "shard1"}},
+	{"8.0-remove", "8.0", 4, [4]int{40, 30, 25, 20}, 0, 40_000, change{RemoveShard: "shard3"}},
+	{"7.0-start", "7.0", 3, [4]int{60, 70, 30, 15}, 0.4, 70_000, change{StartBalancer: true}},
+	{"5.0-zones", "5.0", 3, [4]int{20, 10, 30, 10}, 0, 70_000, change{Zones: regionZones}},
+	{"7.0-zones", "7.0", 3, [4]int{35, 25, 50, 15}, 0, 40_000, change{Zones: regionZones}},
+	{"8.0-add-one", "8.0", 2, [4]int{65, 45, 30, 20}, 0.2, 40_000, change{AddShards: 1}},
 }
 
 // A collection says how its documents' keys are drawn.
@@ -65,7 +67,6 @@ type collection struct {
 	namespace string
 	pattern   bson.D
 	key       func(r *rand.Rand, i int) bson.D
-	splits    []bson.D // made by hand while it is empty
 }
 
 var collections = [4]collection{
@@ -87,7 +88,6 @@ var collections = [4]collection{
 			region := [...]string{"ap", "ap", "eu", "eu", "eu", "us", "us", "us", "us", "us"}[r.IntN(10)]
 			return userKey(region, int32(1_000_000*math.Sqrt(r.Float64())))
 		},
-		splits: userSplits(),
 	},
 	{
 		namespace: "app.carts", pattern: bson.D{{Key: "cartId", Value: "hashed"}},
@@ -99,9 +99,10 @@ func userKey(region string, id int32) bson.D {
 	return bson.D{{Key: "region", Value: region}, {Key: "userId", Value: id}}
 }
 
-func userSplits() (points []bson.D) {
+// userSplits are made by hand while app.users is empty.
+func userSplits(every int32) (points []bson.D) {
 	for _, region := range []string{"ap", "eu", "us"} {
-		for id := int32(70_000); id < 1_000_000; id += 70_000 {
+		for id := every; id < 1_000_000; id += every {
 			points = append(points, userKey(region, id))
 		}
 	}

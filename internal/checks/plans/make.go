@@ -122,6 +122,11 @@ func (s scenario) fill(ctx context.Context, real *server) error {
 			return err
 		}
 	}
+	for _, point := range userSplits(s.usersPerChunk) {
+		if err := real.admin(ctx, "split", "app.users", "middle", point); err != nil {
+			return err
+		}
+	}
 	seed := fnv.New64()
 	seed.Write([]byte(s.name))
 	random := rand.New(rand.NewPCG(seed.Sum64(), 0))

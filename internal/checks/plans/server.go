@@ -56,15 +56,7 @@ func (s *server) shard(ctx context.Context, c collection) error {
 	if err := s.admin(ctx, "enableSharding", s.collection(c.namespace).Database().Name(), "primaryShard", "shard0"); err != nil {
 		return err
 	}
-	if err := s.admin(ctx, "shardCollection", c.namespace, "key", c.pattern); err != nil {
-		return err
-	}
-	for _, point := range c.splits {
-		if err := s.admin(ctx, "split", c.namespace, "middle", point); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.admin(ctx, "shardCollection", c.namespace, "key", c.pattern)
 }
 
 func (s *server) apply(ctx context.Context, c change) error {
