@@ -138,3 +138,21 @@ func TestCollModAndRenameKeepTheMonitorInformed(t *testing.T) {
 	c.Advance(time.Hour)
 	assert.EqualValues(t, 5, count(t, col, nil))
 }
+
+func TestExpiryPassesOverADocumentThatATransactionHolds(t *testing.T) {
+	c, col := byHand(t, cluster.Options{})
+	expireAfterAnHour(t, col, 1, cluster.IndexOptions{})
+	load(t, col, 0, 10, 0, minutesAfter(toWholeMinute(c).Add(-2*time.Hour)))
+	c.Advance(50 * time.Second)
+	transaction := c.StartTransaction()
+	_, err := col.In(transaction).UpdateOne(d("k", 0), d("$set", d("n", 1)))
+	require.NoError(t, err)
+
+	c.Advance(20 * time.Second)
+	assert.EqualValues(t, 1, count(t, col, nil))
+	assert.EqualValues(t, 10, count(t, col.In(transaction), nil))
+	_, err = transaction.Commit()
+	require.NoError(t, err)
+	c.Advance(time.Minute)
+	assert.Zero(t, count(t, col, nil))
+}

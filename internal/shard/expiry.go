@@ -14,8 +14,11 @@ func (c *Collection) Expire(now time.Time) (deleted bool) {
 		return false
 	}
 	for _, query := range c.Store().Expired(now) {
-		done, _ := c.Write(&Write{Query: query}) // what cannot be deleted now is found again by the next pass
-		deleted = deleted || done.Deleted > 0
+		matches, _ := c.findToWrite(&Write{Query: query}, &Written{}) // a comparison of dates cannot fail
+		for _, m := range matches {
+			// A document that a transaction holds is found again by the next pass.
+			deleted = c.delete(m) == nil || deleted
+		}
 	}
 	return deleted
 }
