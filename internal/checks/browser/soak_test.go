@@ -21,6 +21,44 @@ var (
 	soakShards = flag.Int("shards", 100, "shards, for -soak")
 )
 
+// metrics measures the tab after a collection of its garbage.
+func (c *chromium) metrics(t *testing.T) map[string]float64 {
+	_, err := chromedp.Call(c.ctx, performance.Enable, performance.EnableParams{
+		TimeDomain: performance.EnableTimeDomainThreadTicks,
+	})
+	require.NoError(t, err)
+	_, err = chromedp.Call(c.ctx, heapprofiler.CollectGarbage, cdp.Empty{})
+	require.NoError(t, err)
+	result, err := chromedp.Call(c.ctx, performance.GetMetrics, cdp.Empty{})
+	require.NoError(t, err)
+	values := map[string]float64{}
+	for _, m := range result.Metrics {
+		values[m.Name] = m.Value
+	}
+	return values
+}
+
+func TestARestartLeavesNothingBehindInTheTab(t *testing.T) {
+	c, ok := browser.(*chromium)
+	if !ok {
+		t.Skip("only Chromium's protocol counts nodes")
+	}
+	b := openPlay(t)
+	restart := func() {
+		eval[any](b, `fetch("command", {method: "POST", body: JSON.stringify({do: "restart", setup: {
+			workload: "orders", keys: ["{_id: 1}"], shards: 30, version: "8.0", paused: true}})})`)
+		b.waitUntil("a new stage", func() bool { return b.count(".stage.old") == 0 && b.count(".track") == 30 })
+		eval[any](b, `find(".stage").classList.add("old")`)
+	}
+	restart()
+	before := c.metrics(t)["Nodes"]
+	for range 5 {
+		restart()
+	}
+	stage := float64(b.count(".stage *"))
+	b.waitUntil("the old stages to be freed", func() bool { return c.metrics(t)["Nodes"] < before+2*stage })
+}
+
 // TestSoak logs how smooth the live page is, and requires that its memory stays level. The server's memory rises
 // with each run's documents and falls when the run starts again, so the two halves' peaks are compared.
 // Each half must be long enough for a whole run, of about 220,000 operations.
@@ -33,27 +71,10 @@ func TestSoak(t *testing.T) {
 	eval[any](b, `fetch("command", {method: "POST", body: JSON.stringify({do: "restart", setup: {
 		workload: "orders", keys: ["{createdAt: 1}"], shards: %s, version: "8.0"}})})`, *soakShards)
 	eval[any](b, `fetch("command", {method: "POST", body: JSON.stringify({do: "pace", pace: %s})})`, *soakPace)
-	_, err := chromedp.Call(
-		c.ctx,
-		performance.Enable,
-		performance.EnableParams{TimeDomain: performance.EnableTimeDomainThreadTicks},
-	)
-	require.NoError(t, err)
-	metrics := func() map[string]float64 {
-		_, err := chromedp.Call(c.ctx, heapprofiler.CollectGarbage, cdp.Empty{})
-		require.NoError(t, err)
-		result, err := chromedp.Call(c.ctx, performance.GetMetrics, cdp.Empty{})
-		require.NoError(t, err)
-		values := map[string]float64{}
-		for _, m := range result.Metrics {
-			values[m.Name] = m.Value
-		}
-		return values
-	}
 
 	const samples = 60
 	series := map[string][]float64{}
-	began, before := time.Now(), metrics()
+	began, before := time.Now(), c.metrics(t)
 	for i := 1; i <= samples; i++ {
 		gaps := eval[[]float64](b, `new Promise((done) => {
 			const times = [];
@@ -65,7 +86,7 @@ func TestSoak(t *testing.T) {
 		})`)
 		slices.Sort(gaps)
 		time.Sleep(time.Until(began.Add(*soak * time.Duration(i) / samples)))
-		now := metrics()
+		now := c.metrics(t)
 		var memory runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&memory)

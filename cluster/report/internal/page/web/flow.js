@@ -2,6 +2,9 @@
 // drops into the lane of the shard that owns it. A read runs down the wire to each shard that is asked.
 import {calm, h} from "./dom.js";
 
+// A listener on this would keep each stage alive after its run, so it is only asked.
+const dark = matchMedia("(prefers-color-scheme: dark)");
+
 const flight = 900; // milliseconds
 const ripple = 260;
 const mostParticles = 240;
@@ -16,7 +19,6 @@ export class Flow {
   // measure() returns the stage's layout, in pixels from the canvas's corner.
   constructor(measure) {
     this.#measure = measure;
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.resized());
   }
 
   // send starts a frame's operations, spread over so many milliseconds.
@@ -50,11 +52,12 @@ export class Flow {
     if (this.element.width !== width || this.element.height !== height) Object.assign(this.element, {width, height});
     const names = ["ink", "quiet", "card", "bad", ...Array.from({length: 8}, (_, i) => `shard${i}`)];
     const colours = Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)]));
-    return {...layout, scale, colours};
+    return {...layout, scale, colours, dark: dark.matches};
   }
 
   #paint() {
-    const layout = (this.#layout ??= this.#prepare());
+    if (this.#layout?.dark !== dark.matches) this.#layout = this.#prepare();
+    const layout = this.#layout;
     const pen = this.element.getContext("2d");
     const now = performance.now();
     pen.setTransform(layout.scale, 0, 0, layout.scale, 0, 0);
