@@ -78,3 +78,30 @@ func openBrowser(address string) {
 	}
 	go func() { _ = opener.Run() }()
 }
+
+// pageFlags add the live page to a server.
+type pageFlags struct {
+	UI       bool   `name:"ui" help:"Also serve a page that shows the cluster, and the audit of its traffic, live."`
+	UIListen string `name:"ui-listen" default:"127.0.0.1:0" placeholder:"HOST:PORT" help:"A loopback address for that page (default: any free port)."`
+}
+
+// startPage serves the page if it was asked for, until stop is called. Standard output is the URI's alone.
+func (f pageFlags) startPage(ctx context.Context, con *console, page *live.Page) (stop func(), err error) {
+	if !f.UI {
+		return func() {}, nil
+	}
+	listener, err := listenOnLoopback("--ui-listen", f.UIListen)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintln(con.err, "The live page is at", pageAddress(listener))
+	ctx, cancel := context.WithCancel(ctx)
+	served := make(chan error, 1)
+	go func() { served <- page.Serve(ctx, listener) }()
+	return func() {
+		cancel()
+		if err := <-served; err != nil {
+			con.complain("the live page had stopped: " + err.Error())
+		}
+	}, nil
+}

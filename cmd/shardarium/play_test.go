@@ -52,3 +52,28 @@ func TestPlayRefusesAnAddressThatIsNotLoopback(t *testing.T) {
 		assert.Contains(t, complaint.String(), want)
 	}
 }
+
+func TestServeWithUIShowsItsCluster(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	printed, errOut := io.Pipe()
+	status := make(chan int, 1)
+	go func() {
+		defer errOut.Close()
+		status <- run(ctx, []string{"serve", "--ui", "--listen", "127.0.0.1:0"}, &console{nil, io.Discard, errOut})
+	}()
+	line, err := bufio.NewReader(printed).ReadString('\n')
+	require.NoError(t, err)
+	go func() { _, _ = io.Copy(io.Discard, printed) }()
+	address, found := strings.CutPrefix(strings.TrimSpace(line), "The live page is at ")
+	require.True(t, found, line)
+
+	response, err := http.Post(address+"command", "application/json", strings.NewReader(`{"do": "addShard"}`))
+	require.NoError(t, err)
+	defer response.Body.Close()
+	frame, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	assert.Contains(t, string(frame), "No collection is sharded yet")
+	stop()
+	assert.Zero(t, <-status)
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/cluster/report/live"
 	"github.com/shardarium/shardarium/cluster/wire"
 )
 
@@ -15,6 +16,7 @@ type serveCommand struct {
 	Listen  string `default:"127.0.0.1:27017" placeholder:"HOST:PORT" help:"Where to listen; port 0 takes any free one (default: ${default})."`
 	Routers int    `default:"1" placeholder:"N" help:"How many routers to run, on ports that count up from --listen (default: ${default})."`
 	clusterFlags
+	pageFlags
 	OrphanDelay time.Duration `default:"15m" placeholder:"15m" help:"How long, in virtual time, a shard keeps what it migrated away; 0s for no delay (default: ${default})."`
 	Pace        float64       `default:"1000" placeholder:"N" help:"How many times faster than the wall clock virtual time runs; 0 stops it (default: ${default})."`
 }
@@ -45,6 +47,11 @@ func (s *serveCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
+	stopPage, err := s.startPage(ctx, con, live.Watch(c))
+	if err != nil {
+		return err
+	}
+	defer stopPage()
 	listeners, err := listenInTurn(s.Listen, s.Routers)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)

@@ -38,10 +38,9 @@ type workloadChoice struct {
 }
 
 type watchView struct {
-	Collections []string       `json:"collections"`
-	Shown       string         `json:"shown"`
-	Findings    []page.Finding `json:"findings,omitempty"`
-	Audit       *page.Table    `json:"audit,omitempty"`
+	Collections []string     `json:"collections"`
+	Shown       string       `json:"shown"`
+	Audit       *page.Report `json:"audit,omitempty"`
 }
 
 // A sideView is one cluster's collection.

@@ -7,12 +7,18 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/cluster/audit"
+	"github.com/shardarium/shardarium/cluster/report/internal/auditpage"
+	"github.com/shardarium/shardarium/cluster/report/internal/page"
 )
 
 // Watch returns a page that shows a cluster under traffic from elsewhere. It sends no operations, and does not advance
 // the clock, but the reader can add and drain shards, stop members and draw zones.
-func Watch(c *cluster.Cluster) *Page {
-	return &Page{source: &watcher{side: newSide(c)}}
+func Watch(c *cluster.Cluster) *Page { return WatchAudit(c, nil) }
+
+// WatchAudit is [Watch], with an audit of the traffic below the cluster. It asks for the report about once a second.
+func WatchAudit(c *cluster.Cluster, report func() *audit.Report) *Page {
+	return &Page{source: &watcher{side: newSide(c), report: report}}
 }
 
 // fading is how much of the count of recent inserts is kept from one frame with inserts to the next.
@@ -22,13 +28,27 @@ type watcher struct {
 	*side
 	shown int // counts the changes of collection
 
+	report   func() *audit.Report // may be nil
+	audit    *page.Report
+	auditAge time.Duration
+
 	// Of the last view.
 	sides     []sideView
 	documents map[string]int64 // by a chunk's lowest key
 	inserts   map[cluster.ShardID]float64
 }
 
-func (w *watcher) advance(time.Duration) { w.finishDrains() }
+func (w *watcher) advance(elapsed time.Duration) {
+	w.auditAge += elapsed
+	w.finishDrains()
+}
+
+func (w *watcher) latestAudit() *page.Report {
+	if w.report != nil && (w.audit == nil || w.auditAge >= time.Second) {
+		w.audit, w.auditAge = auditpage.Of(w.report()), 0
+	}
+	return w.audit
+}
 
 func (w *watcher) do(c command) error {
 	if c.Do != showCollection {
@@ -65,7 +85,7 @@ func (w *watcher) view() *view {
 	if w.collection == nil && len(names) > 0 {
 		w.show(w.cluster.Collection(names[0]))
 	}
-	v := &view{Run: w.shown, Watch: &watchView{Collections: names}, Sides: []sideView{}}
+	v := &view{Run: w.shown, Watch: &watchView{Collections: names, Audit: w.latestAudit()}, Sides: []sideView{}}
 	if w.collection == nil {
 		v.Notice = "No collection is sharded yet. Shard one, as with `sh.shardCollection`, and it will appear here."
 		return v

@@ -2,16 +2,21 @@ package browser
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/cluster/audit"
 	"github.com/shardarium/shardarium/cluster/report/live"
+	"github.com/shardarium/shardarium/shardkey"
 )
 
 // openLive serves a page on a free port of loopback until the test ends, and opens it.
@@ -184,4 +189,39 @@ func TestAnotherWorkloadAndYourOwnFile(t *testing.T) {
 	b.click(".suggestions button:last-child")
 	b.waitForText(".side h2", markup)
 	assert.Zero(t, b.count("img"))
+}
+
+func TestTheAuditGrowsLive(t *testing.T) {
+	c, err := cluster.New(cluster.Options{})
+	require.NoError(t, err)
+	_, err = c.ShardCollection("shop.orders", shardkey.MustParse("{customerId: 1}"))
+	require.NoError(t, err)
+	_, err = c.ShardCollection("shop.people", shardkey.MustParse("{name: 1}"))
+	require.NoError(t, err)
+	var latest atomic.Pointer[audit.Report]
+	latest.Store(&audit.Report{})
+	b := openLive(t, live.WatchAudit(c, latest.Load))
+	assert.Contains(t, b.text(".audit"), "nothing to judge yet")
+
+	grow := func(count int64) {
+		latest.Store(&audit.Report{
+			Operations: audit.Operations{Total: count + 1, ScatterGather: count, SingleShard: 1},
+			Findings:   []audit.Finding{{Severity: audit.Slower, Shape: markup, Count: count, Problem: "So.", Cure: "Do."}},
+			Shapes: []audit.Shape{
+				{Command: "find", Shape: markup, Count: count, Route: audit.ScatterGather},
+				{Command: "insert", Count: 1, Route: audit.SingleShard},
+			},
+		})
+		b.waitForText(".audit .finding", fmt.Sprintf("%d times", count))
+	}
+	grow(5)
+	b.click("th button|Count")
+	grow(7)
+	assert.Regexp(t, `(?s)insert.*find.*7`, b.text(".audit tbody"), "the reader's order is kept")
+	assert.Zero(t, b.count("img"))
+
+	b.tabTo(`[name="collection"]`)
+	b.press(down)
+	b.waitForText(".side h2", "shop.people")
+	b.requireFitsAPhone()
 }

@@ -1,10 +1,9 @@
 // The live page: one or two running clusters, with the tour and the controls, or an application's audit.
+import {Audit} from "./audit.js";
 import {Connection} from "./connection.js";
 import {CollectionTool, QueryTool, SetupTool, ShardsTool, Transport, ZoneTool} from "./controls.js";
 import {fill, h, prose, redraw, sign} from "./dom.js";
-import {findings} from "./sections.js";
 import {Side} from "./side.js";
-import {Table} from "./table.js";
 import {Tour} from "./tour.js";
 
 const status = h("span.status", {role: "status"});
@@ -18,28 +17,6 @@ const zones = new ZoneTool(connection);
 let parts = null; // each has show(view); the first frame tells which are wanted
 let sides = [];
 let run;
-
-// The audit of an application's traffic.
-class Audit {
-  #findings = h("");
-  #table = new Table("The audit");
-  #drawn;
-  element = h(
-    "section.card.audit",
-    {hidden: true},
-    h("h2", "What the application has done so far"),
-    this.#findings,
-    this.#table.element,
-  );
-
-  show({watch}) {
-    this.element.hidden = !watch.audit;
-    redraw(this.#findings, watch.findings, findings);
-    const fingerprint = JSON.stringify(watch.audit);
-    if (watch.audit && fingerprint !== this.#drawn) this.#table.show(watch.audit);
-    this.#drawn = fingerprint;
-  }
-}
 
 function build({play}) {
   const tour = play && new Tour(connection);

@@ -29,6 +29,7 @@ export class Table {
 
   // show keeps the order that the reader chose, so the live page can call it again.
   show(data) {
+    if (JSON.stringify(data) === JSON.stringify(this.#data)) return this;
     if (!this.#data) {
       const heading = (name, i) =>
         h(
