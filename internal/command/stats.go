@@ -14,6 +14,9 @@ func (r *request) scale() int64 { return int64(max(r.Size("scale"), 1)) }
 
 // holdings is what the shards have of a collection. One that does not exist is empty, on its database's primary.
 func (r *request) holdings(ns cluster.Namespace) ([]deployment.Holding, error) {
+	if err := r.deployment.Config.RefuseView(ns); err != nil {
+		return nil, err
+	}
 	db, exists := r.deployment.Config.Database(ns.Database())
 	if exists && r.deployment.Config.Collection(ns) == nil {
 		return []deployment.Holding{{Shard: db.Primary}}, nil
