@@ -10,11 +10,13 @@ import (
 
 	"github.com/shardarium/shardarium/internal/oplog"
 	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/release"
 )
 
 // A description says how an update changed a document. It names what the update's operators named:
 // setting a whole subdocument shows all of it, and setting one of its fields shows only that.
 type description struct {
+	release   *release.Release
 	updated   object
 	removed   []string
 	truncated []object
@@ -70,8 +72,8 @@ func (t *target) child(name string) *target {
 }
 
 // describe returns nil if MongoDB logs the update as a replacement: a pipeline whose changes are no smaller than its result.
-func describe(e *oplog.Entry) *description {
-	d := &description{}
+func describe(e *oplog.Entry, r *release.Release) *description {
+	d := &description{release: r}
 	if e.Detail != nil {
 		d.compare(nil, e.Before, e.After, false, targetsOf(e.Detail))
 		return d
@@ -121,14 +123,30 @@ func (d *description) compare(path []step, before, after bson.Raw, isArray bool,
 func (d *description) compareValues(path []step, was, now bson.RawValue, named *target) {
 	isArray := now.Type == bson.TypeArray
 	nests := was.Type == now.Type && (isArray || now.Type == bson.TypeEmbeddedDocument)
+	appends := named.operator == "$push" || named.operator == "$addToSet" && d.release.LogsSetAdditions
 	switch {
+	case nests && named.children[anyElement] != nil && changedElements(was.Value, now.Value) > 1:
+		d.updated = d.updated.Value(d.name(path), now)
 	case nests && named.operator == "":
 		d.compare(path, was.Value, now.Value, isArray, named)
-	case nests && named.operator == "$push" && onlyAppends(was.Value, now.Value):
+	case nests && appends && onlyAppends(was.Value, now.Value):
 		d.compare(path, was.Value, now.Value, true, everything)
 	default:
 		d.updated = d.updated.Value(d.name(path), now)
 	}
+}
+
+// changedElements counts the positions at which an array differs. If $[] changes more than one, the whole array is shown.
+func changedElements(before, after bson.Raw) int {
+	old, _ := before.Values() // stored documents are well formed
+	now, _ := after.Values()
+	changed := 0
+	for i := range min(len(old), len(now)) {
+		if !old[i].Equal(now[i]) {
+			changed++
+		}
+	}
+	return changed
 }
 
 func onlyAppends(before, after bson.Raw) bool {

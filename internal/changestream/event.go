@@ -68,7 +68,7 @@ func (s *Stream) documentEvent(e *oplog.Entry, id bson.Raw) (_ bson.Raw, err err
 	kind := e.Kind
 	var description *description
 	if kind == oplog.Update {
-		if description = describe(e); description == nil {
+		if description = describe(e, s.deployment.Release); description == nil {
 			kind = oplog.Replace
 		}
 	}

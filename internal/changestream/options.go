@@ -32,10 +32,10 @@ const (
 )
 
 func (o *options) read(spec bson.RawValue, r *release.Release) error {
-	const codeNotADocument, codeTwoTokens, codeTokenAndTime mongoerr.Code = 50808, 50865, 40674
+	const codeTwoTokens, codeTokenAndTime mongoerr.Code = 50865, 40674
 	doc, ok := spec.DocumentOK()
 	if !ok {
-		return mongoerr.New(codeNotADocument, "$changeStream takes a document")
+		return mongoerr.New(r.StreamOperandCode, "$changeStream takes a document")
 	}
 	return fields.Read("$changeStream", doc, func(f *fields.Reader) {
 		for _, name := range rawbson.Names(doc) {

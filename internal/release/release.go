@@ -111,6 +111,10 @@ type Routing struct {
 	SimplifiesFilters bool
 	// EventsHaveWallTime is set if a change event has the field wallTime.
 	EventsHaveWallTime bool
+	// LogsSetAdditions is set if a change event shows only the elements that $addToSet added, as it does for $push.
+	LogsSetAdditions bool
+	// StreamOperandCode refuses a $changeStream whose operand is not a document.
+	StreamOperandCode mongoerr.Code
 	// JoinsOnlyUnsharded is set if $lookup and $graphLookup refuse a sharded collection.
 	JoinsOnlyUnsharded bool
 	// OutCreatesDatabase is set if $out may name a database that does not exist.
@@ -165,7 +169,8 @@ var V80 = &Release{
 		MergeMisfitCode:             mongoerr.StaleConfig,
 	},
 	Routing: Routing{
-		SimplifiesFilters: true, OutCreatesDatabase: true, EventsHaveWallTime: true,
+		SimplifiesFilters: true, OutCreatesDatabase: true,
+		EventsHaveWallTime: true, LogsSetAdditions: true, StreamOperandCode: 6188500,
 		ByIDStage: "EXPRESS_IXSCAN", NegativeCountCode: mongoerr.BadValue,
 	},
 }
@@ -190,7 +195,7 @@ var V70 = &Release{
 		MergeMisfitCode:         mongoerr.StaleConfig,
 	},
 	Routing: Routing{
-		EventsHaveWallTime:  true,
+		EventsHaveWallTime: true, StreamOperandCode: 6188500,
 		SingleWritesNeedKey: true, KeyChangeNeedsKey: true, ByIDStage: "IDHACK", NegativeCountCode: 51024,
 	},
 }
@@ -226,6 +231,7 @@ var V50 = &Release{
 		MergeMisfitCode:         mongoerr.IllegalOperation,
 	},
 	Routing: Routing{
+		StreamOperandCode:   50808,
 		SingleWritesNeedKey: true, DeletesNeedWholeKey: true, BroadcastsTouchOrphans: true,
 		KeyChangeNeedsKey: true, KeyChangeChecksFilterFirst: true, JoinsOnlyUnsharded: true,
 		MaxKeyHasNoChunk: true, ParsesUnshardedUpdates: true,

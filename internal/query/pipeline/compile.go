@@ -83,7 +83,7 @@ func init() {
 		"$unset":           {compile: compiler.unset},
 		"$unwind":          {compile: compiler.unwind},
 
-		"$changeStream":            origin,
+		"$changeStream":            {compile: compiler.origin, place: onlyFirst}, // its reader checks the operand
 		"$collStats":               origin,
 		"$currentOp":               origin,
 		"$indexStats":              origin,
