@@ -24,6 +24,8 @@ type InnerRoute struct {
 	Writes    bool
 	// Operations counts the queries or writes by their kind of route.
 	Operations map[Kind]int
+	// Untargeted is set if the filter of any of them does not narrow that collection's shard key.
+	Untargeted bool
 	// Work has an entry for each shard that any of them reached, in the shards' order.
 	Work []Work
 }
@@ -48,6 +50,7 @@ func (r InnerRoute) String() string {
 
 func (r *InnerRoute) add(route *Route) {
 	r.Operations[route.Kind]++
+	r.Untargeted = r.Untargeted || route.Untargeted
 	for _, w := range route.Work {
 		at, found := slices.BinarySearchFunc(r.Work, w.Shard, func(w Work, id chunk.ShardID) int {
 			return chunk.CompareShards(w.Shard, id)

@@ -30,15 +30,29 @@ func AssertSingleShard(t T, c *cluster.Cluster, block func()) bool {
 		return false
 	}
 	for _, op := range operations {
-		if slices.ContainsFunc(op.Route.Shards, func(id cluster.ShardID) bool { return !slices.Contains(shards, id) }) {
-			lines = append(lines, fmt.Sprintf("%s reached %v", describe(op), op.Route.Shards))
-			shards = slices.Compact(slices.Sorted(slices.Values(append(shards, op.Route.Shards...))))
+		reached := reachedBy(op.Route)
+		if slices.ContainsFunc(reached, func(id cluster.ShardID) bool { return !slices.Contains(shards, id) }) {
+			lines = append(lines, fmt.Sprintf("%s reached %v", describe(op), reached))
+			shards = slices.Compact(slices.Sorted(slices.Values(append(shards, reached...))))
 		}
 	}
 	if len(shards) != 1 {
 		t.Errorf("the block touched %d shards, not one%s", len(shards), list(lines))
 	}
 	return len(shards) == 1
+}
+
+// reachedBy lists the shards of an operation, and of its joins and output.
+func reachedBy(route router.Route) []cluster.ShardID {
+	shards := slices.Clone(route.Shards)
+	for _, inner := range route.Inner {
+		for _, work := range inner.Work {
+			if !slices.Contains(shards, work.Shard) {
+				shards = append(shards, work.Shard)
+			}
+		}
+	}
+	return shards
 }
 
 // AssertTargeted runs a block, and asserts that none of its operations was scatter-gather. It goes by
@@ -54,6 +68,11 @@ func AssertTargeted(t T, c *cluster.Cluster, block func()) bool {
 	for _, op := range operations {
 		if op.Route.Untargeted {
 			lines = append(lines, fmt.Sprintf("%s does not narrow the shard key %v", describe(op), op.Key))
+		}
+		for _, inner := range op.Route.Inner {
+			if inner.Untargeted {
+				lines = append(lines, fmt.Sprintf("%s uses %s without its shard key", describe(op), inner.Namespace))
+			}
 		}
 	}
 	return none(t, lines, "scatter-gather: these go to every shard that holds their collection")

@@ -118,6 +118,28 @@ func TestAssertTargetedSeesThroughAnyLayout(t *testing.T) {
 	}
 }
 
+func TestAssertionsSeeJoins(t *testing.T) {
+	s := newShop(t, cluster.Options{})
+	s.moveUpperHalf()
+	joinsOn := func(field string) func() {
+		return func() {
+			_, err := s.orders.Aggregate(t.Context(), []bson.M{
+				{"$match": bson.M{"user": 1}},
+				{"$lookup": bson.M{"from": "orders", "localField": field, "foreignField": field, "as": "same"}},
+			})
+			require.NoError(t, err)
+		}
+	}
+	assert.True(t, clustertest.AssertTargeted(t, s.Cluster, joinsOn("user")))
+	assert.True(t, clustertest.AssertSingleShard(t, s.Cluster, joinsOn("user")))
+	assert.Contains(t, failure(t, func(c clustertest.T) bool {
+		return clustertest.AssertTargeted(c, s.Cluster, joinsOn("_id"))
+	}), "uses shop.orders without its shard key")
+	assert.Contains(t, failure(t, func(c clustertest.T) bool {
+		return clustertest.AssertSingleShard(c, s.Cluster, joinsOn("_id"))
+	}), "touched 2 shards")
+}
+
 func TestAssertBalanced(t *testing.T) {
 	s := newShop(t, cluster.Options{})
 	require.NoError(t, s.Settle())
