@@ -33,7 +33,8 @@ type KeyAnalysis struct {
 
 // AnalyzeOptions apply to AnalyzeShardKey.
 type AnalyzeOptions struct {
-	// SampleSize, or else SampleRate from 0 to 1, limits the documents that the characteristics describe. The default is all.
+	// SampleSize, or else SampleRate from 0 to 1, limits the documents that the characteristics describe.
+	// The default is all.
 	SampleSize int64
 	SampleRate float64
 	// Distributions asks how Queries would fall on the key. Giving Queries implies it.
@@ -72,7 +73,8 @@ func (h *Collection) AnalyzeShardKey(key shardkey.Pattern, options ...AnalyzeOpt
 			result.KeyCharacteristics = col.characteristics(key, index, keystats.Thin(docs, o.sampleOf(len(docs))))
 		} else if !o.wantsDistributions() {
 			return result, mongoerr.New(mongoerr.IllegalOperation,
-				"%s has no index that begins with the fields of %s and is neither sparse, partial nor over arrays; create one first", h.Namespace(), key)
+				"%s has no index that begins with the fields of %s and is neither sparse, partial nor over arrays; "+
+					"create one first", h.Namespace(), key)
 		}
 	}
 	if !o.wantsDistributions() {
@@ -83,7 +85,9 @@ func (h *Collection) AnalyzeShardKey(key shardkey.Pattern, options ...AnalyzeOpt
 		return KeyAnalysis{}, mongoerr.New(mongoerr.BadValue, "%s cannot be a shard key: %v", key, err)
 	}
 	if ranges := len(census.Cuts(keystats.Ranges)) + 1; ranges < keystats.Ranges {
-		return KeyAnalysis{}, mongoerr.New(migration.TooFewKeyValues, "the values of %s make only %d ranges of equal count, and the distributions need %d; add a field to the key, or ask for its characteristics alone", key, ranges, keystats.Ranges)
+		return KeyAnalysis{}, mongoerr.New(migration.TooFewKeyValues, "the values of %s make only %d ranges of "+
+			"equal count, and the distributions need %d; add a field to the key, or ask for its characteristics alone",
+			key, ranges, keystats.Ranges)
 	}
 	reads, writes := census.Distributions(statements)
 	result.ReadDistribution, result.WriteDistribution = &reads, &writes
@@ -97,11 +101,13 @@ func (o AnalyzeOptions) check(key shardkey.Pattern) error {
 	case key.IsZero():
 		return mongoerr.New(mongoerr.BadValue, "the shard key is empty; make one with shardkey.Parse")
 	case o.SampleSize < 0 || !(o.SampleRate >= 0 && o.SampleRate <= 1):
-		return mongoerr.New(mongoerr.BadValue, "the sample's size (%d) must be above 0, and its rate (%g) above 0 and at most 1", o.SampleSize, o.SampleRate)
+		return mongoerr.New(mongoerr.BadValue, "the sample's size (%d) must be above 0, "+
+			"and its rate (%g) above 0 and at most 1", o.SampleSize, o.SampleRate)
 	case o.SampleSize > 0 && o.SampleRate > 0:
 		return badOption("give the sample's size or its rate, not both")
 	case o.SampleSize > 0 && o.SampleSize < keystats.CommonValues:
-		return badOption("a sample of %d documents cannot show the %d most common values; take a larger one", o.SampleSize, keystats.CommonValues)
+		return badOption("a sample of %d documents cannot show the %d most common values; take a larger one",
+			o.SampleSize, keystats.CommonValues)
 	case o.SkipCharacteristics && !o.wantsDistributions():
 		return badOption("ask for the key's characteristics, its distributions, or both")
 	}
@@ -159,7 +165,8 @@ func (h *Collection) survey() (*survey, error) {
 		}
 	}
 	if len(s.docs) == 0 {
-		return nil, mongoerr.New(mongoerr.IllegalOperation, "%s is empty; insert documents before analyzing a key", col.Namespace)
+		return nil, mongoerr.New(mongoerr.IllegalOperation, "%s is empty; insert documents before analyzing a key",
+			col.Namespace)
 	}
 	return s, nil
 }
@@ -188,7 +195,10 @@ func (s *survey) characteristics(key shardkey.Pattern, index store.IndexSpec, sa
 	indexed := keystats.AsIndexed(key, index.Key)
 	census, _ := keystats.Take(indexed, sample)
 	figures := census.Characteristics()
-	figures.NumDocsTotal, figures.AvgDocSizeBytes, figures.IsUnique = stored.Documents, stored.Bytes/stored.Documents, keystats.MakesUnique(index, key)
+	figures.NumDocsTotal, figures.AvgDocSizeBytes, figures.IsUnique = stored.Documents, stored.Bytes/stored.Documents, keystats.MakesUnique(
+		index,
+		key,
+	)
 	if s.sharded {
 		figures.NumOrphanDocs = &orphans.Documents
 	}

@@ -30,7 +30,8 @@ type Advice struct {
 	Shards    int             `json:"shards"`
 	Version   cluster.Version `json:"mongodb"`
 	ChunkSize int64           `json:"chunkSize"`
-	// Size is the bytes that each simulated collection ended with, or 0 if none was. SizePicked is set if the advisor chose it.
+	// Size is the bytes that each simulated collection ended with, or 0 if none was.
+	// SizePicked is set if the advisor chose it.
 	Size       int64 `json:"size"`
 	SizePicked bool  `json:"sizePicked"`
 
@@ -60,7 +61,8 @@ type Candidate struct {
 	ReadDistribution   *cluster.ReadDistribution   `json:"readDistribution,omitempty"`
 	WriteDistribution  *cluster.WriteDistribution  `json:"writeDistribution,omitempty"`
 
-	// Outcome is nil if the key is ruled out, or was not or could not be simulated. It has a History, but no Collection.
+	// Outcome is nil if the key is ruled out, or was not or could not be simulated.
+	// It is brief: it has a History, but no Collection.
 	Outcome *workload.Outcome `json:"simulation,omitempty"`
 
 	failure   error // why the simulation did not end

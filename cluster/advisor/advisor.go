@@ -33,7 +33,8 @@ type Request struct {
 	Namespace string
 	// Queries on other collections are left out, and so are inserts, for which the documents stand.
 	Queries []workload.Operation
-	// Doubts are sentences on why Queries are incomplete, as a [workload.Capture]'s are. No key is called good with any.
+	// Doubts are sentences on why Queries are incomplete, as a [workload.Capture]'s are.
+	// No key is called good with any.
 	Doubts []string
 	// Keys are the candidates. Without any, the advisor proposes up to [MaxProposals].
 	Keys []shardkey.Pattern
@@ -136,7 +137,10 @@ func (s *study) measure(c *Candidate) error {
 	}
 	figures, whole := census.Characteristics(), s.prepared.Whole
 	figures.NumDocsTotal, figures.AvgDocSizeBytes = whole.Documents, whole.Bytes/whole.Documents
-	figures.IsUnique = slices.ContainsFunc(s.indexes, func(index store.IndexSpec) bool { return keystats.MakesUnique(index, c.Key) })
+	figures.IsUnique = slices.ContainsFunc(
+		s.indexes,
+		func(index store.IndexSpec) bool { return keystats.MakesUnique(index, c.Key) },
+	)
 	c.KeyCharacteristics = &figures
 	if len(s.statements) == 0 {
 		return nil

@@ -25,7 +25,8 @@ func (a *Advice) conclude() string {
 		return fmt.Sprintf("Every key tried has a fault. The least bad is %s: %s.", best.Key, best.Verdict)
 	}
 	if i := slices.IndexFunc(best.Findings, func(f Finding) bool { return f.Kind == CannotTell }); i >= 0 {
-		return fmt.Sprintf("No fault shows in %s, but the input cannot tell whether it is good. %s", best.Key, best.Findings[i].Evidence)
+		return fmt.Sprintf("No fault shows in %s, but the input cannot tell whether it is good. %s",
+			best.Key, best.Findings[i].Evidence)
 	}
 	var care string
 	if best.Grade == NeedsCare {
@@ -33,7 +34,11 @@ func (a *Advice) conclude() string {
 	}
 	switch o := best.Outcome; {
 	case o == nil:
-		return fmt.Sprintf("The figures show no fault in %s; only a simulation shows its jumbo chunks and its spread.%s", best.Key, care)
+		return fmt.Sprintf(
+			"The figures show no fault in %s; only a simulation shows its jumbo chunks and its spread.%s",
+			best.Key,
+			care,
+		)
 	case a.Shards == 1:
 		return fmt.Sprintf("No fault shows in %s, but one shard cannot show its spread; try several.%s", best.Key, care)
 	case !showsSpread(o):
@@ -53,7 +58,8 @@ func (a *Advice) conclude() string {
 	} else if len(a.Ties) > 0 {
 		verb += ", in a tie with " + prose.Count(len(a.Ties), "other")
 	}
-	return fmt.Sprintf("%s %s. At %s on %d shards, the busiest takes %s of the inserts and no value is too big to move. %s%s",
+	return fmt.Sprintf("%s %s. At %s on %d shards, the busiest takes %s of the inserts and no value is too big to "+
+		"move. %s%s",
 		best.Key, verb, bytesize.Format(a.Size), a.Shards, prose.Percent(best.Score.Inserts), queries, care)
 }
 
@@ -85,11 +91,14 @@ func (a *Advice) shortfall(best, next *Candidate) string {
 		shards := float64(a.Shards)
 		switch gap := max(n.Inserts-b.Inserts, n.Data-b.Data); {
 		case n.Queries-b.Queries > gap || n.Queries > b.Queries && !next.Outcome.Uneven():
-			return fmt.Sprintf("under which a query reaches %.2f shards on average, against %.2f", n.Queries*shards, b.Queries*shards)
+			return fmt.Sprintf("under which a query reaches %.2f shards on average, against %.2f",
+				n.Queries*shards, b.Queries*shards)
 		case gap == n.Inserts-b.Inserts:
-			return fmt.Sprintf("under which one shard takes %s of the inserts, against %s", prose.Percent(n.Inserts), prose.Percent(b.Inserts))
+			return fmt.Sprintf("under which one shard takes %s of the inserts, against %s",
+				prose.Percent(n.Inserts), prose.Percent(b.Inserts))
 		}
-		return fmt.Sprintf("under which one shard holds %s of the data, against %s", prose.Percent(n.Data), prose.Percent(b.Data))
+		return fmt.Sprintf("under which one shard holds %s of the data, against %s",
+			prose.Percent(n.Data), prose.Percent(b.Data))
 	}
 	if next.Grade == NeedsCare {
 		return "which needs care: " + next.Verdict

@@ -67,24 +67,29 @@ func (s *study) hotspot(c *Candidate) Finding {
 	if !hot {
 		return Finding{}
 	}
-	f := Finding{Kind: Hotspot, Grade: Poor, Cure: "Begin the key with a field that has many values in use at any moment."}
+	const manyValuesFirst = "Begin the key with a field that has many values in use at any moment."
+	f := Finding{Kind: Hotspot, Grade: Poor, Cure: manyValuesFirst}
 	if showsSpread(c.Outcome) {
-		f.Evidence = fmt.Sprintf("One shard at a time takes %s of the inserts, where an even share is %s. ", prose.Percent(c.Outcome.BusiestShare), prose.Percent(s.evenShare()))
+		f.Evidence = fmt.Sprintf("One shard at a time takes %s of the inserts, where an even share is %s. ",
+			prose.Percent(c.Outcome.BusiestShare), prose.Percent(s.evenShare()))
 	}
 	// Equal keys count as being in order, so one value that fills most of the file passes for a rising key.
 	if top, share := commonest(c); share > mostDocuments && top.Frequency > 1 {
-		f.Evidence += fmt.Sprintf("%s of the documents have %s, and one value lives on one shard.", prose.Percent(share), prose.Abridged(top.String()))
+		f.Evidence += fmt.Sprintf("%s of the documents have %s, and one value lives on one shard.",
+			prose.Percent(share), prose.Abridged(top.String()))
 	} else if monotonic {
-		f.Evidence += fmt.Sprintf("The key follows the order of insertion (correlation %.2f), so new documents land in the chunk at its end.", *trend.Correlation)
+		f.Evidence += fmt.Sprintf("The key follows the order of insertion (correlation %.2f), "+
+			"so new documents land in the chunk at its end.", *trend.Correlation)
 		f.Cure = fmt.Sprintf("Put a field with many values before %s, or hash it and give up targeted ranges.", first)
 	} else if latest, share := s.latestValue(first); share > mostDocuments {
 		f.Evidence += fmt.Sprintf("%s of the latest documents have %s.", prose.Percent(share), prose.Abridged(latest))
 		f.Cure = fmt.Sprintf("Follow %s with a field that does not rise, such as a hashed _id.", first)
 		if c.Key.HashedField() == 0 {
-			f.Cure = "Begin the key with a field that has many values in use at any moment. A hash does not part equal values."
+			f.Cure = manyValuesFirst + " A hash does not part equal values."
 		}
 	} else if c.Key.HashedField() == 0 {
-		f.Evidence += fmt.Sprintf("The values of %s come one after another, and a hash does not part equal values.", first)
+		f.Evidence += fmt.Sprintf("The values of %s come one after another, and a hash does not part equal values.",
+			first)
 	}
 	f.Evidence = strings.TrimSpace(f.Evidence)
 	return f
@@ -123,7 +128,8 @@ func (s *study) jumbo(c *Candidate) Finding {
 		values = humanize.Comma(int64(len(o.Oversized))) + " values, with %s of the data, are"
 	}
 	return Finding{JumboProne, Poor,
-		fmt.Sprintf("At %s, %s too big to move and cannot be split; chunks flagged jumbo: %d. The largest, %s, takes %s, and is too big once the collection reaches %s.",
+		fmt.Sprintf("At %s, %s too big to move and cannot be split; chunks flagged jumbo: %d. The largest, %s, "+
+			"takes %s, and is too big once the collection reaches %s.",
 			bytesize.Format(o.Bytes), fmt.Sprintf(values, prose.Percent(float64(bytes)/float64(o.Bytes))), len(o.Jumbo),
 			prose.Abridged(largest.Value), bytesize.Format(largest.Bytes), bytesize.Format(largest.TooBigAt)),
 		refinement(c.Key)}
@@ -136,81 +142,13 @@ func (s *study) restlessness(c *Candidate) Finding {
 	return Finding{NeverSettles, Poor, c.Outcome.Unsettled, refinement(c.Key)}
 }
 
-func (s *study) queryHotspot(c *Candidate) Finding {
-	if !showsSpread(c.Outcome) {
-		return Finding{}
-	}
-	var evidence []string
-	if reads := c.Outcome.Reads; reads.Hotspot {
-		evidence = append(evidence, prose.Percent(reads.Share)+" of the reads")
-	}
-	if updates := c.Outcome.Updates; updates.Hotspot {
-		evidence = append(evidence, prose.Percent(updates.Share)+" of the updates and deletes")
-	}
-	if len(evidence) == 0 {
-		return Finding{}
-	}
-	return Finding{QueryHotspot, Poor,
-		fmt.Sprintf("One shard takes %s, where an even share is %s.", strings.Join(evidence, ", and one "), prose.Percent(s.evenShare())),
-		"Begin the key with a field in which the busiest queries differ. If they ask for the same few documents, no key spreads them."}
-}
-
-func (s *study) refusals(c *Candidate) Finding {
-	if c.Outcome == nil || c.Outcome.Routes.Refused == 0 {
-		return Finding{}
-	}
-	f := Finding{Kind: RefusedWrites, Grade: NeedsCare, Cure: "Add the key's fields to their filters before sharding, or they will fail."}
-	refused := c.Outcome.Routes.Refused * c.Outcome.Routes.Weight
-	if refused >= manyUnkeyedOnes*s.writes {
-		f.Grade = Poor
-	}
-	f.Evidence = fmt.Sprintf("MongoDB %s refuses %s of the updates and deletes.", s.options.Version, prose.Percent(refused/max(s.writes, refused)))
-	if i := slices.IndexFunc(c.Outcome.Queries, func(q workload.QueryShape) bool { return q.Refused > 0 }); i >= 0 {
-		f.Evidence += fmt.Sprintf(" The commonest is %s %s.", c.Outcome.Queries[i].Kind, prose.Abridged(c.Outcome.Queries[i].Shape))
-	}
-	return f
-}
-
 func refinement(key shardkey.Pattern) string {
-	cure := fmt.Sprintf("Add a field that tells such documents apart, as in %s, _id: 1}.", strings.TrimSuffix(key.String(), "}"))
+	cure := fmt.Sprintf("Add a field that tells such documents apart, as in %s, _id: 1}.",
+		strings.TrimSuffix(key.String(), "}"))
 	if key.HashedField() >= 0 {
 		cure += " Hashing does not: equal values have equal hashes."
 	}
 	return cure
-}
-
-// scattered is the share of the queries that cannot be narrowed to some shards.
-func (s *study) scattered(c *Candidate) (share float64) {
-	if c.ReadDistribution != nil {
-		share += c.ReadDistribution.ScatterGather / 100 * (s.reads / (s.reads + s.writes))
-	}
-	if c.WriteDistribution != nil {
-		share += c.WriteDistribution.ScatterGather / 100 * (s.writes / (s.reads + s.writes))
-	}
-	if c.Outcome != nil {
-		share = max(share-c.Outcome.Routes.Refused, c.Outcome.Routes.ScatterGather)
-	}
-	return share
-}
-
-func (s *study) scatter(c *Candidate) Finding {
-	const rounding = 1e-9 // MongoDB's percentages are rounded up
-	share := s.scattered(c)
-	if share <= mostQueries+rounding {
-		return Finding{}
-	}
-	f := Finding{Scatters, Poor, fmt.Sprintf("%s of the queries go to every shard that holds the collection, so more shards would not serve more of them.", prose.Percent(share)),
-		"Begin the key with a field that the main queries fix, or add the key to their filters."}
-	if c.Outcome != nil {
-		if i := slices.IndexFunc(c.Outcome.Queries, func(q workload.QueryShape) bool { return q.ScatterGather > mostQueries }); i >= 0 {
-			q := c.Outcome.Queries[i]
-			f.Evidence += fmt.Sprintf(" The commonest is %s %s, %s of all.", q.Kind, prose.Abridged(q.Shape), prose.Percent(q.Share))
-		}
-	}
-	if c.Key.HashedField() == 0 {
-		f.Cure += " Only an equality narrows a hashed field."
-	}
-	return f
 }
 
 func (s *study) shares(c *Candidate) string {
@@ -249,13 +187,4 @@ func (s *study) evenness(c *Candidate) Finding {
 		return Finding{}
 	}
 	return Finding{Kind: Spreads, Grade: Good, Evidence: s.shares(c)}
-}
-
-func (s *study) targeting(c *Candidate) Finding {
-	if !showsSpread(c.Outcome) || c.Outcome.Routes.SingleShard <= mostQueries {
-		return Finding{}
-	}
-	routes := c.Outcome.Routes
-	return Finding{Kind: Targets, Grade: Good, Evidence: fmt.Sprintf("%s of the queries go to one shard and %s to all. On average a query reaches %.1f of the %d.",
-		prose.Percent(routes.SingleShard), prose.Percent(routes.ScatterGather), routes.MeanShards, len(s.shards))}
 }

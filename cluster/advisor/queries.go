@@ -59,9 +59,11 @@ func (s *study) assumeOfQueries(text string) {
 func (s *study) ownQueries() (own []workload.Operation, err error) {
 	chosen, foreign := s.Namespace != "", 0
 	for _, op := range s.Queries {
-		if op.Namespace != "" && s.Namespace != "" && !dump.Names(s.Namespace, op.Namespace) && !dump.Names(op.Namespace, s.Namespace) {
+		if op.Namespace != "" && s.Namespace != "" && !dump.Names(s.Namespace, op.Namespace) &&
+			!dump.Names(op.Namespace, s.Namespace) {
 			if !chosen {
-				return nil, mongoerr.New(mongoerr.BadValue, "there are queries on both %s and %s; name the documents' collection", s.Namespace, op.Namespace)
+				return nil, mongoerr.New(mongoerr.BadValue, "there are queries on both %s and %s; "+
+					"name the documents' collection", s.Namespace, op.Namespace)
 			}
 			foreign++
 			continue

@@ -11,12 +11,16 @@ import (
 )
 
 const (
-	ruleOfSimulation = "Keys with fewer faults come first, then those of which the input can tell, then those without few values. " +
-		"Then the lower score wins: the mean of the busiest shard's share of inserts, the fullest shard's share of data, " +
+	ruleOfSimulation = "Keys with fewer faults come first, then those of which the input can tell, " +
+		"then those without few values. " +
+		"Then the lower score wins: the mean of the busiest shard's share of inserts, " +
+		"the fullest shard's share of data, " +
 		"and the share of shards that a query reaches, where a nearly even spread counts as even. " +
 		"Then fewer cautions win. Among ties, less data migrated comes first."
-	ruleOfFigures = "Nothing was simulated. Keys with fewer faults that the figures show (insert hotspot, scatters the main queries) " +
-		"come first, then those of which the input can tell, then those without few values, then those with fewer cautions."
+	ruleOfFigures = "Nothing was simulated. Keys with fewer faults that the figures show (insert hotspot, " +
+		"scatters the main queries) " +
+		"come first, then those of which the input can tell, then those without few values, " +
+		"then those with fewer cautions."
 )
 
 // Scores that differ by no more than this are a tie.
@@ -53,7 +57,13 @@ func (c *Candidate) class() []int {
 		}
 		return 0
 	}
-	return []int{len(c.kinds(RuledOut)), count(c.failure != nil), len(c.kinds(Poor)), count(c.Has(CannotTell)), count(c.Has(FewValues))}
+	return []int{
+		len(c.kinds(RuledOut)),
+		count(c.failure != nil),
+		len(c.kinds(Poor)),
+		count(c.Has(CannotTell)),
+		count(c.Has(FewValues)),
+	}
 }
 
 func (c *Candidate) meanScore() float64 {

@@ -86,7 +86,8 @@ func (s *study) admitDocuments(ctx context.Context) (err error) {
 	s.docs, s.assumptions = s.prepared.Docs, slices.Clone(s.prepared.Assumptions)
 	s.thinned = s.thin()
 	if s.Data.Sampled() {
-		s.notef("The counts of values are those of the sample of %s documents, not of all %s. An array in any of the others would be missed.",
+		s.notef("The counts of values are those of the sample of %s documents, not of all %s. "+
+			"An array in any of the others would be missed.",
 			humanize.Comma(int64(len(s.docs))), humanize.Comma(s.Data.Documents))
 	}
 	s.notes = append(s.notes, s.prepared.Notes...)
@@ -108,7 +109,16 @@ func (s *study) admitIndexes() error {
 		if err := rawbson.Validate(index.Key); err != nil || len(rawbson.Body(index.Key)) == 0 {
 			return mongoerr.New(mongoerr.BadValue, "the index %q has no valid key", index.Name)
 		}
-		s.indexes = append(s.indexes, store.IndexSpec{Name: index.Name, Key: index.Key, Unique: index.Unique, Sparse: index.Sparse, PartialFilter: index.PartialFilter})
+		s.indexes = append(
+			s.indexes,
+			store.IndexSpec{
+				Name:          index.Name,
+				Key:           index.Key,
+				Unique:        index.Unique,
+				Sparse:        index.Sparse,
+				PartialFilter: index.PartialFilter,
+			},
+		)
 	}
 	return nil
 }

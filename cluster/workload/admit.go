@@ -72,7 +72,8 @@ func checkKeys(ctx context.Context, docs []bson.Raw, key shardkey.Pattern) error
 	})
 }
 
-// checkEach spreads runs of the documents over the cores, and returns the first fault that check finds and places in its run.
+// checkEach spreads runs of the documents over the cores,
+// and returns the first fault that check finds and places in its run.
 func checkEach(ctx context.Context, docs []bson.Raw, check func(run []bson.Raw) (int, error)) error {
 	errs := make([]error, len(docs)/cancelEvery+1)
 	parallel.Runs(len(docs), cancelEvery, func(from, to int) {
@@ -144,7 +145,8 @@ func withoutCopies(docs []bson.Raw) ([]bson.Raw, error) {
 		}
 		earlier, later := byID.Item(place-1), byID.Item(place)
 		if !bytes.Equal(docs[earlier], docs[later]) {
-			return nil, inDocument(later, mongoerr.New(mongoerr.DuplicateKey, "its _id, %s, is that of document %d too; remove one of them",
+			return nil, inDocument(later, mongoerr.New(mongoerr.DuplicateKey, "its _id, %s, is that of document %d "+
+				"too; remove one of them",
 				rawbson.Format(idOf(docs[later])), earlier+1))
 		}
 		kept[later] = nil

@@ -34,7 +34,8 @@ func (o *Outcome) conclude() string {
 	sentences = slices.Insert(sentences, 0, o.Unsettled)
 	sentences = append(sentences, o.Reads.onHotspot("reads"), o.Updates.onHotspot("updates and deletes"))
 	if o.Routes.Refused > 0 {
-		sentences = append(sentences, fmt.Sprintf("MongoDB %s refuses %s of the queries under this key.", o.Version, prose.Percent(o.Routes.Refused)))
+		sentences = append(sentences, fmt.Sprintf("MongoDB %s refuses %s of the queries under this key.",
+			o.Version, prose.Percent(o.Routes.Refused)))
 	}
 	for _, open := range o.CannotTell {
 		sentences = append(sentences, "Cannot tell: "+open.Reason)
@@ -68,7 +69,8 @@ func (o *Outcome) onSmallness() string {
 	if o.Migrations > 0 {
 		acted = fmt.Sprintf("make good use of %d shards", len(o.Shards))
 	}
-	return fmt.Sprintf("%s is too little data for the balancer to %s with chunks of %s, so the spread says little about the key.",
+	return fmt.Sprintf("%s is too little data for the balancer to %s with chunks of %s, "+
+		"so the spread says little about the key.",
 		bytesize.Format(o.Bytes), acted, bytesize.Format(o.ChunkSize))
 }
 
@@ -78,9 +80,11 @@ func (o *Outcome) onInserts() string {
 	case o.HotspotInDoubt():
 		return fmt.Sprintf("In the order that was tried, one shard at a time takes %s of the inserts.", share)
 	case o.Hotspot:
-		return fmt.Sprintf("One shard at a time takes %s of the inserts: this key makes a hotspot, and more shards would not speed up writes.", share)
+		return fmt.Sprintf("One shard at a time takes %s of the inserts: this key makes a hotspot, "+
+			"and more shards would not speed up writes.", share)
 	case o.insertsUneven():
-		return fmt.Sprintf("Inserts are uneven: the busiest shard takes %s of them and the idlest %s, where an even share is %s.",
+		return fmt.Sprintf("Inserts are uneven: the busiest shard takes %s of them and the idlest %s, "+
+			"where an even share is %s.",
 			share, prose.Percent(slices.Min(o.InsertShares)), even)
 	}
 	return fmt.Sprintf("Inserts spread evenly over the %d shards.", len(o.Shards))
@@ -118,9 +122,11 @@ func (o *Outcome) onOversized() string {
 	case 0:
 		return ""
 	case 1:
-		return fmt.Sprintf("The documents with %s are too many to move and cannot be split, %s", prose.Abridged(names[0]), strings.Replace(cure, "chunks", "chunk", 1))
+		return fmt.Sprintf("The documents with %s are too many to move and cannot be split, %s",
+			prose.Abridged(names[0]), strings.Replace(cure, "chunks", "chunk", 1))
 	}
-	return fmt.Sprintf("%d key values (%s) are too big to move and cannot be split, %s", len(o.Oversized), prose.FirstFew(names, named), cure)
+	return fmt.Sprintf("%d key values (%s) are too big to move and cannot be split, %s",
+		len(o.Oversized), prose.FirstFew(names, named), cure)
 }
 
 func (o *Outcome) onData() string {

@@ -20,10 +20,24 @@ func (l *load) outcome(ctx context.Context) (*Outcome, error) {
 		return nil, err
 	}
 	o := &Outcome{
-		Namespace: l.collection.Namespace(), Key: l.Key, Version: l.options.Version, ChunkSize: l.options.ChunkSize,
-		Sample: len(l.Docs), Scale: l.scale(), Rate: l.Rate, Loading: l.loading, Settling: c.Now().Sub(l.began) - l.loading,
-		Distribution: l.collection.Distribution(), Stays: plan.Stays, Oversized: l.oversized(), Windows: l.windows,
-		Doubts: []string{}, History: l.recorder.History(), Collection: l.collection,
+		Namespace: l.collection.Namespace(),
+		Key:       l.Key,
+		Version:   l.options.Version,
+		ChunkSize: l.options.ChunkSize,
+		Sample: len(
+			l.Docs,
+		),
+		Scale:        l.scale(),
+		Rate:         l.Rate,
+		Loading:      l.loading,
+		Settling:     c.Now().Sub(l.began) - l.loading,
+		Distribution: l.collection.Distribution(),
+		Stays:        plan.Stays,
+		Oversized:    l.oversized(),
+		Windows:      l.windows,
+		Doubts:       []string{},
+		History:      l.recorder.History(),
+		Collection:   l.collection,
 	}
 	if o.Jumbo, err = l.jumbo(); err != nil {
 		return nil, err
@@ -112,7 +126,8 @@ func (l *load) whyUnsettled() string {
 	}
 	if size := int64(float64(most) * l.scale()); size > l.options.ChunkSize {
 		return fmt.Sprintf("The balancer never rests. The documents with %s are few enough to move, but take %s, "+
-			"so they leave each shard that receives them too full.", prose.Abridged(sample.Unhashed(l.Key, heaviest)), bytesize.Format(size))
+			"so they leave each shard that receives them too full.",
+			prose.Abridged(sample.Unhashed(l.Key, heaviest)), bytesize.Format(size))
 	}
 	return fmt.Sprintf("The balancer never rests: %v.", l.unsettled)
 }

@@ -48,8 +48,13 @@ func (l *load) oversized() []OversizedValue {
 	for i, v := range found {
 		s := sightings[v.Key.Base().Ordered()]
 		values[i] = OversizedValue{
-			Key: v.Key, Value: l.name(v.Key, s), Shard: v.Shard, Documents: v.Documents, Bytes: v.Bytes, Flagged: v.Flagged,
-			InSample: len(s.arrivals),
+			Key:       v.Key,
+			Value:     l.name(v.Key, s),
+			Shard:     v.Shard,
+			Documents: v.Documents,
+			Bytes:     v.Bytes,
+			Flagged:   v.Flagged,
+			InSample:  len(s.arrivals),
 		}
 		if v.Key.Fraction() != 0 {
 			values[i].InSample = 0

@@ -86,7 +86,8 @@ func (d *Dataset) Prepare(ctx context.Context, scope Scope) (*Prepared, error) {
 	}
 	p := &Prepared{data: d}
 	if copies := len(d.Docs) - len(docs); copies > 0 {
-		p.Notes = append(p.Notes, fmt.Sprintf("Left out %s that repeat another exactly, as $sample's may.", prose.Count(copies, "document")))
+		p.Notes = append(p.Notes, fmt.Sprintf("Left out %s that repeat another exactly, as $sample's may.",
+			prose.Count(copies, "document")))
 	}
 	if p.order, err = arrival.Recover(docs, scope.OrderBy); err != nil {
 		return nil, err
@@ -145,7 +146,10 @@ func (p *Prepared) addIDs() {
 		p.Notes = append(p.Notes, "Documents without an _id were given a rising ObjectId, as a driver would.")
 	}
 	if d := p.data; d.Sampled() {
-		p.Whole = chunk.Size{Documents: d.Documents, Bytes: max(d.Bytes, before.Bytes) + added*d.Documents/before.Documents}
+		p.Whole = chunk.Size{
+			Documents: d.Documents,
+			Bytes:     max(d.Bytes, before.Bytes) + added*d.Documents/before.Documents,
+		}
 	}
 }
 
@@ -160,10 +164,12 @@ func (p *Prepared) settleSize(scope Scope) error {
 func checkSizes(own, size, growTo int64) error {
 	switch {
 	case size < own:
-		return mongoerr.New(mongoerr.BadValue, "the documents take %s, so they cannot stand for %s; give a larger size, or none",
+		return mongoerr.New(mongoerr.BadValue, "the documents take %s, so they cannot stand for %s; "+
+			"give a larger size, or none",
 			bytesize.Format(own), bytesize.Format(size))
 	case growTo != 0 && growTo < size:
-		return mongoerr.New(mongoerr.BadValue, "the collection has %s already, so it cannot grow to %s; give a larger size, or none",
+		return mongoerr.New(mongoerr.BadValue, "the collection has %s already, so it cannot grow to %s; "+
+			"give a larger size, or none",
 			bytesize.Format(size), bytesize.Format(growTo))
 	}
 	return nil
@@ -172,14 +178,16 @@ func checkSizes(own, size, growTo int64) error {
 func (p *Prepared) describeSpan() {
 	first, last, ok := p.order.Span()
 	if !ok {
-		p.assume(OnSpan, "No date tells what span of time the documents cover. The last of them are taken as the present.")
+		p.assume(OnSpan, "No date tells what span of time the documents cover. "+
+			"The last of them are taken as the present.")
 		return
 	}
 	layout := time.DateOnly
 	if last.Sub(first) < 2*day {
 		layout = time.DateTime
 	}
-	p.assume(OnSpan, "The documents cover %s, from %s to %s. Nothing before or after shows, and the last of them are taken as the present.",
+	p.assume(OnSpan, "The documents cover %s, from %s to %s. Nothing before or after shows, "+
+		"and the last of them are taken as the present.",
 		prose.Roughly(last.Sub(first)), first.Format(layout), last.Format(layout))
 }
 
@@ -187,7 +195,8 @@ func (p *Prepared) describeSize(scope Scope, consecutive bool) {
 	count, size := prose.Count(len(p.Docs), "document"), bytesize.Format(p.Size)
 	text := fmt.Sprintf("The %s are taken as the whole collection, of %s.", count, size)
 	if p.Size > sizeOf(p.Docs).Bytes {
-		text = fmt.Sprintf("The %s are an even sample of %s over that span, so each value's size follows its share of them.", count, size)
+		text = fmt.Sprintf("The %s are an even sample of %s over that span, "+
+			"so each value's size follows its share of them.", count, size)
 	}
 	if consecutive && scope.Size > 2*p.Whole.Bytes {
 		text += " But their _ids are consecutive. If they are only a stretch of the collection, " +

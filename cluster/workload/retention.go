@@ -21,12 +21,14 @@ func (p *Prepared) settleRetention(keep time.Duration) error {
 	first, last, timed := p.order.Span()
 	source := "as asked"
 	if keep > 0 && !timed {
-		return mongoerr.New(mongoerr.BadValue, "documents cannot be deleted by age, since no field tells when they were inserted; name a date to order them by")
+		return mongoerr.New(mongoerr.BadValue, "documents cannot be deleted by age, "+
+			"since no field tells when they were inserted; name a date to order them by")
 	}
 	if field, after, hasTTL := p.data.TTL(); keep == 0 && hasTTL {
 		source = "by the TTL index on " + field
 		if keep = p.lifetime(field, after); keep <= 0 {
-			p.assume(OnRetention, "The TTL index on %s is left out, since the documents do not show how long most of them live.", field)
+			p.assume(OnRetention, "The TTL index on %s is left out, since the documents do not show how long most "+
+				"of them live.", field)
 		}
 	}
 	if keep <= 0 {
@@ -41,7 +43,8 @@ func (p *Prepared) settleRetention(keep time.Duration) error {
 		// What has expired is not in the file. A second lifetime shows the chunks that expiry empties.
 		p.Retain, p.GrowTo = end, 2*end
 	default:
-		p.assume(OnRetention, "Documents expire after %s, %s, and none gets so old in this run.", prose.Roughly(keep), source)
+		p.assume(OnRetention, "Documents expire after %s, %s, and none gets so old in this run.",
+			prose.Roughly(keep), source)
 		return nil
 	}
 	p.assume(OnRetention, "Documents expire after %s, %s. Of %s inserted, the newest %s remain.",

@@ -20,10 +20,12 @@ const MaxRanges = 1 << 20
 // a key with a field that no document has.
 func Simulate(ctx context.Context, s Simulation) (*Outcome, error) {
 	if min(s.Size, s.GrowTo, s.Retain) < 0 || !isAmount(s.Rate) {
-		return nil, mongoerr.New(mongoerr.BadValue, "the sizes and the rate (%g) must be finite and not negative", s.Rate)
+		return nil, mongoerr.New(mongoerr.BadValue, "the sizes and the rate (%g) must be finite and not negative",
+			s.Rate)
 	}
 	if s.Filled && (len(s.Presplits) > 0 || s.Sharding.PresplitHashedZones) {
-		return nil, mongoerr.New(mongoerr.BadValue, "only an empty collection can be pre-split; a filled one is left to the balancer")
+		return nil, mongoerr.New(mongoerr.BadValue, "only an empty collection can be pre-split; "+
+			"a filled one is left to the balancer")
 	}
 	collection, err := s.LayOut()
 	if err != nil {
@@ -51,7 +53,8 @@ func (s Simulation) LayOut() (*cluster.Collection, error) {
 		return nil, err
 	}
 	if chunkSize, size := c.Options().ChunkSize, max(s.Size, s.GrowTo); size/chunkSize > MaxRanges {
-		return nil, mongoerr.New(mongoerr.BadValue, "with chunks of %s, the most that can be simulated is %s, not %s; raise the chunk size or lower the size",
+		return nil, mongoerr.New(mongoerr.BadValue, "with chunks of %s, the most that can be simulated is %s, "+
+			"not %s; raise the chunk size or lower the size",
 			bytesize.Format(chunkSize), bytesize.Format(MaxRanges*chunkSize), bytesize.Format(size))
 	}
 	ns := cmp.Or(s.Namespace, "test.documents")
@@ -131,5 +134,6 @@ func (p Presplit) move(collection *cluster.Collection) error {
 	if err != nil || p.To == "" {
 		return err
 	}
-	return collection.Cluster().MoveChunk(collection.FullName(), collection.Table().Find(key), p.To, cluster.MoveOptions{WaitForDelete: true})
+	return collection.Cluster().
+		MoveChunk(collection.FullName(), collection.Table().Find(key), p.To, cluster.MoveOptions{WaitForDelete: true})
 }

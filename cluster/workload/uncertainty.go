@@ -17,7 +17,8 @@ type Uncertainty struct {
 }
 
 const (
-	nameTheOrder   = "Name the field that gives the order of insertion with --order-by, or give --order-by '$natural' if the file is in that order."
+	nameTheOrder = "Name the field that gives the order of insertion with --order-by, " +
+		"or give --order-by '$natural' if the file is in that order."
 	sampleAllOfIt  = "Take the sample from the collection's whole life."
 	takeMoreSample = "Take a larger sample."
 )
@@ -37,15 +38,18 @@ func (p *Prepared) Uncertainties(key shardkey.Pattern, shards int) (open []Uncer
 		switch trend := p.order.Field(f.Path); {
 		case trend.Values == 1:
 			open = append(open, Uncertainty{OnSpan, fmt.Sprintf(
-				"%s never changes in these documents%s. If it moves on with time, as a month does, each new value starts on one shard.",
+				"%s never changes in these documents%s. If it moves on with time, as a month does, "+
+					"each new value starts on one shard.",
 				f.Path, p.overSpan()), sampleAllOfIt})
 		case f.Hashed && trend.MayTakeTurns:
 			open = append(open, Uncertainty{OnOrder, fmt.Sprintf(
-				"The values of %s may come one at a time, which makes a hotspot even under a hash, and the order of insertion is not known.",
+				"The values of %s may come one at a time, which makes a hotspot even under a hash, "+
+					"and the order of insertion is not known.",
 				f.Path), nameTheOrder})
 		case !f.Hashed && trend.MayRise:
 			open = append(open, Uncertainty{OnOrder, fmt.Sprintf(
-				"%s may rise with time, which makes a hotspot, and the documents' order cannot show whether it does.", f.Path), nameTheOrder})
+				"%s may rise with time, which makes a hotspot, and the documents' order cannot show whether it does.",
+				f.Path), nameTheOrder})
 		case trend.InTurn && trend.Values < fewTurns && p.order.Known():
 			open = append(open, Uncertainty{OnSpan, fmt.Sprintf(
 				"%s moves on with time, but has only %d values in these documents%s. Each new one starts on one shard.",
@@ -85,14 +89,17 @@ func (l *load) uncertainties(o *Outcome) []Uncertainty {
 	case inAnyOrder || risesForSure || l.order.Known() && !onOrder:
 		open = nil
 	case !onOrder:
-		open = []Uncertainty{{OnOrder, "The order of insertion is not known, and the key makes a hotspot in some orders.", nameTheOrder}}
+		open = []Uncertainty{{OnOrder, "The order of insertion is not known, and the key makes a hotspot in some " +
+			"orders.", nameTheOrder}}
 	}
 	if l.scale() > 1 && l.tooFewToProbe() && l.Key.HashedField() != 0 {
-		open = append(open, Uncertainty{OnSize, "So few documents say little of the order in which keys arrive.", takeMoreSample})
+		open = append(open, Uncertainty{OnSize, "So few documents say little of the order in which keys arrive.",
+			takeMoreSample})
 	}
 	if l.oversizedByShortSpan(o) {
 		open = append(open, Uncertainty{OnValues, fmt.Sprintf(
-			"Values such as %s are too big to move if all %s came in the time of these documents%s. Over a year they would not be.",
+			"Values such as %s are too big to move if all %s came in the time of these documents%s. "+
+				"Over a year they would not be.",
 			prose.Abridged(o.Oversized[0].Value), bytesize.Format(l.Size), l.prepared.overSpan()),
 			sampleAllOfIt + " If it keeps no more than this, say so with --keep."})
 	}

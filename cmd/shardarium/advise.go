@@ -33,7 +33,10 @@ func (a *adviseCommand) Run(ctx context.Context, con *console) error {
 	if a.HTML != "" && filepath.Clean(a.HTML) == filepath.Clean(a.Script) {
 		return usagef("--html and --script name the same file")
 	}
-	if err := cmp.Or(con.checkOutput("--html", a.HTML, a.File, a.Queries), con.checkOutput("--script", a.Script, a.File, a.Queries)); err != nil {
+	if err := cmp.Or(
+		con.checkOutput("--html", a.HTML, a.File, a.Queries),
+		con.checkOutput("--script", a.Script, a.File, a.Queries),
+	); err != nil {
 		return err
 	}
 	request, err := a.prepare(ctx, con)
@@ -106,6 +109,7 @@ func (a *adviseCommand) writeScript(advice *advisor.Advice) error {
 	if err != nil {
 		return err
 	}
-	advice.Notes = append(advice.Notes, fmt.Sprintf("The script in %s shards %s on %s.", a.Script, advice.Namespace, best.Key))
+	advice.Notes = append(advice.Notes, fmt.Sprintf("The script in %s shards %s on %s.",
+		a.Script, advice.Namespace, best.Key))
 	return os.WriteFile(a.Script, []byte(script), 0o666) //nolint:gosec // no secret; the umask applies
 }

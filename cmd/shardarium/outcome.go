@@ -81,10 +81,20 @@ func (p *page) windows(o *workload.Outcome) {
 	if len(o.Shards) == 1 || len(o.Windows) == 1 || o.TooSmall {
 		return
 	}
-	p.heading("The busiest shard's share of the inserts, as the collection grew (even is %s)", percent(1/float64(len(o.Shards))))
+	p.heading("The busiest shard's share of the inserts, as the collection grew (even is %s)",
+		percent(1/float64(len(o.Shards))))
 	rows := [][]string{{"up to", "shard", "share", "", "at a time"}}
 	for _, w := range o.Windows {
-		rows = append(rows, []string{bytesize.Format(w.Bytes), string(w.Shard), percent(w.Share), prose.Bar(w.Share, barWidth), percent(w.Momentary)})
+		rows = append(
+			rows,
+			[]string{
+				bytesize.Format(w.Bytes),
+				string(w.Shard),
+				percent(w.Share),
+				prose.Bar(w.Share, barWidth),
+				percent(w.Momentary),
+			},
+		)
 	}
 	// Only a hotspot that moves within the windows needs the last column.
 	if last := o.Windows[len(o.Windows)-1]; !o.Hotspot || last.Momentary < last.Share+0.1 {
@@ -99,21 +109,30 @@ func (p *page) balancing(o *workload.Outcome) {
 	if o.Loading < time.Second {
 		p.heading("What the balancer did")
 	} else {
-		p.heading("What the balancer did, at %s inserts a second for %s of virtual time", prose.Rounded(o.Rate), prose.Roughly(o.Loading))
+		p.heading("What the balancer did, at %s inserts a second for %s of virtual time",
+			prose.Rounded(o.Rate), prose.Roughly(o.Loading))
 	}
 	lines := []string{
-		fmt.Sprintf("%s and %s left %s.", prose.Count(o.Splits, "split"), prose.Count(o.Merges, "merge"), prose.Count(o.Chunks, "chunk")),
+		fmt.Sprintf(
+			"%s and %s left %s.",
+			prose.Count(o.Splits, "split"),
+			prose.Count(o.Merges, "merge"),
+			prose.Count(o.Chunks, "chunk"),
+		),
 		fmt.Sprintf("%s moved %s.", prose.Count(o.Migrations, "migration"), bytesize.Format(o.Migrated.Bytes)),
 		fmt.Sprintf("It flagged %s as jumbo.", prose.Count(len(o.Jumbo), "chunk")),
 	}
 	if o.Spreading > 0 {
-		lines = append(lines, fmt.Sprintf("It took %s to spread the data that the collection had.", prose.Roughly(o.Spreading)))
+		lines = append(lines, fmt.Sprintf("It took %s to spread the data that the collection had.",
+			prose.Roughly(o.Spreading)))
 	}
 	if o.Expired.Documents > 0 {
-		lines = append(lines, fmt.Sprintf("%s expired, which left %s empty.", bytesize.Format(o.Expired.Bytes), prose.Count(o.EmptyChunks, "chunk")))
+		lines = append(lines, fmt.Sprintf("%s expired, which left %s empty.",
+			bytesize.Format(o.Expired.Bytes), prose.Count(o.EmptyChunks, "chunk")))
 	}
 	if o.Settling > time.Hour && o.Unsettled == "" {
-		lines = append(lines, fmt.Sprintf("It fell behind, and went on for %s after the last insert.", prose.Roughly(o.Settling)))
+		lines = append(lines, fmt.Sprintf("It fell behind, and went on for %s after the last insert.",
+			prose.Roughly(o.Settling)))
 	}
 	for _, stay := range o.Stays[:min(len(o.Stays), listedRows)] {
 		lines = append(lines, fmt.Sprintf("It rests: %s.", stay))
@@ -125,14 +144,25 @@ func (p *page) oversized(o *workload.Outcome) {
 	if len(o.Oversized) == 0 {
 		return
 	}
-	p.heading("Key values too big to move: %s (MongoDB flags one as jumbo only if the balancer tries it)", humanize.Comma(int64(len(o.Oversized))))
+	p.heading("Key values too big to move: %s (MongoDB flags one as jumbo only if the balancer tries it)",
+		humanize.Comma(int64(len(o.Oversized))))
 	rows := [][]string{{"value", "documents", "size", "shard", "flagged", "too big from"}}
 	for _, v := range o.Oversized {
 		flagged := "no"
 		if v.Flagged {
 			flagged = "jumbo"
 		}
-		rows = append(rows, []string{v.Value, humanize.Comma(v.Documents), bytesize.Format(v.Bytes), string(v.Shard), flagged, bytesize.Format(v.TooBigAt) + " in all"})
+		rows = append(
+			rows,
+			[]string{
+				v.Value,
+				humanize.Comma(v.Documents),
+				bytesize.Format(v.Bytes),
+				string(v.Shard),
+				flagged,
+				bytesize.Format(v.TooBigAt) + " in all",
+			},
+		)
 	}
 	p.longTable("lrrllr", rows, 6*listedRows)
 }
@@ -145,7 +175,16 @@ func (p *page) queries(o *workload.Outcome) {
 		percent(o.Routes.SingleShard), percent(o.Routes.MultiShard), percent(o.Routes.ScatterGather))
 	rows := [][]string{{"query", "share", "one shard", "scattered", "shards"}}
 	for _, q := range o.Queries {
-		rows = append(rows, []string{string(q.Kind) + " " + q.Shape, percent(q.Share), percent(q.SingleShard), percent(q.ScatterGather), fmt.Sprintf("%.1f", q.MeanShards)})
+		rows = append(
+			rows,
+			[]string{
+				string(q.Kind) + " " + q.Shape,
+				percent(q.Share),
+				percent(q.SingleShard),
+				percent(q.ScatterGather),
+				fmt.Sprintf("%.1f", q.MeanShards),
+			},
+		)
 	}
 	p.longTable("lrrrr", rows, listedRows)
 	for _, q := range o.Queries[:min(len(o.Queries), listedRows)] {
@@ -172,7 +211,10 @@ func (p *page) traffic(o *workload.Outcome) {
 	slices.SortStableFunc(shards, func(a, b int) int { return cmp.Compare(busiest(b), busiest(a)) })
 	rows := [][]string{{"shard", "reads", "updates and deletes"}}
 	for _, i := range shards {
-		rows = append(rows, []string{string(o.Shards[i].Name), percent(share(o.Reads, i)), percent(share(o.Updates, i))})
+		rows = append(
+			rows,
+			[]string{string(o.Shards[i].Name), percent(share(o.Reads, i)), percent(share(o.Updates, i))},
+		)
 	}
 	p.heading("Each shard's share of the queries")
 	p.longTable("lrr", rows, listedRows)

@@ -27,7 +27,12 @@ func (f scopeFlags) scope() (workload.Scope, error) {
 	if f.GrowTo != 0 && f.GrowTo < f.Size {
 		return workload.Scope{}, usagef("--grow-to must be at least --size")
 	}
-	return workload.Scope{OrderBy: f.OrderBy, Size: int64(f.Size), GrowTo: int64(f.GrowTo), Keep: time.Duration(f.Keep)}, nil
+	return workload.Scope{
+		OrderBy: f.OrderBy,
+		Size:    int64(f.Size),
+		GrowTo:  int64(f.GrowTo),
+		Keep:    time.Duration(f.Keep),
+	}, nil
 }
 
 // layoutFlags lay out the collection before the load.
@@ -102,8 +107,15 @@ func (z *zoneFlag) UnmarshalText(text []byte) error {
 		Min, Max bson.Raw
 		Others   bson.M `bson:",inline"`
 	}
-	if err := bson.Unmarshal(doc, &given); err != nil || given.Name == "" || len(given.Shards) == 0 || given.Min == nil || given.Max == nil || len(given.Others) > 0 {
-		return fmt.Errorf(`%s is not a zone; write one as {name: "EU", shards: ["shard0"], min: {region: "EU"}, max: {region: "EV"}}`, text)
+	if err := bson.Unmarshal(
+		doc,
+		&given,
+	); err != nil || given.Name == "" || len(given.Shards) == 0 || given.Min == nil || given.Max == nil ||
+		len(given.Others) > 0 {
+		return fmt.Errorf(
+			`%s is not a zone; write one as {name: "EU", shards: ["shard0"], min: {region: "EU"}, max: {region: "EV"}}`,
+			text,
+		)
 	}
 	z.Zone = workload.Zone{Name: given.Name, Shards: given.Shards, Min: given.Min, Max: given.Max}
 	return nil

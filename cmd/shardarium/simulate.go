@@ -124,14 +124,19 @@ func uniqueConflicts(data *workload.Dataset, key shardkey.Pattern) (notes []stri
 	for _, index := range data.Indexes {
 		if !(store.IndexSpec{Key: index.Key, Unique: index.Unique}).UniqueAllows(key) {
 			notes = append(notes, fmt.Sprintf(
-				"MongoDB would refuse this key while the collection has its unique index %s. The simulation goes without it.", index.Name))
+				"MongoDB would refuse this key while the collection has its unique index %s. "+
+					"The simulation goes without it.", index.Name))
 		}
 	}
 	return notes
 }
 
 // makeUpOrders returns a shop's orders and queries, and picks a chunk size at which they give the balancer work.
-func (s *simulateCommand) makeUpOrders(ctx context.Context, con *console, options *cluster.Options) (in inputs, err error) {
+func (s *simulateCommand) makeUpOrders(
+	ctx context.Context,
+	con *console,
+	options *cluster.Options,
+) (in inputs, err error) {
 	orders := workload.Orders()
 	orders.Seed = options.Seed
 	docs, err := orders.Documents(madeUpOrders)
@@ -139,7 +144,10 @@ func (s *simulateCommand) makeUpOrders(ctx context.Context, con *console, option
 		return in, err
 	}
 	in.Data = &workload.Dataset{Docs: docs, Namespace: orders.Namespace, Notes: []string{
-		"No file was given, so these are a shop's made-up orders and queries. Their fields are " + strings.Join(rawbson.Names(docs[0]), ", ") + ".",
+		"No file was given, so these are a shop's made-up orders and queries. Their fields are " + strings.Join(
+			rawbson.Names(docs[0]),
+			", ",
+		) + ".",
 	}}
 	if s.Size == 0 && s.GrowTo == 0 && options.ChunkSize == 0 {
 		options.ChunkSize = chunkSizeFor(madeUpOrders*int64(len(docs[0])), options.Shards)
@@ -151,7 +159,8 @@ func (s *simulateCommand) makeUpOrders(ctx context.Context, con *console, option
 	return readQueries(ctx, con, s.Queries, s.Collection, in.Data)
 }
 
-// chunkSizeFor returns a power of two, of 1 KB or more, at which so many bytes make a good number of chunks for each shard.
+// chunkSizeFor returns a power of two, of 1 KB or more,
+// at which so many bytes make a good number of chunks for each shard.
 func chunkSizeFor(bytes int64, shards int) int64 {
 	return 1 << (bits.Len64(uint64(max(bytes/int64(chunksPerShard*shards), 1<<10))) - 1)
 }
@@ -159,7 +168,8 @@ func chunkSizeFor(bytes int64, shards int) int64 {
 // advice names the flags that would make a run that was too small tell more.
 func advice(o *workload.Outcome) string {
 	var reason string
-	if len(o.Shards) == 1 || !o.TooSmall && (o.Migrations > 0 || o.Bytes >= workload.EnoughToBalance(len(o.Shards), o.ChunkSize)) {
+	if len(o.Shards) == 1 ||
+		!o.TooSmall && (o.Migrations > 0 || o.Bytes >= workload.EnoughToBalance(len(o.Shards), o.ChunkSize)) {
 		return ""
 	} else if !o.TooSmall { // a hashed key spread it from the start
 		reason = "With so little data, the balancer would hardly act under any key. "

@@ -69,7 +69,8 @@ func Recover(docs []bson.Raw, by string) (*Order, error) {
 	}
 	field := fieldAt(by)
 	if found := len(field.values(keystats.Thin(docs, surveyed))); 2*found < min(len(docs), surveyed) {
-		return nil, mongoerr.New(mongoerr.BadValue, "cannot order by %q, since most documents have no single value there; the first has %s",
+		return nil, mongoerr.New(mongoerr.BadValue, "cannot order by %q, since most documents have no single value "+
+			"there; the first has %s",
 			by, prose.FirstFew(rawbson.Names(docs[0]), 20))
 	}
 	o := settle(sortBy(docs, field.key), given, fmt.Sprintf("The order of insertion is that of %s, as asked.", by))
@@ -83,21 +84,26 @@ func infer(docs []bson.Raw) *Order {
 	some := keystats.Thin(docs, surveyed)
 	dates := datesOf(some)
 	if kind, ok := kindOfIDs(some, dates); ok {
-		return settle(kind.sort(docs), byID, fmt.Sprintf("The order of insertion is that of _id, which is %s.", kind.name))
+		return settle(kind.sort(docs), byID, fmt.Sprintf("The order of insertion is that of _id, which is %s.",
+			kind.name))
 	}
 	if len(dates) == 0 {
 		if path, ok := counterAlong(docs); ok {
-			return settle(docs, byFile, fmt.Sprintf("The file is in order of insertion, since %s counts up along it.", path))
+			return settle(docs, byFile, fmt.Sprintf("The file is in order of insertion, since %s counts up along it.",
+				path))
 		}
-		return &Order{Docs: docs, Text: "The order of insertion is unknown, since no _id or date tells it. The file's order stands in."}
+		return &Order{Docs: docs, Text: "The order of insertion is unknown, since no _id or date tells it. " +
+			"The file's order stands in."}
 	}
 	best := dates[0]
 	sorted := sortBy(docs, best.key)
 	if trend := best.trend(some); trend >= follows || trend <= -follows {
-		return settle(sorted, byFile, fmt.Sprintf("The order of insertion is that of %s, which the file follows.", best.path))
+		return settle(sorted, byFile, fmt.Sprintf("The order of insertion is that of %s, which the file follows.",
+			best.path))
 	}
 	return &Order{Docs: sorted, guessed: true, clock: best, Text: fmt.Sprintf(
-		"The order of insertion is unknown, since neither _id nor the file's order tells it. %s stands in; if it is right, give --order-by %s.",
+		"The order of insertion is unknown, since neither _id nor the file's order tells it. %s stands in; "+
+			"if it is right, give --order-by %s.",
 		best.path, best.path)}
 }
 

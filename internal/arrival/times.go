@@ -100,7 +100,15 @@ func uuidOfText(text string) []byte {
 	return id
 }
 
-var dateLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, "2006-01-02T15:04", "2006-01-02T15", time.DateOnly, "2006-01"}
+var dateLayouts = []string{
+	time.RFC3339,
+	"2006-01-02T15:04:05",
+	time.DateTime,
+	"2006-01-02T15:04",
+	"2006-01-02T15",
+	time.DateOnly,
+	"2006-01",
+}
 
 func timeOfText(text string) (time.Time, string) {
 	if len(text) >= len("2006-01") && text[4] == '-' {

@@ -93,7 +93,10 @@ func (c *Census) Characteristics() shardkey.Characteristics {
 	plain := AsIndexed(c.key, nil)
 	for _, value := range commonest {
 		key, _ := plain.KeyOf(c.docAt(value.from)) // Take has seen that it has one
-		result.MostCommonValues = append(result.MostCommonValues, shardkey.CommonValue{Value: key.Document(), Frequency: int64(value.count)})
+		result.MostCommonValues = append(
+			result.MostCommonValues,
+			shardkey.CommonValue{Value: key.Document(), Frequency: int64(value.count)},
+		)
 	}
 	return result
 }
@@ -136,7 +139,9 @@ const precision = 1e10
 func (c *Census) Cuts(ranges int) []shardkey.Key {
 	var cuts []shardkey.Key
 	for i := 1; i < ranges; i++ {
-		key, _ := c.key.KeyOf(c.docAt(int(int64(i) * int64(len(c.docs)) / int64(ranges)))) // Take has seen that it has one
+		key, _ := c.key.KeyOf(
+			c.docAt(int(int64(i) * int64(len(c.docs)) / int64(ranges))),
+		) // Take has seen that it has one
 		if !key.IsMin() && !key.IsMax() {
 			cuts = append(cuts, key)
 		}

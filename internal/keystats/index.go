@@ -15,12 +15,17 @@ import (
 func Covers(index store.IndexSpec, key shardkey.Pattern) bool {
 	paths, fields := pathsOf(index.Key), key.Fields()
 	return !index.Sparse && len(index.PartialFilter) == 0 && len(paths) >= len(fields) &&
-		slices.EqualFunc(paths[:len(fields)], fields, func(path string, f shardkey.Field) bool { return path == f.Path })
+		slices.EqualFunc(
+			paths[:len(fields)],
+			fields,
+			func(path string, f shardkey.Field) bool { return path == f.Path },
+		)
 }
 
 // MakesUnique reports whether an index lets no two documents share a value of the key.
 func MakesUnique(index store.IndexSpec, key shardkey.Pattern) bool {
-	return (index.Unique || index.Name == store.IDIndex.Name) && Covers(index, key) && len(pathsOf(index.Key)) == len(key.Fields())
+	return (index.Unique || index.Name == store.IDIndex.Name) && Covers(index, key) &&
+		len(pathsOf(index.Key)) == len(key.Fields())
 }
 
 func pathsOf(index bson.Raw) (paths []string) {

@@ -22,7 +22,8 @@ func (s Statement) changesKey(key shardkey.Pattern) bool {
 			old, known := s.Compiled.Equality(f.Path)
 			return known && order.Compare(old, s.Update.Lookup(strings.Split(f.Path, ".")...)) != 0
 		}
-		return s.writes(s.Update, f.Path) || slices.ContainsFunc(s.Pipeline, func(stage bson.Raw) bool { return s.writes(stage, f.Path) })
+		return s.writes(s.Update, f.Path) ||
+			slices.ContainsFunc(s.Pipeline, func(stage bson.Raw) bool { return s.writes(stage, f.Path) })
 	})
 }
 
@@ -46,7 +47,10 @@ func (s Statement) writes(operators bson.Raw, path string) bool {
 		case name == "$setOnInsert", name == "$project", name == "$replaceRoot", name == "$replaceWith":
 		case operand.Type == bson.TypeEmbeddedDocument:
 			for target, value := range rawbson.Elements(operand.Value) {
-				if old, known := s.Compiled.Equality(string(target)); name == "$set" && known && order.Compare(old, value) == 0 {
+				if old, known := s.Compiled.Equality(
+					string(target),
+				); name == "$set" && known &&
+					order.Compare(old, value) == 0 {
 					continue
 				}
 				if overlap(string(target), path) || name == "$rename" && names(value, path) {

@@ -25,7 +25,8 @@ type Statement struct {
 // NewStatement returns an error if the operation cannot be routed under any key.
 func NewStatement(op router.Operation, weight float64) (Statement, error) {
 	if !(weight >= 0) || math.IsInf(weight, 0) {
-		return Statement{}, mongoerr.New(mongoerr.BadValue, "a weight must be finite and not negative, and %g is not", weight)
+		return Statement{}, mongoerr.New(mongoerr.BadValue, "a weight must be finite and not negative, and %g is not",
+			weight)
 	}
 	for _, doc := range append([]bson.Raw{op.Update, op.Collation, op.Let}, op.Pipeline...) {
 		if _, err := rawbson.FromCommand(doc); err != nil {

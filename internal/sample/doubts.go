@@ -59,7 +59,8 @@ func (m *Model) Doubts() (doubts []Doubt) {
 	}
 	if !surelyTooBig && nearLimit.len() > 0 {
 		doubts = append(doubts, Doubt{Decisive: true, Text: fmt.Sprintf(
-			"Values such as %s, with %d of the sample's %s, may or may not be too big to move: chance could explain either.",
+			"Values such as %s, with %d of the sample's %s, may or may not be too big to move: "+
+				"chance could explain either.",
 			m.name(nearLimit), nearLimit.len(), prose.Count(len(m.docs), "document"))})
 	}
 	for kind, value := range largest {
@@ -91,7 +92,8 @@ func (m *Model) assumption(kind valueKind, value rows, someTooBig bool) string {
 			"If it grows by gaining new values instead, they will be smaller.", m.name(value))
 	case kind == confined && grows:
 		return fmt.Sprintf("Values that repeat within a short stretch of the file, such as %s (%d times), "+
-			"are taken to keep their size as time passes. If traffic rises, they will be larger.", m.name(value), value.len())
+			"are taken to keep their size as time passes. If traffic rises, they will be larger.",
+			m.name(value), value.len())
 	case kind != rare || someTooBig:
 		return ""
 	case value.len() > 1:

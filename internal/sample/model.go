@@ -53,7 +53,8 @@ func New(p shardkey.Pattern, docs []bson.Raw, totalBytes int64, o Options) (*Mod
 	case len(docs) == 0:
 		return nil, mongoerr.New(mongoerr.BadValue, "a sample needs at least one document")
 	case totalBytes > MaxBytes:
-		return nil, mongoerr.New(mongoerr.BadValue, "a sample can stand for at most %d bytes, not %d", int64(MaxBytes), totalBytes)
+		return nil, mongoerr.New(mongoerr.BadValue, "a sample can stand for at most %d bytes, not %d",
+			int64(MaxBytes), totalBytes)
 	}
 	s, err := sortSample(p, docs)
 	if err != nil {
@@ -85,7 +86,12 @@ func (m *Model) Held() chunk.Size { return m.held }
 //
 // Room, unless nil, says how many bytes a chunk takes before something happens to
 // it. A piece ends with the document that exceeds them, however large grains are.
-func (m *Model) Arrive(bytes int64, t *chunk.Table, room func(chunk.Chunk) int64, landed func(c chunk.Chunk, s chunk.Size)) {
+func (m *Model) Arrive(
+	bytes int64,
+	t *chunk.Table,
+	room func(chunk.Chunk) int64,
+	landed func(c chunk.Chunk, s chunk.Size),
+) {
 	key := make([]byte, 0, usualKey)
 	for start := m.size.Bytes; m.size.Bytes-start < bytes && m.turn < m.grains; {
 		grain := int(m.queue[m.turn])

@@ -44,7 +44,14 @@ func sortSample(p shardkey.Pattern, docs []bson.Raw) (*sorted, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sorted{pattern: p, fields: p.Fields(), docs: slices.Clone(docs), ends: make([]int, len(docs)+1), arrival: make([]int32, len(docs)), common: make([]int32, len(docs))}
+	s := &sorted{
+		pattern: p,
+		fields:  p.Fields(),
+		docs:    slices.Clone(docs),
+		ends:    make([]int, len(docs)+1),
+		arrival: make([]int32, len(docs)),
+		common:  make([]int32, len(docs)),
+	}
 	for row := range docs {
 		s.arrival[row], s.ends[row+1] = int32(o.Item(row)), s.ends[row]+len(o.Key(row))
 	}
