@@ -63,7 +63,7 @@ func newStudy(ctx context.Context, r Request) (*study, error) {
 		return nil, err
 	}
 	s := &study{Request: r, options: c.Options(), shards: c.Shards(), notes: slices.Clone(r.Data.Notes)}
-	s.singleWritesNeedKey = deployment.Of(c).Release.Routing.SingleWritesNeedKey
+	s.singleWritesNeedKey = deployment.Of(c).Release.SingleWritesNeedKey
 	s.Namespace = cmp.Or(r.Data.Namespace, r.Namespace)
 	if err := s.admitDocuments(ctx); err != nil {
 		return nil, err
