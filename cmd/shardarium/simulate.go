@@ -168,7 +168,7 @@ func chunkSizeFor(bytes int64, shards int) int64 {
 // advice names the flags that would make a run that was too small tell more.
 func advice(o *workload.Outcome) string {
 	var reason string
-	if len(o.Shards) == 1 ||
+	if len(o.Shards) == 1 || o.Unsettled != "" ||
 		!o.TooSmall && (o.Migrations > 0 || o.Bytes >= workload.EnoughToBalance(len(o.Shards), o.ChunkSize)) {
 		return ""
 	} else if !o.TooSmall { // a hashed key spread it from the start
