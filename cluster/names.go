@@ -18,17 +18,18 @@ type (
 	WriteResult  = router.WriteResult
 	ModifyResult = router.ModifyResult
 
-	CallOptions   = router.CallOptions
-	DeleteOptions = router.DeleteOptions
-	InsertOptions = router.InsertOptions
-	FindOptions   = router.FindOptions
-	CountOptions  = router.CountOptions
-	ReadOptions   = router.ReadOptions
-	UpdateOptions = router.UpdateOptions
-	ModifyOptions = router.ModifyOptions
-	BulkOptions   = router.BulkOptions
-	Write         = router.Write
-	BatchError    = router.BatchError
+	CallOptions    = router.CallOptions
+	DeleteOptions  = router.DeleteOptions
+	InsertOptions  = router.InsertOptions
+	FindOptions    = router.FindOptions
+	CountOptions   = router.CountOptions
+	ReadOptions    = router.ReadOptions
+	UpdateOptions  = router.UpdateOptions
+	ModifyOptions  = router.ModifyOptions
+	BulkOptions    = router.BulkOptions
+	Write          = router.Write
+	NamespaceWrite = router.NamespaceWrite
+	BatchError     = router.BatchError
 )
 
 type (

@@ -41,10 +41,21 @@ func (h *Collection) DeleteMany(filter any, options ...DeleteOptions) (WriteResu
 	return withOptions(options, func(o DeleteOptions) (WriteResult, error) { return h.routed.DeleteMany(filter, o) })
 }
 
-// BulkWrite runs updates and deletes in turn, and returns a result for each that it reached.
+// BulkWrite runs inserts, updates and deletes in turn, and returns a result for each that it reached.
 // If some are refused, the error is a [*BatchError].
 func (h *Collection) BulkWrite(writes []Write, options ...BulkOptions) ([]WriteResult, error) {
 	return withOptions(options, func(o BulkOptions) ([]WriteResult, error) { return h.routed.BulkWrite(writes, o) })
+}
+
+// BulkWrite is [Collection.BulkWrite] over any collections, as MongoDB 8.0's command of that name.
+// Earlier versions refuse it. For a transaction or a time limit, see [Router.BulkWrite].
+func (c *Cluster) BulkWrite(writes []NamespaceWrite, options ...BulkOptions) ([]WriteResult, error) {
+	return c.router.BulkWrite(CallOptions{}, writes, options...)
+}
+
+// BulkWrite is [Cluster.BulkWrite] through this router, with options for each of its statements.
+func (r *Router) BulkWrite(call CallOptions, writes []NamespaceWrite, options ...BulkOptions) ([]WriteResult, error) {
+	return withOptions(options, func(o BulkOptions) ([]WriteResult, error) { return r.mongos.BulkWrite(call, writes, o) })
 }
 
 // FindOneAndUpdate applies an update to one match, and returns it.

@@ -114,7 +114,7 @@ func (q *request) estimate() (n int64) {
 func (q *request) summarize(query store.Query, read func(position int, cur *shard.Cursor) error) error {
 	query.Key = q.key
 	return q.eachShard(func(position int, part *shard.Collection) error {
-		cur, err := part.Open(&shard.Query{Query: query})
+		cur, err := part.Open(&shard.Query{Query: query, ShowOrphans: q.call.ShowOrphans})
 		if err != nil {
 			return err
 		}

@@ -77,6 +77,7 @@ const (
 func (cur *Cursor) openShards(query shard.Query, firstBatch int) error {
 	query.Interrupt = &cur.request
 	query.Key = cur.key
+	query.ShowOrphans = cur.call.ShowOrphans
 	cur.remotes = cur.oneRemote[:]
 	if len(cur.conns) > 1 {
 		cur.remotes = make([]remote, len(cur.conns))

@@ -90,6 +90,14 @@ func (r *Router) Kill(id int64) bool {
 	return kept != nil
 }
 
+// IsStream reports whether a kept cursor is a change stream's.
+func (r *Router) IsStream(id int64) bool {
+	r.cursors.mu.Lock()
+	defer r.cursors.mu.Unlock()
+	kept := r.cursors.byID[id]
+	return kept != nil && kept.stream != nil
+}
+
 // OpenCursors counts the kept cursors.
 func (r *Router) OpenCursors() int {
 	r.cursors.mu.Lock()

@@ -118,6 +118,9 @@ func (cur *Cursor) openFind(allowPartial bool, firstBatch int) (err error) {
 	if query.Query, err = cur.compileQuery(); err != nil {
 		return err
 	}
+	if (cur.min != nil || cur.max != nil) && query.Hint.IsZero() {
+		return mongoerr.New(cur.router.deployment.Release.BoundsNeedHintCode, "min and max need a hint that names their index")
+	}
 	query.Min = cur.min
 	query.Max = cur.max
 	projection, err := cur.compileProjection()

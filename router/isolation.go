@@ -167,7 +167,7 @@ func (q *request) awaitTransaction(busy *shard.Busy) error {
 	d := q.router.deployment
 	err := d.AwaitTransaction(ctx, busy)
 	if err != nil && ctx.Err() != nil {
-		return interruption(ctx.Err())
+		return mongoerr.Interruption(ctx.Err())
 	}
 	d.Shards.Oplog.SetWall(d.DocumentTime())
 	q.startWaiting()

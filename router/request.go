@@ -83,7 +83,7 @@ func (q *request) serve(run func() error) error {
 func (q *request) lock(ctx context.Context) error {
 	changes := q.writes || q.isIsolated()
 	if err := q.router.deployment.LockWithin(ctx, changes); err != nil {
-		return interruption(err)
+		return mongoerr.Interruption(err)
 	}
 	if changes {
 		q.router.deployment.Transactions.Expire()
@@ -144,10 +144,7 @@ func (q *request) report(err error) {
 }
 
 // Interrupted returns an error once the operation's context has ended.
-func (q *request) Interrupted() error { return interruption(q.call.Context.Err()) }
-
-// interruption gives a context's error, if there is one, MongoDB's code.
-func interruption(cause error) error { return mongoerr.Interruption(cause) }
+func (q *request) Interrupted() error { return mongoerr.Interruption(q.call.Context.Err()) }
 
 // timedOut gives MaxTime's code to a wait for a primary that MaxTime cut short.
 func (q *request) timedOut(err error) error {

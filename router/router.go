@@ -119,6 +119,8 @@ type CallOptions struct {
 	MaxTime time.Duration
 	// ReadPreference lets reads go to secondaries. The default is Primary.
 	ReadPreference ReadPreference
+	// ShowOrphans is the read concern "available": a read also gives what its shards hold and do not own.
+	ShowOrphans bool
 	// BypassValidation writes documents that the collection's validator would refuse.
 	BypassValidation bool
 	// Application and Comment are passed on in each [Operation].

@@ -6,8 +6,11 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 )
 
-// A Write is one update or delete statement of a BulkWrite.
+// A Write is one statement of a BulkWrite.
 type Write struct {
+	// Insert is a document to store. Such a statement has no other field.
+	Insert any
+
 	Filter any
 	// Update holds update operators, a replacement, or a slice of pipeline stages. A statement has this or Delete.
 	Update any
@@ -49,7 +52,7 @@ type DeleteOptions struct {
 
 // A WriteResult says what one statement did.
 type WriteResult struct {
-	Matched, Modified, Deleted int64
+	Inserted, Matched, Modified, Deleted int64
 	// UpsertedID is the _id of the document that an upsert inserted, or the zero value.
 	UpsertedID bson.RawValue
 	// Retried is set if an earlier try under the same [WriteID] did this, so that it was not done again.
@@ -84,27 +87,6 @@ func (c *Collection) DeleteMany(filter any, o DeleteOptions) (WriteResult, error
 	return c.write(w, writeOptions{let: o.Let})
 }
 
-// BulkWrite runs statements in turn, and returns a result for each that it reached.
-// If some are refused, the error is a [*BatchError].
-func (c *Collection) BulkWrite(writes []Write, o BulkOptions) ([]WriteResult, error) {
-	results := make([]WriteResult, 0, len(writes))
-	how := writeOptions{retryable: o.Retryable, dryRun: o.Explain, inBatch: len(writes) > 1, let: o.Let}
-	var failures BatchError
-	for i, w := range writes {
-		how.position = i
-		result, err := c.write(w, how)
-		results = append(results, result)
-		if mongoerr.LabelsOf(err) != nil {
-			return results, err // the whole transaction is to be run again
-		}
-		failures.add(i, err)
-		if err != nil && (!o.Unordered || c.call.Transaction != nil || c.call.Context.Err() != nil) {
-			break
-		}
-	}
-	return results, failures.orNil()
-}
-
 func (c *Collection) update(w Write, form updateForm, o UpdateOptions) (WriteResult, error) {
 	w.Upsert = o.Upsert
 	w.ArrayFilters = o.ArrayFilters
@@ -115,6 +97,9 @@ func (c *Collection) update(w Write, form updateForm, o UpdateOptions) (WriteRes
 }
 
 func (c *Collection) write(w Write, o writeOptions) (WriteResult, error) {
+	if w.Insert != nil {
+		return c.insertStatement(w, o)
+	}
 	command := Update
 	if w.Delete {
 		command = Delete

@@ -36,6 +36,8 @@ var samples = []sample{
 	{"t", `{killCursors: "c", cursors: [7]}`},
 	{"t", `{insert: "c", documents: [{k: 1}], ordered: false, writeConcern: {w: "majority"}}`},
 	{"t", `{update: "c", updates: [{q: {k: 1}, u: {$set: {k: 12}}, upsert: true}], txnNumber: 1, lsid: {id: UUID("00000000-0000-4000-8000-000000000001")}}`},
+	{"admin", `{bulkWrite: 1, ops: [{insert: 0, document: {k: 1}}, {delete: 0, filter: {}}], nsInfo: [{ns: "t.c"}], cursor: {batchSize: 1}}`},
+	{"t", `{find: "c", min: {k: 1}, max: {k: 12}, hint: {k: 1}, apiVersion: "1"}`},
 	{"t", `{delete: "c", deletes: [{q: {}, limit: 0}]}`},
 	{"t", `{findAndModify: "c", query: {}, sort: {k: 1}, update: {$inc: {v: 1}}, new: true, fields: {v: 1}}`},
 	{"t", `{explain: {find: "c", filter: {k: 1}}, verbosity: "executionStats"}`},
@@ -128,7 +130,6 @@ func TestWhatIsUnsupportedIsNamed(t *testing.T) {
 		`{saslStart: 1, mechanism: "SCRAM-SHA-256"}`:                                   "authentication",
 		`{aggregate: "c", pipeline: [{$search: {}}], cursor: {}}`:                      "$search",
 		`{aggregate: "c", pipeline: [{$collStats: {queryExecStats: {}}}], cursor: {}}`: "queryExecStats",
-		`{create: "v", viewOn: "c"}`:                                                   "viewOn",
 		`{explain: {insert: "c"}}`:                                                     "insert",
 	} {
 		assert.Contains(t, r.refused("t", text, 115), name)

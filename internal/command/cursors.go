@@ -10,6 +10,7 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/fields"
+	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/router"
 )
@@ -81,10 +82,15 @@ func getMore(r *request) action {
 	ns := cluster.Namespace(r.database + "." + r.Text("collection"))
 	most := cmp.Or(r.Size("batchSize"), math.MaxInt32)
 	return func() (object, error) {
-		if err := r.failingGetMore(id, string(ns)); err != nil {
-			return nil, err
+		isStream := r.router.IsStream(id)
+		var batch router.Batch
+		err := r.failingGetMore(id, string(ns))
+		if err == nil {
+			batch, err = r.router.GetMore(r.call.Context, id, ns, most)
 		}
-		batch, err := r.router.GetMore(r.call.Context, id, ns, most)
+		if isStream && err != nil {
+			return nil, mongoerr.InChangeStream(err)
+		}
 		if batch.Last {
 			id = 0
 		}

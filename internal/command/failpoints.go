@@ -106,7 +106,11 @@ func (f *fault) readForWrite(data *fields.Reader) {
 }
 
 func (f *fault) err(point string) error {
-	return &mongoerr.Error{Code: f.code, Message: "the command was failed by the fail point " + point, Details: f.details}
+	err := &mongoerr.Error{Code: f.code, Message: "the command was failed by the fail point " + point, Details: f.details}
+	if f.labels != nil {
+		return mongoerr.WithLabels(err, f.labels...)
+	}
+	return err
 }
 
 // errDropped is never sent, since its connection closes.
@@ -116,7 +120,8 @@ func always(*fault) bool { return true }
 
 // failing runs an action as the fail points let it.
 func (r *request) failing(act action) (object, error) {
-	if r.call.MaxTime > 0 && r.name != "getMore" && r.failPoints.maxTime.Fire(always) != nil {
+	isLimited := r.call.MaxTime > 0 && r.name != "getMore" && r.name != "configureFailPoint"
+	if isLimited && r.failPoints.maxTime.Fire(always) != nil {
 		return nil, mongoerr.New(mongoerr.MaxTimeMSExpired, "the fail point maxTimeAlwaysTimeOut ended the command")
 	}
 	if r.isRetryable {
@@ -190,11 +195,6 @@ func (r *request) losingReply(write action) action {
 		}
 		return write()
 	}
-}
-
-// Errors after which a driver resumes a change stream: those of the network, of elections and of stale routing.
-var resumableCodes = []mongoerr.Code{
-	6, 7, 63, 89, 91, 133, 134, 150, 189, 234, 262, 9001, 10107, 11600, 11602, 13388, 13435, 13436,
 }
 
 // failingGetMore fails a getMore once it has found its cursor, which closes that.

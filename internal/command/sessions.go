@@ -42,13 +42,6 @@ func retryable(write command) command {
 	}
 }
 
-// atStatement says where in a retryable command the next call to the router begins.
-func (r *request) atStatement(position int) {
-	if r.call.Retry != nil {
-		r.call.Retry.Statement = position
-	}
-}
-
 // withRetried adds the statements that an earlier try had run to a write's reply.
 func (r *request) withRetried(reply object, positions []int) object {
 	if positions == nil || r.release.OmitsRetriedStatements {

@@ -130,8 +130,10 @@ func serverStatus(r *request) action {
 		sections := r.statistics.sections(r.router.OpenCursors()).
 			Object("mem", object{}.Count("bits", 64).Number("resident", int64(memory.Sys-memory.HeapReleased)>>20).
 				Number("virtual", int64(memory.Sys>>20)).Flag("supported", true)).
-			Object("transactions", r.transactionStatistics()).
 			Object("sharding", object{}.Text("configsvrConnectionString", configserver.ShardHost(configserver.Name)))
+		if !isOff(rawbson.Lookup(choices, "transactions")) { // the only section that waits for the cluster's lock
+			sections = sections.Object("transactions", r.transactionStatistics())
+		}
 		for name, section := range rawbson.Elements(sections.Raw()) {
 			if !isOff(rawbson.Lookup(choices, string(name))) {
 				reply = reply.Value(string(name), section)

@@ -41,6 +41,7 @@ var commands = map[string]command{
 	"insert":        retryable(insert),
 	"update":        retryable(explainable(update)),
 	"delete":        retryable(explainable(remove)),
+	"bulkWrite":     admin(retryable(bulkWrite)),
 	"findAndModify": retryable(explainable(findAndModify)),
 
 	"create":           create,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster"
 )
@@ -85,6 +86,41 @@ func TestServerStatusCounts(t *testing.T) {
 	r.shows("1", "t", status, "metrics", "cursor", "open", "total")
 	r.shows("{current: 1, available: 4095, totalCreated: 2}", "t", status, "connections")
 	assert.True(t, r.ok("t", status).Lookup("mem").IsZero())
+}
+
+func TestMaxTimeAlwaysTimesOutUntilItIsOff(t *testing.T) {
+	r := newRig(t)
+	r.ok("admin", `{configureFailPoint: "maxTimeAlwaysTimeOut", mode: "alwaysOn"}`)
+	r.refused("t", `{count: "c", maxTimeMS: 60000}`, 50)
+	r.ok("t", `{count: "c"}`)
+	r.shows("1", "admin", `{configureFailPoint: "maxTimeAlwaysTimeOut", mode: "off", maxTimeMS: 60000}`, "count")
+	r.ok("t", `{count: "c", maxTimeMS: 60000}`)
+}
+
+func TestOnlyAChangeStreamsFailedGetMoreIsResumable(t *testing.T) {
+	r := newRig(t)
+	r.ok("admin", `{configureFailPoint: "failGetMoreAfterCursorCheckout", mode: {times: 2}, data: {errorCode: 6}}`)
+	more := r.openCursor("")
+	assert.True(t, r.run("t", more).Lookup("errorLabels").IsZero())
+	id := r.ok("t", `{aggregate: "c", pipeline: [{$changeStream: {}}], cursor: {}}`).Lookup("cursor", "id").Int64()
+	reply := r.run("t", fmt.Sprintf(`{getMore: %d, collection: "c"}`, id))
+	assert.Equal(t, "ResumableChangeStreamError", reply.Lookup("errorLabels", "0").StringValue())
+	r.refused("t", more, 43)
+}
+
+func TestBulkWriteInGo(t *testing.T) {
+	r := newRig(t)
+	results, err := r.cluster.BulkWrite([]cluster.NamespaceWrite{
+		{Namespace: "t.log", Write: cluster.Write{Insert: bson.M{"_id": 1}}},
+		{Namespace: "t.c", Write: cluster.Write{Filter: bson.M{"k": 15}, Delete: true}},
+		{Namespace: "t.log", Write: cluster.Write{Insert: bson.M{"_id": 1}}},
+		{Namespace: "t.log", Write: cluster.Write{Insert: bson.M{"_id": 2}}},
+	})
+	require.ErrorIs(t, err, cluster.ErrDuplicateKey)
+	require.Len(t, results, 3)
+	assert.EqualValues(t, 1, results[0].Inserted)
+	assert.Equal(t, []cluster.ShardID{"shard1"}, results[1].Route.Shards)
+	r.finds("[{_id: 1}]", "t", `{find: "log"}`)
 }
 
 func TestTheCursorTimeoutCanBeSet(t *testing.T) {

@@ -66,6 +66,7 @@ func (r *request) readReadConcern(f *fields.Reader) {
 	level := f.Text("level")
 	f.Ignore("provenance")
 	r.readConcern.snapshot = level == "snapshot"
+	r.call.ShowOrphans = level == "available"
 	r.readConcern.at.T, r.readConcern.at.I, _ = at.TimestampOK()
 	t := r.transaction
 	switch {
@@ -79,8 +80,6 @@ func (r *request) readReadConcern(f *fields.Reader) {
 		f.Failf(mongoerr.InvalidOptions, "a transaction's read concern is local, majority or snapshot, not %s", level)
 	case t != nil && hasAt:
 		f.Fail(mongoerr.Unsupported("atClusterTime in a transaction"))
-	case level == "available": // it would show orphans
-		f.Fail(mongoerr.Unsupported("the read concern %q", level))
 	case t == nil && level == "snapshot" && !slices.Contains([]string{"find", "aggregate", "distinct"}, r.name):
 		f.Failf(mongoerr.InvalidOptions, "outside a transaction, %s cannot have the read concern snapshot", r.Owner)
 	}

@@ -11,6 +11,8 @@ const (
 	TransientTransactionError = "TransientTransactionError"
 	// UnknownTransactionCommitResult says that the commit may yet succeed, and may be asked for again.
 	UnknownTransactionCommitResult = "UnknownTransactionCommitResult"
+	// ResumableChangeStreamError says that a change stream may be opened again from its last token.
+	ResumableChangeStreamError = "ResumableChangeStreamError"
 )
 
 type labelled struct {
@@ -38,6 +40,17 @@ var retriable = []Code{6, 7, 89, 91, 134, 189, 262, 317, 358, 384, 402, 9001, 10
 var transient = []Code{
 	LockTimeout, WriteConflict, SnapshotTooOld, SnapshotUnavailable, NoSuchTransaction, MigrationConflict, StaleConfig,
 	150, 249, 250, 267, 343, // a stale epoch, database or chunk history; a prepared transaction; a shard that cannot refresh
+}
+
+// Codes that, besides the retriable ones, say that a router's view of the shards was out of date.
+var staleView = []Code{63, FailedToSatisfyReadPreference, 150, 234, StaleConfig}
+
+// InChangeStream labels the error of a change stream, if a driver may resume after it.
+func InChangeStream(err error) error {
+	if code := CodeOf(err); slices.Contains(retriable, code) || slices.Contains(staleView, code) {
+		return WithLabels(err, ResumableChangeStreamError)
+	}
+	return err
 }
 
 // InTransaction labels the error of a command in a transaction, unless it has been labelled. After

@@ -23,6 +23,8 @@ type Release struct {
 	// MissingCommands came with a later version. So did MissingOptions, each as "command.option",
 	// and MissingStages, of those that tell about the cluster.
 	MissingCommands, MissingOptions, MissingStages []string
+	// DisabledCommands are those of MissingCommands that the release knows of, and refuses with another code.
+	DisabledCommands []string
 	// UnstableCommands joined the Stable API with a later version.
 	UnstableCommands []string
 	// RouterKnowsCompatibility is set if a router answers for the parameter featureCompatibilityVersion.
@@ -123,6 +125,8 @@ type Routing struct {
 	ByIDStage string
 	// NegativeCountCode refuses a find's skip or limit below 0.
 	NegativeCountCode mongoerr.Code
+	// BoundsNeedHintCode refuses a find's min or max without a hint.
+	BoundsNeedHintCode mongoerr.Code
 }
 
 // Reporting is how the config database and the replies of administrative commands differ.
@@ -171,18 +175,19 @@ var V80 = &Release{
 	Routing: Routing{
 		SimplifiesFilters: true, OutCreatesDatabase: true,
 		EventsHaveWallTime: true, LogsSetAdditions: true, StreamOperandCode: 6188500,
-		ByIDStage: "EXPRESS_IXSCAN", NegativeCountCode: mongoerr.BadValue,
+		ByIDStage: "EXPRESS_IXSCAN", NegativeCountCode: mongoerr.BadValue, BoundsNeedHintCode: 291,
 	},
 }
 
 // V70 also stands for 6.0.3 and later 6.x.
 var V70 = &Release{
 	Name: "7.0", Major: 7, Patch: 34, WireVersion: 21,
-	Collections:     collections70,
-	Reporting:       Reporting{ValidatesSettings: true},
-	MissingCommands: missingFrom70,
-	MissingOptions:  []string{"reshardCollection.forceRedistribution", "update.sort"},
-	Balancing:       bySize,
+	Collections:      collections70,
+	Reporting:        Reporting{ValidatesSettings: true},
+	MissingCommands:  missingFrom70,
+	MissingOptions:   []string{"reshardCollection.forceRedistribution", "update.sort"},
+	Balancing:        bySize,
+	DisabledCommands: []string{"bulkWrite"},
 	Administration: Administration{
 		HashedChunksPerShard:    2,
 		ContiguousInitialChunks: true,
@@ -197,6 +202,7 @@ var V70 = &Release{
 	Routing: Routing{
 		EventsHaveWallTime: true, StreamOperandCode: 6188500,
 		SingleWritesNeedKey: true, KeyChangeNeedsKey: true, ByIDStage: "IDHACK", NegativeCountCode: 51024,
+		BoundsNeedHintCode: 51173,
 	},
 }
 
@@ -236,7 +242,7 @@ var V50 = &Release{
 		KeyChangeNeedsKey: true, KeyChangeChecksFilterFirst: true, JoinsOnlyUnsharded: true,
 		MaxKeyHasNoChunk: true, ParsesUnshardedUpdates: true,
 		IgnoresEarlierMigrations: true, OmitsRetriedStatements: true,
-		ByIDStage: "IDHACK", NegativeCountCode: 51024,
+		ByIDStage: "IDHACK", NegativeCountCode: 51024, BoundsNeedHintCode: 51173,
 	},
 }
 
@@ -262,6 +268,9 @@ func (r *Release) String() string { return fmt.Sprintf("%d.0.%d", r.Major, r.Pat
 
 // CheckCommand refuses a command that the release does not have.
 func (r *Release) CheckCommand(name string) error {
+	if slices.Contains(r.DisabledCommands, name) {
+		return mongoerr.New(mongoerr.CommandNotSupported, "MongoDB %s has no %s", r.Name, name)
+	}
 	if slices.Contains(r.MissingCommands, name) {
 		return mongoerr.New(mongoerr.CommandNotFound, "MongoDB %s has no %s", r.Name, name)
 	}

@@ -25,6 +25,8 @@ type Query struct {
 	Rest      *pipeline.Pipeline
 	CountOnly bool
 	Runtime   pipeline.Runtime
+	// ShowOrphans also reads the documents that the shard does not own.
+	ShowOrphans bool
 	// IsFind is set for the find command, which has a quicker plan for a look-up by _id.
 	IsFind bool
 }
@@ -188,7 +190,8 @@ func (cur *Cursor) nextMatch() (bson.Raw, error) {
 func (cur *Cursor) scanBatch() (err error) {
 	c := cur.collection
 	// The filter is needed only once the shard holds something that it did not own when the cursor was opened.
-	if cur.scan.Owns == nil && cur.table != nil && (c.mayHoldOrphans() || c.generation != cur.generation) {
+	hides := cur.table != nil && !cur.query.ShowOrphans
+	if hides && cur.scan.Owns == nil && (c.mayHoldOrphans() || c.generation != cur.generation) {
 		cur.scan.Owns = c.ownership(cur.table, cur.keyChanges)
 	}
 	cur.next = 0

@@ -18,8 +18,8 @@ const (
 // between confines a hinted plan to a find's min and max, which are whole keys of the index in its own order.
 // The filter then narrows nothing, and is only checked against each document.
 func (p *plan) between(q *Query) (err error) {
-	if q.Hint.Type == 0 || p.index == nil {
-		return mongoerr.New(codeNoPlan, "min and max need a hint that names their index")
+	if p.index == nil {
+		return mongoerr.New(codeNoPlan, "min and max need an index, so they cannot follow the natural order")
 	}
 	p.to = aboveAll
 	if q.Min != nil {
