@@ -213,7 +213,9 @@ func (cur *Cursor) batch(n int) (Batch, error) {
 		return cur.streamBatch(n)
 	}
 	docs, err := cur.read(batchLimit{n, rawbson.MaxSize})
-	detach(docs)
+	if !cur.call.LendDocuments {
+		detach(docs)
+	}
 	return Batch{Docs: docs, Last: cur.closed, Partial: cur.partial}, err
 }
 

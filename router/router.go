@@ -123,6 +123,8 @@ type CallOptions struct {
 	ShowOrphans bool
 	// BypassValidation writes documents that the collection's validator would refuse.
 	BypassValidation bool
+	// LendDocuments spares a cursor's batches their copy. The caller must not change their bytes.
+	LendDocuments bool
 	// Application and Comment are passed on in each [Operation].
 	Application, Comment string
 

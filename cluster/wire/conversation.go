@@ -45,7 +45,8 @@ func (s *Server) converse(conn io.ReadWriteCloser, client *command.Connection) e
 		if client.Dropped {
 			break
 		}
-		if _, err := conn.Write(m.frame(reply)); err != nil {
+		framed := m.frame(reply)
+		if _, err := framed.WriteTo(conn); err != nil {
 			return err
 		}
 		if watching {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"net"
 	"slices"
 	"strings"
 
@@ -173,20 +174,25 @@ func (m *message) parseQuery(data []byte) error {
 	return nil
 }
 
-// frame wraps a reply as the answer to m.
-func (m *message) frame(reply rawbson.Object) []byte {
-	const framing = 64
-	out, opcode := make([]byte, 0, len(reply)+framing), wiremessage.OpMsg
+// frame wraps a reply as the answer to m. A large reply stays a piece of its own, and is not copied.
+func (m *message) frame(reply rawbson.Object) net.Buffers {
+	const framing, longestCopied = 64, 16 << 10
+	opcode := wiremessage.OpMsg
 	if m.Legacy {
 		opcode = wiremessage.OpReply
 	}
-	start, out := wiremessage.AppendHeaderStart(out, m.id, m.id, opcode)
+	start, head := wiremessage.AppendHeaderStart(make([]byte, 0, framing), m.id, m.id, opcode)
 	if m.Legacy {
-		out = wiremessage.AppendReplyCursorID(wiremessage.AppendReplyFlags(out, 0), 0)
-		out = wiremessage.AppendReplyNumberReturned(wiremessage.AppendReplyStartingFrom(out, 0), 1)
+		head = wiremessage.AppendReplyCursorID(wiremessage.AppendReplyFlags(head, 0), 0)
+		head = wiremessage.AppendReplyNumberReturned(wiremessage.AppendReplyStartingFrom(head, 0), 1)
 	} else {
-		out = wiremessage.AppendMsgSectionType(wiremessage.AppendMsgFlags(out, 0), wiremessage.SingleDocument)
+		head = wiremessage.AppendMsgSectionType(wiremessage.AppendMsgFlags(head, 0), wiremessage.SingleDocument)
 	}
-	out = bsoncore.BuildDocument(out, reply)
-	return bsoncore.UpdateLength(out, start, int32(len(out)))
+	end := []byte{0}
+	head = bsoncore.AppendInt32(head, int32(len(reply)+bsoncore.EmptyDocumentLength))
+	head = bsoncore.UpdateLength(head, start, int32(len(head)+len(reply)+len(end)))
+	if len(reply) <= longestCopied {
+		return net.Buffers{slices.Concat(head, reply, end)}
+	}
+	return net.Buffers{head, reply, end}
 }

@@ -83,7 +83,7 @@ type object = rawbson.Object
 // Run answers a message. Whatever happens, there is a reply. A long command ends when the context does.
 func (s *Service) Run(ctx context.Context, connection *Connection, m *Message) (reply rawbson.Object) {
 	r := &request{Service: s, Reader: fields.Reader{Doc: m.Body, Sequences: m.Sequences}, connection: connection}
-	r.call = router.CallOptions{Context: ctx, Application: connection.application}
+	r.call = router.CallOptions{Context: ctx, Application: connection.application, LendDocuments: true}
 	defer func() {
 		if cause := recover(); cause != nil {
 			reply = refusal(mongoerr.New(mongoerr.InternalError, "%s met a fault in Shardarium; please report it: %v", r.Owner, cause))

@@ -36,7 +36,7 @@ func (r *request) cursorOption() batching {
 }
 
 func cursorReply(id int64, ns cluster.Namespace, field string, batch router.Batch) object {
-	const framing, perDocument = 128, 12
+	const framing, perDocument = 256, 12 // framing leaves room for the fields that follow the cursor
 	size := framing + len(ns)
 	for _, doc := range batch.Docs {
 		size += len(doc) + perDocument
