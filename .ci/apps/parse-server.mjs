@@ -10,7 +10,7 @@ await shard("parse._Session", { _id: "hashed" });
 const { server } = await ParseServer.startApp({
   databaseURI: uriOf("parse"), appId: "game", masterKey: "only a test", maintenanceKey: "also a test",
   host: "127.0.0.1", port: 0, serverURL: "http://127.0.0.1/parse", verifyServerUrl: false,
-  allowClientClassCreation: true, logsFolder: null, silent: true, logLevel: "error",
+  allowClientClassCreation: true, logsFolder: null, silent: true,
 });
 
 async function call(method, path, body, headers) {

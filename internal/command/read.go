@@ -4,6 +4,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/router"
 )
@@ -85,6 +86,11 @@ func aggregate(r *request) statement {
 	s := statement{Operation: router.Operation{Namespace: ns, Command: router.Aggregate}}
 	if len(stages) > 0 {
 		s.Filter, _ = rawbson.Lookup(stages[0], "$match").DocumentOK()
+		last := stages[len(stages)-1]
+		writes := !rawbson.Lookup(last, "$out").IsZero() || !rawbson.Lookup(last, "$merge").IsZero()
+		if writes && r.readConcern.linearizable {
+			r.Failf(mongoerr.InvalidOptions, "$out and $merge cannot have the read concern linearizable")
+		}
 	}
 	s.run = func() (object, error) {
 		if docs, isLocal, err := r.aggregateLocally(ns, stages); err != nil {

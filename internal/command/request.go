@@ -83,7 +83,7 @@ func (r *request) readGenericFields() {
 		mode, _ := rawbson.Lookup(preference, "mode").StringValueOK()
 		r.call.ReadPreference = router.ReadPreference(mode)
 	}
-	r.Within("writeConcern", r.Document("writeConcern"), r.concern.read)
+	r.Within("writeConcern", r.Document("writeConcern"), r.readWriteConcern)
 	r.Within("readConcern", r.Document("readConcern"), r.readReadConcern)
 }
 

@@ -123,6 +123,12 @@ func TestBulkWriteInGo(t *testing.T) {
 	r.finds("[{_id: 1}]", "t", `{find: "log"}`)
 }
 
+func TestAPipelineThatWritesCannotBeLinearizable(t *testing.T) {
+	r := newRig(t)
+	r.refused("t", `{aggregate: "c", pipeline: [{$out: "d"}], cursor: {}, readConcern: {level: "linearizable"}}`, 72)
+	r.shows("0", "t", `{count: "d"}`, "n")
+}
+
 func TestTheCursorTimeoutCanBeSet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)

@@ -56,8 +56,8 @@ func (r *request) readTransaction() {
 // A readConcern says which version of the data a command reads. No member lags, so the
 // levels local, majority and linearizable see the same, and every cluster time has been reached.
 type readConcern struct {
-	snapshot bool
-	at       bson.Timestamp
+	snapshot, linearizable bool
+	at                     bson.Timestamp
 }
 
 func (r *request) readReadConcern(f *fields.Reader) {
@@ -66,6 +66,7 @@ func (r *request) readReadConcern(f *fields.Reader) {
 	level := f.Text("level")
 	f.Ignore("provenance")
 	r.readConcern.snapshot = level == "snapshot"
+	r.readConcern.linearizable = level == "linearizable"
 	r.call.ShowOrphans = level == "available"
 	r.readConcern.at.T, r.readConcern.at.I, _ = at.TimestampOK()
 	t := r.transaction

@@ -22,7 +22,8 @@ type writeConcern struct {
 // A replica set has at most so many members, voting or not.
 const maxAcknowledgers = 50
 
-func (c *writeConcern) read(f *fields.Reader) {
+func (r *request) readWriteConcern(f *fields.Reader) {
+	c := &r.concern
 	f.Ignore("j", "fsync", "wtimeout", "provenance")
 	w, given := f.Take("w")
 	switch {
@@ -37,7 +38,7 @@ func (c *writeConcern) read(f *fields.Reader) {
 	case w.Type == bson.TypeEmbeddedDocument:
 		f.Refuse("w with tags")
 	default:
-		f.Failf(mongoerr.FailedToParse, "w is a number or the name of a mode, not %s", w.Type)
+		f.Failf(r.release.ConcernTypeCode, "w is a number or the name of a mode, not %s", w.Type)
 	}
 }
 

@@ -127,6 +127,8 @@ type Routing struct {
 	NegativeCountCode mongoerr.Code
 	// BoundsNeedHintCode refuses a find's min or max without a hint.
 	BoundsNeedHintCode mongoerr.Code
+	// ConcernTypeCode refuses a write concern whose w has the wrong type.
+	ConcernTypeCode mongoerr.Code
 }
 
 // Reporting is how the config database and the replies of administrative commands differ.
@@ -176,6 +178,7 @@ var V80 = &Release{
 		SimplifiesFilters: true, OutCreatesDatabase: true,
 		EventsHaveWallTime: true, LogsSetAdditions: true, StreamOperandCode: 6188500,
 		ByIDStage: "EXPRESS_IXSCAN", NegativeCountCode: mongoerr.BadValue, BoundsNeedHintCode: 291,
+		ConcernTypeCode: mongoerr.FailedToParse,
 	},
 }
 
@@ -202,7 +205,7 @@ var V70 = &Release{
 	Routing: Routing{
 		EventsHaveWallTime: true, StreamOperandCode: 6188500,
 		SingleWritesNeedKey: true, KeyChangeNeedsKey: true, ByIDStage: "IDHACK", NegativeCountCode: 51024,
-		BoundsNeedHintCode: 51173,
+		BoundsNeedHintCode: 51173, ConcernTypeCode: mongoerr.FailedToParse,
 	},
 }
 
@@ -243,6 +246,7 @@ var V50 = &Release{
 		MaxKeyHasNoChunk: true, ParsesUnshardedUpdates: true,
 		IgnoresEarlierMigrations: true, OmitsRetriedStatements: true,
 		ByIDStage: "IDHACK", NegativeCountCode: 51024, BoundsNeedHintCode: 51173,
+		ConcernTypeCode: mongoerr.TypeMismatch,
 	},
 }
 

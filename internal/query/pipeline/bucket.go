@@ -80,6 +80,10 @@ func (c compiler) bucketKey(groupBy, boundariesSpec, defaultSpec bson.RawValue) 
 			return nil, mongoerr.New(40199, "the default of $bucket must lie outside its boundaries")
 		}
 	}
+	codeNoBucket := c.byEngine(40066, 7158303)
+	if c.env.Version == 7 { // its newer engine cannot choose a bucket
+		codeNoBucket = 40066
+	}
 	input, err := c.expression(groupBy)
 	return func(doc bson.Raw) (bson.RawValue, error) {
 		v, err := input(doc)
@@ -87,8 +91,7 @@ func (c compiler) bucketKey(groupBy, boundariesSpec, defaultSpec bson.RawValue) 
 			return bucket, err
 		}
 		if value.IsMissing(defaultSpec) {
-			return value.Missing, mongoerr.New(c.byEngine(40066, 7158303),
-				"%s is in no bucket; give $bucket a default", describe(v))
+			return value.Missing, mongoerr.New(codeNoBucket, "%s is in no bucket; give $bucket a default", describe(v))
 		}
 		return fallback, nil
 	}, err
