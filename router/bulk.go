@@ -23,7 +23,7 @@ func (r *Router) BulkWrite(call CallOptions, writes []NamespaceWrite, o BulkOpti
 	}
 	for _, w := range writes {
 		if w.Namespace.Collection() == "" {
-			return nil, mongoerr.New(mongoerr.InvalidNamespace, "%q is not of the form database.collection", string(w.Namespace))
+			return nil, mongoerr.New(mongoerr.InvalidNamespace, "%q names no collection", w.Namespace)
 		}
 	}
 	return runInTurn(len(writes), o, func(i int) (*Collection, Write) {
@@ -54,7 +54,7 @@ func runInTurn(n int, o BulkOptions, statement func(i int) (*Collection, Write))
 // insertStatement runs a Write that inserts.
 func (c *Collection) insertStatement(w Write, o writeOptions) (WriteResult, error) {
 	if w.Update != nil || w.Delete || w.Filter != nil || o.dryRun {
-		return WriteResult{}, malformed("a write that inserts takes no filter, update or delete, and cannot be explained")
+		return WriteResult{}, malformed("an insert takes no filter, update or delete, and cannot be explained")
 	}
 	at := *c
 	if c.call.Retry != nil {

@@ -119,7 +119,8 @@ func (cur *Cursor) openFind(allowPartial bool, firstBatch int) (err error) {
 		return err
 	}
 	if (cur.min != nil || cur.max != nil) && query.Hint.IsZero() {
-		return mongoerr.New(cur.router.deployment.Release.BoundsNeedHintCode, "min and max need a hint that names their index")
+		code := cur.router.deployment.Release.BoundsNeedHintCode
+		return mongoerr.New(code, "min and max need a hint that names their index")
 	}
 	query.Min = cur.min
 	query.Max = cur.max

@@ -103,10 +103,12 @@ func operationReply(index int, updates bool, result router.WriteResult, err erro
 	reply := object{}.Double("ok", 1).Count("idx", index)
 	if err != nil {
 		code, message, details := describe(err)
-		reply = append(object{}.Double("ok", 0).Count("idx", index).Count("code", int(code)).Text("errmsg", message), details...)
+		reply = object{}.Double("ok", 0).Count("idx", index).Count("code", int(code)).Text("errmsg", message)
+		reply = append(reply, details...)
 	}
 	if !result.UpsertedID.IsZero() {
-		return reply.Count("n", 1).Count("nModified", 0).Object("upserted", object{}.Value("_id", result.UpsertedID)).Raw()
+		upserted := object{}.Value("_id", result.UpsertedID)
+		return reply.Count("n", 1).Count("nModified", 0).Object("upserted", upserted).Raw()
 	}
 	reply = reply.Number("n", result.Inserted+result.Matched+result.Deleted)
 	if updates {

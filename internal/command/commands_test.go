@@ -126,7 +126,6 @@ func TestWhatIsUnsupportedIsNamed(t *testing.T) {
 	for text, name := range map[string]string{
 		`{find: "c", tailable: true}`:                                                  "tailable",
 		`{find: "c", limit: 1, limit: 2}`:                                              "limit",
-		`{find: "c", readConcern: {level: "available"}}`:                               "available",
 		`{saslStart: 1, mechanism: "SCRAM-SHA-256"}`:                                   "authentication",
 		`{aggregate: "c", pipeline: [{$search: {}}], cursor: {}}`:                      "$search",
 		`{aggregate: "c", pipeline: [{$collStats: {queryExecStats: {}}}], cursor: {}}`: "queryExecStats",

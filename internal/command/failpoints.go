@@ -106,7 +106,7 @@ func (f *fault) readForWrite(data *fields.Reader) {
 }
 
 func (f *fault) err(point string) error {
-	err := &mongoerr.Error{Code: f.code, Message: "the command was failed by the fail point " + point, Details: f.details}
+	err := &mongoerr.Error{Code: f.code, Message: "failed by the fail point " + point, Details: f.details}
 	if f.labels != nil {
 		return mongoerr.WithLabels(err, f.labels...)
 	}

@@ -102,7 +102,8 @@ var localStages = map[string]func(*request, *fields.Reader) []bson.Raw{
 		if r.database != "admin" {
 			f.Failf(mongoerr.InvalidNamespace, "run $currentOp on the admin database")
 		}
-		f.Ignore("allUsers", "idleConnections", "idleSessions", "idleCursors", "truncateOps", "backtrace", "targetAllNodes")
+		f.Ignore("allUsers", "idleConnections", "idleSessions", "idleCursors")
+		f.Ignore("truncateOps", "backtrace", "targetAllNodes")
 		return r.operations(f.Flag("localOps"))
 	},
 	"$listLocalSessions": func(r *request, f *fields.Reader) []bson.Raw {

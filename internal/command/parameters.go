@@ -77,8 +77,8 @@ func getParameter(r *request) action {
 		switch {
 		case !all && !r.Has(p.name):
 		case detailed:
-			details := p.appendTo(nil, "value").Flag("settableAtRuntime", p.setting != nil).Flag("settableAtStartup", false)
-			reply = reply.Object(p.name, details)
+			details := p.appendTo(nil, "value").Flag("settableAtRuntime", p.setting != nil)
+			reply = reply.Object(p.name, details.Flag("settableAtStartup", false))
 		default:
 			reply = p.appendTo(reply, p.name)
 		}

@@ -46,7 +46,7 @@ func (r *request) readAPIVersion() {
 		r.Failf(codeVersionRequired, "the parameter requireApiVersion is set, so %s needs apiVersion", r.Owner)
 	case strict && commands[r.name] != nil:
 		if what := r.unstablePart(); what != "" {
-			r.Failf(mongoerr.APIStrictError, "%s is not in version 1 of the API, and the client has set apiStrict", what)
+			r.Failf(mongoerr.APIStrictError, "%s is not in version 1 of the API, and apiStrict is set", what)
 		}
 	}
 }
