@@ -24,7 +24,7 @@ const sample = await compass.sample(ns, { size: 20, query: { total: { $lt: 100 }
 assert.equal(sample.length, 20);
 assert(sample.every((order) => order.total < 100));
 
-assert.equal((await compass.find(ns, { customer: 7 })).length, 6);
+assert.equal((await compass.find(ns, { customer: { $in: range(40) } })).length, 240); // uses the index on every shard
 const indexes = await compass.indexes(ns);
 assert.deepEqual(indexes.map((index) => index.name).sort(), ["_id_", "customer_hashed"]);
 assert(indexes.find((index) => index.name === "customer_hashed").usageCount > 0);
