@@ -14,6 +14,8 @@ function eventually(what, holds) {
 
 same(db.version(), "8.0.23");
 same(db.hello().msg, "isdbgrid");
+same(db.serverStatus().process, "mongos");
+assert(db.currentOp().inprog.length > 0);
 same(convertShardKeyToHashed("ORD").toString(), "8768582868778837340");
 
 sh.stopBalancer();
@@ -62,7 +64,7 @@ eventually("the orphans are deleted", () => flights.estimatedDocumentCount() ===
 const totals = flights.getShardDistribution().value.Totals;
 same([totals.docs, totals.chunks, totals["Shard shard1"][1]], [2000, 2, "50 % docs in cluster"]);
 same(flights.stats().sharded, true);
-same(demo.stats().collections, 1);
+same(demo.stats().collections, 2); // mongos adds up the shards' counts
 
 const analysis = flights.analyzeShardKey({ origin: 1 }, { keyCharacteristics: true, readWriteDistribution: false });
 same(Number(analysis.keyCharacteristics.numDistinctValues), 4);
