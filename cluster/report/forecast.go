@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -26,14 +25,23 @@ func WriteForecast(w io.Writer, f *snapshot.Forecast) error {
 	}
 	headline, rest := firstSentence(f.Conclusion)
 	r := &page.Report{
-		Subject: "A plan for your cluster", Headline: scene.Brief(headline, 300),
-		Setting:  sentences([]string{"The change, on MongoDB " + f.Release + ": " + strings.Join(f.Changes, "; "), rest}),
-		Findings: append(explain(f.Obstacles, scene.Bad), courseOf(f)), Assumptions: sentences(f.Assumptions),
-		Tiles: costTiles(f),
+		Subject: "A plan for your cluster of MongoDB " + f.Release, Headline: scene.Brief(headline, 300),
+		Setting:  sentences(append(slices.Clone(f.Changes), rest)),
+		Findings: explain(f.Obstacles, scene.Bad), Assumptions: sentences(f.Assumptions), Tiles: costTiles(f),
+	}
+	moves := f.After.Migrations > 0 || f.After.MovedBytes > 0
+	switch {
+	case moves:
+		r.Findings = append(r.Findings, courseOf(f))
+	case len(r.Findings) == 0:
+		r.Findings = []page.Finding{{
+			What: "No data will move.", Do: "`shardarium inspect` says why the balancer rests.",
+			Why: "The change gives the balancer nothing that it is both due and free to move.",
+		}}
 	}
 	r.Tone = r.Findings[0].Tone
-	if len(f.Timeline) > 1 {
-		r.Sections = append(r.Sections, page.Section{Title: "How it goes", Charts: []page.Chart{timelineChart(f)}})
+	if moves && len(f.Timeline) > 1 {
+		r.Sections = append(r.Sections, timelineSection(f))
 	}
 	r.Sections = append(r.Sections, forecastShards(f))
 	return page.Write(w, r)
@@ -43,12 +51,6 @@ func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Se
 
 // courseOf says which shard gives most and which takes most, and where room is needed on the way.
 func courseOf(f *snapshot.Forecast) page.Finding {
-	if f.After.Migrations == 0 && f.After.MovedBytes == 0 {
-		return page.Finding{
-			What: "No data will move.", Do: "`shardarium inspect` says why the balancer rests.",
-			Why: "The change gives the balancer nothing that it is both due and free to move.",
-		}
-	}
 	byGain := func(a, b snapshot.ShardForecast) int { return cmp.Compare(a.After-a.Before, b.After-b.Before) }
 	donor, recipient := slices.MinFunc(f.Shards, byGain), slices.MaxFunc(f.Shards, byGain)
 	fullest := slices.MaxFunc(f.Shards, func(a, b snapshot.ShardForecast) int { return cmp.Compare(a.Peak, b.Peak) })
@@ -96,18 +98,28 @@ func costTiles(f *snapshot.Forecast) []page.Tile {
 	}
 }
 
+func timelineSection(f *snapshot.Forecast) page.Section {
+	s := page.Section{
+		Title: "Data stored on each shard",
+		Lead:  "A donor keeps its copy of what it gave away for a while, so it shrinks later than the recipient grows.",
+	}
+	span := f.Timeline[len(f.Timeline)-1].Seconds
+	if f.After.Seconds > 0 && span > 2*f.After.Seconds { // the moves would be lost in the wait that follows
+		s.Charts = append(s.Charts, timelineChart(f, "While it moves", f.After.Seconds))
+	}
+	s.Charts = append(s.Charts, timelineChart(f, "Until the donors' copies are gone", span))
+	return s
+}
+
 // timelineChart reads the timeline at equal times, so that a wait looks as long as it is.
-func timelineChart(f *snapshot.Forecast) page.Chart {
+func timelineChart(f *snapshot.Forecast, title string, span float64) page.Chart {
 	const steps = 120
 	var names []cluster.ShardID
 	for _, s := range f.Shards {
 		names = append(names, s.Name)
 	}
-	c := page.Chart{
-		Title: "Data stored on each shard", Unit: page.Bytes, Lanes: scene.Lanes(names),
-		Lead: "A donor keeps its copy of what it gave away for a while, so it shrinks later than the recipient grows.",
-	}
-	moments, span := f.Timeline, f.Timeline[len(f.Timeline)-1].Seconds
+	c := page.Chart{Title: title, Unit: page.Bytes, Lanes: scene.Lanes(names)}
+	moments := f.Timeline
 	for step := range steps + 1 {
 		at := span * (float64(step) / steps)
 		for step > 0 && len(moments) > 1 && moments[1].Seconds <= at {

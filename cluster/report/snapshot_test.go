@@ -57,3 +57,22 @@ func TestInspectionPagePointsAtTheJumboChunk(t *testing.T) {
 	}
 	assert.Contains(t, flagged, frame.Causes[0])
 }
+
+func TestForecastPageRunsFromBeforeToAfter(t *testing.T) {
+	f, err := readCluster(t, "8.0-add-two", true).Plan(t.Context(), snapshot.Change{AddShards: 2})
+	require.NoError(t, err)
+	_, r := pageOf(t, report.WriteForecast, f)
+	assert.Equal(t, scene.Good, r.Tone)
+	charts := r.Sections[0].Charts
+	whole := charts[len(charts)-1].Values
+	for i, s := range f.Shards {
+		assert.EqualValues(t, s.Before, whole[0][i])
+		assert.EqualValues(t, s.After, whole[len(whole)-1][i])
+	}
+
+	f, err = readCluster(t, "8.0-jumbo-drain", true).Plan(t.Context(), snapshot.Change{})
+	require.NoError(t, err)
+	_, r = pageOf(t, report.WriteForecast, f)
+	assert.Equal(t, scene.Bad, r.Tone)
+	assert.Contains(t, r.Findings[0].What, "Jumbo")
+}

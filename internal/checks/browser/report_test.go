@@ -3,6 +3,7 @@ package browser
 import (
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"testing"
 
@@ -14,7 +15,9 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/advisor"
+	"github.com/shardarium/shardarium/cluster/audit"
 	"github.com/shardarium/shardarium/cluster/report"
+	"github.com/shardarium/shardarium/cluster/snapshot"
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -207,6 +210,37 @@ func TestUsersTextStaysText(t *testing.T) {
 			b := open(t, save(t, html))
 			assert.Contains(t, b.text(".finding"), markup)
 			assert.NotContains(t, b.text("body"), "\u202e")
+			assert.Zero(t, b.count("img"))
+			b.requireFitsAPhone()
+		})
+	}
+}
+
+func TestThePagesOfARealClusterAndOfAnAudit(t *testing.T) {
+	const folder = "../../../cluster/snapshot/testdata/clusters/8.0-jumbo-drain/"
+	s, err := snapshot.ReadFile(t.Context(), folder+"config.archive.gz")
+	require.NoError(t, err)
+	unsized := s.Inspect()
+	sizes, err := os.Open(folder + "distribution.json")
+	require.NoError(t, err)
+	defer sizes.Close()
+	require.NoError(t, s.ReadSizes(t.Context(), sizes))
+	forecast, err := s.Plan(t.Context(), snapshot.Change{AddShards: 1})
+	require.NoError(t, err)
+	audited := &audit.Report{
+		Operations: audit.Operations{Total: 1, ScatterGather: 1},
+		Findings:   []audit.Finding{{Severity: audit.Slower, Shape: markup, Problem: markup, Cure: markup}},
+		Shapes:     []audit.Shape{{Shape: markup, Route: audit.ScatterGather}},
+	}
+	for name, c := range map[string]struct{ html, where, want string }{
+		"inspect":       {pageOf(t, report.WriteInspection, s.Inspect()), ".cause", "Jumbo chunks cannot move"},
+		"without sizes": {pageOf(t, report.WriteInspection, unsized), ".gauges", "1 chunk"},
+		"plan":          {pageOf(t, report.WriteForecast, forecast), ".chart", "shard3"},
+		"audit":         {pageOf(t, report.WriteAudit, audited), "tbody", markup},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := open(t, save(t, c.html))
+			assert.Contains(t, b.text(c.where), c.want)
 			assert.Zero(t, b.count("img"))
 			b.requireFitsAPhone()
 		})

@@ -67,7 +67,11 @@ export function section(data) {
   const body = [
     data.lead && h("p.lead", prose(data.lead)),
     data.film && film(data.film),
-    data.charts?.map((each) => chart(each)),
+    data.charts &&
+      h(
+        ".charts",
+        data.charts.map((each) => chart(each)),
+      ),
     data.table && new Table(data.title).show(data.table).element,
     data.comparison && comparison(data.comparison),
     data.sentences &&
