@@ -55,6 +55,8 @@ func (q *request) checkIsolation() error {
 		return notInTransaction("the database " + q.op.Namespace.Database())
 	case q.writes && q.op.Command == Aggregate:
 		return notInTransaction("a pipeline that ends in $merge or $out")
+	case q.writes && q.collectionOptions().Cap.IsSet():
+		return notInTransaction("a capped collection for a write")
 	case q.need != replicaset.Primary:
 		return mongoerr.New(mongoerr.InvalidOptions, "a transaction reads from primaries, not by %s", q.call.ReadPreference)
 	}
@@ -123,13 +125,13 @@ func (q *request) failAll(err error) error {
 func (q *request) connectAsOf(snapshot *shard.Snapshot, create bool, choose func() error) error {
 	t, ns := q.transaction(), q.op.Namespace
 	if create {
-		if err := q.router.deployment.CreateIn(t, ns); err != nil {
+		if err := q.router.deployment.CreateIn(t, ns, plainCollection); err != nil {
 			return err
 		}
 	}
 	if t != nil && t.Created(ns) != nil {
-		q.startRoute(configserver.Placement{Home: t.Created(ns).Shard()})
-		q.conns = append(q.conns, shardConn{part: t.Created(ns)})
+		q.startRoute(configserver.Placement{Home: t.Created(ns).Part.Shard()})
+		q.conns = append(q.conns, shardConn{part: t.Created(ns).Part})
 		return choose()
 	}
 	placement, hasMoved := snapshot.Placement(ns)

@@ -15,6 +15,9 @@ var plainCollection definition.Options
 
 // collectionOptions returns those of the operation's collection. They must not be changed.
 func (q *request) collectionOptions() *definition.Options {
+	if t := q.transaction(); t != nil && t.Created(q.op.Namespace) != nil {
+		return &t.Created(q.op.Namespace).Options
+	}
 	if col := q.router.deployment.Config.Collection(q.op.Namespace); col != nil {
 		return &col.Options
 	}

@@ -20,6 +20,7 @@ func (s *State) check() {
 			s.readBack(m)
 		}
 	}
+	s.checkBank()
 	for _, check := range s.userChecks {
 		s.asUser(func() { check(s.t) })
 	}

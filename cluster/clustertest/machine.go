@@ -16,7 +16,7 @@ import (
 // A Machine is a property: whatever is done to a cluster, it answers as one unsharded server would.
 // The zero value is ready: rapid.Check(t, clustertest.Machine{}.Run).
 //
-// The machine reads and writes two collections of its own, in the database "machine". It splits,
+// The machine reads and writes three collections of its own, in the database "machine". It splits,
 // moves and zones every sharded collection, yours included.
 type Machine struct {
 	// Topology draws the cluster. The default is [Topologies].
@@ -35,16 +35,19 @@ type Actions uint
 
 // The kinds of action.
 const (
-	Reads      Actions = 1 << iota // finds, counts, distinct and aggregation, through several routers
-	Writes                         // inserts, updates, upserts, deletes, batches and changes of key
-	Chunks                         // splits, merges, and migrations whole or phase by phase
-	Zoning                         // zone ranges, and shards joining and leaving zones
-	Membership                     // adding and draining shards, and movePrimary
-	Schema                         // indexes, refining, resharding, dropping and sharding
-	Time                           // Advance, Settle and the balancer's switches
-	Outages                        // members stopping and starting, at once or later
-	Forks                          // a fork that lives on beside the cluster
+	Reads        Actions = 1 << iota // finds, counts, distinct and aggregation, through several routers
+	Writes                           // inserts, updates, upserts, deletes, batches and changes of key
+	Chunks                           // splits, merges, and migrations whole or phase by phase
+	Zoning                           // zone ranges, and shards joining and leaving zones
+	Membership                       // adding and draining shards, and movePrimary
+	Schema                           // indexes, refining, resharding, dropping and sharding
+	Time                             // Advance, Settle and the balancer's switches
+	Outages                          // members stopping and starting, at once or later
+	Forks                            // a fork that lives on beside the cluster
+	Transactions                     // transfers between accounts, with their commits stepped and struck, and retried deposits; they are Writes too
 )
+
+const banking = Transactions | Writes
 
 type action struct {
 	kind Actions
@@ -65,6 +68,9 @@ func builtIn() []action {
 		{Schema, (*State).createIndex}, {Schema, (*State).dropIndex}, {Schema, (*State).refine}, {Schema, (*State).changeKey},
 		{Schema, (*State).drop}, {Forks, (*State).fork}, {Outages, (*State).fault}, {Chunks, (*State).clearJumbo},
 		{Reads, (*State).replay},
+		{banking, (*State).startTransfer}, {banking, (*State).commitTransfer}, {banking, (*State).continueTransfer},
+		{banking, (*State).makeDeposit}, {banking | Outages, (*State).strikeCommit}, {banking | Reads, (*State).replayBank},
+		{banking, (*State).transferAround}, {banking | Chunks, (*State).moveUnderTransfer},
 		{Outages, (*State).readThroughElection}, {Reads, (*State).openCursor}, {Reads, (*State).readCursor}, {Reads, (*State).readCursor},
 	}
 }
@@ -82,6 +88,7 @@ type State struct {
 	view      view
 	migration *cluster.Migration // the latest that was started by hand
 	cursor    *openCursor        // the one that is open, if any
+	bank      *bank              // nil until a transaction needs it
 	branch    *State             // the fork, if there is one
 
 	history *history

@@ -59,7 +59,8 @@ func TestTheMachineReachesEveryCorner(t *testing.T) {
 	})
 	for _, sign := range []string{
 		"on the fork: ", "router 3: ", ".allowPartialResults()", ".hint(", ".bulkWrite(", "moveRange(", `past "committing"`,
-		"from the cursor", "stop the primary of", "replay the change stream",
+		"from the cursor", "stop the primary of", "replay the change stream", "change stream of machine.accounts",
+		"is open", "is preparing", "is deciding", "is committing", "code 112", "code 272", "code 24", "code 50", "code 251",
 		"code 133", "code 11000", "code 61", "code 54", "code 117", "code 153", "code 96", "code 31025",
 		"split: it has grown", "split: a zone begins", "merged: asked for", "merged: neighbours", "flagged jumbo",
 		"committed: the donor is draining", "committed: the chunk is outside its zone", "committed: the donor holds more", "migration aborted",

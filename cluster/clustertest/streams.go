@@ -29,15 +29,24 @@ func (s *State) replay(t *rapid.T) {
 		s.replicas[m.ns] = &replica{docs: map[string]bson.Raw{}}
 	}
 	r := s.replicas[m.ns]
-	s.Logf("replay the change stream of %s", m.ns)
+	if !s.catchUp(m.ns, r) {
+		return
+	}
+	// An update's description does not say in which order its new fields stand.
+	s.checkSame("replaying the change stream of "+m.ns, withSortedFields(m.docs), withSortedFields(slices.Collect(maps.Values(r.docs))))
+}
+
+// catchUp applies a collection's new events to its replica, and reports whether the log still held them.
+func (s *State) catchUp(ns string, r *replica) bool {
+	s.Logf("replay the change stream of %s", ns)
 	for ended := true; ended; {
 		o := cluster.WatchOptions{StartAfter: r.token}
 		if r.token == nil {
 			o.StartAtOperationTime = &bson.Timestamp{}
 		}
-		stream, err := s.cluster.Collection(m.ns).Watch(nil, o)
+		stream, err := s.cluster.Collection(ns).Watch(nil, o)
 		if !s.expect(err, may(historyLost, s.logHasOverflowed())) {
-			return
+			return false
 		}
 		atOnce, cancel := context.WithCancel(context.Background())
 		cancel()
@@ -50,8 +59,7 @@ func (s *State) replay(t *rapid.T) {
 		r.token = batch.ResumeToken
 		ended = batch.Last // by a drop, after which the collection may have begun again
 	}
-	// An update's description does not say in which order its new fields stand.
-	s.checkSame("replaying the change stream of "+m.ns, withSortedFields(m.docs), withSortedFields(slices.Collect(maps.Values(r.docs))))
+	return true
 }
 
 const historyLost cluster.Code = 286

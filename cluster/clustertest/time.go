@@ -47,6 +47,7 @@ func (s *State) switchBalancer(t *rapid.T) {
 // settle checks that the balancer comes to rest, and that zones then hold or it says why not.
 func (s *State) settle(*rapid.T) {
 	s.closeCursor() // or it would hold orphans back
+	s.abortOpenTransfers()
 	s.Logf("settle")
 	err := s.cluster.Settle()
 	s.follow()

@@ -5,13 +5,19 @@ import (
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/deployment"
+	"github.com/shardarium/shardarium/router"
 )
 
 func create(r *request) action {
 	ns := r.namespace()
 	wanted := definition.Read(&r.Reader, r.release)
 	return okOnly(func() error {
-		return r.deployment.Change(func() error { return r.deployment.Define(ns, wanted) })
+		return r.deployment.Change(func() error {
+			if t := r.call.Transaction; t != nil {
+				return r.deployment.DefineIn(router.StateOf(t), ns, wanted)
+			}
+			return r.deployment.Define(ns, wanted)
+		})
 	})
 }
 

@@ -186,19 +186,6 @@ func (s *Service) withClusterTime(reply object) object {
 	return reply.Object("$clusterTime", gossip).Timestamp("operationTime", now.T, now.I)
 }
 
-func (r *request) createInTransaction() action {
-	ns := r.namespace()
-	return okOnly(func() error {
-		return r.deployment.Change(func() error {
-			t := router.StateOf(r.call.Transaction)
-			if r.deployment.Config.Collection(ns) != nil || t.Created(ns) != nil {
-				return mongoerr.New(mongoerr.NamespaceExists, "%s exists", ns)
-			}
-			return r.deployment.CreateIn(t, ns)
-		})
-	})
-}
-
 // transactionStatistics is a section of serverStatus. It counts over all the cluster's routers.
 func (s *Service) transactionStatistics() object {
 	s.deployment.LockToRead()

@@ -87,7 +87,7 @@ func (d *Deployment) Modify(ns chunk.Namespace, change definition.Change) (done 
 	if err != nil {
 		return done, err
 	}
-	if err := d.OwnersWritable(col); err != nil {
+	if err := d.Exclusive(col); err != nil {
 		return done, err
 	}
 	options, err := change.OfCollection(col.Options, d.Release)

@@ -61,9 +61,9 @@ func (d *Deployment) checkRename(from, to chunk.Namespace, dropTarget bool) (*co
 	case target == nil && d.Config.Zones(to).Len() > 0:
 		return nil, mongoerr.New(codeCommandFailed, "%s has zone ranges; remove them first", to)
 	case target != nil:
-		if err := d.OwnersWritable(target); err != nil {
+		if err := d.Exclusive(target); err != nil {
 			return nil, err
 		}
 	}
-	return col, d.OwnersWritable(col)
+	return col, d.Exclusive(col)
 }

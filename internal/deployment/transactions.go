@@ -10,6 +10,7 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/migration"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/shard"
@@ -118,7 +119,7 @@ func (d *Deployment) HoldOffTransactions(ns chunk.Namespace) (release func()) {
 }
 
 // CreateIn makes a collection inside a transaction, unless it exists there or for all.
-func (d *Deployment) CreateIn(t *transaction.Transaction, ns chunk.Namespace) error {
+func (d *Deployment) CreateIn(t *transaction.Transaction, ns chunk.Namespace, options definition.Options) error {
 	if err := t.CheckOpen(); err != nil || t.Created(ns) != nil {
 		return err
 	}
@@ -126,18 +127,34 @@ func (d *Deployment) CreateIn(t *transaction.Transaction, ns chunk.Namespace) er
 	if err != nil || dr.record != nil {
 		return err
 	}
+	dr.options = options
+	dr.home.Collate(options.Collator)
 	d.Config.CreateDatabase(ns.Database(), dr.home.Shard()) // the router does so, outside the transaction
-	return t.Create(transaction.Creation{Namespace: ns, Part: dr.home, Install: func() { d.commit(ns, dr) }})
+	return t.Create(transaction.Creation{Namespace: ns, Options: options, Part: dr.home, Install: func() { d.commit(ns, dr) }})
+}
+
+// DefineIn is the create command inside a transaction, where a name that is taken is always an error.
+func (d *Deployment) DefineIn(t *transaction.Transaction, ns chunk.Namespace, wanted definition.Definition) error {
+	if wanted.View != nil || wanted.Options.Cap.IsSet() {
+		return mongoerr.New(mongoerr.OperationNotSupportedInTransaction, "a transaction cannot create a view or a capped collection")
+	}
+	if _, taken := d.Definition(ns); taken || t.Created(ns) != nil {
+		return mongoerr.New(mongoerr.NamespaceExists, "%s exists", ns)
+	}
+	return d.CreateIn(t, ns, wanted.Options)
 }
 
 // CreateIndexesIn builds indexes inside a transaction. Only a collection
 // that the transaction has made, and has not written yet, can gain one.
 func (d *Deployment) CreateIndexesIn(t *transaction.Transaction, ns chunk.Namespace, specs []store.IndexSpec) (IndexChanges, error) {
 	isNew := d.Config.Collection(ns) == nil && t.Created(ns) == nil
-	if err := d.CreateIn(t, ns); err != nil {
+	if err := d.CreateIn(t, ns, definition.Options{}); err != nil {
 		return IndexChanges{}, err
 	}
-	part := t.Created(ns)
+	var part *shard.Collection
+	if created := t.Created(ns); created != nil {
+		part = created.Part
+	}
 	if part != nil && !t.Snapshot().HasWritten(part) {
 		t.Snapshot().Forget(part)
 		change := changeIndexesOn(part, func(part *shard.Collection) error { return part.CreateIndexes(specs, shardkey.Pattern{}) })

@@ -26,7 +26,7 @@ func (c *Collection) Trim(limit definition.Cap) {
 		if held.Bytes <= limit.Bytes && (limit.Documents == 0 || held.Documents <= limit.Documents) {
 			return
 		}
-		c.delete(c.Store().Oldest())
+		_ = c.delete(c.Store().Oldest()) // no transaction writes to a capped collection, so none is in the way
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/shard"
 )
@@ -72,6 +73,7 @@ type Transaction struct {
 // A Creation is a collection that exists only inside the transaction until that commits.
 type Creation struct {
 	Namespace chunk.Namespace
+	Options   definition.Options
 	Part      *shard.Collection
 	Install   func()
 }
@@ -116,11 +118,11 @@ func (t *Transaction) Create(c Creation) error {
 	return err
 }
 
-// Created returns the part of a collection that the transaction makes, or nil.
-func (t *Transaction) Created(ns chunk.Namespace) *shard.Collection {
-	for _, c := range t.creations {
+// Created returns a collection that the transaction makes, or nil.
+func (t *Transaction) Created(ns chunk.Namespace) *Creation {
+	for i, c := range t.creations {
 		if c.Namespace == ns {
-			return c.Part
+			return &t.creations[i]
 		}
 	}
 	return nil

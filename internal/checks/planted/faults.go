@@ -9,7 +9,7 @@ type fault struct {
 
 var faults = []fault{
 	{"skip the orphan filter", "internal/shard/cursor.go",
-		"(c.unowned.Documents > 0 || c.generation != cur.generation)", "false"},
+		"(c.mayHoldOrphans() || c.generation != cur.generation)", "false"},
 	{"drop a write during catch-up", "internal/shard/data.go",
 		"if !found {\n\t\t\tcontinue", "if !found || len(changed) > 1 {\n\t\t\tcontinue"},
 	{"forget a delete during the clone", "internal/shard/write.go",
@@ -33,7 +33,7 @@ var faults = []fault{
 	{"ask each shard for the limit without the skip", "router/find.go",
 		"return int(skip + limit), nil", "return int(limit), nil"},
 	{"leave the old copy when a key changes", "router/statement.go",
-		"s.conns[from].part.Delete(old)", "_ = old"},
+		"s.conns[from].part.Delete(old)", "error(nil)"},
 	{"let the balancer ignore zones", "balancer/round.go",
 		"r.evict(m, ZoneViolation)", ""},
 	{"share documents with a fork", "internal/shard/data.go",
