@@ -67,3 +67,17 @@ func ExampleCluster_StartMoveChunk() {
 	// deleting the range: the insert goes to shard1
 	// single-shard: shard1 (collection scan, documents 4)
 }
+
+func ExampleCluster_StartTransaction() {
+	c, _ := cluster.New(cluster.Options{Shards: 2})
+	accounts, _ := c.ShardCollection("bank.accounts", shardkey.MustParse(`{name: 1}`))
+	_ = c.SplitAt("bank.accounts", bson.M{"name": "m"})
+	_ = c.MoveChunk("bank.accounts", bson.M{"name": "m"}, "shard1")
+	_, _ = accounts.InsertMany([]bson.M{{"name": "ann", "cash": 100}, {"name": "zoe", "cash": 100}})
+
+	tx := c.StartTransaction()
+	_, _ = accounts.In(tx).UpdateOne(bson.M{"name": "ann"}, bson.M{"$inc": bson.M{"cash": -30}})
+	_, _ = accounts.In(tx).UpdateOne(bson.M{"name": "zoe"}, bson.M{"$inc": bson.M{"cash": 30}})
+	fmt.Println(tx.Commit())
+	// Output: transaction 1 committed (twoPhaseCommit): reached [shard0 shard1], wrote [shard0 shard1] <nil>
+}

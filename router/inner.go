@@ -101,6 +101,8 @@ func (rt *pipelineRuntime) admit(uses []pipeline.Use) error {
 		_, hasDatabase := d.Config.Database(ns.Database())
 		isJoin := use.Stage == "$lookup" || use.Stage == "$graphLookup"
 		switch {
+		case use.Stage == "$unionWith" && rt.outer.call.Transaction != nil:
+			return notInTransaction(use.Stage)
 		case d.Config.View(ns) != nil && (use.Stage == "$out" || use.Stage == "$merge"):
 			return d.Config.RefuseView(ns)
 		case placement.Table != nil && use.Stage == "$out":

@@ -55,8 +55,6 @@ func (q *request) checkIsolation() error {
 		return notInTransaction("the database " + q.op.Namespace.Database())
 	case q.writes && q.op.Command == Aggregate:
 		return notInTransaction("a pipeline that ends in $merge or $out")
-	case q.writes && q.collectionOptions().Cap.IsSet():
-		return notInTransaction("a capped collection for a write")
 	case q.need != replicaset.Primary:
 		return mongoerr.New(mongoerr.InvalidOptions, "a transaction reads from primaries, not by %s", q.call.ReadPreference)
 	}
@@ -168,7 +166,7 @@ func (q *request) awaitTransaction(busy *shard.Busy) error {
 	}
 	d := q.router.deployment
 	err := d.AwaitTransaction(ctx, busy)
-	if err != nil && ctx.Err() != nil {
+	if err != nil && errors.Is(err, ctx.Err()) {
 		return mongoerr.Interruption(ctx.Err())
 	}
 	d.Shards.Oplog.SetWall(d.DocumentTime())

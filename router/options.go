@@ -63,6 +63,8 @@ func (q *request) admitWrite(deletes bool) (check definition.Check, err error) {
 		check = options.Validation.Check(q.env.Now)
 	}
 	switch {
+	case options.Cap.IsSet() && q.call.Transaction != nil:
+		return nil, notInTransaction("a capped collection for a write")
 	case !options.Cap.IsSet() || !d.Release.CappedIsRigid:
 		return check, nil
 	case deletes:

@@ -53,8 +53,8 @@ const (
 	CommitNoShards         = CommitKind(transaction.NoShards)         // it had no statement
 	CommitSingleShard      = CommitKind(transaction.SingleShard)      // it reached one shard
 	CommitReadOnly         = CommitKind(transaction.ReadOnly)         // it reached several, and changed none
-	CommitSingleWriteShard = CommitKind(transaction.SingleWriteShard) // it changed one of them
-	CommitTwoPhase         = CommitKind(transaction.TwoPhase)         // it changed two or more
+	CommitSingleWriteShard = CommitKind(transaction.SingleWriteShard) // it changed one of them, on MongoDB 8.0
+	CommitTwoPhase         = CommitKind(transaction.TwoPhase)         // it changed two or more or, before 8.0, any
 )
 
 // A TransactionStatus describes one transaction.

@@ -116,7 +116,11 @@ func (s *statement) checkShardChange() error {
 	case !s.isAtomic():
 		return mongoerr.New(mongoerr.IllegalOperation, "the document belongs on another shard than its filter names, which needs a retryable write")
 	case s.options.inBatch:
-		return mongoerr.New(mongoerr.InvalidOptions, "a write that moves a document to another shard must be alone in its batch")
+		err := mongoerr.New(mongoerr.InvalidOptions, "a write that moves a document to another shard must be alone in its batch")
+		if s.call.Transaction != nil {
+			return mongoerr.WithLabels(err) // there it fails the whole command
+		}
+		return err
 	}
 	return nil
 }

@@ -127,7 +127,7 @@ func refusalAt(err error, index int) error {
 
 func (s *State) noteInsert(on target, doc bson.Raw, route router.Route, err error, outage allowedError) {
 	on.unread = true
-	if on.arrayInKey(doc) {
+	if on.arrayInKey(doc) || s.release.MaxKeyHasNoChunk && on.isAtMaxKey(doc) {
 		s.expect(err, outage, shall(cluster.ErrShardKeyNotFound, true))
 		return
 	}

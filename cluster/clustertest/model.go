@@ -75,6 +75,12 @@ func (m *model) arrayInKey(doc bson.Raw) bool {
 	return slices.ContainsFunc(m.key.Fields(), func(f shardkey.Field) bool { return valueAt(doc, f.Path).Type == bson.TypeArray })
 }
 
+// isAtMaxKey reports whether a document's key lies at the open end of the last chunk.
+func (m *model) isAtMaxKey(doc bson.Raw) bool {
+	isLower := func(path string) bool { return valueAt(doc, path).Type != bson.TypeMaxKey }
+	return !m.key.IsZero() && m.key.HashedField() < 0 && !slices.ContainsFunc(pathsOf(m.key), isLower)
+}
+
 func (m *model) changesKey(old, doc bson.Raw) bool {
 	return !m.key.IsZero() && !bytes.Equal(must(m.key.KeyOf(old)).Document(), must(m.key.KeyOf(doc)).Document())
 }

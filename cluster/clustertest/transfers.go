@@ -231,7 +231,7 @@ func (s *State) expectCommit(tr *transfer, err error, least cluster.TransactionP
 	if !s.expect(err, may(cluster.ErrNoPrimary, struck), may(cluster.ErrNoSuchTransaction, struck)) {
 		return
 	}
-	if status.Phase < least || (status.Kind == router.CommitTwoPhase) != (len(status.Writers) > 1) {
+	if status.Phase < least || len(status.Writers) > 1 && status.Kind != router.CommitTwoPhase {
 		s.failf("the commit should have come as far as %q: %v", least, status)
 	}
 }

@@ -107,6 +107,8 @@ type Routing struct {
 	ParsesUnshardedUpdates bool
 	// IgnoresEarlierMigrations is set if a transaction takes no notice of a chunk that a shard received before it got there.
 	IgnoresEarlierMigrations bool
+	// PreparesOneWriter is set if a transaction that reached several shards commits in two phases even if it wrote on only one.
+	PreparesOneWriter bool
 	// OmitsRetriedStatements is set if the reply to a retry does not list the statements that were not run again.
 	OmitsRetriedStatements bool
 	// SimplifiesFilters is set if contradictions among a filter's conditions are found before it is routed.
@@ -203,7 +205,7 @@ var V70 = &Release{
 		MergeMisfitCode:         mongoerr.StaleConfig,
 	},
 	Routing: Routing{
-		EventsHaveWallTime: true, StreamOperandCode: 6188500,
+		EventsHaveWallTime: true, StreamOperandCode: 6188500, PreparesOneWriter: true,
 		SingleWritesNeedKey: true, KeyChangeNeedsKey: true, ByIDStage: "IDHACK", NegativeCountCode: 51024,
 		BoundsNeedHintCode: 51173, ConcernTypeCode: mongoerr.FailedToParse,
 	},
@@ -244,7 +246,7 @@ var V50 = &Release{
 		SingleWritesNeedKey: true, DeletesNeedWholeKey: true, BroadcastsTouchOrphans: true,
 		KeyChangeNeedsKey: true, KeyChangeChecksFilterFirst: true, JoinsOnlyUnsharded: true,
 		MaxKeyHasNoChunk: true, ParsesUnshardedUpdates: true,
-		IgnoresEarlierMigrations: true, OmitsRetriedStatements: true,
+		IgnoresEarlierMigrations: true, OmitsRetriedStatements: true, PreparesOneWriter: true,
 		ByIDStage: "IDHACK", NegativeCountCode: 51024, BoundsNeedHintCode: 51173,
 		ConcernTypeCode: mongoerr.TypeMismatch,
 	},

@@ -21,11 +21,11 @@ func (mg *Manager) StartCommit(t *Transaction) error {
 	if t.Phase != Open {
 		return nil
 	}
-	t.Kind = t.commitKind()
+	t.Kind = t.commitKind(mg.parts.Config.Release().PreparesOneWriter)
 	mg.counts.Initiated[t.Kind]++
 	if t.Kind == TwoPhase && len(t.creations) > 0 {
 		mg.Abort(t, mongoerr.New(mongoerr.OperationNotSupportedInTransaction,
-			"a transaction that writes on several shards cannot create %s; create it first", t.creations[0].Namespace))
+			"a transaction that commits in two phases cannot create %s; create it first", t.creations[0].Namespace))
 		return t.Err
 	}
 	if t.Kind == TwoPhase {

@@ -142,7 +142,7 @@ func (t *Transaction) Writers() []chunk.ShardID {
 }
 
 // commitKind picks the cheapest way that is still atomic.
-func (t *Transaction) commitKind() Kind {
+func (t *Transaction) commitKind(preparesOneWriter bool) Kind {
 	writers := len(t.Writers())
 	switch {
 	case len(t.Participants) == 0:
@@ -151,7 +151,7 @@ func (t *Transaction) commitKind() Kind {
 		return SingleShard
 	case writers == 0:
 		return ReadOnly
-	case writers == 1:
+	case writers == 1 && !preparesOneWriter:
 		return SingleWriteShard
 	}
 	return TwoPhase
