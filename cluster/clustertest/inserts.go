@@ -28,7 +28,7 @@ const (
 )
 
 var (
-	plainDocuments = Documents()
+	plainDocuments = documentsOf(values, nil)
 	tagLists       = rapid.SliceOfN(rapid.Int32Range(0, 5), 1, 2)
 	flaws          = rapid.SampledFrom([]flaw{8: repeated, 9: arrayKey, 15: flawless})
 

@@ -14,7 +14,10 @@ import (
 	"github.com/shardarium/shardarium/shardkey"
 )
 
-const tooFewKeyValues cluster.Code = 4952606
+const (
+	tooFewKeyValues   cluster.Code = 4952606
+	documentsPerChunk              = 10 // that resharding needs
+)
 
 var (
 	keyPaths  = append(slices.Clone(defaultPaths), "_id")
@@ -135,7 +138,8 @@ func (s *State) changeKey(t *rapid.T) {
 	}
 	s.Logf("sh.reshardCollection(%q, %v, {numInitialChunks: %d, zones: [], force: %t})", m.ns, key, chunks, force)
 	result, err := s.cluster.ReshardCollection(m.ns, key, cluster.ReshardOptions{InitialChunks: chunks, Zones: []cluster.ZoneRange{}, Force: force})
-	if !s.expectChange(err, s.view.shardIDs(), shall(cluster.ErrInvalidOptions, m.forbids(key)), shall(tooFewKeyValues, chunks > max(len(distinct), 1))) {
+	tooFew := chunks+chunks/3 > max(len(distinct), 1) || len(m.docs) < documentsPerChunk*(chunks-1)
+	if !s.expectChange(err, s.view.shardIDs(), shall(cluster.ErrInvalidOptions, m.forbids(key)), shall(tooFewKeyValues, tooFew)) {
 		return
 	}
 	if m.key = key; result.Rewritten.Documents != int64(len(m.docs)) {
