@@ -106,21 +106,17 @@ func (r *round) evenCounts(zones []string) {
 
 // extremes returns the largest share of a free shard, and the recipient's share.
 func (r *round) extremes(shares []share, to *member) (most, least share) {
+	if r.zones == nil {
+		fullest := r.fullest("")
+		return share{fullest, fullest.load}, share{to, to.load}
+	}
 	most, least = share{member: to}, share{member: to}
-	weigh := func(s share) {
+	for _, s := range shares {
 		if s.member == to {
 			least = s
 		}
 		if s.free && (s.chunks > most.chunks || s.chunks == most.chunks && s.lot > most.lot) {
 			most = s
-		}
-	}
-	for _, s := range shares {
-		weigh(s)
-	}
-	if r.zones == nil {
-		for _, m := range r.everyone {
-			weigh(share{m, m.load})
 		}
 	}
 	return most, least

@@ -1,6 +1,7 @@
 package balancer
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -15,6 +16,7 @@ type round struct {
 	placement chunk.Placement
 	everyone  []*member
 	zones     map[string][]*member // nil if the collection has no zones
+	rankings  map[string]*ranking
 }
 
 // A member is a shard as the round sees it.
@@ -142,8 +144,49 @@ func (r *round) membersOf(zone string) []*member {
 	return r.zones[zone]
 }
 
+// A ranking is a zone's shards from the least loaded to the most. Loads do not change within a round,
+// and a shard that is taken stays so, and so both ends only ever move inwards.
+type ranking struct {
+	looks     int
+	members   []*member // nil until it pays to sort them
+	low, high int       // no recipient lies below low, and no free shard at or above high
+}
+
+// rankingOf sorts a zone's shards once the round has scanned them about as often as that costs. It returns nil until then.
+func (r *round) rankingOf(zone string) *ranking {
+	const scansPerSort = 16
+	members := r.membersOf(zone)
+	if len(members) < 2*scansPerSort {
+		return nil
+	}
+	if r.rankings == nil {
+		r.rankings = map[string]*ranking{}
+	}
+	k := r.rankings[zone]
+	if k == nil {
+		k = &ranking{high: len(members)}
+		r.rankings[zone] = k
+	}
+	if k.looks++; k.looks < scansPerSort {
+		return nil
+	}
+	if k.members == nil {
+		k.members = slices.Clone(members)
+		slices.SortFunc(k.members, func(a, b *member) int { return cmp.Or(cmp.Compare(a.load, b.load), cmp.Compare(a.lot, b.lot)) })
+	}
+	return k
+}
+
 // fullest returns the most loaded shard of the zone that is still free, or nil.
 func (r *round) fullest(zone string) (most *member) {
+	if k := r.rankingOf(zone); k != nil {
+		for ; k.high > 0; k.high-- {
+			if m := k.members[k.high-1]; m.free {
+				return m
+			}
+		}
+		return nil
+	}
 	for _, m := range r.membersOf(zone) {
 		if m.free && (most == nil || most.lighterThan(m)) {
 			most = m
@@ -154,6 +197,14 @@ func (r *round) fullest(zone string) (most *member) {
 
 // recipient returns the least loaded shard that can take a chunk of the zone now, or nil.
 func (r *round) recipient(zone string) (least *member) {
+	if k := r.rankingOf(zone); k != nil {
+		for ; k.low < len(k.members); k.low++ {
+			if m := k.members[k.low]; m.free && !m.Draining {
+				return m
+			}
+		}
+		return nil
+	}
 	for _, m := range r.membersOf(zone) {
 		if m.free && !m.Draining && (least == nil || m.lighterThan(least)) {
 			least = m

@@ -21,6 +21,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			dump, err := filepath.Abs("../../cluster/workload/testdata/several")
 			env.Setenv("DUMP", dump)
+			env.Setenv("CLUSTERS", filepath.Join(dump, "../../../snapshot/testdata/clusters"))
 			return err
 		},
 		UpdateScripts: *update,

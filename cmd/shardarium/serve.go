@@ -17,11 +17,12 @@ type serveCommand struct {
 	Routers int    `default:"1" placeholder:"N" help:"How many routers to run, on ports that count up from --listen (default: ${default})."`
 	clusterFlags
 	pageFlags
+	servedSnapshot
 	OrphanDelay time.Duration `default:"15m" placeholder:"15m" help:"How long, in virtual time, a shard keeps what it migrated away; 0s for no delay (default: ${default})."`
 	Pace        float64       `default:"1000" placeholder:"N" help:"How many times faster than the wall clock virtual time runs; 0 stops it (default: ${default})."`
 }
 
-func (s *serveCommand) newCluster() (*cluster.Cluster, error) {
+func (s *serveCommand) newCluster(ctx context.Context, con *console) (*cluster.Cluster, error) {
 	options, err := s.options()
 	switch _, _, malformed := net.SplitHostPort(s.Listen); {
 	case err != nil:
@@ -38,12 +39,12 @@ func (s *serveCommand) newCluster() (*cluster.Cluster, error) {
 	options.OrphanDelay = cmp.Or(s.OrphanDelay, cluster.NoDelay)
 	options.Start = time.Now().UTC() // the shell compares the cluster's dates with its own clock
 	options.Clock = time.Now
-	return cluster.New(options)
+	return s.servedSnapshot.newCluster(ctx, con, options)
 }
 
 // Run serves until ctx ends, which is the usual way to stop and so no error.
 func (s *serveCommand) Run(ctx context.Context, con *console) error {
-	c, err := s.newCluster()
+	c, err := s.newCluster(ctx, con)
 	if err != nil {
 		return err
 	}
@@ -60,7 +61,7 @@ func (s *serveCommand) Run(ctx context.Context, con *console) error {
 		con.complain(warning)
 	}
 	fmt.Fprintln(con.out, uriOf(listeners))
-	fmt.Fprintf(con.err, "Serving as MongoDB %s with shards: %d. Data is kept in memory only. Ctrl-C stops.\n", s.MongoDB, s.Shards)
+	fmt.Fprintf(con.err, "Serving as MongoDB %s with shards: %d. Data is kept in memory only. Ctrl-C stops.\n", c.Options().Version, c.Options().Shards)
 	return serveRouters(ctx, c, listeners, s.Pace)
 }
 

@@ -3,9 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
+	"runtime/debug"
 	"time"
 
+	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/snapshot"
 	"github.com/shardarium/shardarium/internal/ingest/live"
 )
@@ -38,6 +41,7 @@ func (f snapshotFlags) readSnapshot(ctx context.Context, con *console, source st
 		if err != nil {
 			return nil, err
 		}
+		limitMemory(s)
 		if f.Timezone != "" {
 			_, seconds := s.Taken.In(zone).Zone()
 			s.Settings.Window.Offset = time.Duration(seconds) * time.Second
@@ -74,4 +78,40 @@ func (f snapshotFlags) readSizes(ctx context.Context, con *console, s *snapshot.
 		return fmt.Errorf("%s: %w", f.Distribution, err)
 	}
 	return nil
+}
+
+// limitMemory keeps the collector from doubling a large snapshot's heap, unless the user has set a limit.
+// The limit is soft, and grows with the chunks.
+func limitMemory(s *snapshot.Snapshot) {
+	const bytesPerChunk, least = 850, 850 << 20
+	var chunks int64
+	for _, c := range s.Collections {
+		if c.Chunks != nil {
+			chunks += int64(c.Chunks.Len())
+		}
+	}
+	if chunks*bytesPerChunk > least/4 && debug.SetMemoryLimit(-1) == math.MaxInt64 {
+		debug.SetMemoryLimit(max(chunks*bytesPerChunk, least))
+	}
+}
+
+// servedSnapshot is the part of serve that makes its cluster a copy of a real one.
+type servedSnapshot struct {
+	Snapshot     string `arg:"" optional:"" name:"dump|snapshot" help:"Serve a copy of this real cluster, with its sizes and no documents. It decides the shards, the chunk size and the version."`
+	Distribution string `placeholder:"FILE" help:"The sizes that go with a dump."`
+}
+
+// newCluster restores the snapshot, or makes an empty cluster if none is given.
+func (f servedSnapshot) newCluster(ctx context.Context, con *console, options cluster.Options) (*cluster.Cluster, error) {
+	if f.Snapshot == "" && f.Distribution != "" {
+		return nil, usagef("--distribution goes with a dump")
+	}
+	if f.Snapshot == "" {
+		return cluster.New(options)
+	}
+	s, err := snapshotFlags{Distribution: f.Distribution, MeasureRate: 1}.readSnapshot(ctx, con, f.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	return s.Restore(options)
 }

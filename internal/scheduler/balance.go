@@ -25,16 +25,18 @@ func (s *Scheduler) balance(col *configserver.Collection, state *collection) {
 		return
 	}
 	state.tieSeed = s.Random.Uint64()
+	snapshot := s.snapshot(col, state.tieSeed)
 	if !s.Migrations.Idle() {
-		wanted := s.Plan(col)
-		if len(wanted.Splits)+len(wanted.Moves) == 0 {
+		if wanted := s.ask(col, snapshot); len(wanted.Splits)+len(wanted.Moves) == 0 {
 			return
 		}
 		s.markDirty(state) // busy shards are left out of the plan, so look again
-	}
-	snapshot := s.snapshot(col, state.tieSeed)
-	for i, candidate := range snapshot.Shards {
-		snapshot.Shards[i].Busy = s.Migrations.Of(candidate.Name) != nil
+		if s.Policy != nil {
+			snapshot = s.snapshot(col, state.tieSeed) // a caller's policy may have taken others meanwhile
+		}
+		for i, candidate := range snapshot.Shards {
+			snapshot.Shards[i].Busy = s.Migrations.Of(candidate.Name) != nil
+		}
 	}
 	plan := s.ask(col, snapshot)
 	for _, key := range plan.Splits {
