@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/pprof"
 	"syscall"
+"github.com/shardarium/shardarium/cluster"
 	"testing"
 )
 
@@ -33,8 +34,7 @@ func TestZZ(t *testing.T) {
 	f, _ := os.Open(d + "/distribution.json")
 	s.ReadSizes(t.Context(), f)
 	mark(t, "sizes")
-	r := s.Inspect()
-	mark(t, "inspect")
+	p,_:=s.procedureFor(Change{AddShards:10}); c,_:=os.Create("/tmp/snap/cpu"); pprof.StartCPUProfile(c); r,_:=s.try(t.Context(),p,cluster.Options{},false); pprof.StopCPUProfile(); mark(t,"try")
 	h, _ := os.Create("/tmp/snap/heap")
 	pprof.WriteHeapProfile(h)
 	h.Close()

@@ -223,7 +223,7 @@ func (p *page) movedCollections(f *snapshot.Forecast) {
 			s.bytes, s.most = s.bytes+bytes, max(s.most, bytes)
 			s.gained += max(bytes-f.Before[namespace][shard], 0)
 		}
-		if s.gained > 0 {
+		if s.gained > 0 && namespace.Database() != "config" {
 			shifts = append(shifts, s)
 		}
 	}

@@ -68,9 +68,9 @@ func planning() {
 	check(report.Show(report.Shards(orders)))
 }
 
-// The plan had no documents, and comes within a chunk size or so of each shard. It cannot do better: MongoDB
-// chooses among equal shards at random. The *peak* counts orphans. A donor keeps what it gave away for 15 minutes,
-// so new shards free no disk at first.
+// The plan had no documents, and is right. Real documents differ in size, and MongoDB chooses among equal shards
+// at random, so a plan also gives a range. The *peak* counts orphans. A donor keeps what it gave away for
+// 15 minutes, so new shards free no disk at first.
 //
 // ## A change that never finishes
 //

@@ -27,7 +27,7 @@ func TestViews(t *testing.T) {
 	r.ok("admin", `{balancerStart: 1}`)
 	require.NoError(t, r.cluster.Stop("shard2"))
 	r.cluster.Advance(time.Hour)
-	r.shows("5", "config", `{count: "actionlog", query: {"details.errorOccurred": true}}`, "n")
+	r.shows("5", "config", `{count: "actionlog", query: {"details.errorOccurred": true}, limit: 5}`, "n") // as sh.status() asks
 }
 
 func TestWritesToSettings(t *testing.T) {
