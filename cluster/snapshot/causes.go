@@ -33,7 +33,11 @@ func (s *Snapshot) checkSwitches(all *findings, exams []*exam) {
 			Command: `db.getSiblingDB("config").settings.updateOne({_id: "balancer"}, {$unset: {activeWindow: true}})`,
 		}
 		if !s.Taken.IsZero() {
-			f.Text = fmt.Sprintf("The balancer runs only from %s, and the snapshot is of %s.", window, s.serverTime().Format("15:04"))
+			f.Text = fmt.Sprintf(
+				"The balancer runs only from %s, and the snapshot is of %s.",
+				window,
+				s.serverTime().Format("15:04"),
+			)
 		}
 		all.add(hasWork && s.isOutsideWindow(), f)
 	}
@@ -45,8 +49,14 @@ func (s *Snapshot) checkPrimaries(all *findings) {
 	for _, db := range s.Databases {
 		if shards[db.Primary].Draining {
 			all.add(true, Finding{
-				Kind: PrimaryOfDatabase, Namespace: db.Name, Shard: db.Primary,
-				Text:    fmt.Sprintf("%s is the primary shard of the database %s, which the balancer does not move.", db.Primary, db.Name),
+				Kind:      PrimaryOfDatabase,
+				Namespace: db.Name,
+				Shard:     db.Primary,
+				Text: fmt.Sprintf(
+					"%s is the primary shard of the database %s, which the balancer does not move.",
+					db.Primary,
+					db.Name,
+				),
 				Cure:    "Once the chunks have left, move the database, and keep writes off its unsharded collections meanwhile.",
 				Command: command("db.adminCommand({movePrimary: %s, to: %s})", db.Name, refuge),
 			})
@@ -57,9 +67,12 @@ func (s *Snapshot) checkPrimaries(all *findings) {
 			continue
 		}
 		f := Finding{
-			Kind: UnshardedCollection, Namespace: string(c.Namespace), Shard: c.Home,
-			Text: fmt.Sprintf("%s is not sharded and lies on %s, so the balancer does not move it.", c.Namespace, c.Home),
-			Cure: "It moves with its database.", Command: command("db.adminCommand({movePrimary: %s, to: %s})", c.Namespace.Database(), refuge),
+			Kind:      UnshardedCollection,
+			Namespace: string(c.Namespace),
+			Shard:     c.Home,
+			Text:      fmt.Sprintf("%s is not sharded and lies on %s, so the balancer does not move it.", c.Namespace, c.Home),
+			Cure:      "It moves with its database.",
+			Command:   command("db.adminCommand({movePrimary: %s, to: %s})", c.Namespace.Database(), refuge),
 		}
 		if c.Tracked {
 			f.Cure, f.Command = "Move it.", command("db.adminCommand({moveCollection: %s, toShard: %s})", c.Namespace, refuge)

@@ -127,11 +127,18 @@ func (s *Snapshot) removeZones(p *procedure, change Change) error {
 				if zone.Name != name {
 					continue
 				}
-				p.add(fmt.Sprintf("Take %s of %s out of zone %s.", zone.Range, c.Namespace, name),
-					s.withBounds("db.adminCommand({updateZoneKeyRange: %s, min: %s, max: %s, zone: null})", c.Namespace, zone.Min, zone.Max),
+				p.add(
+					fmt.Sprintf("Take %s of %s out of zone %s.", zone.Range, c.Namespace, name),
+					s.withBounds(
+						"db.adminCommand({updateZoneKeyRange: %s, min: %s, max: %s, zone: null})",
+						c.Namespace,
+						zone.Min,
+						zone.Max,
+					),
 					func(in *cluster.Cluster) error {
 						return in.RemoveRangeFromZone(string(c.Namespace), zone.Min, zone.Max)
-					})
+					},
+				)
 			}
 		}
 		if len(p.steps) == before {
@@ -144,8 +151,11 @@ func (s *Snapshot) removeZones(p *procedure, change Change) error {
 func (s *Snapshot) addZones(p *procedure, change Change) error {
 	for _, z := range change.Zones {
 		for _, shard := range z.Shards {
-			p.add(fmt.Sprintf("Put %s in zone %s.", shard, z.Name), command("db.adminCommand({addShardToZone: %s, zone: %s})", shard, z.Name),
-				func(c *cluster.Cluster) error { return c.AddShardToZone(shard, z.Name) })
+			p.add(
+				fmt.Sprintf("Put %s in zone %s.", shard, z.Name),
+				command("db.adminCommand({addShardToZone: %s, zone: %s})", shard, z.Name),
+				func(c *cluster.Cluster) error { return c.AddShardToZone(shard, z.Name) },
+			)
 		}
 	}
 	for _, z := range change.Zones {
@@ -201,7 +211,11 @@ func (s *Snapshot) shardedCollection(namespace string) (*Collection, error) {
 	if namespace == "" && len(names) == 1 {
 		return sharded[names[0]], nil
 	}
-	return nil, refuse("the namespace %q is not that of a sharded collection; choose from %s", namespace, prose.FirstFew(names, 20))
+	return nil, refuse(
+		"the namespace %q is not that of a sharded collection; choose from %s",
+		namespace,
+		prose.FirstFew(names, 20),
+	)
 }
 
 func (s *Snapshot) setChunkSize(p *procedure, change Change) error {
@@ -212,9 +226,14 @@ func (s *Snapshot) setChunkSize(p *procedure, change Change) error {
 	if size%(1<<20) != 0 || size < 0 || size > cluster.MaxChunkSize {
 		return refuse("MongoDB's chunk size is a whole number of megabytes from 1 to 1024, and %d bytes is not", size)
 	}
-	p.add(fmt.Sprintf("Set the chunk size to %s.", bytesize.Format(size)),
-		command(`db.getSiblingDB("config").settings.updateOne({_id: "chunksize"}, {$set: {value: %s}}, {upsert: true})`, size>>20),
-		func(c *cluster.Cluster) error { return c.Configure(func(s *cluster.Settings) { s.ChunkSize = size }) })
+	p.add(
+		fmt.Sprintf("Set the chunk size to %s.", bytesize.Format(size)),
+		command(
+			`db.getSiblingDB("config").settings.updateOne({_id: "chunksize"}, {$set: {value: %s}}, {upsert: true})`,
+			size>>20,
+		),
+		func(c *cluster.Cluster) error { return c.Configure(func(s *cluster.Settings) { s.ChunkSize = size }) },
+	)
 	return nil
 }
 
@@ -262,7 +281,11 @@ func (s *Snapshot) reshard(p *procedure, r Resharding) error {
 	case r.Key.Equal(c.Chunks.Pattern()):
 		return refuse("%s is sharded on %s already", c.Namespace, r.Key)
 	case len(r.Sample) == 0:
-		return refuse("resharding %s needs a sample of its documents, since the snapshot knows nothing of %s", c.Namespace, r.Key)
+		return refuse(
+			"resharding %s needs a sample of its documents, since the snapshot knows nothing of %s",
+			c.Namespace,
+			r.Key,
+		)
 	case c.Sizes == nil:
 		return refuse("resharding %s needs its sizes; get them with: %s", c.Namespace, s.SizesCommand())
 	}

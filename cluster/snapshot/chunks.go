@@ -57,7 +57,10 @@ func (r *chunkReader) add(doc bson.Raw) error {
 		since = c.History[0].ValidAfter
 	}
 	list.bounds = append(append(list.bounds, c.Min...), c.Max...)
-	list.chunks = append(list.chunks, briefChunk{shard, c.LastMod, since, int32(len(c.Min)), int32(len(c.Max)), c.Jumbo == configdb.True})
+	list.chunks = append(
+		list.chunks,
+		briefChunk{shard, c.LastMod, since, int32(len(c.Min)), int32(len(c.Max)), c.Jumbo == configdb.True},
+	)
 	return nil
 }
 
@@ -116,7 +119,12 @@ func (r *chunkReader) strays(collections []configdb.Collection) (count int, exam
 	}
 	for _, list := range r.lists {
 		first := list.chunks[0]
-		text := describeBounds(list.bounds[:first.minSize], list.bounds[first.minSize:][:first.maxSize]) + " on " + string(first.shard)
+		text := describeBounds(
+			list.bounds[:first.minSize],
+			list.bounds[first.minSize:][:first.maxSize],
+		) + " on " + string(
+			first.shard,
+		)
 		count, example = count+len(list.chunks), max(example, text)
 	}
 	return count, example

@@ -62,7 +62,12 @@ func (e *exam) summarize() {
 	}
 	for _, shard := range e.cluster.Shards {
 		stored := e.Sizes[shard.Name]
-		h := Holding{Shard: shard.Name, Documents: stored.Owned.Documents, Bytes: stored.Owned.Bytes, OrphanBytes: stored.Orphans.Bytes}
+		h := Holding{
+			Shard:       shard.Name,
+			Documents:   stored.Owned.Documents,
+			Bytes:       stored.Owned.Bytes,
+			OrphanBytes: stored.Orphans.Bytes,
+		}
 		if e.Chunks != nil {
 			for group := range e.Chunks.Placement(e.Zones).Groups(shard.Name) {
 				h.Chunks, h.Jumbo = h.Chunks+group.Chunks, h.Jumbo+group.Jumbo
@@ -141,7 +146,12 @@ func (e *exam) checkOwnSwitches() {
 		e.add(e.mayHaveWork(), f)
 	}
 	if e.NoMigrations {
-		f := e.finding(MigrationsDisallowed, "", "Migrations are barred for %s, by setAllowMigrations or by an operation such as resharding.", e.Namespace)
+		f := e.finding(
+			MigrationsDisallowed,
+			"",
+			"Migrations are barred for %s, by setAllowMigrations or by an operation such as resharding.",
+			e.Namespace,
+		)
 		f.Cure = "Allow them, if no such operation is under way."
 		f.Command = command("db.adminCommand({setAllowMigrations: %s, allowMigrations: true})", e.Namespace)
 		e.add(e.mayHaveWork(), f)
@@ -163,8 +173,14 @@ func (e *exam) checkStays() {
 			// A recipient that is merely busy with an earlier move of this round holds nothing up.
 			if stay.Zone != "" && stay.Shard != "" && recipient.Name == "" {
 				_, spare := e.extremes("")
-				f := e.finding(Zone, stay.Shard, "The chunks of %s in zone %s cannot leave %s: the zone has no shard that is not draining.",
-					e.Namespace, stay.Zone, stay.Shard)
+				f := e.finding(
+					Zone,
+					stay.Shard,
+					"The chunks of %s in zone %s cannot leave %s: the zone has no shard that is not draining.",
+					e.Namespace,
+					stay.Zone,
+					stay.Shard,
+				)
 				f.Cure, f.Command = "Add a shard to the zone.", command("sh.addShardToZone(%s, %s)", spare.Name, stay.Zone)
 				e.add(true, f)
 			}
@@ -177,15 +193,24 @@ func (e *exam) jumboFinding(stay balancer.Stay, recipient chunk.ShardID) Finding
 	f := e.finding(Jumbo, stay.Shard, "In %s, %s.", e.Namespace, fact)
 	if stay.Cause == balancer.DrainStuck {
 		f.Cure = "Clear the flags. A drain then moves the chunks however big they are."
-		f.Command = command(`db.getSiblingDB("config").chunks.find({uuid: db.getSiblingDB("config").collections.findOne({_id: %[1]s}).uuid,`+
-			` shard: %[2]s, jumbo: true}).forEach(c => db.adminCommand({clearJumboFlag: %[1]s, bounds: [c.min, c.max]}))`,
-			e.Namespace, stay.Shard)
+		f.Command = command(
+			`db.getSiblingDB("config").chunks.find({uuid: db.getSiblingDB("config").collections.findOne({_id: %[1]s}).uuid,`+
+				` shard: %[2]s, jumbo: true}).forEach(c => db.adminCommand({clearJumboFlag: %[1]s, bounds: [c.min, c.max]}))`,
+			e.Namespace,
+			stay.Shard,
+		)
 		return f
 	}
 	f.Cure = "Refine the shard key so that the chunks can be split, or move them by force, which holds up writes to the collection meanwhile."
 	for ch := range e.Chunks.On(stay.Shard) {
 		if ch.Jumbo && e.Zones.Of(ch.Range) == stay.Zone && recipient != stay.Shard {
-			f.Command = e.cluster.withBounds("db.adminCommand({moveChunk: %s, bounds: [%s, %s], to: %s, forceJumbo: true})", e.Namespace, ch.Min, ch.Max, recipient)
+			f.Command = e.cluster.withBounds(
+				"db.adminCommand({moveChunk: %s, bounds: [%s, %s], to: %s, forceJumbo: true})",
+				e.Namespace,
+				ch.Min,
+				ch.Max,
+				recipient,
+			)
 			break
 		}
 	}
@@ -199,7 +224,8 @@ func (e *exam) checkUnevenness() {
 	}
 	for _, stay := range e.plan.Stays {
 		most, least := e.extremes(stay.Zone)
-		rests := stay.Cause == balancer.WithinThreshold || stay.Cause == balancer.CountsEven || stay.Cause == balancer.SameSideOfMean
+		rests := stay.Cause == balancer.WithinThreshold || stay.Cause == balancer.CountsEven ||
+			stay.Cause == balancer.SameSideOfMean
 		if !rests || most.Bytes-least.Bytes < e.asked.ChunkSize {
 			continue
 		}
@@ -208,12 +234,18 @@ func (e *exam) checkUnevenness() {
 			continue
 		}
 		f := e.finding(BelowThreshold, most.Name, "In %s, %s.", e.Namespace, stay)
-		f.Cure = "Nothing is wrong. To even it out further, give the collection a smaller chunk size."
+		f.Cure = "Nothing is wrong."
 		if megabytes := (most.Bytes - least.Bytes) >> 20 / 4; megabytes >= 1 && stay.Cause == balancer.WithinThreshold {
+			f.Cure += " To even it out further, give the collection a smaller chunk size."
 			f.Command = command("db.adminCommand({configureCollectionBalancing: %s, chunkSize: %s})", e.Namespace, megabytes)
 		} else if ch, found := e.Chunks.Placement(e.Zones).Lowest(most.Name, stay.Zone); found {
-			f.Cure = "Nothing is wrong. To even it out further, move a range by hand."
-			f.Command = e.cluster.withBounds("db.adminCommand({moveRange: %s, min: %s, toShard: %s})", e.Namespace, ch.Min, least.Name)
+			f.Cure += " To even it out further, move a range by hand."
+			f.Command = e.cluster.withBounds(
+				"db.adminCommand({moveRange: %s, min: %s, toShard: %s})",
+				e.Namespace,
+				ch.Min,
+				least.Name,
+			)
 		}
 		e.add(true, f)
 	}
@@ -245,8 +277,17 @@ func (e *exam) checkZones() {
 // explainEvenCounts is for 5.0, whose balancer is content with even counts of uneven chunks.
 func (e *exam) explainEvenCounts(zone string, most, least balancer.Shard) {
 	gap := bytesize.Format(most.Bytes - least.Bytes)
-	f := e.finding(BelowThreshold, most.Name, "In %s, %s has %s more than %s, but this version's balancer counts chunks, and rests with %d and %d.",
-		e.Namespace, most.Name, gap, least.Name, e.Chunks.CountOn(most.Name), e.Chunks.CountOn(least.Name))
+	f := e.finding(
+		BelowThreshold,
+		most.Name,
+		"In %s, %s has %s more than %s, but this version's balancer counts chunks, and rests with %d and %d.",
+		e.Namespace,
+		most.Name,
+		gap,
+		least.Name,
+		e.Chunks.CountOn(most.Name),
+		e.Chunks.CountOn(least.Name),
+	)
 	f.Cure = "Split that shard's largest chunks, so that the balancer moves some. From 6.0.3 on, it weighs bytes."
 	var largest chunk.Chunk
 	var largestBytes int64
@@ -264,12 +305,25 @@ func (e *exam) explainEvenCounts(zone string, most, least balancer.Shard) {
 		}
 	}
 	if largestBytes > 0 {
-		f.Command = e.cluster.withBounds("db.adminCommand({split: %s, bounds: [%s, %s]})", e.Namespace, largest.Min, largest.Max)
+		f.Command = e.cluster.withBounds(
+			"db.adminCommand({split: %s, bounds: [%s, %s]})",
+			e.Namespace,
+			largest.Min,
+			largest.Max,
+		)
 	}
 	e.add(true, f)
 	if flagged > 0 && !e.hasCause(Jumbo) {
-		jumbo := e.finding(Jumbo, most.Name, "In %s, %s has %s more than %s, and %s flagged jumbo, which the balancer counts like any other.",
-			e.Namespace, most.Name, gap, least.Name, prose.Count(flagged, "chunk"))
+		jumbo := e.finding(
+			Jumbo,
+			most.Name,
+			"In %s, %s has %s more than %s, and %s flagged jumbo, which the balancer counts like any other.",
+			e.Namespace,
+			most.Name,
+			gap,
+			least.Name,
+			prose.Count(flagged, "chunk"),
+		)
 		jumbo.Cure = refineCure
 		e.add(true, jumbo)
 	}

@@ -98,7 +98,13 @@ func (w *lineWriter) writeCollection(c *Collection) {
 	w.write(collectionLine{c, c.Chunks.Pattern(), c.Chunks.Len(), c.Zones.Len(), len(c.Migrations)})
 	position := 0
 	for ch := range c.Chunks.All() {
-		line := rangeLine{Min: w.bound(ch.Min), Shard: ch.Shard, Major: ch.Version.Major, Minor: ch.Version.Minor, Jumbo: ch.Jumbo}
+		line := rangeLine{
+			Min:   w.bound(ch.Min),
+			Shard: ch.Shard,
+			Major: ch.Version.Major,
+			Minor: ch.Version.Minor,
+			Jumbo: ch.Jumbo,
+		}
 		if !ch.MovedAt.IsZero() {
 			line.At = ch.MovedAt.UnixMilli()
 		}

@@ -30,7 +30,11 @@ func TestVersionOneStaysReadable(t *testing.T) {
 	s, err := Read(t.Context(), strings.NewReader(versionOne(t)))
 	require.NoError(t, err)
 	users := s.Collection("app.users")
-	assert.Equal(t, `[{region: "eu", n: MinKey}, {region: "eu", n: 500}) on a at 2|0, jumbo`, users.Chunks.Find(users.Migrations[0].Min).String())
+	assert.Equal(
+		t,
+		`[{region: "eu", n: MinKey}, {region: "eu", n: 500}) on a at 2|0, jumbo`,
+		users.Chunks.Find(users.Migrations[0].Min).String(),
+	)
 	assert.Equal(t, "23:00 to 06:00", s.Settings.Window.String())
 	assert.Equal(t, versionOne(t), saved(t, s), "nothing of it is lost")
 }

@@ -16,7 +16,12 @@ func (s *Snapshot) Inspect() *Report {
 	exams := make([]*exam, len(s.Collections))
 	parallel.Each(len(exams), func(i int) { exams[i] = s.examine(s.Collections[i]) })
 
-	r := &Report{Release: s.Release, Taken: s.Taken, Assumptions: slices.Concat([]string{}, s.Notes), Collections: []CollectionSummary{}}
+	r := &Report{
+		Release:     s.Release,
+		Taken:       s.Taken,
+		Assumptions: slices.Concat([]string{}, s.Notes),
+		Collections: []CollectionSummary{},
+	}
 	var all findings
 	s.checkSwitches(&all, exams)
 	s.checkPrimaries(&all)
@@ -45,7 +50,8 @@ func (f *findings) add(mattersNow bool, finding Finding) {
 		list = &f.causes
 	}
 	if n := len(*list); n > 0 {
-		if last := (*list)[n-1]; last.Kind == finding.Kind && last.Namespace == finding.Namespace && last.Shard == finding.Shard {
+		if last := (*list)[n-1]; last.Kind == finding.Kind && last.Namespace == finding.Namespace &&
+			last.Shard == finding.Shard {
 			return
 		}
 	}
@@ -111,7 +117,10 @@ func (s *Snapshot) windowAssumption() string {
 	if s.Settings.Window.IsZero() {
 		return ""
 	}
-	return fmt.Sprintf("The balancing window follows the config server's clock, which is taken to be %s.", s.serverTime().Format("UTC-07:00"))
+	return fmt.Sprintf(
+		"The balancing window follows the config server's clock, which is taken to be %s.",
+		s.serverTime().Format("UTC-07:00"),
+	)
 }
 
 func conclude(r *Report) string {

@@ -34,14 +34,22 @@ func (s *Snapshot) Plan(ctx context.Context, change Change, options ...PlanOptio
 		return nil, err
 	}
 	if unsized := s.unsized(); len(unsized) > 0 && len(unsized) == s.countSharded() {
-		return nil, refuse("a plan needs the collections' sizes, which a dump does not hold; get them with: %s", s.SizesCommand())
+		return nil, refuse(
+			"a plan needs the collections' sizes, which a dump does not hold; get them with: %s",
+			s.SizesCommand(),
+		)
 	}
 	p, err := s.procedureFor(change)
 	if err != nil {
 		return nil, err
 	}
 	rates := s.ratesFor(o)
-	likeliest, err := s.try(ctx, p, cluster.Options{MigrationRate: rates.usual, OrphanDelay: o.OrphanDelay, Seed: o.Seed}, false)
+	likeliest, err := s.try(
+		ctx,
+		p,
+		cluster.Options{MigrationRate: rates.usual, OrphanDelay: o.OrphanDelay, Seed: o.Seed},
+		false,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -73,14 +81,17 @@ func (s *Snapshot) countSharded() (n int) {
 
 // otherTrials is how many more runs give the range. A large plan gets fewer, as its many chunks' errors cancel out.
 func otherTrials(s *Snapshot, first *trial) int {
-	const budget, fewest, most = 400_000, 2, 15
+	const budget, most = 400_000, 15
 	work := 1 + 10*first.cost.Migrations
 	for _, c := range s.Collections {
 		if c.Chunks != nil {
 			work += c.Chunks.Len()
 		}
 	}
-	return min(max(budget/work, fewest), most)
+	if work > 2*budget {
+		return 1
+	}
+	return min(max(budget/work, 2), most)
 }
 
 // forecastOf describes the likeliest trial, and lets go of its cluster.
@@ -102,7 +113,10 @@ func (s *Snapshot) forecastOf(p *procedure, t *trial) *Forecast {
 	}
 	f.Obstacles = obstaclesIn(end.Inspect(), p.removed)
 	if t.stalled != nil {
-		f.Obstacles = append(f.Obstacles, Finding{Kind: FailingMigrations, Text: "The balancer never rests: " + t.stalled.Error() + "."})
+		f.Obstacles = append(
+			f.Obstacles,
+			Finding{Kind: FailingMigrations, Text: "The balancer never rests: " + t.stalled.Error() + "."},
+		)
 	}
 	f.Finishes = len(f.Obstacles) == 0
 	return f
@@ -186,15 +200,25 @@ func (s *Snapshot) planAssumptions(p *procedure, r rates, t *trial, trials int) 
 	assume("The data neither grows nor shrinks meanwhile. Bytes are those of documents, without compression or indexes.")
 	assume("%s", r.basis)
 	if text := s.windowAssumption(); text != "" {
-		assume("The change is made at %s, and the balancer runs from %s. %s", s.serverTime().Format("15:04"), s.Settings.Window, text)
+		assume(
+			"The change is made at %s, and the balancer runs from %s. %s",
+			s.serverTime().Format("15:04"),
+			s.Settings.Window,
+			text,
+		)
 	}
-	assume("A range is that of %d runs, with other sizes for the chunks that were not measured, and other choices among equal shards.", trials)
+	assume(
+		"A range is that of %d runs, with other sizes for the chunks that were not measured, and other choices among equal shards.",
+		trials,
+	)
 	for _, ns := range slices.Sorted(maps.Keys(t.cutBlindly)) {
 		assume("New zone bounds fall inside chunks of %s that hold %s, and how much lies on either side is a guess.",
 			ns, bytesize.Format(t.cutBlindly[ns]))
 	}
 	if t.resharded {
-		assume("Resharding copies on all shards at once at that rate, and takes at least five minutes. Building indexes is not counted.")
+		assume(
+			"Resharding copies on all shards at once at that rate, and takes at least five minutes. Building indexes is not counted.",
+		)
 	}
 	if len(p.removed) > 0 && !s.Complete {
 		assume("A dump does not show unsharded collections. They move with their database, and are not counted.")
@@ -209,7 +233,10 @@ func (f *Forecast) conclude(unchanged bool) string {
 	case cost.MovedBytes == 0 && cost.Migrations == 0:
 		sentences = append(sentences, "Nothing moves.")
 	case cost.Migrations == 0:
-		sentences = append(sentences, fmt.Sprintf("About %s is rewritten, in about %s.", bytesize.Format(cost.MovedBytes), cost.duration()))
+		sentences = append(
+			sentences,
+			fmt.Sprintf("About %s is rewritten, in about %s.", bytesize.Format(cost.MovedBytes), cost.duration()),
+		)
 	default:
 		sentences = append(sentences, fmt.Sprintf("About %s moves%s, in %s and about %s.", bytesize.Format(cost.MovedBytes),
 			inBrackets(bytesize.Format(f.Low.MovedBytes), bytesize.Format(f.High.MovedBytes)),

@@ -26,8 +26,14 @@ func (s *Snapshot) ratesFor(o PlanOptions) rates {
 	}
 	recent := s.timedMigrations()
 	if len(recent) == 0 {
-		return rates{guessedRate, []int64{guessedRate / 2, guessedRate * 2}, fmt.Sprintf(
-			"The changelog has no migration to take a rate from, so the time is a guess, at %s a second.", bytesize.Format(guessedRate))}
+		return rates{
+			guessedRate,
+			[]int64{guessedRate / 2, guessedRate * 2},
+			fmt.Sprintf(
+				"The changelog has no migration to take a rate from, so the time is a guess, at %s a second.",
+				bytesize.Format(guessedRate),
+			),
+		}
 	}
 	usual := rateOf(recent)
 	// The older and the newer half tell how much the rate drifts.

@@ -81,7 +81,13 @@ func readText(text *bufio.Reader) (*Snapshot, error) {
 		return nil, refuse("this is the text of sh.status(), which has no sizes and leaves out long lists of chunks; "+
 			"give a router's URI, or the file that this writes: %s", DumpCommand)
 	case bytes.Contains(head, []byte("ownedSizeBytes")) || bytes.Contains(head, []byte("avgObjSize")):
-		return nil, refuse("these are the collections' sizes, which go with a dump and not in its place; make one with: %s", DumpCommand)
+		return nil, refuse(
+			"these are the collections' sizes, which go with a dump and not in its place; make one with: %s",
+			DumpCommand,
+		)
 	}
-	return nil, refuse("this is neither a dump of the config database nor a saved snapshot; make a dump with: %s", DumpCommand)
+	return nil, refuse(
+		"this is neither a dump of the config database nor a saved snapshot; make a dump with: %s",
+		DumpCommand,
+	)
 }

@@ -41,7 +41,10 @@ func (s *Snapshot) restore(o cluster.Options, guess func(*Collection) []guess) (
 	}
 	var shards []configserver.Shard
 	for _, shard := range s.Shards {
-		shards = append(shards, configserver.Shard{Name: shard.Name, Zones: slices.Clone(shard.Zones), Draining: shard.Draining})
+		shards = append(
+			shards,
+			configserver.Shard{Name: shard.Name, Zones: slices.Clone(shard.Zones), Draining: shard.Draining},
+		)
 	}
 	var databases []configserver.Database
 	for _, db := range s.Databases {
@@ -98,7 +101,11 @@ func Take(c *cluster.Cluster) *Snapshot {
 	d.LockToRead()
 	defer d.Unlock()
 	s := &Snapshot{
-		Release: d.Release.String(), Version: c.Options().Version, Taken: d.Clock.Now(), Settings: Settings(d.Config.Settings()), Complete: true,
+		Release:  d.Release.String(),
+		Version:  c.Options().Version,
+		Taken:    d.Clock.Now(),
+		Settings: Settings(d.Config.Settings()),
+		Complete: true,
 	}
 	for _, shard := range d.Config.Shards() {
 		s.Shards = append(s.Shards, Shard{Name: shard.Name, Zones: slices.Clone(shard.Zones), Draining: shard.Draining})
@@ -108,7 +115,12 @@ func Take(c *cluster.Cluster) *Snapshot {
 	}
 	migrations := loggedMigrations(d.Config.EventsAfter(0))
 	for _, record := range d.Config.Collections() {
-		col := &Collection{Namespace: record.Namespace, Home: record.Home, Tracked: record.Tracked, Sizes: map[chunk.ShardID]Stored{}}
+		col := &Collection{
+			Namespace: record.Namespace,
+			Home:      record.Home,
+			Tracked:   record.Tracked,
+			Sizes:     map[chunk.ShardID]Stored{},
+		}
 		if settings := record.Settings; record.IsSharded() {
 			col.Home, col.Chunks, col.Zones = "", record.Table.Clone(), d.Config.Zones(col.Namespace).Clone()
 			col.Unique, col.ChunkSize, col.Migrations = record.Unique, settings.ChunkSize, migrations[col.Namespace]

@@ -108,14 +108,19 @@ func (s *Snapshot) askSizes(ctx context.Context, server *live.Server) error {
 		}
 	}
 	for _, db := range s.Databases {
-		list := bson.D{{Key: "listCollections", Value: 1}, {Key: "nameOnly", Value: true}, {Key: "filter", Value: bson.M{"type": "collection"}}}
+		list := bson.D{
+			{Key: "listCollections", Value: 1},
+			{Key: "nameOnly", Value: true},
+			{Key: "filter", Value: bson.M{"type": "collection"}},
+		}
 		collections, err := server.All(ctx, db.Name, list)
 		if err := tolerate(err); err != nil {
 			return err
 		}
 		for _, collection := range collections {
 			name := input.String(collection, "name")
-			if sizes[db.Name+"."+name] != nil || strings.HasPrefix(name, "system.") && !strings.HasPrefix(name, "system.buckets.") {
+			if sizes[db.Name+"."+name] != nil ||
+				strings.HasPrefix(name, "system.") && !strings.HasPrefix(name, "system.buckets.") {
 				continue
 			}
 			stats, err := server.Run(ctx, db.Name, bson.D{{Key: "collStats", Value: name}})
@@ -129,7 +134,9 @@ func (s *Snapshot) askSizes(ctx context.Context, server *live.Server) error {
 	}
 	s.Complete = !refused
 	if refused {
-		s.note("This user may not read all sizes or list all collections; the roles clusterMonitor and readAnyDatabase allow it.")
+		s.note(
+			"This user may not read all sizes or list all collections; the roles clusterMonitor and readAnyDatabase allow it.",
+		)
 	}
 	if len(sizes) == 0 {
 		return nil
@@ -147,7 +154,8 @@ func (s *Snapshot) measure(ctx context.Context, server *live.Server, o ServerOpt
 	var chosen []*Collection
 	var done, total int64
 	for _, c := range s.Collections {
-		if c.Chunks != nil && (slices.Contains(o.Measure, string(c.Namespace)) || slices.Contains(o.Measure, "*") && !c.isInternal()) {
+		if c.Chunks != nil &&
+			(slices.Contains(o.Measure, string(c.Namespace)) || slices.Contains(o.Measure, "*") && !c.isInternal()) {
 			chosen, total = append(chosen, c), total+int64(c.Chunks.Len())
 		}
 	}

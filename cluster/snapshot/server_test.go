@@ -39,7 +39,11 @@ func fill(t require.TestingT, c *cluster.Cluster, namespace, key string, count i
 	require.NoError(t, err)
 	docs := make([]bson.D, count)
 	for i := range docs {
-		docs[i] = bson.D{{Key: "_id", Value: int32(i)}, {Key: "k", Value: int32(i * 7919 % count)}, {Key: "pad", Value: strings.Repeat("x", 97)}}
+		docs[i] = bson.D{
+			{Key: "_id", Value: int32(i)},
+			{Key: "k", Value: int32(i * 7919 % count)},
+			{Key: "pad", Value: strings.Repeat("x", 97)},
+		}
 	}
 	_, err = col.InsertMany(docs)
 	require.NoError(t, err)
@@ -58,21 +62,34 @@ func TestALiveInspectionOnlyReads(t *testing.T) {
 
 		var mu sync.Mutex
 		sent := map[string]int{}
-		ctx := live.WithMonitor(t.Context(), &event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
-			mu.Lock()
-			defer mu.Unlock()
-			if stage, err := e.Command.LookupErr("pipeline"); err == nil {
-				assert.JSONEq(t, `[{"$shardedDataDistribution": {}}]`, stage.String())
-			}
-			if sent[e.CommandName]++; e.CommandName != "getMore" && e.CommandName != "endSessions" {
-				assert.NotZero(t, e.Command.Lookup("maxTimeMS"), e.CommandName)
-			}
-		}})
+		ctx := live.WithMonitor(
+			t.Context(),
+			&event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
+				mu.Lock()
+				defer mu.Unlock()
+				if stage, err := e.Command.LookupErr("pipeline"); err == nil {
+					assert.JSONEq(t, `[{"$shardedDataDistribution": {}}]`, stage.String())
+				}
+				if sent[e.CommandName]++; e.CommandName != "getMore" && e.CommandName != "endSessions" {
+					assert.NotZero(t, e.Command.Lookup("maxTimeMS"), e.CommandName)
+				}
+			}},
+		)
 		before, events := saved(t, Take(c)), c.Events()
 		s, err := ReadServer(ctx, uri, ServerOptions{Measure: []string{"*"}, MeasureRate: 1e6})
 		require.NoError(t, err)
 
-		reads := []string{"hello", "buildInfo", "find", "getMore", "aggregate", "listCollections", "collStats", "dataSize", "endSessions"}
+		reads := []string{
+			"hello",
+			"buildInfo",
+			"find",
+			"getMore",
+			"aggregate",
+			"listCollections",
+			"collStats",
+			"dataSize",
+			"endSessions",
+		}
 		assert.Subset(t, reads, slices.Collect(maps.Keys(sent)))
 		assert.Equal(t, before, saved(t, Take(c)))
 		assert.Equal(t, events, c.Events())
@@ -86,8 +103,15 @@ func TestALiveInspectionOnlyReads(t *testing.T) {
 // A plan sees only what a served cluster's config and statistics say, and no document.
 func TestAPlanGivesWhatMakingTheChangeGives(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
-		version := rapid.SampledFrom([]cluster.Version{cluster.MongoDB80, cluster.MongoDB70, cluster.MongoDB50}).Draw(rt, "version")
-		c, err := cluster.New(cluster.Options{Shards: rapid.IntRange(2, 4).Draw(rt, "shards"), ChunkSize: testChunkSize, Version: version})
+		version := rapid.SampledFrom(
+			[]cluster.Version{cluster.MongoDB80, cluster.MongoDB70, cluster.MongoDB50},
+		).Draw(
+			rt,
+			"version",
+		)
+		c, err := cluster.New(
+			cluster.Options{Shards: rapid.IntRange(2, 4).Draw(rt, "shards"), ChunkSize: testChunkSize, Version: version},
+		)
 		require.NoError(rt, err)
 		require.NoError(rt, c.EnableSharding("a", "shard0"))
 		fill(rt, c, "a.ranged", "{k: 1}", rapid.IntRange(100, 500).Draw(rt, "ranged"))
@@ -129,7 +153,13 @@ func TestAPlanGivesWhatMakingTheChangeGives(t *testing.T) {
 			for _, shard := range f.Shards {
 				made, planned = append(made, real[shard.Name]), append(planned, f.After.Bytes[namespace][shard.Name])
 			}
-			assert.InDeltaSlice(rt, slices.Sorted(slices.Values(made)), slices.Sorted(slices.Values(planned)), threshold, namespace)
+			assert.InDeltaSlice(
+				rt,
+				slices.Sorted(slices.Values(made)),
+				slices.Sorted(slices.Values(planned)),
+				threshold,
+				namespace,
+			)
 		}
 		assert.True(rt, f.Finishes)
 	})

@@ -103,9 +103,13 @@ type Migration struct {
 
 // Collection returns the collection of that namespace, or nil.
 func (s *Snapshot) Collection(namespace string) *Collection {
-	i, found := slices.BinarySearchFunc(s.Collections, cluster.Namespace(namespace), func(c *Collection, ns cluster.Namespace) int {
-		return cmp.Compare(c.Namespace, ns)
-	})
+	i, found := slices.BinarySearchFunc(
+		s.Collections,
+		cluster.Namespace(namespace),
+		func(c *Collection, ns cluster.Namespace) int {
+			return cmp.Compare(c.Namespace, ns)
+		},
+	)
 	if !found {
 		return nil
 	}

@@ -1,11 +1,11 @@
 package snapshot
 
 import (
+	"github.com/shardarium/shardarium/cluster"
 	"os"
 	"runtime"
 	"runtime/pprof"
 	"syscall"
-"github.com/shardarium/shardarium/cluster"
 	"testing"
 )
 
@@ -34,7 +34,12 @@ func TestZZ(t *testing.T) {
 	f, _ := os.Open(d + "/distribution.json")
 	s.ReadSizes(t.Context(), f)
 	mark(t, "sizes")
-	p,_:=s.procedureFor(Change{AddShards:10}); c,_:=os.Create("/tmp/snap/cpu"); pprof.StartCPUProfile(c); r,_:=s.try(t.Context(),p,cluster.Options{},false); pprof.StopCPUProfile(); mark(t,"try")
+	p, _ := s.procedureFor(Change{AddShards: 10})
+	c, _ := os.Create("/tmp/snap/cpu")
+	pprof.StartCPUProfile(c)
+	r, _ := s.try(t.Context(), p, cluster.Options{}, false)
+	pprof.StopCPUProfile()
+	mark(t, "try")
 	h, _ := os.Create("/tmp/snap/heap")
 	pprof.WriteHeapProfile(h)
 	h.Close()

@@ -46,7 +46,10 @@ func writeLarge(_ context.Context, dir string, arguments []string) error {
 	}
 	random.Shuffle(len(docs.Chunks), func(i, j int) { docs.Chunks[i], docs.Chunks[j] = docs.Chunks[j], docs.Chunks[i] })
 	fmt.Println(len(docs.Chunks), "chunks")
-	return errors.Join(writeJSON(filepath.Join(dir, distributionFile), distribution), writeArchive(filepath.Join(dir, dumpFile), &docs))
+	return errors.Join(
+		writeJSON(filepath.Join(dir, distributionFile), distribution),
+		writeArchive(filepath.Join(dir, dumpFile), &docs),
+	)
 }
 
 // addCollection deals a collection's chunks to the shards, and returns its row of $shardedDataDistribution.
@@ -61,8 +64,14 @@ func addCollection(docs *configdb.Documents, number, chunks int, random *rand.Ra
 		counts[shard]++
 		name := docs.Shards[shard].Name
 		docs.Chunks = append(docs.Chunks, configdb.Chunk{
-			ID: bson.NewObjectID(), UUID: col.UUID, Min: bound(i), Max: bound(i + 1), Shard: name, LastMod: bson.Timestamp{T: uint32(i + 1)},
-			OnCurrentShardSince: at, History: []configdb.Owner{{ValidAfter: at, Shard: name}, {ValidAfter: at, Shard: "shard0"}},
+			ID:                  bson.NewObjectID(),
+			UUID:                col.UUID,
+			Min:                 bound(i),
+			Max:                 bound(i + 1),
+			Shard:               name,
+			LastMod:             bson.Timestamp{T: uint32(i + 1)},
+			OnCurrentShardSince: at,
+			History:             []configdb.Owner{{ValidAfter: at, Shard: name}, {ValidAfter: at, Shard: "shard0"}},
 		})
 	}
 	var shards []map[string]any

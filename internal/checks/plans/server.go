@@ -53,7 +53,13 @@ func (s *server) useSmallChunks(ctx context.Context) error {
 }
 
 func (s *server) shard(ctx context.Context, c collection) error {
-	if err := s.admin(ctx, "enableSharding", s.collection(c.namespace).Database().Name(), "primaryShard", "shard0"); err != nil {
+	if err := s.admin(
+		ctx,
+		"enableSharding",
+		s.collection(c.namespace).Database().Name(),
+		"primaryShard",
+		"shard0",
+	); err != nil {
 		return err
 	}
 	return s.admin(ctx, "shardCollection", c.namespace, "key", c.pattern)
@@ -83,7 +89,10 @@ func (s *server) addZone(ctx context.Context, z zone) error {
 		}
 	}
 	var lower, upper bson.D
-	if err := errors.Join(bson.UnmarshalExtJSON(z.Min, false, &lower), bson.UnmarshalExtJSON(z.Max, false, &upper)); err != nil {
+	if err := errors.Join(
+		bson.UnmarshalExtJSON(z.Min, false, &lower),
+		bson.UnmarshalExtJSON(z.Max, false, &upper),
+	); err != nil {
 		return err
 	}
 	return s.admin(ctx, "updateZoneKeyRange", z.Namespace, "min", lower, "max", upper, "zone", z.Name)
@@ -97,7 +106,12 @@ func (s *server) settle(ctx context.Context) error {
 	}
 	for last := int64(-1); ; {
 		time.Sleep(12 * time.Second)
-		logged, err := s.collection("config.changelog").CountDocuments(ctx, bson.M{"what": bson.M{"$regex": "^moveChunk|split"}})
+		logged, err := s.collection(
+			"config.changelog",
+		).CountDocuments(
+			ctx,
+			bson.M{"what": bson.M{"$regex": "^moveChunk|split"}},
+		)
 		if err != nil {
 			return err
 		}
@@ -175,7 +189,12 @@ func (s *server) outcomeSince(ctx context.Context, began time.Time) (outcome, er
 			end.Bytes[stats.Namespace][shard] = size.Size
 		}
 	}
-	cursor, err := s.collection("config.changelog").Find(ctx, bson.M{"what": "moveChunk.commit", "time": bson.M{"$gte": began}})
+	cursor, err := s.collection(
+		"config.changelog",
+	).Find(
+		ctx,
+		bson.M{"what": "moveChunk.commit", "time": bson.M{"$gte": began}},
+	)
 	if err != nil {
 		return end, err
 	}

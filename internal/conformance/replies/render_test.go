@@ -13,11 +13,15 @@ import (
 
 var (
 	// dropped fields belong to every reply, or to the storage engine.
-	dropped = regexp.MustCompile(`^(\$clusterTime|operationTime|opTime|electionId|lastCommittedOpTime|\$gleStats|\$configServerState|` +
-		`\$configTime|\$topologyTime|wiredTiger|indexDetails|errInfo)$`)
+	dropped = regexp.MustCompile(
+		`^(\$clusterTime|operationTime|opTime|electionId|lastCommittedOpTime|\$gleStats|\$configServerState|` +
+			`\$configTime|\$topologyTime|wiredTiger|indexDetails|errInfo)$`,
+	)
 	// masked fields are compared by their type alone.
-	masked = regexp.MustCompile(`(?i)^(errmsg|msg|host|hostname|server|clientAddr|mongoVersion|up|term|numBalancerRounds|step \d of \d|` +
-		`.*millis|.*storageSize|.*indexSize|totalSize(Mb)?|sizeOnDisk|fs.*Size|placementVersion|.*UUID|md5state)$`)
+	masked = regexp.MustCompile(
+		`(?i)^(errmsg|msg|host|hostname|server|clientAddr|mongoVersion|up|term|numBalancerRounds|step \d of \d|` +
+			`.*millis|.*storageSize|.*indexSize|totalSize(Mb)?|sizeOnDisk|fs.*Size|placementVersion|.*UUID|md5state)$`,
+	)
 	// In these fields' documents, the values are masked.
 	maskedWithin = regexp.MustCompile(`^(indexSizes|latencyStats|queryExecStats|accesses)$`)
 	// address finds hosts and ids inside names and strings.

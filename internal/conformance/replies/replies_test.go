@@ -95,7 +95,10 @@ func (s session) load(arguments string) bson.Raw {
 	database, collection, _ := strings.Cut(namespace, ".")
 	var docs bson.A
 	for i := range count {
-		docs = append(docs, bson.D{{Key: "_id", Value: i}, {Key: "k", Value: i % modulus}, {Key: "pad", Value: strings.Repeat("x", 969)}})
+		docs = append(
+			docs,
+			bson.D{{Key: "_id", Value: i}, {Key: "k", Value: i % modulus}, {Key: "pad", Value: strings.Repeat("x", 969)}},
+		)
 	}
 	return s.run(database, bson.D{{Key: "insert", Value: collection}, {Key: "documents", Value: docs}})
 }
@@ -148,7 +151,11 @@ func TestRepliesAreMongoDBs(t *testing.T) {
 				if got == want {
 					agreed++
 				}
-				isKnown := regexp.MustCompile(`(?m)^[\d. ]*` + string(version) + `[\d. ]*\t` + regexp.QuoteMeta(step) + `$`).Match(known)
+				isKnown := regexp.MustCompile(
+					`(?m)^[\d. ]*` + string(version) + `[\d. ]*\t` + regexp.QuoteMeta(step) + `$`,
+				).Match(
+					known,
+				)
 				if isKnown == (got == want) {
 					t.Errorf("%s (known to differ: %t)\nMongoDB: %s\n   ours: %s", step, isKnown, want, got)
 				}

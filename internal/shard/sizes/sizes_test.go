@@ -66,12 +66,26 @@ func TestAChunkOfOneIntegerCannotBeCut(t *testing.T) {
 }
 
 var anyValue = rapid.OneOf(
-	rapid.Int32Range(-3, 3).AsAny(), rapid.Int32().AsAny(), rapid.Int64().AsAny(), rapid.Float64().AsAny(),
+	rapid.Int32Range(-3, 3).AsAny(),
+	rapid.Int32().AsAny(),
+	rapid.Int64().AsAny(),
+	rapid.Float64().AsAny(),
 	rapid.StringOfN(rapid.RuneFrom([]rune("\x01 ab~é界")), 0, 3, -1).AsAny(),
 	rapid.Map(rapid.Int64(), func(n int64) any { return bson.DateTime(n) }),
 	rapid.Map(rapid.SliceOfN(rapid.Byte(), 12, 12), func(b []byte) any { return bson.ObjectID(b) }),
 	rapid.Map(rapid.SliceOfN(rapid.Byte(), 0, 2), func(b []byte) any { return bson.Binary{Data: b} }),
-	rapid.SampledFrom([]any{bson.MinKey{}, bson.MaxKey{}, nil, true, math.NaN(), math.Inf(1), bson.M{"a": 1}, bson.NewDecimal128(0x3040000000000000, 2)}),
+	rapid.SampledFrom(
+		[]any{
+			bson.MinKey{},
+			bson.MaxKey{},
+			nil,
+			true,
+			math.NaN(),
+			math.Inf(1),
+			bson.M{"a": 1},
+			bson.NewDecimal128(0x3040000000000000, 2),
+		},
+	),
 )
 
 func drawKey(t *rapid.T, p shardkey.Pattern) shardkey.Key {
@@ -91,7 +105,9 @@ func drawKey(t *rapid.T, p shardkey.Pattern) shardkey.Key {
 // A model must answer as a sorted list of its own keys would, whatever the types of the bounds.
 func TestModelAgreesWithTheListOfItsKeys(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		p := shardkey.MustParse(rapid.SampledFrom([]string{"{a: 1}", "{a: 1, b: 1}", `{a: "hashed"}`, `{a: 1, b: "hashed"}`}).Draw(t, "key"))
+		p := shardkey.MustParse(
+			rapid.SampledFrom([]string{"{a: 1}", "{a: 1, b: 1}", `{a: "hashed"}`, `{a: 1, b: "hashed"}`}).Draw(t, "key"),
+		)
 		bounds := []shardkey.Key{p.Min(), p.Max()}
 		for range rapid.IntRange(0, 12).Draw(t, "bounds") {
 			bounds = append(bounds, drawKey(t, p))
@@ -101,7 +117,10 @@ func TestModelAgreesWithTheListOfItsKeys(t *testing.T) {
 		var pieces []Piece
 		for _, lower := range bounds[:len(bounds)-1] {
 			n := rapid.Int64Range(0, 9).Draw(t, "documents")
-			pieces = append(pieces, Piece{lower, chunk.Size{Documents: n, Bytes: 7 * n}, rapid.IntRange(0, 9).Draw(t, "jumbo") == 9})
+			pieces = append(
+				pieces,
+				Piece{lower, chunk.Size{Documents: n, Bytes: 7 * n}, rapid.IntRange(0, 9).Draw(t, "jumbo") == 9},
+			)
 		}
 		m, all := New(p, pieces), chunk.Range{Min: p.Min(), Max: p.Max()}
 		for i, piece := range pieces {
