@@ -15,8 +15,6 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-const codeCannotBeSharded mongoerr.Code = 28769
-
 // An InnerRoute adds up what a pipeline's joins read of another collection, or what its $merge or $out wrote.
 // A join sends a query for each document, but the same query only once.
 type InnerRoute struct {
@@ -99,17 +97,14 @@ func (rt *pipelineRuntime) admit(uses []pipeline.Use) error {
 		placement, _ := d.Placement(rt.beneathViews(ns), false) // a name that no collection can have is one that is empty
 		rt.placements[ns] = placement
 		_, hasDatabase := d.Config.Database(ns.Database())
-		isJoin := use.Stage == "$lookup" || use.Stage == "$graphLookup"
+		refusal := d.Release.CheckStageOnSharded(use.Stage, ns)
 		switch {
 		case use.Stage == "$unionWith" && rt.outer.call.Transaction != nil:
 			return notInTransaction(use.Stage)
 		case d.Config.View(ns) != nil && (use.Stage == "$out" || use.Stage == "$merge"):
 			return d.Config.RefuseView(ns)
-		case placement.Table != nil && use.Stage == "$out":
-			return mongoerr.New(codeCannotBeSharded, "$out cannot replace %s, which is sharded; use $merge", ns)
-		case placement.Table != nil && isJoin && d.Release.JoinsOnlyUnsharded:
-			return mongoerr.New(codeCannotBeSharded, "on MongoDB %s, %s cannot read %s, which is sharded",
-				d.Release.Name, use.Stage, ns)
+		case placement.Table != nil && refusal != nil:
+			return refusal
 		case use.DB != "" && !hasDatabase && (use.Stage == "$merge" || !d.Release.OutCreatesDatabase):
 			return mongoerr.New(mongoerr.NamespaceNotFound, "%s cannot create the database %s", use.Stage, use.DB)
 		}

@@ -79,6 +79,7 @@ func (c *Collection) insert(entries []entry, ordered bool) (InsertManyResult, er
 		err := b.run()
 		// Each document that was tried uses up a serial, so that none depends on how the batch was cut.
 		b.router.nextID += uint64(len(b.attempted()))
+		b.noteEntries()
 		return err
 	})
 	result := InsertManyResult{Route: b.op.Route}

@@ -52,8 +52,8 @@ type Operation struct {
 	Hint           bson.RawValue
 	Collation, Let bson.Raw
 
-	// Application and Comment say who sent it.
-	Application, Comment string
+	// Application, Comment and CallSite say who sent it.
+	Application, Comment, CallSite string
 	// Transaction is the ID of the one that it is a statement of, or 0.
 	Transaction uint64
 
@@ -62,6 +62,11 @@ type Operation struct {
 	Key   shardkey.Pattern
 	Route Route
 	Err   error
+	// Documents are those that it tried to insert or, of those that it changed, some before and after.
+	Documents []bson.Raw
+
+	// refusalIfMoved is what a change of the shard key meets if the new value is another shard's.
+	refusalIfMoved error
 }
 
 // Clone returns a copy that shares no bytes with op.
@@ -69,7 +74,7 @@ func (op Operation) Clone() Operation {
 	for _, doc := range []*bson.Raw{&op.Filter, &op.Update, &op.Sort, &op.Projection, &op.Collation, &op.Let} {
 		*doc = bytes.Clone(*doc)
 	}
-	for _, docs := range []*[]bson.Raw{&op.Pipeline, &op.ArrayFilters} {
+	for _, docs := range []*[]bson.Raw{&op.Pipeline, &op.ArrayFilters, &op.Documents} {
 		*docs = slices.Clone(*docs)
 		detach(*docs)
 	}

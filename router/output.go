@@ -75,7 +75,7 @@ func (o output) Update(filter, update bson.Raw, upsert bool) (matched bool, err 
 	lacks := func(path string) bool { return rawbson.Lookup(filter, path).IsZero() }
 	if upsert && !o.outer.router.deployment.Release.SingleWritesNeedKey && slices.ContainsFunc(o.shardKey(o.to), lacks) {
 		// The command that finds a document without its shard key exists only on routers, and a shard runs $merge.
-		return false, mongoerr.New(mongoerr.CommandNotFound,
+		return false, mongoerr.WriteWithoutKey.New(mongoerr.CommandNotFound,
 			"$merge cannot match on _id alone in %s, which is sharded on %q; leave out on", o.ns, o.shardKey(o.to))
 	}
 	op := Operation{Namespace: o.ns, Command: Update, Filter: filter, Update: update, Upsert: upsert}

@@ -55,6 +55,7 @@ func (c *Collection) newRequest(op Operation) request {
 	op.Namespace = c.ns
 	op.Application = c.call.Application
 	op.Comment = c.call.Comment
+	op.CallSite = c.call.CallSite
 	return request{router: c.router, call: c.call, op: op, writes: !op.Command.Reads()}
 }
 

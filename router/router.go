@@ -125,8 +125,8 @@ type CallOptions struct {
 	BypassValidation bool
 	// LendDocuments spares a cursor's batches their copy. The caller must not change their bytes.
 	LendDocuments bool
-	// Application and Comment are passed on in each [Operation].
-	Application, Comment string
+	// Application, Comment and CallSite are passed on in each [Operation].
+	Application, Comment, CallSite string
 
 	// Transaction makes each operation a statement of one.
 	Transaction *Transaction

@@ -99,7 +99,7 @@ func (s *statement) compileUpdate() (err error) {
 	if s.op.Multi && replaces {
 		return mongoerr.New(mongoerr.InvalidOptions, "a replacement applies to one document, so it cannot be multi")
 	}
-	s.write.KeyChange = s.checkKeyChange
+	s.write.KeyChange = s.noteKeyChange
 	return nil
 }
 
@@ -287,6 +287,7 @@ func (s *statement) writeOn(position int) (matched bool, err error) {
 		done.Matched++
 		done.Modified++
 	}
+	s.noteDocuments(done.Before, done.After)
 	s.before = done.Before
 	s.after = done.After
 	s.result.Matched += done.Matched
@@ -340,6 +341,7 @@ func (s *statement) insertUpsert() error {
 	if err := s.write.Check.Run(nil, doc); err != nil {
 		return err
 	}
+	s.noteDocuments(doc)
 	targeted := len(s.conns) == 1
 	if !targeted { // the router places the document itself, as it does an insert
 		if _, err := s.placement.Table.Pattern().AppendKey(nil, doc); err != nil {

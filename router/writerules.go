@@ -36,7 +36,7 @@ func (s *statement) checkTargeting() error {
 		return nil
 	}
 	lacks := func(code mongoerr.Code, what, orID string) error {
-		return mongoerr.New(code, "%s on %s needs an equality on each field of the shard key %s%s, and the filter %s lacks it",
+		return mongoerr.WriteWithoutKey.New(code, "%s on %s needs an equality on each field of the shard key %s%s, and the filter %s lacks it",
 			what, s.op.Namespace, pattern, orID, rawbson.FormatDocument(s.filter.Raw()))
 	}
 	oneShard := len(s.op.Route.Shards) == 1
@@ -101,11 +101,11 @@ func (s *statement) checkKeyChange() error {
 	lacksKey := rules.KeyChangeNeedsKey && !fixesKey(pattern, s.filter)
 	switch {
 	case lacksKey && (!s.op.Multi || rules.KeyChangeChecksFilterFirst):
-		return mongoerr.New(keyChangeNeedsFullKey, "to change the shard key %s, give all of its present value in the filter", pattern)
+		return mongoerr.KeyChange.New(keyChangeNeedsFullKey, "to change the shard key %s, give all of its present value in the filter", pattern)
 	case s.op.Multi:
-		return mongoerr.New(mongoerr.InvalidOptions, "a multi update cannot change the shard key %s; update one document at a time", pattern)
+		return mongoerr.KeyChange.New(mongoerr.InvalidOptions, "a multi update cannot change the shard key %s; update one document at a time", pattern)
 	case !s.isAtomic():
-		return mongoerr.New(mongoerr.IllegalOperation, "only a retryable write may change the shard key %s; set retryWrites=true", pattern)
+		return mongoerr.KeyChange.New(mongoerr.IllegalOperation, "only a retryable write may change the shard key %s; set retryWrites=true", pattern)
 	}
 	return nil
 }
@@ -114,9 +114,9 @@ func (s *statement) checkKeyChange() error {
 func (s *statement) checkShardChange() error {
 	switch {
 	case !s.isAtomic():
-		return mongoerr.New(mongoerr.IllegalOperation, "the document belongs on another shard than its filter names, which needs a retryable write")
+		return mongoerr.KeyChange.New(mongoerr.IllegalOperation, "the document belongs on another shard than its filter names, which needs a retryable write")
 	case s.options.inBatch:
-		err := mongoerr.New(mongoerr.InvalidOptions, "a write that moves a document to another shard must be alone in its batch")
+		err := mongoerr.KeyChange.New(mongoerr.InvalidOptions, "a write that moves a document to another shard must be alone in its batch")
 		if s.call.Transaction != nil {
 			return mongoerr.WithLabels(err) // there it fails the whole command
 		}
@@ -135,7 +135,7 @@ func (s *statement) routerParsesUpdate() bool {
 // checkBelowMaxKey refuses the one key that lies at the open end of the last chunk.
 func checkBelowMaxKey(pattern shardkey.Pattern, key []byte) error {
 	if bytes.Count(key, orderedMaxKey) == len(key) {
-		return mongoerr.New(mongoerr.ShardKeyNotFound, "no chunk holds the shard key %s", pattern.Max())
+		return mongoerr.BadKeyValue.New(mongoerr.ShardKeyNotFound, "no chunk holds the shard key %s", pattern.Max())
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func (f *field) in(doc []byte) (bson.Type, []byte) {
 }
 
 func (f *field) holdsArray() error {
-	return mongoerr.New(mongoerr.ShardKeyNotFound,
+	return mongoerr.BadKeyValue.New(mongoerr.ShardKeyNotFound,
 		"the shard key field %q is an array or lies inside one; a key needs a single value", f.Path)
 }
 

@@ -35,7 +35,7 @@ const (
 
 // A Shape is the operations that differ only in their values.
 type Shape struct {
-	// Namespace is the collection's name or, if a rule with a wildcard shards it, the rule's.
+	// Namespace is the collection's name. After ten databases that one wildcard matches, it has the wildcard instead.
 	Namespace string `json:"namespace"`
 	Command   string `json:"command"`
 	// Shape is the operation with ? for each value, such as `{status: ?} sort {date: -1}`.
@@ -120,6 +120,8 @@ type Finding struct {
 	Code int `json:"code,omitempty"`
 	// Accepted is set if the list of accepted shapes has the shape. A failure is never accepted.
 	Accepted bool `json:"accepted,omitempty"`
+	// Line is what that list needs to accept it.
+	Line string `json:"line,omitempty"`
 	Origin
 }
 
@@ -144,7 +146,7 @@ type Operations struct {
 	Accepted int64 `json:"accepted"`
 }
 
-// Transactions counts the committed ones. One that writes under two values of a shard key is multi-shard.
+// Transactions counts the committed ones. One that reaches two values of a shard key is multi-shard.
 type Transactions struct {
 	SingleShard int64 `json:"singleShard"`
 	MultiShard  int64 `json:"multiShard"`

@@ -74,6 +74,9 @@ func (s *Server) Serve(l net.Listener) error {
 // a dialer for the official driver: options.Client().SetDialer(server).
 func (s *Server) DialContext(_ context.Context, _, _ string) (net.Conn, error) {
 	client, conn := net.Pipe()
+	if s.commands.IsAudited() {
+		client, conn = withCallSites(client, conn)
+	}
 	if err := s.admit(conn); err != nil {
 		return nil, err
 	}
@@ -114,6 +117,9 @@ func (s *Server) admit(conn net.Conn) error {
 	}
 	s.connections[conn] = true
 	client := s.commands.Connect()
+	if called, ok := conn.(calledEnd); ok {
+		client.CallSite = called.callSite
+	}
 	s.serving.Go(func() {
 		_ = s.converse(conn, client) // whatever the cause, only this connection ends
 		s.commands.Disconnect()

@@ -64,7 +64,7 @@ func readCapture(options []ReadOptions, read func(input.Options) (*querylog.Capt
 			Kind: Kind(op.Kind), Command: op.Command, Namespace: op.Namespace,
 			Document: op.Document, Filter: op.Filter, Update: op.Update, Pipeline: op.Pipeline,
 			Sort: op.Sort, Collation: op.Collation, Let: op.Let, Limit: op.Limit, Multi: op.Multi, Upsert: op.Upsert,
-			Placeholders: op.Placeholders, Weight: op.Weight, Line: op.Line,
+			Skip: op.Skip, Placeholders: op.Placeholders, Weight: op.Weight, Line: op.Line,
 		}
 	}
 	return c, nil

@@ -40,6 +40,7 @@ type Operation struct {
 	Sort      bson.Raw   // nil if none
 	Collation bson.Raw   // nil if none is given, so that the collection's default applies
 	Let       bson.Raw   // the variables that the filter may use; nil if none
+	Skip      int64      // of a find; 0 if none
 	Limit     int64      // of a read; 0 if none
 	Multi     bool       // an update or delete of every match
 	Upsert    bool
@@ -56,7 +57,7 @@ type Operation struct {
 func (o Operation) ForCluster(defaultCollation bson.Raw) cluster.Operation {
 	op := cluster.Operation{
 		Command: router.Command(cmp.Or(o.Command, string(o.Kind), string(Find))),
-		Filter:  o.Filter, Update: o.Update, Pipeline: o.Pipeline, Sort: o.Sort, Limit: o.Limit,
+		Filter:  o.Filter, Update: o.Update, Pipeline: o.Pipeline, Sort: o.Sort, Skip: o.Skip, Limit: o.Limit,
 		Multi: o.Multi, Upsert: o.Upsert, Collation: o.Collation, Let: o.Let,
 	}
 	if op.Collation == nil {

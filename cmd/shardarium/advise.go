@@ -22,11 +22,12 @@ type adviseCommand struct {
 	layoutFlags
 	NoSimulate bool `help:"Give only analyzeShardKey's figures, which is much faster."`
 	inputFlags
-	Script  string `placeholder:"OUT" help:"Write a mongosh script that shards the collection on the first key of the ranking."`
-	FailOn  string `enum:",poor,needs-care" default:"" placeholder:"poor|needs-care" help:"Exit with status 3 if the first key of the ranking has this grade, or a worse one."`
-	Verbose bool   `help:"Also print every key's scores, evidence and figures."`
-	JSON    bool   `name:"json" help:"Print one JSON object."`
-	HTML    string `name:"html" placeholder:"OUT" help:"Write a report with pictures, as one HTML page."`
+	Script      string `placeholder:"OUT" help:"Write a mongosh script that shards the collection on the first key of the ranking."`
+	SaveCluster string `placeholder:"OUT" help:"Write a cluster file with that key, for audit and serve."`
+	FailOn      string `enum:",poor,needs-care" default:"" placeholder:"poor|needs-care" help:"Exit with status 3 if the first key of the ranking has this grade, or a worse one."`
+	Verbose     bool   `help:"Also print every key's scores, evidence and figures."`
+	JSON        bool   `name:"json" help:"Print one JSON object."`
+	HTML        string `name:"html" placeholder:"OUT" help:"Write a report with pictures, as one HTML page."`
 }
 
 func (a *adviseCommand) Run(ctx context.Context, con *console) error {
@@ -37,6 +38,9 @@ func (a *adviseCommand) Run(ctx context.Context, con *console) error {
 		con.checkOutput("--html", a.HTML, a.File, a.Queries),
 		con.checkOutput("--script", a.Script, a.File, a.Queries),
 	); err != nil {
+		return err
+	}
+	if err := con.checkOutputs(map[string]string{"--save-cluster": a.SaveCluster}, a.File, a.Queries, a.HTML, a.Script); err != nil {
 		return err
 	}
 	request, err := a.prepare(ctx, con)
@@ -56,6 +60,9 @@ func (a *adviseCommand) Run(ctx context.Context, con *console) error {
 		if err := a.writeScript(advice); err != nil {
 			return err
 		}
+	}
+	if err := saveCluster(a.SaveCluster, advice); err != nil {
+		return err
 	}
 	if a.JSON {
 		err = con.printJSON(advice)

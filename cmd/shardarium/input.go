@@ -86,20 +86,9 @@ func withFlagHint(err error) error {
 
 // readQueries reads the operations on the collection that data is from, and adds to its notes.
 func readQueries(ctx context.Context, con *console, source, collection string, data *workload.Dataset) (inputs, error) {
-	bar := con.progress("Reading queries")
-	defer bar.clear()
-	options := workload.ReadOptions{Collection: collection, Progress: bar.show}
-	capture, err := interruptibly(ctx, func() (*workload.Capture, error) {
-		switch {
-		case source == "-":
-			return workload.ReadQueries(ctx, con.in, options)
-		case live.IsURI(source):
-			return workload.ReadServerQueries(ctx, source, options)
-		}
-		return workload.ReadQueryFile(ctx, source, options)
-	})
+	capture, err := readCapture(ctx, con, source, collection)
 	if err != nil {
-		return inputs{}, withFlagHint(err)
+		return inputs{}, err
 	}
 	if collection == "" && len(capture.Namespaces) > 1 && !live.IsURI(source) {
 		return inputs{}, fmt.Errorf("%s has queries on %s; choose one with --collection",
@@ -125,4 +114,24 @@ func interruptibly[T any](ctx context.Context, work func() (*T, error)) (*T, err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+// readCapture reads the operations on one collection or, given "", on all.
+func readCapture(ctx context.Context, con *console, source, collection string) (*workload.Capture, error) {
+	bar := con.progress("Reading queries")
+	defer bar.clear()
+	options := workload.ReadOptions{Collection: collection, Progress: bar.show}
+	capture, err := interruptibly(ctx, func() (*workload.Capture, error) {
+		switch {
+		case source == "-":
+			return workload.ReadQueries(ctx, con.in, options)
+		case live.IsURI(source):
+			return workload.ReadServerQueries(ctx, source, options)
+		}
+		return workload.ReadQueryFile(ctx, source, options)
+	})
+	if err != nil {
+		return nil, withFlagHint(err)
+	}
+	return capture, nil
 }

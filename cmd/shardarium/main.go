@@ -21,6 +21,7 @@ import (
 type commands struct {
 	Simulate simulateCommand `cmd:"" help:"Load documents under one shard key, and show where they end up."`
 	Advise   adviseCommand   `cmd:"" help:"Rank shard keys for your documents and queries, by simulating each."`
+	Audit    auditCommand    `cmd:"" help:"Run your tests on a sharded cluster, and say what sharding will do to them."`
 	Inspect  inspectCommand  `cmd:"" help:"Say where a real cluster's data is, and why it stays uneven or a drain stuck."`
 	Plan     planCommand     `cmd:"" help:"Try a change on a copy of a real cluster: what moves, how long it takes, and whether it ends."`
 	Serve    serveCommand    `cmd:"" help:"Run a cluster that MongoDB drivers and mongosh can connect to."`
@@ -44,6 +45,12 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 type gateError struct{ error }
 
 func gatef(format string, args ...any) error { return gateError{fmt.Errorf(format, args...)} }
+
+// A childError is the failure of a command that was run for the user, whose exit status is passed on.
+type childError struct {
+	error
+	status int
+}
 
 // A console is the standard streams. Results go to out; progress and errors go to err.
 type console struct {
@@ -77,9 +84,13 @@ func run(ctx context.Context, args []string, con *console) (status int) {
 	}
 	_, misused := errors.AsType[usageError](err)
 	_, gated := errors.AsType[gateError](err)
+	child, passedOn := errors.AsType[childError](err)
 	switch {
 	case err == nil:
 		return 0
+	case passedOn:
+		con.complain(message)
+		return child.status
 	case errors.Is(err, context.Canceled):
 		con.complain("interrupted")
 		return exitInterrupted

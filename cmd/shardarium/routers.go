@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"strings"
 	"sync"
@@ -12,6 +13,29 @@ import (
 )
 
 const maxRouters = 64
+
+// checkListening checks the flags --listen and --routers.
+func checkListening(address string, routers int) error {
+	if _, _, err := net.SplitHostPort(address); err != nil {
+		return usagef("--listen takes HOST:PORT, such as 127.0.0.1:27017, not %q", address)
+	}
+	if routers < 1 || routers > maxRouters {
+		return usagef("--routers must be from 1 to %d, not %d", maxRouters, routers)
+	}
+	return nil
+}
+
+// listen opens a listener for each router, and warns if other machines may reach them.
+func (con *console) listen(address string, routers int) ([]net.Listener, error) {
+	listeners, err := listenInTurn(address, routers)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	if warning := exposure(listeners[0].Addr().(*net.TCPAddr)); warning != "" {
+		con.complain(warning)
+	}
+	return listeners, nil
+}
 
 // listenInTurn opens n listeners, on the address's port and those that follow. With port 0, each takes any free one.
 func listenInTurn(address string, n int) ([]net.Listener, error) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/cluster/audit"
 	"github.com/shardarium/shardarium/cluster/report/live"
 	"github.com/shardarium/shardarium/cluster/wire"
 )
@@ -15,6 +16,7 @@ import (
 type serveCommand struct {
 	Listen  string `default:"127.0.0.1:27017" placeholder:"HOST:PORT" help:"Where to listen; port 0 takes any free one (default: ${default})."`
 	Routers int    `default:"1" placeholder:"N" help:"How many routers to run, on ports that count up from --listen (default: ${default})."`
+	clusterFileFlag
 	clusterFlags
 	pageFlags
 	servedSnapshot
@@ -22,47 +24,65 @@ type serveCommand struct {
 	Pace        float64       `default:"1000" placeholder:"N" help:"How many times faster than the wall clock virtual time runs; 0 stops it (default: ${default})."`
 }
 
-func (s *serveCommand) newCluster(ctx context.Context, con *console) (*cluster.Cluster, error) {
+// newCluster returns an audit too, if there is a cluster file.
+func (s *serveCommand) newCluster(ctx context.Context, con *console) (*cluster.Cluster, *audit.Audit, error) {
 	options, err := s.options()
-	switch _, _, malformed := net.SplitHostPort(s.Listen); {
-	case err != nil:
-		return nil, err
-	case malformed != nil:
-		return nil, usagef("--listen takes HOST:PORT, such as 127.0.0.1:27017, not %q", s.Listen)
-	case s.Routers < 1 || s.Routers > maxRouters:
-		return nil, usagef("--routers must be from 1 to %d, not %d", maxRouters, s.Routers)
-	case s.OrphanDelay < 0:
-		return nil, usagef("--orphan-delay cannot be negative")
-	case !(s.Pace >= 0 && s.Pace <= wire.MaxPace):
-		return nil, usagef("--pace must be from 0 to %d, not %v", wire.MaxPace, s.Pace)
+	if err == nil {
+		err = checkListening(s.Listen, s.Routers)
 	}
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case s.Cluster != "" && s.Snapshot != "":
+		return nil, nil, usagef("give either a snapshot or --cluster, since each describes the whole cluster")
+	case s.OrphanDelay < 0:
+		return nil, nil, usagef("--orphan-delay cannot be negative")
+	case !(s.Pace >= 0 && s.Pace <= wire.MaxPace):
+		return nil, nil, usagef("--pace must be from 0 to %d, not %v", wire.MaxPace, s.Pace)
+	}
+	options = byWallClock(options)
 	options.OrphanDelay = cmp.Or(s.OrphanDelay, cluster.NoDelay)
-	options.Start = time.Now().UTC() // the shell compares the cluster's dates with its own clock
-	options.Clock = time.Now
-	return s.servedSnapshot.newCluster(ctx, con, options)
+	if s.Cluster == "" {
+		c, err := s.servedSnapshot.newCluster(ctx, con, options)
+		return c, nil, err
+	}
+	c, file, err := s.newClusterOfFile(options)
+	if err != nil {
+		return nil, nil, err
+	}
+	watching, err := audit.Start(c, audit.Options{File: file})
+	return c, watching, err
 }
 
 // Run serves until ctx ends, which is the usual way to stop and so no error.
 func (s *serveCommand) Run(ctx context.Context, con *console) error {
-	c, err := s.newCluster(ctx, con)
+	c, watching, err := s.newCluster(ctx, con)
 	if err != nil {
 		return err
 	}
-	stopPage, err := s.startPage(ctx, con, live.Watch(c))
+	var shown *live.Page
+	if watching == nil {
+		shown = live.Watch(c)
+	} else {
+		shown = live.WatchAudit(c, watching.Report)
+	}
+	stopPage, err := s.startPage(ctx, con, shown)
 	if err != nil {
 		return err
 	}
 	defer stopPage()
-	listeners, err := listenInTurn(s.Listen, s.Routers)
+	listeners, err := con.listen(s.Listen, s.Routers)
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
-	}
-	if warning := exposure(listeners[0].Addr().(*net.TCPAddr)); warning != "" {
-		con.complain(warning)
+		return err
 	}
 	fmt.Fprintln(con.out, uriOf(listeners))
-	fmt.Fprintf(con.err, "Serving as MongoDB %s with shards: %d. Data is kept in memory only. Ctrl-C stops.\n", c.Options().Version, c.Options().Shards)
-	return serveRouters(ctx, c, listeners, s.Pace)
+	fmt.Fprintf(con.err, "Serving as MongoDB %s with shards: %d. Data is kept in memory only. Ctrl-C stops.\n",
+		c.Options().Version, c.Options().Shards)
+	err = serveRouters(ctx, c, listeners, s.Pace)
+	if watching != nil {
+		fmt.Fprint(con.out, watching.Report())
+	}
+	return err
 }
 
 // exposure warns of an address that other machines may reach.

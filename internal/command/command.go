@@ -57,7 +57,9 @@ func (s *Service) Close() { s.router.KillAll(s) }
 type Connection struct {
 	ID int32
 	// Dropped is set when a fail point wants the connection closed, with no reply.
-	Dropped     bool
+	Dropped bool
+	// CallSite, if set, tells which line of the application sent the latest command.
+	CallSite    func() string
 	application string
 }
 
@@ -84,6 +86,9 @@ type object = rawbson.Object
 func (s *Service) Run(ctx context.Context, connection *Connection, m *Message) (reply rawbson.Object) {
 	r := &request{Service: s, Reader: fields.Reader{Doc: m.Body, Sequences: m.Sequences}, connection: connection}
 	r.call = router.CallOptions{Context: ctx, Application: connection.application, LendDocuments: true}
+	if connection.CallSite != nil {
+		r.call.CallSite = connection.CallSite()
+	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			reply = refusal(mongoerr.New(mongoerr.InternalError, "%s met a fault in Shardarium; please report it: %v", r.Owner, cause))
@@ -94,6 +99,7 @@ func (s *Service) Run(ctx context.Context, connection *Connection, m *Message) (
 		err = mongoerr.New(mongoerr.BSONObjectTooLarge, "the answer to %s is over the limit of 16 MB; ask for less", r.Owner)
 	}
 	if err != nil {
+		r.reportFailure(err)
 		return s.withClusterTime(r.withLabels(append(r.besideError, refusal(err)...), err))
 	}
 	return s.withClusterTime(r.acknowledge(reply).Double("ok", 1))

@@ -54,6 +54,7 @@ func (r *request) run(m *Message) (object, error) {
 	if r.Err != nil {
 		return nil, r.Err
 	}
+	r.announce()
 	return r.perform(func() (object, error) { return r.isolated(act) })
 }
 

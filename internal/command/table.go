@@ -92,6 +92,12 @@ var commands = map[string]command{
 	"balancerCollectionStatus":     admin(balancerCollectionStatus),
 	"configureCollectionBalancing": admin(configureCollectionBalancing),
 	"flushRouterConfig":            admin(flushRouterConfig),
+
+	"shardariumAdvance": admin(advance),
+	"shardariumSettle":  admin(settle),
+	"shardariumStop":    admin(switchMembers(false)),
+	"shardariumStart":   admin(switchMembers(true)),
+	"shardariumAudit":   admin(auditReport),
 }
 
 // canonicalName also takes a name in lower case, as older tools spell many of them.

@@ -42,8 +42,11 @@ func (d *Deployment) commit(ns chunk.Namespace, dr draft) *configserver.Collecti
 	return col
 }
 
-// Create makes a collection, empty and unsharded, unless it exists.
+// Create makes an empty collection, unless it exists. It is unsharded, unless it has a rule.
 func (d *Deployment) Create(ns chunk.Namespace) (*configserver.Collection, error) {
+	if err := d.createByRule(ns); err != nil {
+		return nil, err
+	}
 	dr, err := d.draft(ns)
 	if err != nil {
 		return nil, err

@@ -44,8 +44,7 @@ func (d *Deployment) Define(ns chunk.Namespace, wanted definition.Definition) er
 	}
 	dr.options = wanted.Options
 	dr.home.Collate(wanted.Options.Collator)
-	d.commit(ns, dr)
-	return nil
+	return d.commitByRule(ns, dr)
 }
 
 func (d *Deployment) setView(ns chunk.Namespace, view *definition.View, kind oplog.Kind) error {

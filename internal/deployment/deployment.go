@@ -60,6 +60,8 @@ type Deployment struct {
 	PrimaryWait time.Duration
 	// Running lists the commands of clients that are under way. It has its own lock.
 	Running running.List
+	// Rules, if set, returns the standing rule for a collection, or nil.
+	Rules func(chunk.Namespace) *Rule
 
 	options       Options
 	source        *rand.PCG // of Random
@@ -67,6 +69,7 @@ type Deployment struct {
 	lastPlans     map[chunk.Namespace]balancer.Plan // of a caller's policy
 	monitor       ttlMonitor
 	documentClock atomic.Pointer[documentClock]
+	watcher       atomic.Pointer[Watcher]
 }
 
 // PrimarySearch is how long mongos looks for a replica set's primary before it gives up.
@@ -93,6 +96,7 @@ func (d *Deployment) Clone() *Deployment {
 	clone := newEmpty(d.options, *d.source)
 	clone.documentClock.Store(d.documentClock.Load())
 	clone.monitor = d.monitor
+	clone.Rules = d.Rules
 	clone.Clock = d.Clock.Clone(clone.run)
 	clone.Config = d.Config.Clone(clone.Clock)
 	clone.Shards = d.Shards.Clone(clone.Config, clone.Clock)

@@ -41,6 +41,9 @@ func (c IndexChanges) Err() error {
 
 // CreateIndexes builds indexes, and the collection if need be. An error means that no shard was asked.
 func (d *Deployment) CreateIndexes(ns chunk.Namespace, specs []store.IndexSpec) (IndexChanges, error) {
+	if err := d.createByRule(ns); err != nil {
+		return IndexChanges{}, err
+	}
 	dr, err := d.draft(ns)
 	if err != nil {
 		return IndexChanges{}, err

@@ -123,6 +123,9 @@ func (d *Deployment) CreateIn(t *transaction.Transaction, ns chunk.Namespace, op
 	if err := t.CheckOpen(); err != nil || t.Created(ns) != nil {
 		return err
 	}
+	if err := d.createByRule(ns); err != nil { // outside the transaction, which cannot shard a collection
+		return err
+	}
 	dr, err := d.draft(ns)
 	if err != nil || dr.record != nil {
 		return err

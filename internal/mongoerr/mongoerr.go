@@ -15,6 +15,8 @@ type Error struct {
 	Message string
 	// Details holds the other fields of MongoDB's reply, such as a duplicate key's keyPattern and keyValue. It may be nil.
 	Details bson.Raw
+
+	blame Blame
 }
 
 // New returns an [Error] with a formatted message.

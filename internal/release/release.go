@@ -306,6 +306,18 @@ func (r *Release) CheckStage(name string) error {
 	return nil
 }
 
+// CheckStageOnSharded refuses a stage that cannot have a sharded collection as its other one.
+func (r *Release) CheckStageOnSharded(stage string, ns chunk.Namespace) error {
+	const cannotBeSharded mongoerr.Code = 28769
+	switch {
+	case stage == "$out":
+		return mongoerr.NeedsUnsharded.New(cannotBeSharded, "$out cannot replace %s, which is sharded; use $merge", ns)
+	case r.JoinsOnlyUnsharded && (stage == "$lookup" || stage == "$graphLookup"):
+		return mongoerr.NeedsUnsharded.New(cannotBeSharded, "on MongoDB %s, %s cannot read %s, which is sharded", r.Name, stage, ns)
+	}
+	return nil
+}
+
 // MovableDocuments is the most documents that one migration takes from a shard that holds so much.
 func (b *Balancing) MovableDocuments(held chunk.Size, chunkSize int64) int64 {
 	if held.Documents == 0 {

@@ -46,7 +46,7 @@ func (c *Collection) createIndex(spec store.IndexSpec, key shardkey.Pattern) err
 		return mongoerr.New(mongoerr.CannotCreateIndex, "%s has reached the limit of %d indexes", c.ns, MaxIndexes)
 	}
 	if !key.IsZero() && !spec.UniqueAllows(key) {
-		return mongoerr.New(mongoerr.CannotCreateIndex,
+		return mongoerr.UniqueIndex.New(mongoerr.CannotCreateIndex,
 			"a shard sees only its own documents, so unique index %s must begin with the shard key %s and have no collation",
 			spec.Name, key)
 	}
@@ -114,7 +114,7 @@ func (c *Collection) DropIndex(choice IndexChoice, protected shardkey.Pattern) e
 	case i == 0:
 		return mongoerr.New(mongoerr.InvalidOptions, "the index on _id cannot be dropped")
 	case c.isLastToSupport(i, protected):
-		return mongoerr.New(mongoerr.CannotDropShardKeyIndex, "%s is the only index that supports the shard key; create another first", indexes[i].Name)
+		return mongoerr.NeedsUnsharded.New(mongoerr.CannotDropShardKeyIndex, "%s is the only index that supports the shard key; create another first", indexes[i].Name)
 	}
 	c.data.DropIndex(indexes[i].Name)
 	return nil

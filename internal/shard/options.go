@@ -53,7 +53,7 @@ func (c *Collection) PlanIndexChange(
 	case after.Hidden && i == 0:
 		err = mongoerr.New(mongoerr.BadValue, "the index on _id cannot be hidden")
 	case after.Hidden && c.isLastToSupport(i, protected):
-		err = mongoerr.New(mongoerr.InvalidOptions,
+		err = mongoerr.NeedsUnsharded.New(mongoerr.InvalidOptions,
 			"%s is the only index that supports the shard key, so it cannot be hidden", before.Name)
 	}
 	return before, after, err

@@ -209,7 +209,7 @@ func differ(a, b bson.Raw, path string) bool {
 
 // ArrayInKey refuses an update that would leave a document with no single shard key.
 func ArrayInKey(pattern shardkey.Pattern) error {
-	return mongoerr.New(mongoerr.NotSingleValueField, "the update would put an array in the shard key %s", pattern)
+	return mongoerr.BadKeyValue.New(mongoerr.NotSingleValueField, "the update would put an array in the shard key %s", pattern)
 }
 
 // Insert stores a copy of a valid document that begins with its _id. shardKey is its key as

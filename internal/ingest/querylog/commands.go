@@ -76,6 +76,7 @@ func commandOperations(command bson.Raw, database string) ([]Operation, error) {
 	switch name {
 	case "find":
 		op.Sort = input.Document(command, "sort")
+		op.Skip = max(input.Int(command, "skip"), 0)
 		// Old drivers negate it to ask for one batch.
 		op.Limit = max(input.Int(command, "limit"), -input.Int(command, "limit"))
 		err := op.readFilter(command, "filter")

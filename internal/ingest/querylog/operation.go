@@ -25,7 +25,7 @@ type Operation struct {
 	Document, Filter, Update bson.Raw
 	Pipeline                 []bson.Raw
 	Sort, Collation, Let     bson.Raw
-	Limit                    int64
+	Skip, Limit              int64
 	Multi, Upsert            bool
 	Placeholders             bool
 

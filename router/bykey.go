@@ -1,0 +1,101 @@
+package router
+
+import (
+	"bytes"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/chunk"
+)
+
+// A Forecast is where an operation would go if each value of the shard key lay on a shard of its own.
+// That is how it goes once the collection is large, wherever its few documents lie today.
+type Forecast struct {
+	Kind Kind
+	// Key is the one value that the filter fixes, as ordered bytes, or nil.
+	Key []byte
+	// Lacks lists the fields of the shard key on which the filter has no equality.
+	Lacks []string
+	// NamesID is set if the filter has an equality on _id.
+	NamesID bool
+	// Refusal is the error with which the release would refuse the operation.
+	Refusal error
+}
+
+// Forecast judges a read, an update or a delete by the key of a table, whose chunks it ignores.
+// The collection need not exist. An error means that the operation is malformed. The caller holds the lock.
+func (r *Router) Forecast(op *Operation, table *chunk.Table) (Forecast, error) {
+	s := &statement{request: r.Collection(op.Namespace, CallOptions{}).newRequest(*op)}
+	if err := s.compileForRouting(); err != nil {
+		return Forecast{}, err
+	}
+	s.placement.Table = table
+	s.op.Route = Route{}
+	if err := s.byFilter(); err != nil {
+		return Forecast{}, err
+	}
+	f := Forecast{Kind: SingleShard, Key: bytes.Clone(s.key), NamesID: s.namesID()}
+	if s.key == nil {
+		f.Kind = s.spread()
+		for _, field := range table.Pattern().Fields() {
+			if v, fixed := s.filter.Equality(field.Path); !fixed || v.Type == bson.TypeArray {
+				f.Lacks = append(f.Lacks, field.Path)
+			}
+		}
+	}
+	if !s.writes {
+		return f, nil
+	}
+	if f.Kind != SingleShard {
+		s.op.Route.add("another")
+	}
+	f.Refusal = s.checkTargeting()
+	if f.Refusal == nil {
+		f.Refusal = op.refusalIfMoved
+	}
+	if len(s.op.Route.Shards) == 1 {
+		f.Kind = SingleShard // some releases send a replacement to the key that it holds
+	}
+	return f, nil
+}
+
+// spread tells how many values of the key a filter allows, once it has been routed and found to fix none.
+func (q *request) spread() Kind {
+	if q.op.Route.Untargeted {
+		return ScatterGather
+	}
+	spans, _ := q.placement.Table.Pattern().Ranges(q.filter) // routing has read them without an error
+	if len(spans) == 0 || len(spans) == 1 && spans[0].Min.Compare(spans[0].Max) == 0 {
+		return SingleShard
+	}
+	return MultiShard
+}
+
+// noteKeyChange is checkKeyChange, and remembers what would have refused the write had the new key been another shard's.
+func (s *statement) noteKeyChange() error {
+	s.op.refusalIfMoved = s.checkShardChange()
+	return s.checkKeyChange()
+}
+
+// noteDocuments gives observers the documents that a write worked on.
+func (q *request) noteDocuments(docs ...bson.Raw) {
+	if len(q.router.shared.observers) == 0 {
+		return
+	}
+	for _, doc := range docs {
+		if doc != nil {
+			q.op.Documents = append(q.op.Documents, doc)
+		}
+	}
+}
+
+func (b *batch) noteEntries() {
+	if len(b.router.shared.observers) == 0 {
+		return
+	}
+	for _, e := range b.attempted() {
+		if e.owner != "" { // otherwise it may not even be valid BSON
+			b.op.Documents = append(b.op.Documents, e.doc)
+		}
+	}
+}
