@@ -21,7 +21,13 @@ import (
 func (a *Audit) Replay(log *workload.Capture) *Report {
 	defer a.lock()()
 	var unnamed int64
+	pipelineLine := -1
 	for _, logged := range log.Operations {
+		if logged.Command == string(router.Aggregate) && logged.Pipeline != nil {
+			pipelineLine = logged.Line
+		} else if logged.Command == string(router.Aggregate) && logged.Line == pipelineLine {
+			continue // the query of one of that pipeline's joins, which is judged with it
+		}
 		op := logged.ForCluster(nil)
 		count := max(int64(math.Round(min(logged.Weight, 1e12))), 1)
 		if op.Namespace = a.completeName(logged.Namespace); op.Namespace == "" {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
@@ -27,7 +28,7 @@ const (
 // A stirrer does to a test's few documents what time does to many. It tells no router, so each step leaves them stale.
 //
 // It does only what a correct application cannot notice. Each step runs to its end before the command does,
-// leaves no orphans, and waits while a transaction is open or a member is down.
+// leaves orphans only while a cursor needs them, and waits while a transaction is open or a member is down.
 type stirrer struct {
 	d        *deployment.Deployment
 	random   *rand.Rand
@@ -59,6 +60,7 @@ func (s *stirrer) before(c deployment.ClientCommand) {
 	if s.d.Config.Writable() != nil {
 		return
 	}
+	s.d.Clock.Advance(time.Second) // a donor deletes what it kept for a cursor that has ended since
 	if step := s.step(col); step != "" {
 		s.steps++
 		s.latest = append(s.latest, fmt.Sprintf("before command %d, %s on %s: %s", s.commands, c.Name, c.Namespace, step))

@@ -13,7 +13,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the expected output in testdata")
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"shardarium": main}) }
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"shardarium": main, "send": send}) }
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
