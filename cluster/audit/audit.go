@@ -17,7 +17,8 @@ type Options struct {
 	File *clusterfile.File
 	// Accepted lists the shapes that are known to be slow or risky.
 	Accepted *Accepted
-	// Stir splits and moves chunks and holds elections between clients' commands. The cluster's Seed decides how.
+	// Stir splits and moves chunks and holds elections between clients' commands, in the balancer's place.
+	// The cluster's Seed decides how.
 	Stir bool
 	// Save receives each operation as a line that workload.ReadQueries reads. It is written to under
 	// the cluster's lock, so it should be buffered, and its errors are the caller's to find.
@@ -47,6 +48,9 @@ func Start(c *cluster.Cluster, o Options) (*Audit, error) {
 		keys: newKeys(d, o.File), seen: newTally(), open: map[uint64]*transaction{},
 	}
 	if o.Stir {
+		if err := c.StopBalancer(); err != nil { // its migrations would leave orphans, which some counts include
+			return nil, err
+		}
 		a.stirrer = newStirrer(d)
 	}
 	defer a.lock()()

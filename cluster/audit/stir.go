@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
@@ -60,7 +59,7 @@ func (s *stirrer) before(c deployment.ClientCommand) {
 	if s.d.Config.Writable() != nil {
 		return
 	}
-	s.d.Clock.Advance(time.Second) // a donor deletes what it kept for a cursor that has ended since
+	s.d.Clock.Advance(0) // a donor deletes what it kept for a cursor that has ended since
 	if step := s.step(col); step != "" {
 		s.steps++
 		s.latest = append(s.latest, fmt.Sprintf("before command %d, %s on %s: %s", s.commands, c.Name, c.Namespace, step))
