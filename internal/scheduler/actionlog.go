@@ -46,7 +46,7 @@ func (s *Scheduler) Actionlog() (docs []bson.Raw) {
 func (s *Scheduler) describeRound(a action) configdb.Round {
 	round := configdb.Round{ExecutionTimeMillis: int32(min(a.took.Milliseconds(), 1<<31-1))}
 	if failed := a.err != nil; s.Release.OldForms {
-		round.ErrorOccured = &failed //nolint:misspell // MongoDB's spelling
+		round.ErrorOccured = &failed // MongoDB's spelling
 	} else {
 		round.ErrorOccurred = &failed
 	}

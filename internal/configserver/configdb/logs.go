@@ -153,7 +153,7 @@ func (m *Move) readStep(name string, v bson.RawValue) {
 type Round struct {
 	ExecutionTimeMillis int32 `bson:"executionTimeMillis"`
 	// 5.0 spells the flag with one r, and later versions with two.
-	ErrorOccured  *bool  `bson:"errorOccured,omitempty"` //nolint:misspell // MongoDB's spelling
+	ErrorOccured  *bool  `bson:"errorOccured,omitempty"`
 	ErrorOccurred *bool  `bson:"errorOccurred,omitempty"`
 	Error         string `bson:"errmsg,omitempty"`
 
