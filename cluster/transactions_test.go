@@ -247,6 +247,18 @@ func TestAKeptSnapshotOutlastsWritesAndMigrations(t *testing.T) {
 	require.ErrorIs(t, err, cluster.Code(239))
 }
 
+func TestANewSnapshotFindsACollectionThatHasMoved(t *testing.T) {
+	c, _ := bank(t, cluster.Options{})
+	plain := c.Collection("t.plain")
+	_, err := plain.InsertOne(d("cash", 1))
+	require.NoError(t, err)
+	before := c.KeepSnapshot()
+	require.NoError(t, c.MovePrimary("t", "shard1"))
+	_, err = plain.With(cluster.CallOptions{AtClusterTime: before}).Find(nil)
+	require.ErrorIs(t, err, cluster.Code(246))
+	assert.Equal(t, []int32{1}, cash(t, plain.With(cluster.CallOptions{AtClusterTime: c.KeepSnapshot()})))
+}
+
 func TestASnapshotCostsTheSameAtAnySize(t *testing.T) {
 	allocated := func(size int) uint64 {
 		c, col := byHand(t, cluster.Options{})

@@ -20,11 +20,7 @@ import (
 // CallOptions.AtClusterTime. It lasts for five minutes. It takes the lock.
 func (r *Router) KeepSnapshot() bson.Timestamp {
 	defer r.lock()()
-	d := r.deployment
-	d.Shards.Oplog.SetWall(d.DocumentTime())
-	now := d.Shards.Oplog.Now()
-	_, _ = d.Transactions.SnapshotAt(now) // the present can always be kept
-	return now
+	return r.deployment.Transactions.KeepSnapshot()
 }
 
 // transaction returns the one that the request is in, or nil.

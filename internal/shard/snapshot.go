@@ -97,6 +97,9 @@ func (c *Collection) noteArrival() {
 	c.arrival = c.set.arrivals
 }
 
+// IsBehind reports whether documents have changed shards since the snapshot began.
+func (s *Snapshot) IsBehind() bool { return s.set.arrivals != s.began }
+
 // Placement returns where a collection was at the time of a whole snapshot, if a chunk has moved since.
 func (s *Snapshot) Placement(ns chunk.Namespace) (configserver.Placement, bool) {
 	placement, moved := s.placements[ns]

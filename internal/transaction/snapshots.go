@@ -44,6 +44,15 @@ func (mg *Manager) SnapshotAt(at bson.Timestamp) (*shard.Snapshot, error) {
 	return found.Snapshot, nil
 }
 
+// KeepSnapshot keeps the data as it is now, and returns a cluster time by which to ask for it.
+func (mg *Manager) KeepSnapshot() bson.Timestamp {
+	log := mg.parts.Shards.Oplog
+	log.SetWall(mg.parts.DocumentTime())
+	now := log.Tick()       // no earlier snapshot has this time, and one may no longer know where the data is
+	_ = mg.keepPresent(now) // the present can always be kept
+	return now
+}
+
 // keepPresent keeps the data as it is now, if that is how it was at a time.
 func (mg *Manager) keepPresent(at bson.Timestamp) error {
 	log := mg.parts.Shards.Oplog
@@ -53,7 +62,7 @@ func (mg *Manager) keepPresent(at bson.Timestamp) error {
 	if log.End() > 0 && log.At(log.End()-1).Time.After(at) {
 		return mongoerr.New(mongoerr.SnapshotTooOld, "the data as of %v is not kept; read a new snapshot", at)
 	}
-	i := slices.IndexFunc(mg.kept, func(k *keptSnapshot) bool { return k.position == log.End() })
+	i := slices.IndexFunc(mg.kept, func(k *keptSnapshot) bool { return k.position == log.End() && !k.IsBehind() })
 	if i < 0 {
 		if len(mg.kept) == MaxSnapshots {
 			mg.kept[0].Release()
