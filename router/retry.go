@@ -29,14 +29,16 @@ func (q *request) reachSession() (*session.Session, error) {
 		return nil, nil
 	}
 	if id.Number < 0 || id.Statement < 0 || id.Statement > maxStatements {
-		return nil, mongoerr.New(mongoerr.BadValue, "a retryable write cannot have number %d and statement %d", id.Number, id.Statement)
+		return nil, mongoerr.New(mongoerr.BadValue,
+			"a retryable write cannot have number %d and statement %d", id.Number, id.Statement)
 	}
 	s, err := q.router.useSession(id.Session)
 	if err != nil {
 		return nil, err
 	}
 	if t := s.Transaction; t != nil && id.Number <= t.Number {
-		return nil, mongoerr.New(mongoerr.TransactionTooOld, "txnNumber %d is not above that of the session's transaction", id.Number)
+		return nil, mongoerr.New(mongoerr.TransactionTooOld,
+			"txnNumber %d is not above that of the session's transaction", id.Number)
 	}
 	q.router.dropTransaction(s)
 	for i := range q.conns {
@@ -65,7 +67,9 @@ func (s *statement) replay(o *session.Outcome) error {
 	if err := s.unreachable(); err != nil {
 		return err
 	}
-	s.result = WriteResult{Matched: o.Matched, Modified: o.Modified, Deleted: o.Deleted, UpsertedID: o.UpsertedID, Retried: true}
+	s.result = WriteResult{
+		Matched: o.Matched, Modified: o.Modified, Deleted: o.Deleted, UpsertedID: o.UpsertedID, Retried: true,
+	}
 	s.result.UpsertedID.Value = bytes.Clone(o.UpsertedID.Value)
 	s.before = o.Before
 	s.after = o.After
@@ -78,7 +82,10 @@ func (s *statement) rememberIfWritten(in *session.Session) {
 	if in == nil || r.Modified == 0 && r.Deleted == 0 && r.UpsertedID.IsZero() {
 		return
 	}
-	o := &session.Outcome{Namespace: s.op.Namespace, Matched: r.Matched, Modified: r.Modified, Deleted: r.Deleted, UpsertedID: r.UpsertedID}
+	o := &session.Outcome{
+		Namespace: s.op.Namespace,
+		Matched:   r.Matched, Modified: r.Modified, Deleted: r.Deleted, UpsertedID: r.UpsertedID,
+	}
 	o.UpsertedID.Value = bytes.Clone(o.UpsertedID.Value)
 	if s.op.Command == FindAndModify {
 		o.Before = bytes.Clone(s.before)

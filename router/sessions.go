@@ -24,7 +24,8 @@ func (r *Router) useSession(id SessionID) (*session.Session, error) {
 var (
 	errSuperseded    = mongoerr.New(mongoerr.Interrupted, "its session went on to a higher txnNumber")
 	errSessionKilled = mongoerr.New(mongoerr.Interrupted, "its session was ended or killed")
-	errRecovered     = mongoerr.New(mongoerr.Interrupted, "another router was asked to commit it, which can only learn the outcome")
+	errRecovered     = mongoerr.New(mongoerr.Interrupted,
+		"another router was asked to commit it, which can only learn the outcome")
 )
 
 // dropTransaction makes way for a session's next number.
@@ -39,7 +40,8 @@ func (r *Router) abortIfOpen(t *transaction.Transaction, why error) {
 	}
 }
 
-// StartInSession opens a transaction under a session's next number, and aborts the session's last if that is still open.
+// StartInSession opens a transaction under a session's next number, and aborts the
+// session's last if that is still open.
 func (r *Router) StartInSession(id SessionID, number int64, o TransactionOptions) (*Transaction, error) {
 	defer r.lock()()
 	s, err := r.useSession(id)
@@ -58,7 +60,8 @@ func (r *Router) StartInSession(id SessionID, number int64, o TransactionOptions
 	return &Transaction{r, t}, t.Err
 }
 
-// ContinueInSession returns an open transaction for its next statement, which must come through the router that began it.
+// ContinueInSession returns an open transaction for its next statement, which must come
+// through the router that began it.
 func (r *Router) ContinueInSession(id SessionID, number int64) (*Transaction, error) {
 	defer r.lock()()
 	s, err := r.sessionAt(id, number)
@@ -83,7 +86,8 @@ func (r *Router) EndInSession(id SessionID, number int64, commit, hasRecoveryTok
 	}
 	if s.Router != r && commit {
 		if !hasRecoveryToken {
-			return nil, mongoerr.New(codeNeedsRecoveryToken, "another router began the transaction, so this one needs its recoveryToken")
+			return nil, mongoerr.New(codeNeedsRecoveryToken,
+				"another router began the transaction, so this one needs its recoveryToken")
 		}
 		r.abortIfOpen(s.Transaction, errRecovered)
 	}

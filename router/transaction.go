@@ -184,7 +184,8 @@ func (r *Router) Transactions() []TransactionStatus {
 
 type endObserver struct{ notice func(TransactionStatus) }
 
-// ObserveTransactions has notice told of each transaction of the cluster that commits or aborts. It is like [Router.Observe].
+// ObserveTransactions has notice told of each transaction of the cluster that commits or
+// aborts. It is like [Router.Observe].
 func (r *Router) ObserveTransactions(notice func(TransactionStatus)) (stop func()) {
 	added := &endObserver{notice}
 	s := r.shared

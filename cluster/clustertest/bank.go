@@ -61,7 +61,8 @@ func account(number int32) bson.D {
 	return bson.D{{Key: "_id", Value: number}, {Key: "k", Value: number}}
 }
 
-// openBank makes the accounts if they are not there, with a part on each shard that takes one, and reports whether they are.
+// openBank makes the accounts if they are not there, with a part on each shard that takes
+// one, and reports whether they are.
 // A fork has none, since transactions under way stay with the original.
 func (s *State) openBank(t *rapid.T) bool {
 	if s.bank != nil || s.prefix != "" || len(s.view.down) > 0 {
@@ -142,7 +143,8 @@ func (s *State) makeDeposit(t *rapid.T) {
 	s.followTransfers()
 	holder := b.holderOf(d.account, nil)
 	s.Logf("deposit 1 in account %d, as write %d", d.account, d.id.Number)
-	impatient := choose(t, s.routers).Collection(accounts).With(cluster.CallOptions{Retry: &d.id, MaxTime: time.Nanosecond})
+	call := cluster.CallOptions{Retry: &d.id, MaxTime: time.Nanosecond}
+	impatient := choose(t, s.routers).Collection(accounts).With(call)
 	result, err := impatient.UpdateOne(account(d.account), field("$inc", field("cash", int32(1))))
 	waits := holder != nil && !d.made
 	if !s.expect(err,

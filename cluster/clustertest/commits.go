@@ -105,7 +105,9 @@ func (s *State) moveUnderTransfer(t *rapid.T) {
 	allowed := s.moveRefusals(p, ch, to, o)
 	s.Logf("sh.moveChunk(%q, %v, %s, %+v)", accounts, ch.Range, to.Name, o)
 	s.expectChange(s.cluster.MoveChunk(accounts, ch, to.Name, o), []cluster.ShardID{ch.Shard, to.Name}, allowed...)
-	for _, next := range []func(*State, *rapid.T){(*State).makeDeposit, (*State).continueTransfer, (*State).commitTransfer} {
+	for _, next := range []func(*State, *rapid.T){
+		(*State).makeDeposit, (*State).continueTransfer, (*State).commitTransfer,
+	} {
 		s.check()
 		next(s, t)
 	}

@@ -51,7 +51,8 @@ func (s *State) followTransfers() {
 		if status.Phase < tr.phase || aborted && tr.phase > cluster.TransactionPreparing {
 			s.failf("a transaction was %s, and now: %v", tr.phase, status)
 		}
-		if aborted && !errors.Is(status.Err, transaction.ErrExpired) && !s.hasSeenSince(tr, cluster.PrimaryLost) || !aborted && status.Err != nil {
+		explained := errors.Is(status.Err, transaction.ErrExpired) || aborted && s.hasSeenSince(tr, cluster.PrimaryLost)
+		if status.Err != nil && !explained {
 			s.failf("nothing in the cluster's state explains this: %v", status)
 		}
 		tr.phase = status.Phase
@@ -187,7 +188,8 @@ func (s *State) expectIn(tr *transfer, err error, contested bool) bool {
 		return true
 	}
 	transient := cluster.HasLabel(err, cluster.TransientTransactionError)
-	if status := tr.tx.Status(); status.Phase != cluster.TransactionAborted || transient == errors.Is(err, cluster.ErrNoPrimary) {
+	status := tr.tx.Status()
+	if status.Phase != cluster.TransactionAborted || transient == errors.Is(err, cluster.ErrNoPrimary) {
 		s.failf("after the error %v, labelled %q: %v", err, mongoerr.LabelsOf(err), status)
 	}
 	s.bank.transfers = without(s.bank.transfers, tr)

@@ -84,7 +84,8 @@ func endSessions(r *request) action {
 
 func killSessions(r *request) action { return r.killing(r.sessionIDs()) }
 
-// killAllSessions takes a list of users. No session belongs to one, so only the empty list, which means all, kills any.
+// killAllSessions takes a list of users. No session belongs to one, so only the empty
+// list, which means all, kills any.
 func killAllSessions(r *request) action {
 	if len(r.Documents(r.Owner)) > 0 {
 		return replying(nil)

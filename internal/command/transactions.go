@@ -23,7 +23,8 @@ type transactionFields struct {
 
 // The commands that a transaction may hold.
 var transactionCommands = strings.Fields(`find getMore killCursors aggregate distinct insert update delete
-	findAndModify bulkWrite create createIndexes commitTransaction abortTransaction hello isMaster buildInfo connectionStatus`)
+	findAndModify bulkWrite create createIndexes commitTransaction abortTransaction
+	hello isMaster buildInfo connectionStatus`)
 
 func endsTransaction(name string) bool {
 	return name == "commitTransaction" || name == "abortTransaction"
@@ -113,7 +114,8 @@ func (r *request) isolated(act action) (object, error) {
 func (r *request) inTransaction(act action) (reply object, err error) {
 	t := r.transaction
 	if t.starts {
-		r.call.Transaction, err = r.router.StartInSession(t.session, t.number, router.TransactionOptions{Snapshot: r.readConcern.snapshot})
+		o := router.TransactionOptions{Snapshot: r.readConcern.snapshot}
+		r.call.Transaction, err = r.router.StartInSession(t.session, t.number, o)
 	} else {
 		r.call.Transaction, err = r.router.ContinueInSession(t.session, t.number)
 	}
@@ -140,7 +142,8 @@ func withRecoveryToken(reply object, status router.TransactionStatus) object {
 func (r *request) ending(commit bool, end func(*router.Transaction) error) action {
 	hasToken := r.Document("recoveryToken") != nil
 	if r.transaction == nil || r.transaction.starts {
-		r.Failf(mongoerr.InvalidOptions, "%s ends a transaction that has begun, and needs its lsid, txnNumber and autocommit: false", r.Owner)
+		r.Failf(mongoerr.InvalidOptions,
+			"%s ends a transaction that has begun, and needs its lsid, txnNumber and autocommit: false", r.Owner)
 	}
 	return func() (object, error) {
 		t, err := r.router.EndInSession(r.transaction.session, r.transaction.number, commit, hasToken)
@@ -177,7 +180,8 @@ func (r *request) withLabels(reply object, err error) object {
 }
 
 // With no authentication, a cluster time is signed with zeros.
-var unsigned = object(bsoncore.AppendBinaryElement(nil, "hash", bson.TypeBinaryGeneric, make([]byte, 20))).Long("keyId", 0)
+var unsigned = object(bsoncore.AppendBinaryElement(nil, "hash", bson.TypeBinaryGeneric, make([]byte, 20))).
+	Long("keyId", 0)
 
 // withClusterTime adds what a driver needs for causal consistency.
 func (s *Service) withClusterTime(reply object) object {
@@ -193,8 +197,10 @@ func (s *Service) transactionStatistics() object {
 	s.deployment.Unlock()
 	var kinds object
 	for _, kind := range transaction.Kinds {
-		kinds = kinds.Object(string(kind), object{}.Long("initiated", counts.Initiated[kind]).Long("successful", counts.Successful[kind]))
+		commits := object{}.Long("initiated", counts.Initiated[kind]).Long("successful", counts.Successful[kind])
+		kinds = kinds.Object(string(kind), commits)
 	}
-	return object{}.Long("currentOpen", counts.Started-counts.Committed-counts.Aborted).Long("totalStarted", counts.Started).
+	open := counts.Started - counts.Committed - counts.Aborted
+	return object{}.Long("currentOpen", open).Long("totalStarted", counts.Started).
 		Long("totalCommitted", counts.Committed).Long("totalAborted", counts.Aborted).Object("commitTypes", kinds)
 }

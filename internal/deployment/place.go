@@ -67,6 +67,9 @@ func (d *Deployment) UnshardCollection(ns chunk.Namespace, to chunk.ShardID) err
 
 // waitForRewrite lets the time pass in which a shard copies all of a collection.
 func (d *Deployment) waitForRewrite(col *configserver.Collection, to chunk.ShardID) error {
+	if err := d.unused(col.Namespace); err != nil {
+		return err
+	}
 	if err := d.Config.CheckRecipient(to); err != nil {
 		return err
 	}

@@ -133,13 +133,15 @@ func (d *Deployment) CreateIn(t *transaction.Transaction, ns chunk.Namespace, op
 	dr.options = options
 	dr.home.Collate(options.Collator)
 	d.Config.CreateDatabase(ns.Database(), dr.home.Shard()) // the router does so, outside the transaction
-	return t.Create(transaction.Creation{Namespace: ns, Options: options, Part: dr.home, Install: func() { d.commit(ns, dr) }})
+	install := func() { d.commit(ns, dr) }
+	return t.Create(transaction.Creation{Namespace: ns, Options: options, Part: dr.home, Install: install})
 }
 
 // DefineIn is the create command inside a transaction, where a name that is taken is always an error.
 func (d *Deployment) DefineIn(t *transaction.Transaction, ns chunk.Namespace, wanted definition.Definition) error {
 	if wanted.View != nil || wanted.Options.Cap.IsSet() {
-		return mongoerr.New(mongoerr.OperationNotSupportedInTransaction, "a transaction cannot create a view or a capped collection")
+		return mongoerr.New(mongoerr.OperationNotSupportedInTransaction,
+			"a transaction cannot create a view or a capped collection")
 	}
 	if _, taken := d.Definition(ns); taken || t.Created(ns) != nil {
 		return mongoerr.New(mongoerr.NamespaceExists, "%s exists", ns)
@@ -160,7 +162,9 @@ func (d *Deployment) CreateIndexesIn(t *transaction.Transaction, ns chunk.Namesp
 	}
 	if part != nil && !t.Snapshot().HasWritten(part) {
 		t.Snapshot().Forget(part)
-		change := changeIndexesOn(part, func(part *shard.Collection) error { return part.CreateIndexes(specs, shardkey.Pattern{}) })
+		change := changeIndexesOn(part, func(part *shard.Collection) error {
+			return part.CreateIndexes(specs, shardkey.Pattern{})
+		})
 		return IndexChanges{Shards: []IndexChange{change}, Created: isNew}, change.Err
 	}
 	if part == nil {

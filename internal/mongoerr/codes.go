@@ -9,145 +9,169 @@ type Code int32
 
 // The codes that MongoDB has names for. Others are declared where they are raised.
 const (
-	InternalError                   Code = 1
-	BadValue                        Code = 2
-	NoSuchKey                       Code = 4
-	HostUnreachable                 Code = 6
-	UnknownError                    Code = 8
-	FailedToParse                   Code = 9
-	Unauthorized                    Code = 13
-	TypeMismatch                    Code = 14
-	Overflow                        Code = 15
-	InvalidLength                   Code = 16
-	IllegalOperation                Code = 20
-	InvalidBSON                     Code = 22
-	AlreadyInitialized              Code = 23
-	NamespaceNotFound               Code = 26
-	IndexNotFound                   Code = 27
-	PathNotViable                   Code = 28
-	ConflictingUpdateOperators      Code = 40
-	CursorNotFound                  Code = 43
-	NamespaceExists                 Code = 48
-	MaxTimeMSExpired                Code = 50
-	DollarPrefixedFieldName         Code = 52
-	InvalidIDField                  Code = 53
-	NotSingleValueField             Code = 54
-	EmptyFieldName                  Code = 56
-	CommandNotFound                 Code = 59
-	ShardKeyNotFound                Code = 61
-	WriteConcernFailed              Code = 64
-	ImmutableField                  Code = 66
-	CannotCreateIndex               Code = 67
-	ShardNotFound                   Code = 70
-	InvalidOptions                  Code = 72
-	InvalidNamespace                Code = 73
-	UnknownReplWriteConcern         Code = 79
-	IndexOptionsConflict            Code = 85
-	IndexKeySpecsConflict           Code = 86
-	CannotSplit                     Code = 87
-	OperationFailed                 Code = 96
-	UnsatisfiableWriteConcern       Code = 100
-	CommandNotSupported             Code = 115
-	ConflictingOperationInProgress  Code = 117
-	NamespaceNotSharded             Code = 118
-	DocumentValidationFailure       Code = 121
-	FailedToSatisfyReadPreference   Code = 133
-	ExceededMemoryLimit             Code = 146
-	ChunkTooBig                     Code = 153
-	DurationOverflow                Code = 159
-	ZoneStillInUse                  Code = 163
-	CommandNotSupportedOnView       Code = 166
-	OptionNotSupportedOnView        Code = 167
-	InvalidPipelineOperator         Code = 168
-	CannotIndexParallelArrays       Code = 171
-	QueryPlanKilled                 Code = 175
-	ZoneNotFound                    Code = 177
-	RangeOverlapConflict            Code = 178
-	InvalidIndexSpecificationOption Code = 197
-	TransactionTooOld               Code = 225
-	ConversionFailure               Code = 241
-	ExceededTimeLimit               Code = 262
-	FailPointSetFailed              Code = 266
-	APIVersionError                 Code = 322
-	APIStrictError                  Code = 323
-	NoQueryExecutionPlans           Code = 291
-	NoSuchReshardCollection         Code = 339
-	CannotDropShardKeyIndex         Code = 370
-	BSONObjectTooLarge              Code = 10334
-	DuplicateKey                    Code = 11000
-	Interrupted                     Code = 11601
-	StaleConfig                     Code = 13388
+	InternalError                           Code = 1
+	BadValue                                Code = 2
+	NoSuchKey                               Code = 4
+	HostUnreachable                         Code = 6
+	UnknownError                            Code = 8
+	FailedToParse                           Code = 9
+	Unauthorized                            Code = 13
+	TypeMismatch                            Code = 14
+	Overflow                                Code = 15
+	InvalidLength                           Code = 16
+	IllegalOperation                        Code = 20
+	InvalidBSON                             Code = 22
+	AlreadyInitialized                      Code = 23
+	LockTimeout                             Code = 24
+	NamespaceNotFound                       Code = 26
+	IndexNotFound                           Code = 27
+	PathNotViable                           Code = 28
+	ConflictingUpdateOperators              Code = 40
+	CursorNotFound                          Code = 43
+	NamespaceExists                         Code = 48
+	MaxTimeMSExpired                        Code = 50
+	DollarPrefixedFieldName                 Code = 52
+	InvalidIDField                          Code = 53
+	NotSingleValueField                     Code = 54
+	EmptyFieldName                          Code = 56
+	CommandNotFound                         Code = 59
+	ShardKeyNotFound                        Code = 61
+	WriteConcernFailed                      Code = 64
+	ImmutableField                          Code = 66
+	CannotCreateIndex                       Code = 67
+	ShardNotFound                           Code = 70
+	InvalidOptions                          Code = 72
+	InvalidNamespace                        Code = 73
+	UnknownReplWriteConcern                 Code = 79
+	IndexOptionsConflict                    Code = 85
+	IndexKeySpecsConflict                   Code = 86
+	CannotSplit                             Code = 87
+	OperationFailed                         Code = 96
+	UnsatisfiableWriteConcern               Code = 100
+	WriteConflict                           Code = 112
+	CommandNotSupported                     Code = 115
+	ConflictingOperationInProgress          Code = 117
+	NamespaceNotSharded                     Code = 118
+	DocumentValidationFailure               Code = 121
+	FailedToSatisfyReadPreference           Code = 133
+	ExceededMemoryLimit                     Code = 146
+	ChunkTooBig                             Code = 153
+	DurationOverflow                        Code = 159
+	ZoneStillInUse                          Code = 163
+	CommandNotSupportedOnView               Code = 166
+	OptionNotSupportedOnView                Code = 167
+	InvalidPipelineOperator                 Code = 168
+	CannotIndexParallelArrays               Code = 171
+	QueryPlanKilled                         Code = 175
+	ZoneNotFound                            Code = 177
+	RangeOverlapConflict                    Code = 178
+	InvalidIndexSpecificationOption         Code = 197
+	IncompleteTransactionHistory            Code = 217
+	TransactionTooOld                       Code = 225
+	SnapshotTooOld                          Code = 239
+	ConversionFailure                       Code = 241
+	SnapshotUnavailable                     Code = 246
+	NoSuchTransaction                       Code = 251
+	TransactionCommitted                    Code = 256
+	TooManyLogicalSessions                  Code = 261
+	ExceededTimeLimit                       Code = 262
+	OperationNotSupportedInTransaction      Code = 263
+	FailPointSetFailed                      Code = 266
+	MigrationConflict                       Code = 272
+	TransactionExceededLifetimeLimitSeconds Code = 290
+	NoQueryExecutionPlans                   Code = 291
+	APIVersionError                         Code = 322
+	APIStrictError                          Code = 323
+	NoSuchReshardCollection                 Code = 339
+	CannotDropShardKeyIndex                 Code = 370
+	TransactionTooLargeForCache             Code = 388
+	BSONObjectTooLarge                      Code = 10334
+	DuplicateKey                            Code = 11000
+	Interrupted                             Code = 11601
+	StaleConfig                             Code = 13388
 )
 
 var names = map[Code]string{
-	InternalError:                   "InternalError",
-	BadValue:                        "BadValue",
-	NoSuchKey:                       "NoSuchKey",
-	HostUnreachable:                 "HostUnreachable",
-	UnknownError:                    "UnknownError",
-	FailedToParse:                   "FailedToParse",
-	Unauthorized:                    "Unauthorized",
-	TypeMismatch:                    "TypeMismatch",
-	Overflow:                        "Overflow",
-	InvalidLength:                   "InvalidLength",
-	IllegalOperation:                "IllegalOperation",
-	InvalidBSON:                     "InvalidBSON",
-	AlreadyInitialized:              "AlreadyInitialized",
-	NamespaceNotFound:               "NamespaceNotFound",
-	IndexNotFound:                   "IndexNotFound",
-	PathNotViable:                   "PathNotViable",
-	ConflictingUpdateOperators:      "ConflictingUpdateOperators",
-	CursorNotFound:                  "CursorNotFound",
-	NamespaceExists:                 "NamespaceExists",
-	MaxTimeMSExpired:                "MaxTimeMSExpired",
-	DollarPrefixedFieldName:         "DollarPrefixedFieldName",
-	InvalidIDField:                  "InvalidIdField",
-	NotSingleValueField:             "NotSingleValueField",
-	EmptyFieldName:                  "EmptyFieldName",
-	CommandNotFound:                 "CommandNotFound",
-	ShardKeyNotFound:                "ShardKeyNotFound",
-	WriteConcernFailed:              "WriteConcernFailed",
-	ImmutableField:                  "ImmutableField",
-	CannotCreateIndex:               "CannotCreateIndex",
-	ShardNotFound:                   "ShardNotFound",
-	InvalidOptions:                  "InvalidOptions",
-	InvalidNamespace:                "InvalidNamespace",
-	UnknownReplWriteConcern:         "UnknownReplWriteConcern",
-	IndexOptionsConflict:            "IndexOptionsConflict",
-	IndexKeySpecsConflict:           "IndexKeySpecsConflict",
-	CannotSplit:                     "CannotSplit",
-	OperationFailed:                 "OperationFailed",
-	UnsatisfiableWriteConcern:       "UnsatisfiableWriteConcern",
-	CommandNotSupported:             "CommandNotSupported",
-	ConflictingOperationInProgress:  "ConflictingOperationInProgress",
-	NamespaceNotSharded:             "NamespaceNotSharded",
-	DocumentValidationFailure:       "DocumentValidationFailure",
-	FailedToSatisfyReadPreference:   "FailedToSatisfyReadPreference",
-	ExceededMemoryLimit:             "ExceededMemoryLimit",
-	ChunkTooBig:                     "ChunkTooBig",
-	DurationOverflow:                "DurationOverflow",
-	ZoneStillInUse:                  "ZoneStillInUse",
-	CommandNotSupportedOnView:       "CommandNotSupportedOnView",
-	OptionNotSupportedOnView:        "OptionNotSupportedOnView",
-	InvalidPipelineOperator:         "InvalidPipelineOperator",
-	CannotIndexParallelArrays:       "CannotIndexParallelArrays",
-	QueryPlanKilled:                 "QueryPlanKilled",
-	ZoneNotFound:                    "ZoneNotFound",
-	RangeOverlapConflict:            "RangeOverlapConflict",
-	InvalidIndexSpecificationOption: "InvalidIndexSpecificationOption",
-	TransactionTooOld:               "TransactionTooOld",
-	ConversionFailure:               "ConversionFailure",
-	ExceededTimeLimit:               "ExceededTimeLimit",
-	FailPointSetFailed:              "FailPointSetFailed",
-	APIVersionError:                 "APIVersionError",
-	APIStrictError:                  "APIStrictError",
-	NoQueryExecutionPlans:           "NoQueryExecutionPlans",
-	NoSuchReshardCollection:         "NoSuchReshardCollection",
-	CannotDropShardKeyIndex:         "CannotDropShardKeyIndex",
-	BSONObjectTooLarge:              "BSONObjectTooLarge",
-	DuplicateKey:                    "DuplicateKey",
-	Interrupted:                     "Interrupted",
-	StaleConfig:                     "StaleConfig",
+	InternalError:                           "InternalError",
+	BadValue:                                "BadValue",
+	NoSuchKey:                               "NoSuchKey",
+	HostUnreachable:                         "HostUnreachable",
+	UnknownError:                            "UnknownError",
+	FailedToParse:                           "FailedToParse",
+	Unauthorized:                            "Unauthorized",
+	TypeMismatch:                            "TypeMismatch",
+	Overflow:                                "Overflow",
+	InvalidLength:                           "InvalidLength",
+	IllegalOperation:                        "IllegalOperation",
+	InvalidBSON:                             "InvalidBSON",
+	AlreadyInitialized:                      "AlreadyInitialized",
+	LockTimeout:                             "LockTimeout",
+	NamespaceNotFound:                       "NamespaceNotFound",
+	IndexNotFound:                           "IndexNotFound",
+	PathNotViable:                           "PathNotViable",
+	ConflictingUpdateOperators:              "ConflictingUpdateOperators",
+	CursorNotFound:                          "CursorNotFound",
+	NamespaceExists:                         "NamespaceExists",
+	MaxTimeMSExpired:                        "MaxTimeMSExpired",
+	DollarPrefixedFieldName:                 "DollarPrefixedFieldName",
+	InvalidIDField:                          "InvalidIdField",
+	NotSingleValueField:                     "NotSingleValueField",
+	EmptyFieldName:                          "EmptyFieldName",
+	CommandNotFound:                         "CommandNotFound",
+	ShardKeyNotFound:                        "ShardKeyNotFound",
+	WriteConcernFailed:                      "WriteConcernFailed",
+	ImmutableField:                          "ImmutableField",
+	CannotCreateIndex:                       "CannotCreateIndex",
+	ShardNotFound:                           "ShardNotFound",
+	InvalidOptions:                          "InvalidOptions",
+	InvalidNamespace:                        "InvalidNamespace",
+	UnknownReplWriteConcern:                 "UnknownReplWriteConcern",
+	IndexOptionsConflict:                    "IndexOptionsConflict",
+	IndexKeySpecsConflict:                   "IndexKeySpecsConflict",
+	CannotSplit:                             "CannotSplit",
+	OperationFailed:                         "OperationFailed",
+	UnsatisfiableWriteConcern:               "UnsatisfiableWriteConcern",
+	WriteConflict:                           "WriteConflict",
+	CommandNotSupported:                     "CommandNotSupported",
+	ConflictingOperationInProgress:          "ConflictingOperationInProgress",
+	NamespaceNotSharded:                     "NamespaceNotSharded",
+	DocumentValidationFailure:               "DocumentValidationFailure",
+	FailedToSatisfyReadPreference:           "FailedToSatisfyReadPreference",
+	ExceededMemoryLimit:                     "ExceededMemoryLimit",
+	ChunkTooBig:                             "ChunkTooBig",
+	DurationOverflow:                        "DurationOverflow",
+	ZoneStillInUse:                          "ZoneStillInUse",
+	CommandNotSupportedOnView:               "CommandNotSupportedOnView",
+	OptionNotSupportedOnView:                "OptionNotSupportedOnView",
+	InvalidPipelineOperator:                 "InvalidPipelineOperator",
+	CannotIndexParallelArrays:               "CannotIndexParallelArrays",
+	QueryPlanKilled:                         "QueryPlanKilled",
+	ZoneNotFound:                            "ZoneNotFound",
+	RangeOverlapConflict:                    "RangeOverlapConflict",
+	InvalidIndexSpecificationOption:         "InvalidIndexSpecificationOption",
+	IncompleteTransactionHistory:            "IncompleteTransactionHistory",
+	TransactionTooOld:                       "TransactionTooOld",
+	SnapshotTooOld:                          "SnapshotTooOld",
+	ConversionFailure:                       "ConversionFailure",
+	SnapshotUnavailable:                     "SnapshotUnavailable",
+	NoSuchTransaction:                       "NoSuchTransaction",
+	TransactionCommitted:                    "TransactionCommitted",
+	TooManyLogicalSessions:                  "TooManyLogicalSessions",
+	ExceededTimeLimit:                       "ExceededTimeLimit",
+	OperationNotSupportedInTransaction:      "OperationNotSupportedInTransaction",
+	FailPointSetFailed:                      "FailPointSetFailed",
+	MigrationConflict:                       "MigrationConflict",
+	TransactionExceededLifetimeLimitSeconds: "TransactionExceededLifetimeLimitSeconds",
+	NoQueryExecutionPlans:                   "NoQueryExecutionPlans",
+	APIVersionError:                         "APIVersionError",
+	APIStrictError:                          "APIStrictError",
+	NoSuchReshardCollection:                 "NoSuchReshardCollection",
+	CannotDropShardKeyIndex:                 "CannotDropShardKeyIndex",
+	TransactionTooLargeForCache:             "TransactionTooLargeForCache",
+	BSONObjectTooLarge:                      "BSONObjectTooLarge",
+	DuplicateKey:                            "DuplicateKey",
+	Interrupted:                             "Interrupted",
+	StaleConfig:                             "StaleConfig",
 }
 
 // Name returns the codeName that MongoDB sends with the code.

@@ -50,7 +50,8 @@ func (t *Table) add(id ID, now time.Time) error {
 	if len(t.byID) == MaxSessions {
 		oldest := t.recent.Back().Value.(*Session)
 		if now.Sub(oldest.LastUsed) < Timeout {
-			return mongoerr.New(mongoerr.TooManyLogicalSessions, "%d sessions are in use, which is the limit; end some", MaxSessions)
+			return mongoerr.New(mongoerr.TooManyLogicalSessions,
+				"%d sessions are in use, which is the limit; end some", MaxSessions)
 		}
 		oldest.forgetAll()
 		t.recent.Remove(t.byID[oldest.ID])

@@ -27,7 +27,8 @@ func (b *Busy) Error() string { return b.Unwrap().Error() }
 
 // Unwrap returns what a caller that does not wait reports.
 func (b *Busy) Unwrap() error {
-	return mongoerr.New(mongoerr.LockTimeout, "transaction %d is using %s; commit or abort it", b.Transaction, b.Namespace)
+	return mongoerr.New(mongoerr.LockTimeout,
+		"transaction %d is using %s; commit or abort it", b.Transaction, b.Namespace)
 }
 
 // InUse returns a [*Busy] error if an open transaction has read or written the part.
@@ -118,7 +119,8 @@ func (c *Collection) admitToView(keys []string, before, after bson.Raw) error {
 	return nil
 }
 
-// checkStillOwned refuses a write that was routed by the table of the snapshot's time, to where its chunk no longer is.
+// checkStillOwned refuses a write that was routed by the table of the snapshot's time,
+// to where its chunk no longer is.
 func (c *Collection) checkStillOwned(before, after bson.Raw) error {
 	s := c.view.snapshot
 	if _, moved := s.placements[c.ns]; !moved {
@@ -139,7 +141,8 @@ func (c *Collection) conflict(before, after bson.Raw, who string) error {
 	if doc == nil {
 		doc = after
 	}
-	return mongoerr.New(mongoerr.WriteConflict, "%s the document of %s with _id %s, or one of its unique keys; run the transaction again",
+	return mongoerr.New(mongoerr.WriteConflict,
+		"%s the document of %s with _id %s, or one of its unique keys; run the transaction again",
 		who, c.ns, rawbson.Format(rawbson.Lookup(doc, "_id")))
 }
 

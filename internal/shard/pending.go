@@ -61,7 +61,8 @@ func (s *Snapshot) Prepare() error {
 	return nil
 }
 
-// Apply releases a prepared snapshot, and makes its writes on the shards, in their order. It returns the parts that it wrote.
+// Apply releases a prepared snapshot, and makes its writes on the shards, in their order.
+// It returns the parts that it wrote.
 func (s *Snapshot) Apply() (written []*Collection, err error) {
 	s.Release()
 	writes := s.writes
@@ -78,7 +79,8 @@ func (s *Snapshot) Apply() (written []*Collection, err error) {
 			written = append(written, c)
 		}
 		if err := w.apply(); err != nil {
-			return written, mongoerr.New(mongoerr.InternalError, "a prepared write to %s failed; please report it: %v", c.ns, err)
+			return written, mongoerr.New(mongoerr.InternalError,
+				"a prepared write to %s failed; please report it: %v", c.ns, err)
 		}
 	}
 	return written, nil

@@ -155,7 +155,8 @@ func (s *Snapshot) checkArrivals(part *Collection) error {
 }
 
 func unavailable(ns chunk.Namespace) error {
-	return mongoerr.New(mongoerr.SnapshotUnavailable, "the key, the indexes or the place of %s changed after the snapshot", ns)
+	return mongoerr.New(mongoerr.SnapshotUnavailable,
+		"the key, the indexes or the place of %s changed after the snapshot", ns)
 }
 
 func migrationConflict(c *Collection) error {
@@ -163,13 +164,15 @@ func migrationConflict(c *Collection) error {
 		"a chunk of %s moved to or from %s after the transaction began", c.ns, c.Shard())
 }
 
-// agreesWithTrunk reports whether a view has the shard key, and if it may be written the indexes, that the shard has now.
+// agreesWithTrunk reports whether a view has the shard key, and if it may be written the
+// indexes, that the shard has now.
 func (c *Collection) agreesWithTrunk() bool {
 	trunk := c.view.trunk
 	if c.keyChanges != trunk.keyChanges {
 		return false
 	}
-	return c.view.snapshot.transaction == 0 || slices.EqualFunc(c.data.Indexes(), trunk.data.Indexes(), store.IndexSpec.Equal)
+	return c.view.snapshot.transaction == 0 ||
+		slices.EqualFunc(c.data.Indexes(), trunk.data.Indexes(), store.IndexSpec.Equal)
 }
 
 // Forget drops the view of a part that the snapshot has not written, so that the next shows it as it is now.

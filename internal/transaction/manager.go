@@ -107,7 +107,8 @@ func (mg *Manager) Start(wholeSnapshot bool) *Transaction {
 	}
 	mg.active = append(mg.active, t)
 	if len(mg.active) > MaxActive {
-		mg.Abort(t, mongoerr.New(mongoerr.ExceededMemoryLimit, "%d transactions are open, which is the limit; end some", MaxActive))
+		mg.Abort(t, mongoerr.New(mongoerr.ExceededMemoryLimit,
+			"%d transactions are open, which is the limit; end some", MaxActive))
 	}
 	return t
 }
@@ -132,7 +133,8 @@ func (mg *Manager) end(t *Transaction, outcome Phase) {
 }
 
 // ErrExpired is why a transaction that was open for too long is aborted.
-var ErrExpired = mongoerr.New(mongoerr.TransactionExceededLifetimeLimitSeconds, "it was open for longer than a transaction may be")
+var ErrExpired = mongoerr.New(mongoerr.TransactionExceededLifetimeLimitSeconds,
+	"it was open for longer than a transaction may be")
 
 // Expire ends the transactions and the snapshots that have outlived their time. The documents' clock
 // may be an application's, which no timeline follows, so whatever they could stand in the way of calls it first.

@@ -69,7 +69,8 @@ func (mg *Manager) keepPresent(at bson.Timestamp) error {
 			mg.kept = slices.Delete(mg.kept, 0, 1)
 		}
 		i = len(mg.kept)
-		mg.kept = append(mg.kept, &keptSnapshot{Snapshot: mg.parts.Shards.NewSnapshot(0, true), from: at, position: log.End()})
+		present := mg.parts.Shards.NewSnapshot(0, true)
+		mg.kept = append(mg.kept, &keptSnapshot{Snapshot: present, from: at, position: log.End()})
 	}
 	k := mg.kept[i]
 	if at.Before(k.from) {
