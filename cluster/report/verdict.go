@@ -40,10 +40,10 @@ func verdictOf(a *advisor.Advice, what string) []page.Finding {
 		Why:  sentence(strings.TrimSpace(fmt.Sprintf("It was tried because %s. %s %s", best.Reason, a.Why, onPoorKeys(a)))),
 		Do:   "Shard on it, with the command below.",
 	}
-	switch {
-	case best.Grade == advisor.Poor || best.Grade == advisor.RuledOut:
+	switch best.Grade {
+	case advisor.Poor, advisor.RuledOut:
 		verdict.Do = "Do not shard on it as it is. Apply the cures below, or try keys of your own with `--key`."
-	case best.Grade == advisor.NeedsCare:
+	case advisor.NeedsCare:
 		verdict.Do = "See to the points below, and then shard on it with the command that follows them."
 	}
 	if len(a.Ties) > 0 {

@@ -17,7 +17,7 @@ func TestTakeTheReadmesPicture(t *testing.T) {
 		t.Skip("give -picture, in Chromium")
 	}
 	b := openPlay(t)
-	require.NoError(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(1280, 736, chromedp.EmulateScale(1.25))))
+	require.NoError(t, chromedp.Do(c.ctx, chromedp.EmulateViewport(1280, 752, chromedp.EmulateScale(1.25))))
 	b.click(".tour nav button:nth-child(2)")
 	b.waitForCount(".side", 2)
 	b.click(".next")

@@ -130,7 +130,7 @@ func tilesOf(r *audit.Report) []page.Tile {
 	for _, s := range r.Shapes {
 		failed += s.Failed
 	}
-	failures := page.Tile{Value: humanize.Comma(failed), Name: "operations fail because of sharding", Tone: scene.Good}
+	failures := page.Tile{Value: humanize.Comma(failed), Name: "failed because of sharding", Tone: scene.Good}
 	if failed > 0 {
 		failures.Tone = scene.Bad
 	}
