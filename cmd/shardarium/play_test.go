@@ -74,6 +74,7 @@ func TestServeWithUIShowsItsCluster(t *testing.T) {
 	frame, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
 	assert.Contains(t, string(frame), "No collection is sharded yet")
+	assert.Contains(t, string(frame), "There is nothing to judge yet", "the audit needs no cluster file")
 	stop()
 	assert.Zero(t, <-status)
 }

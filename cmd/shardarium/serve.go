@@ -24,7 +24,7 @@ type serveCommand struct {
 	Pace        float64       `default:"1000" placeholder:"N" help:"How many times faster than the wall clock virtual time runs; 0 stops it (default: ${default})."`
 }
 
-// newCluster returns an audit too, if there is a cluster file.
+// newCluster returns an audit too, if there is a cluster file or a page to show it on.
 func (s *serveCommand) newCluster(ctx context.Context, con *console) (*cluster.Cluster, *audit.Audit, error) {
 	options, err := s.options()
 	if err == nil {
@@ -44,7 +44,11 @@ func (s *serveCommand) newCluster(ctx context.Context, con *console) (*cluster.C
 	options.OrphanDelay = cmp.Or(s.OrphanDelay, cluster.NoDelay)
 	if s.Cluster == "" {
 		c, err := s.servedSnapshot.newCluster(ctx, con, options)
-		return c, nil, err
+		if err != nil || !s.UI {
+			return c, nil, err
+		}
+		watching, err := audit.Start(c, audit.Options{})
+		return c, watching, err
 	}
 	c, file, err := s.newClusterOfFile(options)
 	if err != nil {
