@@ -191,6 +191,19 @@ func TestALiveApplicationsTransactionDelaysAMigration(t *testing.T) {
 	})
 }
 
+func TestTheBalancerGoesOnOnceATransactionHasEnded(t *testing.T) {
+	c, accounts := bank(t, cluster.Options{})
+	transfer(t, c, accounts)
+	_, err := c.RemoveShard("shard1")
+	require.NoError(t, err)
+	require.NoError(t, c.StartBalancer())
+	c.Advance(time.Hour)
+	require.NoError(t, c.Settle())
+	for _, ch := range accounts.Chunks() {
+		assert.NotEqualValues(t, "shard1", ch.Shard)
+	}
+}
+
 func TestConcurrentTransfersKeepTheirTotal(t *testing.T) {
 	c, accounts := bank(t, cluster.Options{})
 	var clients sync.WaitGroup

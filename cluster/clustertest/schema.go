@@ -14,10 +14,10 @@ import (
 	"github.com/shardarium/shardarium/shardkey"
 )
 
-const (
-	tooFewKeyValues   cluster.Code = 4952606
-	documentsPerChunk              = 10 // that resharding needs
-)
+const tooFewKeyValues cluster.Code = 4952606
+
+// Resharding needs so many documents for each chunk but one.
+const documentsPerChunk = 10
 
 var (
 	keyPaths  = append(slices.Clone(defaultPaths), "_id")

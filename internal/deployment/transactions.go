@@ -22,6 +22,7 @@ import (
 func (d *Deployment) transactionParts() transaction.Parts {
 	return transaction.Parts{
 		Config: d.Config, Shards: d.Shards, Clock: d.Clock, DocumentTime: d.DocumentTime,
+		Freed: d.Scheduler.Changed,
 		Wrote: func(part *shard.Collection) {
 			_ = d.Wrote(part.Namespace(), part) // only the config database can refuse, and no transaction writes there
 		},

@@ -54,7 +54,7 @@ func (s *Snapshot) Writers() (ids []chunk.ShardID) {
 // Prepare returns an error unless Apply is sure to succeed.
 func (s *Snapshot) Prepare() error {
 	for part, v := range s.views {
-		if s.HasWritten(part) && !(part.installed && v.agreesWithTrunk()) {
+		if s.HasWritten(part) && (!part.installed || !v.agreesWithTrunk()) {
 			return mongoerr.New(mongoerr.WriteConflict, "a collection that the transaction wrote has been dropped or altered")
 		}
 	}

@@ -175,6 +175,17 @@ func (c *Collection) agreesWithTrunk() bool {
 		slices.EqualFunc(c.data.Indexes(), trunk.data.Indexes(), store.IndexSpec.Equal)
 }
 
+// Used lists the collections that the snapshot has read or written, in order.
+func (s *Snapshot) Used() (names []chunk.Namespace) {
+	for part, v := range s.views {
+		if v.view.used {
+			names = append(names, part.ns)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // Forget drops the view of a part that the snapshot has not written, so that the next shows it as it is now.
 func (s *Snapshot) Forget(part *Collection) {
 	if v := s.views[part]; v != nil {

@@ -66,7 +66,7 @@ func (mg *Manager) apply(t *Transaction) {
 	log := mg.parts.Shards.Oplog
 	log.SetWall(mg.parts.DocumentTime())
 	log.AsOneCommit(t.Session, t.Number, func() {
-		written, err := t.letGo().Apply()
+		written, err := mg.letGo(t).Apply()
 		t.Err = err
 		for _, part := range written {
 			mg.parts.Wrote(part)

@@ -28,6 +28,8 @@ type Parts struct {
 	DocumentTime func() time.Time
 	// Wrote is told of each part that a commit has changed.
 	Wrote func(*shard.Collection)
+	// Freed is told of each collection that a transaction has stopped using, and so may migrate again.
+	Freed func(chunk.Namespace)
 }
 
 // A Manager runs a cluster's transactions.
@@ -118,10 +120,22 @@ func (mg *Manager) Abort(t *Transaction, why error) {
 	if t.Phase > Preparing {
 		return
 	}
-	t.letGo().Release()
+	mg.letGo(t).Release()
 	t.Err = why
 	mg.counts.Aborted++
 	mg.end(t, Aborted)
+}
+
+// letGo takes a transaction's snapshot from it.
+func (mg *Manager) letGo(t *Transaction) *shard.Snapshot {
+	snapshot := t.snapshot
+	t.writers = t.Writers()
+	t.snapshot = nil
+	t.creations = nil
+	for _, ns := range snapshot.Used() {
+		mg.parts.Freed(ns)
+	}
+	return snapshot
 }
 
 func (mg *Manager) end(t *Transaction, outcome Phase) {

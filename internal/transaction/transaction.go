@@ -163,12 +163,3 @@ func (t *Transaction) enter(next Phase) {
 	}
 	t.Phase = next
 }
-
-// letGo returns the snapshot, which the transaction no longer holds.
-func (t *Transaction) letGo() *shard.Snapshot {
-	snapshot := t.snapshot
-	t.writers = t.Writers()
-	t.snapshot = nil
-	t.creations = nil
-	return snapshot
-}
