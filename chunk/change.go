@@ -136,11 +136,11 @@ func (t *Table) Refine(p shardkey.Pattern) *Table {
 }
 
 // Mergeable returns the runs that the auto-merger would join, in key order:
-// neighbours on one shard, none of them jumbo or moved after settledBy. Its cost
-// depends on the number of such neighbours, not on the size of the table.
+// neighbours on one shard, none of them jumbo or moved after settledBy. After the first
+// call, its cost depends on the number of such neighbours, not on the size of the table.
 func (t *Table) Mergeable(settledBy time.Time) []Range {
 	var runs []Range
-	t.seams.Ascend(func(e entry) bool {
+	t.seams().Ascend(func(e entry) bool {
 		lower, upper := t.below(e.min), t.locate(e.min)
 		switch last := len(runs) - 1; {
 		case lower.MovedAt.After(settledBy) || upper.MovedAt.After(settledBy):

@@ -7,28 +7,17 @@ import (
 // replace swaps a run of chunks for pieces that cover the same keys.
 func (t *Table) replace(run []*Chunk, pieces ...*Chunk) {
 	t.unshare()
-	first, last := pieces[0], pieces[len(pieces)-1]
 	for _, c := range run[1:] {
 		t.unfile(c)
 		t.byKey.Delete(inKeyOrder(c.Min.Ordered(), nil))
-		t.seams.Delete(inKeyOrder(c.Min.Ordered(), nil))
 	}
-	t.refile(run[0], first)
-	for i, c := range pieces[1:] {
+	t.refile(run[0], pieces[0])
+	for _, c := range pieces[1:] {
 		t.file(c)
-		t.markSeam(pieces[i], c)
 	}
 	t.flatten()
-	if !placedAlike(run[0], first) {
-		t.seams.Delete(inKeyOrder(first.Min.Ordered(), nil))
-		t.markSeam(t.below(first.Min.Ordered()), first)
-	}
-	if placedAlike(run[len(run)-1], last) {
-		return
-	}
-	if upper := t.locate(last.Max.Ordered()); upper != last {
-		t.seams.Delete(inKeyOrder(upper.Min.Ordered(), nil))
-		t.markSeam(last, upper)
+	if t.derived.seams != nil {
+		t.replaceSeams(run, pieces)
 	}
 }
 
@@ -43,7 +32,7 @@ func (t *Table) refile(old, c *Chunk) {
 		return
 	}
 	slot := t.roster.slots[c.Shard]
-	t.placement.current.supersede(slot, old, c)
+	t.derived.grouping.supersede(slot, old, c)
 	t.enter(slot, c)
 }
 
@@ -57,24 +46,35 @@ func (t *Table) restamp(c *Chunk) {
 func (t *Table) unshare() {
 	if t.shared.Swap(false) {
 		t.holdings = slices.Clone(t.holdings)
-		t.placement = t.placement.clone()
+		t.derived = t.derived.clone()
+		t.sharedRoster = true
 	}
 }
 
 func (t *Table) file(c *Chunk) {
 	slot, known := t.roster.slots[c.Shard]
 	if !known {
-		slot, t.roster, t.holdings = len(t.holdings), t.roster.with(c.Shard), append(t.holdings, holding{})
+		slot = t.enrol(c.Shard)
 	}
-	t.byShard.ReplaceOrInsert(inGroup(uint64(slot), c.Min))
-	t.placement.current.file(slot, c)
+	t.byShard.ReplaceOrInsert(inGroup(shardGroup(slot, c.Jumbo), c.Min))
+	t.derived.grouping.file(slot, c)
 	if t.holdings[slot].chunks++; t.holdings[slot].chunks == 1 {
 		t.owners++
 	}
 	if c.Jumbo {
 		t.jumbo++
+		t.holdings[slot].jumbo++
 	}
 	t.enter(slot, c)
+}
+
+func (t *Table) enrol(shard ShardID) (slot int) {
+	if t.sharedRoster {
+		t.roster, t.sharedRoster = t.roster.clone(), false
+	}
+	t.roster.enrol(shard)
+	t.holdings = append(t.holdings, holding{})
+	return len(t.holdings) - 1
 }
 
 // enter puts a chunk in place of any other with its lower bound.
@@ -91,19 +91,14 @@ func (t *Table) enter(slot int, c *Chunk) {
 // unfile leaves the chunk in byKey, where another often takes its place.
 func (t *Table) unfile(c *Chunk) {
 	slot := t.roster.slots[c.Shard]
-	t.byShard.Delete(inGroup(uint64(slot), c.Min))
-	t.placement.current.unfile(slot, c)
+	t.byShard.Delete(inGroup(shardGroup(slot, c.Jumbo), c.Min))
+	t.derived.grouping.unfile(slot, c)
 	if t.holdings[slot].chunks--; t.holdings[slot].chunks == 0 {
 		t.owners--
 	}
 	if c.Jumbo {
 		t.jumbo--
-	}
-}
-
-func (t *Table) markSeam(lower, upper *Chunk) {
-	if lower != nil && lower.Shard == upper.Shard && !lower.Jumbo && !upper.Jumbo {
-		t.seams.ReplaceOrInsert(inKeyOrder(upper.Min.Ordered(), nil))
+		t.holdings[slot].jumbo--
 	}
 }
 

@@ -3,7 +3,6 @@ package chunk
 import (
 	"iter"
 	"slices"
-	"sync"
 
 	"github.com/google/btree"
 
@@ -14,7 +13,7 @@ import (
 // needs to know, without a walk over the chunks. It is valid until the table changes.
 type Placement struct {
 	table  *Table
-	groups *grouping
+	groups *grouping // nil without zones, when the table's own indexes tell all
 }
 
 // A Group is the chunks that one shard has in one zone.
@@ -28,21 +27,28 @@ type Group struct {
 // then on the table and its clones keep the grouping current as they change, so
 // later calls with unchanged zones take constant time.
 func (t *Table) Placement(zones *Zones) Placement {
-	cache := t.placement
+	cache := t.derived
 	cache.Lock()
 	defer cache.Unlock()
-	if cache.current == nil || cache.current.zones.ranges() != zones.ranges() {
-		cache.current = newGrouping(t, zones)
+	if zones.Len() == 0 {
+		cache.grouping = nil
+	} else if cache.grouping == nil || cache.grouping.zones.ranges() != zones.ranges() {
+		cache.grouping = newGrouping(t, zones)
 	}
-	return Placement{t, cache.current}
+	return Placement{t, cache.grouping}
 }
 
 // Zones returns the names of the zones that have ranges, sorted.
-func (p Placement) Zones() []string { return slices.Clone(p.groups.names[1:]) }
+func (p Placement) Zones() []string {
+	if p.groups == nil {
+		return []string{}
+	}
+	return slices.Clone(p.groups.names[1:])
+}
 
 // Uncut returns the zone bounds that fall inside a chunk, in key order.
 func (p Placement) Uncut() []shardkey.Key {
-	if p.groups.straddlers == 0 {
+	if p.groups == nil || p.groups.straddlers == 0 {
 		return nil
 	}
 	var bounds []shardkey.Key
@@ -59,7 +65,11 @@ func (p Placement) Uncut() []shardkey.Key {
 // Groups yields a shard's groups, in the order of their zones' names.
 func (p Placement) Groups(shard ShardID) iter.Seq[Group] {
 	return func(yield func(Group) bool) {
-		if slot, known := p.table.roster.slots[shard]; known {
+		if p.groups == nil {
+			if h := p.table.holding(shard); h.chunks > 0 {
+				yield(Group{Chunks: h.chunks, Jumbo: h.jumbo})
+			}
+		} else if slot, known := p.table.roster.slots[shard]; known {
 			p.groups.tallies.AscendRange(tally{rank: groupRank(slot, 0)}, tally{rank: groupRank(slot+1, 0)}, func(t tally) bool { return yield(t.Group) })
 		}
 	}
@@ -67,32 +77,21 @@ func (p Placement) Groups(shard ShardID) iter.Seq[Group] {
 
 // Lowest returns the lowest chunk that a shard has in a zone and that is not flagged jumbo.
 func (p Placement) Lowest(shard ShardID, zone string) (Chunk, bool) {
-	slot, knownShard := p.table.roster.slots[shard]
-	number, knownZone := slices.BinarySearch(p.groups.names, zone)
-	if knownShard && knownZone {
-		if bound, found := firstFrom(p.groups.unflagged, mark{group: groupRank(slot, number)}); found {
-			return *p.table.locate(bound), true
-		}
+	slot, found := p.table.roster.slots[shard]
+	var bound string
+	switch {
+	case !found:
+	case p.groups != nil:
+		bound, found = p.groups.lowest(slot, zone)
+	case zone == "":
+		bound, found = firstFrom(p.table.byShard, mark{group: shardGroup(slot, false)})
+	default:
+		found = false
 	}
-	return Chunk{}, false
-}
-
-// A placementCache is shared by tables with the same chunks, so that a grouping
-// made for a clone also serves the original.
-type placementCache struct {
-	sync.Mutex
-	current *grouping // nil until someone asks: routers never do
-}
-
-func (c *placementCache) clone() *placementCache {
-	c.Lock()
-	defer c.Unlock()
-	if c.current == nil {
-		return &placementCache{}
+	if !found {
+		return Chunk{}, false
 	}
-	g := *c.current
-	g.unflagged, g.tallies = cloneTree(g.unflagged), cloneTree(g.tallies)
-	return &placementCache{current: &g}
+	return *p.table.locate(bound), true
 }
 
 type grouping struct {
@@ -127,6 +126,13 @@ func newGrouping(t *Table, zones *Zones) *grouping {
 	return g
 }
 
+func (g *grouping) lowest(slot int, zone string) (bound string, found bool) {
+	if number, known := slices.BinarySearch(g.names, zone); known {
+		return firstFrom(g.unflagged, mark{group: groupRank(slot, number)})
+	}
+	return "", false
+}
+
 func (g *grouping) file(slot int, c *Chunk) {
 	if g == nil {
 		return
@@ -144,7 +150,7 @@ func (g *grouping) unfile(slot int, c *Chunk) {
 
 // supersede swaps a chunk for one that is placed alike, which matters only if their zones may differ.
 func (g *grouping) supersede(slot int, old, next *Chunk) {
-	if g != nil && g.zones.Len() > 0 && !old.Equal(next.Range) {
+	if g != nil && !old.Equal(next.Range) {
 		g.unfile(slot, old)
 		g.file(slot, next)
 	}

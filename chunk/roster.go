@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// A roster numbers every shard that has owned a chunk of the table. It never
-// changes, so clones share it.
+// A roster numbers every shard that has owned a chunk of the table. Clones
+// share it until either gains a shard.
 type roster struct {
 	slots map[ShardID]int
 	ids   []ShardID // by slot
@@ -16,6 +16,7 @@ type roster struct {
 // A holding is what one shard has of the table.
 type holding struct {
 	chunks  int
+	jumbo   int     // how many of them are flagged
 	version Version // of its newest chunk
 }
 
@@ -36,10 +37,8 @@ func (r *roster) enrol(id ShardID) {
 	r.ids = append(r.ids, id)
 }
 
-func (r *roster) with(id ShardID) *roster {
-	grown := &roster{maps.Clone(r.slots), slices.Clone(r.ids), slices.Clone(r.order)}
-	grown.enrol(id)
-	return grown
+func (r *roster) clone() *roster {
+	return &roster{maps.Clone(r.slots), slices.Clone(r.ids), slices.Clone(r.order)}
 }
 
 // list returns the shards whose slots pass the test, in order. There are n of them.

@@ -21,8 +21,7 @@ type Table struct {
 	movedAt time.Time // of the chunk that moved last
 
 	byKey   *index
-	byShard *marks  // grouped by the owner's slot in the roster
-	seams   *index  // chunks that could merge with the one below them
+	byShard *marks  // by shardGroup
 	flat    []entry // byKey as a slice while it has at most flatLimit chunks, else nil
 
 	roster   *roster
@@ -30,8 +29,9 @@ type Table struct {
 	jumbo    int       // chunks that are flagged
 	owners   int       // shards with at least one chunk
 
-	placement *placementCache
-	shared    atomic.Bool // a clone also sees holdings and placement
+	derived      *derived
+	shared       atomic.Bool // a clone also sees holdings and derived
+	sharedRoster bool
 }
 
 // flatLimit is the most chunks for which a scan of a slice beats a descent of the tree.
@@ -51,8 +51,8 @@ func NewTable(p shardkey.Pattern, chunks []Chunk) (*Table, error) {
 
 func build(p shardkey.Pattern, chunks []Chunk) *Table {
 	t := &Table{
-		pattern: p, roster: newRoster(chunks), placement: &placementCache{},
-		byKey: newIndex(), byShard: newMarks(), seams: newIndex(),
+		pattern: p, roster: newRoster(chunks), derived: &derived{},
+		byKey: newIndex(), byShard: newMarks(),
 	}
 	t.holdings = make([]holding, len(t.roster.ids))
 	next := Version{Major: 1}
@@ -64,11 +64,8 @@ func build(p shardkey.Pattern, chunks []Chunk) *Table {
 		filed[i] = &c
 	}
 	// Filled from the top, a B-tree's nodes take half the memory: the half that a split leaves alone has no spare room.
-	for i, c := range slices.Backward(filed) {
+	for _, c := range slices.Backward(filed) {
 		t.file(c)
-		if i > 0 {
-			t.markSeam(filed[i-1], c)
-		}
 	}
 	t.flatten()
 	return t
@@ -97,8 +94,8 @@ func checkTiling(p shardkey.Pattern, chunks []Chunk) error {
 func (t *Table) Clone() *Table {
 	clone := &Table{
 		pattern: t.pattern, version: t.version, movedAt: t.movedAt,
-		byKey: cloneTree(t.byKey), byShard: cloneTree(t.byShard), seams: cloneTree(t.seams), flat: t.flat,
-		roster: t.roster, holdings: t.holdings, owners: t.owners, jumbo: t.jumbo, placement: t.placement,
+		byKey: cloneTree(t.byKey), byShard: cloneTree(t.byShard), flat: t.flat,
+		roster: t.roster, holdings: t.holdings, owners: t.owners, jumbo: t.jumbo, derived: t.derived,
 	}
 	t.shared.Store(true)
 	clone.shared.Store(true)
@@ -135,11 +132,11 @@ func (t *Table) locate(ordered string) (found *Chunk) {
 		// Counting has no branch to mispredict on hashed keys.
 		at := 0
 		for _, e := range t.flat[1:] {
-			if e.head <= key.head {
+			if e.head.first <= key.head.first {
 				at++
 			}
 		}
-		for at > 0 && t.flat[at].head == key.head && t.flat[at].min > ordered {
+		for at > 0 && t.flat[at].head.first == key.head.first && t.flat[at].min > ordered {
 			at--
 		}
 		return t.flat[at].chunk
@@ -181,9 +178,30 @@ func (t *Table) Overlapping(r Range) iter.Seq[Chunk] {
 func (t *Table) On(shard ShardID) iter.Seq[Chunk] {
 	return func(yield func(Chunk) bool) {
 		if slot, known := t.roster.slots[shard]; known {
-			t.byShard.AscendRange(mark{group: uint64(slot)}, mark{group: uint64(slot) + 1}, func(m mark) bool { return yield(*t.locate(m.min)) })
+			for c := t.firstOn(slot, shardkey.Key{}); c != nil && yield(*c); {
+				c = t.firstOn(slot, c.Max)
+			}
 		}
 	}
+}
+
+// firstOn returns a shard's lowest chunk that does not begin below a key, or nil.
+func (t *Table) firstOn(slot int, from shardkey.Key) *Chunk {
+	if bound, found := t.firstBound(slot, from); found {
+		return t.locate(bound)
+	}
+	return nil
+}
+
+func (t *Table) firstBound(slot int, from shardkey.Key) (bound string, found bool) {
+	bound, found = firstFrom(t.byShard, inGroup(shardGroup(slot, false), from))
+	if t.holdings[slot].jumbo > 0 {
+		flagged, foundFlagged := firstFrom(t.byShard, inGroup(shardGroup(slot, true), from))
+		if foundFlagged && (!found || flagged < bound) {
+			return flagged, true
+		}
+	}
+	return bound, found
 }
 
 func (t *Table) holding(shard ShardID) holding {
@@ -237,7 +255,7 @@ func (t *Table) ShardsFor(spans []shardkey.Span) []ShardID {
 }
 
 func (t *Table) startsChunkIn(slot int, span shardkey.Span) bool {
-	bound, found := firstFrom(t.byShard, inGroup(uint64(slot), span.Min))
+	bound, found := t.firstBound(slot, span.Min)
 	return found && bound <= span.Max.Ordered()
 }
 
@@ -252,7 +270,7 @@ func (t *Table) Check() error {
 	if fresh.version != t.version {
 		fault("the table is at version %s, but its newest chunk at %s", t.version, fresh.version)
 	}
-	if fresh.owners != t.owners || fresh.jumbo != t.jumbo || fresh.seams.Len() != t.seams.Len() || t.byShard.Len() != len(chunks) {
+	if fresh.owners != t.owners || fresh.jumbo != t.jumbo || fresh.seams().Len() != t.seams().Len() || t.byShard.Len() != len(chunks) {
 		fault("the table's indexes disagree with its %d chunks", len(chunks))
 	}
 	for _, shard := range t.roster.ids {
