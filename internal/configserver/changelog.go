@@ -44,8 +44,9 @@ func LogEntry(
 func (s *Server) changelog() (docs []bson.Raw) {
 	const entriesPerEvent = 1 << 24 // more than a split has pieces
 	serverZone := time.FixedZone("", int(s.settings.Window.Offset/time.Second))
-	for i := range s.events.kept {
-		e := &s.events.kept[i]
+	events := s.EventsAfter(0)
+	for i := range events {
+		e := &events[i]
 		for n, entry := range s.entriesOf(e) {
 			serial := uint64(e.Serial)*entriesPerEvent + uint64(n)
 			docs = append(docs, LogEntry(serial, e.At.In(serverZone), entry.writer, entry.what, e.Namespace, entry.details))

@@ -78,11 +78,34 @@ type past struct {
 	permitted *bool // set if migrations were just barred or allowed
 }
 
-// An eventLog keeps the latest events. What it holds never changes, so a clone shares it.
+// An eventLog keeps the latest events in a ring.
 type eventLog struct {
 	limit  int
 	serial int64
 	kept   []Event
+	oldest int  // in kept; 0 until that is full
+	shared bool // with a clone, so that kept must be copied before an event is overwritten
+}
+
+func (log *eventLog) add(e *Event) *Event {
+	if len(log.kept) < log.limit {
+		log.kept = append(log.kept, *e)
+		return &log.kept[len(log.kept)-1]
+	}
+	if log.shared {
+		log.kept, log.shared = slices.Clone(log.kept), false
+	}
+	slot := &log.kept[log.oldest]
+	*slot = *e
+	log.oldest = (log.oldest + 1) % len(log.kept)
+	return slot
+}
+
+func (log *eventLog) clone() eventLog {
+	log.shared = true
+	clone := *log
+	clone.kept = slices.Clip(log.kept)
+	return clone
 }
 
 // Log gives an event its serial and time, and keeps it. Shards call it too, for what they do by themselves.
@@ -97,21 +120,22 @@ func (s *Server) Log(e Event) {
 	if db := s.database(e.Namespace.Database()); db != nil {
 		e.primary = db.Primary
 	}
-	if len(log.kept) == log.limit {
-		log.kept = log.kept[1:]
-		if cap(log.kept) < log.limit {
-			log.kept = slices.Grow(log.kept, log.limit) // append would leave little room, and so copy the log often
-		}
-	}
-	log.kept = append(log.kept, e)
+	kept := log.add(&e)
 	if s.OnEvent != nil {
-		s.OnEvent(&log.kept[len(log.kept)-1])
+		s.OnEvent(kept)
 	}
 }
 
-// EventsAfter returns the kept events whose Serial is above the one given.
+// EventsAfter returns the kept events whose Serial is above the one given. They are valid until the next is logged.
 func (s *Server) EventsAfter(serial int64) []Event {
-	kept := s.events.kept
-	newer := min(max(s.events.serial-max(serial, 0), 0), int64(len(kept)))
-	return kept[len(kept)-int(newer):]
+	log := &s.events
+	wanted := int(min(max(log.serial-max(serial, 0), 0), int64(len(log.kept))))
+	older, newer := log.kept[log.oldest:], log.kept[:log.oldest]
+	switch {
+	case wanted <= len(newer):
+		return newer[len(newer)-wanted:]
+	case len(newer) == 0:
+		return older[len(older)-wanted:]
+	}
+	return slices.Concat(older[len(log.kept)-wanted:], newer)
 }

@@ -7,7 +7,6 @@ package configserver
 
 import (
 	"maps"
-	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -88,7 +87,7 @@ func (s *Server) Clone(clock *timeline.Timeline) *Server {
 	clone := *s
 	clone.clock = clock
 	clone.OnEvent = nil
-	clone.events.kept = slices.Clip(s.events.kept)
+	clone.events = s.events.clone()
 	clone.databases = make(map[string]*database, len(s.databases))
 	for name, db := range s.databases {
 		copied := *db

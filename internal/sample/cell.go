@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -30,6 +31,7 @@ type cell struct {
 // A hashRun is the hashes that a cell is spread over.
 type hashRun struct {
 	prefix    []byte // the ordered bytes of the fields before the hashed one
+	elements  []byte // the same fields in BSON
 	low, high int64
 }
 
@@ -58,9 +60,9 @@ func (c *collection) keyOf(in *cell, value int64) shardkey.Key {
 	if in.hashes == nil {
 		return c.key(int(in.row)).Offset(in.fraction(value))
 	}
-	hashed := c.pattern.HashedField()
-	fields := append(c.leading(int(in.row), hashed), bson.E{Key: c.fields[hashed].Path, Value: in.hash(value)})
-	key, _ := c.pattern.PrefixBound(fields) // these are the key's own leading fields
+	hash := bsoncore.AppendInt64Element(nil, c.fields[c.pattern.HashedField()].Path, in.hash(value))
+	// These are the key's own leading fields.
+	key, _ := c.pattern.PrefixBound(bson.Raw(bsoncore.BuildDocument(nil, in.hashes.elements, hash)))
 	return key
 }
 
@@ -79,11 +81,6 @@ func (c *collection) appendKey(dst []byte, in *cell, value int64) []byte {
 	return dst
 }
 
-func (c *collection) appendKeyAt(dst []byte, place int64) []byte {
-	in, value := c.valueAt(place)
-	return c.appendKey(dst, in, value)
-}
-
 // indexCells lays the cells' first keys end to end, so that a search among them stays in the cache.
 func (c *collection) indexCells() {
 	var keys []byte
@@ -99,9 +96,20 @@ func (c *collection) firstKey(cell int) string {
 	return c.firstKeys[c.firstKeyEnds[cell]:c.firstKeyEnds[cell+1]]
 }
 
+// cellsBelow counts the cells that begin below a bound. It looks first around the cell near.
+func (c *collection) cellsBelow(bound string, near int) int {
+	const around = 4
+	low, high := max(near-around, 0), min(near+around, len(c.cells)-1)
+	if c.firstKey(low) >= bound || c.firstKey(high) < bound {
+		low, high = 0, len(c.cells)
+	}
+	return low + sort.Search(high-low, func(i int) bool { return c.firstKey(low+i) >= bound })
+}
+
 // below returns the number of documents whose keys are below a bound.
-func (c *collection) below(bound shardkey.Key) int64 {
-	above := sort.Search(len(c.cells), func(i int) bool { return c.firstKey(i) >= bound.Ordered() })
+func (m *Model) below(bound shardkey.Key) int64 {
+	c := m.collection
+	above := c.cellsBelow(bound.Ordered(), m.lastCell)
 	if above == 0 {
 		return 0
 	}

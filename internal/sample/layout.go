@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 // documentsAt returns how many documents in all have a value of some kind and rate that was seen count times.
@@ -92,13 +94,18 @@ func (c *collection) layKeys(r rows) {
 func (c *collection) layHashes(group rows, hashes valueCounts, usual float64) {
 	hashed := hashes.fields - 1
 	prefix := c.ordered(group.from)[:c.prefixLen(group.from, hashed)]
+	var elements []byte
+	if hashed > 0 {
+		fields, _ := rawbson.From(c.leading(group.from, hashed)) // they come from a valid key
+		elements = rawbson.Body(fields)
+	}
 	from, low := group.from, int64(math.MinInt64)
 	spread := func(to int, high int64) {
 		if to == from {
 			return
 		}
 		next := c.add(rows{from, to}, c.meanDocuments(rows{from, to}))
-		next.hashes = &hashRun{prefix, low, high}
+		next.hashes = &hashRun{prefix, elements, low, high}
 		if next.hashes.span() < uint64(next.values()) {
 			next.each = next.end - next.start
 		}

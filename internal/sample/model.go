@@ -31,6 +31,8 @@ type Model struct {
 	oldest  int        // grains of earlier turns have expired
 	size    chunk.Size // of all that has arrived
 	held    chunk.Size // of what has not expired since
+
+	lastCell int // that data arrived in; the next questions are mostly about its chunk
 }
 
 // Options say more about the collection that a sample stands for.
@@ -96,6 +98,7 @@ func (m *Model) Arrive(
 	for start := m.size.Bytes; m.size.Bytes-start < bytes && m.turn < m.grains; {
 		grain := int(m.queue[m.turn])
 		from, end := m.grainStart(grain)+m.partial, m.grainStart(grain+1)
+		m.lastCell = int(m.cellOf[grain/m.grainsPerRow])
 		c, to := m.firstPiece(t, from, end, key)
 		piece := m.between(from, to)
 		if room != nil {
@@ -135,8 +138,10 @@ func (m *Model) Expire(t *chunk.Table, deleted func(c chunk.Chunk, s chunk.Size)
 
 // firstPiece returns the chunk of the place from, and where its share of the places up to end stops.
 func (m *Model) firstPiece(t *chunk.Table, from, end int64, scratch []byte) (chunk.Chunk, int64) {
-	c := t.Locate(m.appendKeyAt(scratch, from))
-	if string(m.appendKeyAt(scratch, end-1)) >= c.Max.Ordered() && !c.Max.IsMax() {
+	in, first := m.valueAt(from)
+	last := (end - 1 - in.start) / in.each // a grain lies within one cell
+	c := t.Locate(m.appendKey(scratch, in, first))
+	if last > first && string(m.appendKey(scratch, in, last)) >= c.Max.Ordered() && !c.Max.IsMax() {
 		return c, m.below(c.Max)
 	}
 	return c, end

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"math"
 	"slices"
 
@@ -218,5 +219,5 @@ func (s IndexSpec) Equal(other IndexSpec) bool {
 	mine, theirs := s.ExpireAfterSeconds, other.ExpireAfterSeconds
 	sameExpiry := mine == theirs || mine != nil && theirs != nil && *mine == *theirs
 	return s.Name == other.Name && s.SameEntries(other) && s.Hidden == other.Hidden && sameExpiry &&
-		!slices.ContainsFunc(listedOptions, differs)
+		(bytes.Equal(s.Options, other.Options) || !slices.ContainsFunc(listedOptions, differs))
 }
