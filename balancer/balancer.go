@@ -12,7 +12,8 @@
 //
 // A shard joins at most one migration a round. A donor gives its lowest chunk
 // that is not flagged jumbo, whatever its size. The cost of a plan grows with the
-// shards and zones, and only with the logarithm of the number of chunks.
+// shards and zones, and only with the logarithm of the number of chunks. With a
+// [Ledger] and no zones, it grows only with the shards that move or tie.
 package balancer
 
 import (
@@ -35,6 +36,8 @@ type Snapshot struct {
 	Shards    []Shard
 	ChunkSize int64  // in bytes
 	Seed      uint64 // breaks ties between shards
+
+	ledger *Ledger // that it came from, if any
 }
 
 // A Policy plans one round for one collection.
@@ -43,13 +46,11 @@ type Policy func(Snapshot) Plan
 // BySize is the policy of MongoDB 8.0. It evens out bytes, and acts once the
 // fullest shard has three chunk sizes more than the emptiest. A shard's bytes
 // count whichever zone they are in.
-func BySize(s Snapshot) Plan {
-	return plan(s, func(shard *Shard) int64 { return shard.Bytes }, (*round).evenBytes)
-}
+func BySize(s Snapshot) Plan { return plan(s, inBytes, (*round).evenBytes) }
 
 // ByCount is the policy of MongoDB 5.0. It evens out the number of chunks, however
 // much they hold, and acts while one shard is above the rounded mean and another below.
-func ByCount(s Snapshot) Plan { return plan(s, s.chunksOn, (*round).evenCounts) }
+func ByCount(s Snapshot) Plan { return plan(s, inChunks, (*round).evenCounts) }
 
 // TopChunkRecipient returns where MongoDB 5.0 sends the outermost chunk that an
 // automatic split has just made: to the shard with the fewest chunks that the
@@ -58,12 +59,9 @@ func TopChunkRecipient(s Snapshot, c chunk.Chunk) (chunk.ShardID, bool) {
 	if s.Table == nil {
 		return "", false
 	}
-	r := newRound(s, s.chunksOn)
-	defer r.end()
+	r := newRound(s, inChunks)
 	if to := r.recipient(s.Zones.Of(c.Range)); to != nil && to.Name != c.Shard {
 		return to.Name, true
 	}
 	return "", false
 }
-
-func (s Snapshot) chunksOn(shard *Shard) int64 { return int64(s.Table.CountOn(shard.Name)) }

@@ -40,12 +40,8 @@ func (r *round) whyNoChunk(from *member, zone string) Stay {
 // has nothing to give, the next fullest is not asked.
 func (r *round) evenBytes(zones []string) {
 	for _, zone := range zones {
-		var total int64
-		members := r.membersOf(zone)
-		for _, m := range members {
-			total += m.load
-		}
-		mean := total / int64(max(1, len(members)))
+		total, shards := r.weigh(zone)
+		mean := total / max(1, shards)
 		r.even(zone, func() (from, to *member, stay Stay) {
 			from, to = r.fullest(zone), r.recipient(zone)
 			if to == nil || to == from {
@@ -88,7 +84,8 @@ func (r *round) evenCounts(zones []string) {
 				total += s.chunks
 			}
 		}
-		shards := int64(max(1, len(r.membersOf(zone))))
+		_, shards := r.weigh(zone)
+		shards = max(1, shards)
 		mean := (2*total + shards) / (2 * shards) // to the nearest, halves up
 		r.even(zone, func() (from, to *member, stay Stay) {
 			if to = r.recipient(zone); to == nil {
@@ -106,16 +103,16 @@ func (r *round) evenCounts(zones []string) {
 
 // extremes returns the largest share of a free shard, and the recipient's share.
 func (r *round) extremes(shares []share, to *member) (most, least share) {
-	if r.zones == nil {
-		fullest := r.fullest("")
-		return share{fullest, fullest.load}, share{to, to.load}
+	if r.Zones.Len() == 0 {
+		from := r.fullest("")
+		return share{from, from.load}, share{to, to.load}
 	}
 	most, least = share{member: to}, share{member: to}
 	for _, s := range shares {
 		if s.member == to {
 			least = s
 		}
-		if s.free && (s.chunks > most.chunks || s.chunks == most.chunks && s.lot > most.lot) {
+		if r.isFree(s.member) && (s.chunks > most.chunks || s.chunks == most.chunks && r.lot(s.member) > r.lot(most.member)) {
 			most = s
 		}
 	}
@@ -124,11 +121,12 @@ func (r *round) extremes(shares []share, to *member) (most, least share) {
 
 // shares lists who has how much of each zone. It is nil if there are no zones.
 func (r *round) shares() map[string][]share {
-	if r.zones == nil {
+	if r.Zones.Len() == 0 {
 		return nil
 	}
 	shares := map[string][]share{}
-	for _, m := range r.everyone {
+	for i := range r.members {
+		m := &r.members[i]
 		for group := range r.placement.Groups(m.Name) {
 			shares[group.Zone] = append(shares[group.Zone], share{m, int64(group.Chunks)})
 		}

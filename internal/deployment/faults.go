@@ -50,6 +50,7 @@ func (f Fault) run(d *Deployment) {
 		return // the shard has been removed since
 	}
 	d.Scheduler.CountIdleRounds()
+	d.Shards.NoteFault(f.Set)
 	kind := configserver.MemberStopped
 	if f.Start {
 		kind = configserver.MemberStarted

@@ -134,6 +134,14 @@ func (mg *Manager) Started() int { return mg.lastID }
 // Of returns the migration that a shard takes part in, or nil.
 func (mg *Manager) Of(id chunk.ShardID) *Migration { return mg.busy[id] }
 
+// BusyShards lists the shards that take part in a migration, in no order.
+func (mg *Manager) BusyShards() []chunk.ShardID {
+	if mg.Idle() {
+		return nil
+	}
+	return slices.Collect(maps.Keys(mg.busy))
+}
+
 // PhaseOf returns a migration's phase, which is Done once the donor has deleted the range.
 func (mg *Manager) PhaseOf(m *Migration) Phase {
 	if m.Phase != DeletingRange {

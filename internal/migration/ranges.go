@@ -112,7 +112,7 @@ func (mg *Manager) checkManualMove(col *configserver.Collection, ch chunk.Chunk,
 
 // Split cuts a chunk, unless its shard is down or a part of it is migrating.
 func (mg *Manager) Split(col *configserver.Collection, ch chunk.Chunk, points []shardkey.Key, reason string) error {
-	if err := mg.checkAtRest(col, ch.Range); err != nil {
+	if err := mg.checkAtRest(col, ch.Range, ch.Shard); err != nil {
 		return err
 	}
 	return mg.config.Split(col, ch, points, reason)
@@ -120,14 +120,13 @@ func (mg *Manager) Split(col *configserver.Collection, ch chunk.Chunk, points []
 
 // Merge joins the chunks of a range, on the same terms.
 func (mg *Manager) Merge(col *configserver.Collection, r chunk.Range, reason string) error {
-	if err := mg.checkAtRest(col, r); err != nil {
+	if err := mg.checkAtRest(col, r, col.Table.Find(r.Min).Shard); err != nil {
 		return err
 	}
 	return mg.config.Merge(col, r, reason)
 }
 
-func (mg *Manager) checkAtRest(col *configserver.Collection, r chunk.Range) error {
-	owner := col.Table.Find(r.Min).Shard
+func (mg *Manager) checkAtRest(col *configserver.Collection, r chunk.Range, owner chunk.ShardID) error {
 	if m := mg.busy[owner]; m != nil && m.Namespace == col.Namespace && m.Range.Overlaps(r) {
 		return mongoerr.New(mongoerr.ConflictingOperationInProgress, "%s is migrating; wait for it", m.Range)
 	}

@@ -25,20 +25,14 @@ func (s *Scheduler) balance(col *configserver.Collection, state *collection) {
 		return
 	}
 	state.tieSeed = s.Random.Uint64()
-	snapshot := s.snapshot(col, state.tieSeed)
 	if !s.Migrations.Idle() {
-		if wanted := s.ask(col, snapshot); len(wanted.Splits)+len(wanted.Moves) == 0 {
+		wanted := s.Plan(col)
+		if len(wanted.Splits)+len(wanted.Moves) == 0 {
 			return
 		}
 		s.markDirty(state) // busy shards are left out of the plan, so look again
-		if s.Policy != nil {
-			snapshot = s.snapshot(col, state.tieSeed) // a caller's policy may have taken others meanwhile
-		}
-		for i, candidate := range snapshot.Shards {
-			snapshot.Shards[i].Busy = s.Migrations.Of(candidate.Name) != nil
-		}
 	}
-	plan := s.ask(col, snapshot)
+	plan := s.ask(col, s.snapshot(col, state.tieSeed, s.Migrations.BusyShards()...))
 	for _, key := range plan.Splits {
 		s.noteAttempt(col, key)
 		err := s.Migrations.Split(col, col.Table.Find(key), []shardkey.Key{key}, "a zone begins or ends here")
@@ -56,27 +50,6 @@ func (s *Scheduler) noteRefusal(state *collection, err error) {
 		s.lookAgain(state, nil) // the other migration will end
 	case err != nil:
 		s.lookAgain(state, err)
-	}
-}
-
-// WeighsBytes reports whether the policy may look at the shards' sizes, and not only at the table.
-func (s *Scheduler) WeighsBytes() bool { return s.Release.BalancesBytes || s.Policy != nil }
-
-// snapshot is valid until the next.
-func (s *Scheduler) snapshot(col *configserver.Collection, seed uint64) balancer.Snapshot {
-	s.snapshotShards = s.snapshotShards[:0]
-	for _, record := range s.Config.Shards() {
-		described := balancer.Shard{Name: record.Name, Zones: record.Zones, Draining: record.Draining}
-		if s.WeighsBytes() {
-			if part := s.Shards.On(record.Name, col.Namespace); part != nil {
-				described.Bytes = part.Owned().Bytes
-			}
-		}
-		s.snapshotShards = append(s.snapshotShards, described)
-	}
-	return balancer.Snapshot{
-		Table: col.Table, Zones: s.Config.Zones(col.Namespace), Shards: s.snapshotShards,
-		ChunkSize: s.Config.ChunkSize(col), Seed: seed,
 	}
 }
 

@@ -49,7 +49,7 @@ type Scheduler struct {
 	attempts map[attempt]int // kept while Settle runs
 	circling error
 
-	snapshotShards []balancer.Shard // a large simulation takes a million snapshots, so they share this
+	ledger ledger
 }
 
 // A collection is what the scheduler remembers of one.
@@ -121,9 +121,11 @@ func (s *Scheduler) notice(e *configserver.Event) {
 	case configserver.CollectionDropped, configserver.CollectionMoved:
 		s.forget(e.Namespace)
 	case configserver.ChunkSplit:
+		s.recount(e.Namespace, e.Shard)
 		delete(s.state(e.Namespace).written, e.Range.Min.Ordered())
 		s.mayMerge(e.Namespace)
 	case configserver.MigrationCommitted:
+		s.recount(e.Namespace, e.Shard, e.To)
 		s.chunkArrived(e)
 		s.mayMerge(e.Namespace)
 	case configserver.SettingChanged:
@@ -131,8 +133,10 @@ func (s *Scheduler) notice(e *configserver.Event) {
 		s.mayMerge(e.Namespace)
 	case configserver.JumboCleared, configserver.PrimaryElected:
 		s.mayMerge(e.Namespace)
-	case configserver.ChunksMerged, configserver.ZoneChanged,
-		configserver.ShardAdded, configserver.ShardDraining, configserver.ShardRemoved:
+	case configserver.ChunksMerged:
+		s.recount(e.Namespace, e.Shard)
+		s.Changed(e.Namespace)
+	case configserver.ZoneChanged, configserver.ShardAdded, configserver.ShardDraining, configserver.ShardRemoved:
 		s.changedOrAll(e.Namespace)
 	case configserver.RangeDeleted:
 		// A donor's orphans may have been in a migration's way. An aborted migration's own copies were not.
@@ -195,6 +199,7 @@ func (s *Scheduler) forget(ns chunk.Namespace) {
 		s.markClean(state)
 	}
 	delete(s.collections, ns)
+	s.ledger = ledger{}
 }
 
 // PauseFor lets time pass while the scheduler leaves a collection alone.

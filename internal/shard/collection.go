@@ -47,6 +47,7 @@ type Collection struct {
 	arrival int                  // the set's count when it last came to own documents from elsewhere
 
 	weighed   int64 // its part of the shard's bytes
+	resized   bool  // the set's watch lists it
 	discarded int64 // bytes deleted or replaced since the last check for waste
 }
 
@@ -91,6 +92,7 @@ func (c *Collection) clone(set *Set) *Collection {
 	clone.set = set
 	clone.shard = set.shards[c.Shard()]
 	clone.data = c.data.clone(set.models[c.ns])
+	clone.resized = false
 	clone.orphans = slices.Clone(c.orphans)
 	clone.outgoing = c.outgoing.clone()
 	clone.weighed = 0
@@ -125,6 +127,9 @@ func (c *Collection) reweigh() {
 		owned := c.Owned().Bytes
 		c.shard.bytes += owned - c.weighed
 		c.weighed = owned
+		if c.set != nil {
+			c.set.watch.note(c)
+		}
 	}
 }
 

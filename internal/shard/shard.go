@@ -54,9 +54,11 @@ type Set struct {
 	members int
 
 	shards    map[chunk.ShardID]*Shard
+	faulted   map[chunk.ShardID]*Shard // those that have had a fault; the rest have all their members
 	holders   map[chunk.Namespace]map[chunk.ShardID]*Collection
 	models    map[chunk.Namespace]Model
 	deletions int // range deletions on the timeline
+	watch     sizeWatch
 
 	arrivals int                     // counts the times that a part has come to own documents from elsewhere
 	awaited  map[chunk.Namespace]int // the commands that wait for each collection's transactions to end
@@ -70,6 +72,7 @@ func NewSet(config *configserver.Server, clock *timeline.Timeline, members int) 
 		clock:   clock,
 		members: members,
 		shards:  make(map[chunk.ShardID]*Shard, len(config.Shards())),
+		faulted: map[chunk.ShardID]*Shard{},
 		holders: map[chunk.Namespace]map[chunk.ShardID]*Collection{},
 		models:  map[chunk.Namespace]Model{},
 		awaited: map[chunk.Namespace]int{},
@@ -89,7 +92,8 @@ func (set *Set) Clone(config *configserver.Server, clock *timeline.Timeline) *Se
 	for ns, model := range set.models {
 		clone.models[ns] = model.Fork()
 	}
-	for id, s := range set.shards {
+	for id, s := range set.faulted {
+		clone.NoteFault(id)
 		clone.shards[id].ReplicaSet = s.ReplicaSet
 	}
 	for _, record := range config.Collections() { // in order, since a clone may queue a deletion
@@ -114,6 +118,14 @@ func (set *Set) Remove(id chunk.ShardID) {
 		set.uninstall(c)
 	}
 	delete(set.shards, id)
+	delete(set.faulted, id)
+}
+
+// NoteFault must be called before a replica set's members are stopped or started. It passes over the config server's.
+func (set *Set) NoteFault(id chunk.ShardID) {
+	if s := set.shards[id]; s != nil {
+		set.faulted[id] = s
+	}
 }
 
 // Outage returns the error of the first replica set that has no primary, the config server's included.
@@ -122,7 +134,7 @@ func (set *Set) Outage() error {
 		return err
 	}
 	var first *Shard
-	for _, s := range set.shards {
+	for _, s := range set.faulted {
 		if !s.ReplicaSet.HasPrimary() && (first == nil || chunk.CompareShards(s.Name(), first.Name()) < 0) {
 			first = s
 		}
@@ -135,7 +147,7 @@ func (set *Set) Outage() error {
 
 // Electing reports whether any replica set is holding an election.
 func (set *Set) Electing() bool {
-	for _, s := range set.shards {
+	for _, s := range set.faulted {
 		if s.ReplicaSet.Electing() {
 			return true
 		}
@@ -194,6 +206,9 @@ func (set *Set) Install(c *Collection) {
 }
 
 func (set *Set) uninstall(c *Collection) {
+	if c.ns == set.watch.ns {
+		set.WatchSizes("")
+	}
 	c.installed = false
 	c.shard.bytes -= c.weighed
 	c.weighed = 0
@@ -227,7 +242,7 @@ func (set *Set) Refresh(ns chunk.Namespace) {
 // moves references, so one shard's documents may lie in another's memory, and all repack together.
 func (c *Collection) Reclaim() {
 	const slack = 64 << 10
-	if c.discarded < slack || c.set == nil {
+	if c.discarded < slack || c.set == nil || c.Store() == nil { // a model has no documents
 		return
 	}
 	c.discarded = 0
