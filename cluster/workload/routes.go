@@ -44,24 +44,26 @@ func (l *load) routeQueries(ctx context.Context, o *Outcome) error {
 		shape.Reach = make([]float64, len(o.Shards))
 	}
 	o.Routes.Reach = make([]float64, len(o.Shards))
-	var reads, updates trafficMeter
+	reads, updates := newTrafficMeter(len(o.Shards)), newTrafficMeter(len(o.Shards))
+	var reached []int32
 	widened := false
 	for _, q := range queries {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		route, refusal := l.collection.Route(q.Operation)
-		o.Routes.add(route, refusal, q.Weight, l.prober.shardIndex)
+		reached = l.appendPositions(reached[:0], route.Shards)
+		o.Routes.add(route.Kind, reached, refusal, q.Weight)
 		if q.shape.Reach != nil {
-			q.shape.add(route, refusal, q.Weight, l.prober.shardIndex)
+			q.shape.add(route.Kind, reached, refusal, q.Weight)
 		}
 		switch {
 		case refusal != nil:
 			q.shape.Refusal = cmp.Or(q.shape.Refusal, refusal.Error())
 		case q.shape.Kind == Find:
-			reads.add(route.Shards, q.Weight, l.isExample(q, route))
+			reads.add(reached, q.Weight, l.isExample(q, route))
 		default:
-			updates.add(route.Shards, q.Weight, l.isExample(q, route))
+			updates.add(reached, q.Weight, l.isExample(q, route))
 		}
 		widened = widened || l.GrowTo > l.Size && route.Kind == router.MultiShard && rangesOverKey(q.Compiled, l.Key)
 	}
@@ -83,6 +85,19 @@ func (l *load) routeQueries(ctx context.Context, o *Outcome) error {
 				"If the collection grows by adding later dates or higher numbers, such a query will reach fewer shards.")
 	}
 	return nil
+}
+
+// appendPositions appends where some shards are among the outcome's. A query that reaches them all needs no look-up.
+func (l *load) appendPositions(positions []int32, shards []cluster.ShardID) []int32 {
+	all := len(shards) == len(l.prober.shardIndex)
+	for i, shard := range shards {
+		position := int32(i)
+		if !all {
+			position = l.prober.shardIndex[shard]
+		}
+		positions = append(positions, position)
+	}
+	return positions
 }
 
 // isExample reports whether a query's values say nothing of which shard such queries go to. A shape with
@@ -134,21 +149,21 @@ func rangesOverKey(filter *match.Filter, key shardkey.Pattern) bool {
 }
 
 // add sums weights, which toShares then divides.
-func (r *Routes) add(route router.Route, refusal error, weight float64, shardIndex map[cluster.ShardID]int32) {
+func (r *Routes) add(kind router.Kind, reached []int32, refusal error, weight float64) {
 	r.Weight += weight
 	switch {
 	case refusal != nil:
 		r.Refused += weight
 		return
-	case route.Kind == router.SingleShard:
+	case kind == router.SingleShard:
 		r.SingleShard += weight
-	case route.Kind == router.MultiShard:
+	case kind == router.MultiShard:
 		r.MultiShard += weight
 	default:
 		r.ScatterGather += weight
 	}
-	for _, shard := range route.Shards {
-		r.Reach[shardIndex[shard]] += weight
+	for _, shard := range reached {
+		r.Reach[shard] += weight
 		r.MeanShards += weight
 	}
 }

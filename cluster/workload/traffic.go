@@ -24,16 +24,17 @@ type Traffic struct {
 
 // A trafficMeter sums the weights that become a Traffic.
 type trafficMeter struct {
-	byShard  map[cluster.ShardID]float64
+	byShard  []float64
 	examples float64 // the weight of queries that could go to any shard
 	total    float64
 	lightest float64
 }
 
-func (m *trafficMeter) add(shards []cluster.ShardID, weight float64, example bool) {
-	if m.byShard == nil {
-		m.byShard, m.lightest = map[cluster.ShardID]float64{}, 1
-	}
+func newTrafficMeter(shards int) *trafficMeter {
+	return &trafficMeter{byShard: make([]float64, shards), lightest: 1}
+}
+
+func (m *trafficMeter) add(shards []int32, weight float64, example bool) {
 	m.total += weight
 	m.lightest = min(m.lightest, weight)
 	if example || len(shards) == 0 {
@@ -50,9 +51,9 @@ func (m *trafficMeter) traffic(o *Outcome) Traffic {
 		return Traffic{}
 	}
 	t := Traffic{Weight: m.total}
-	for _, s := range o.Shards {
+	for i, s := range o.Shards {
 		ofDocuments := float64(s.Documents) / float64(max(o.Documents, 1))
-		t.Shares = append(t.Shares, (m.byShard[s.Name]+m.examples*ofDocuments)/m.total)
+		t.Shares = append(t.Shares, (m.byShard[i]+m.examples*ofDocuments)/m.total)
 	}
 	t.Share = slices.Max(t.Shares)
 	t.Shard = o.Shards[slices.Index(t.Shares, t.Share)].Name
