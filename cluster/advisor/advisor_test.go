@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -18,6 +19,11 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // many short simulations on a small heap would be collected all the time
+	m.Run()
+}
 
 // small keeps simulations quick: 128 chunks.
 const small = 16 << 30

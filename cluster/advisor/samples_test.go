@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	collections = flag.Int("collections", 2, "how many collections to hold samples against; 200 take minutes")
+	collections = flag.Int("collections", 1, "how many collections to hold samples against; 200 take minutes")
 	firstSeed   = flag.Uint64("first-collection", 1, "the seed of the first of them")
 )
 

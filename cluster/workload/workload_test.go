@@ -2,6 +2,7 @@ package workload
 
 import (
 	"math"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -18,7 +19,10 @@ import (
 	"github.com/shardarium/shardarium/shardkey"
 )
 
-func TestMain(m *testing.M) { proptest.Main(m) }
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // many short simulations on a small heap would be collected all the time
+	proptest.Main(m)
+}
 
 func documents(t testing.TB, w Workload, n int) []bson.Raw {
 	t.Helper()
