@@ -1,11 +1,11 @@
 package expr
 
 import (
-	"math"
 	"slices"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
+	"github.com/shardarium/shardarium/internal/query/expr/pick"
 	"github.com/shardarium/shardarium/internal/query/expr/val"
 )
 
@@ -59,9 +59,7 @@ func countForm(notDocument mongoerr.Code) form {
 
 // countAndInput evaluates the arguments of a countForm.
 func (c call) countAndInput() (int, []value) {
-	spec := c.arg(0)
-	c.number(spec, 5787902, "n")
-	n := c.atLeast(1, int(c.long(spec, 5787903, "n")), 5787908, "n")
+	n := int(must(pick.Count(c.name, c.arg(0))))
 	return n, val.Elements(c.array(c.arg(1), 5788200, "input"))
 }
 
@@ -111,7 +109,7 @@ var (
 
 func medianSyntax(c *compiler, s *site, operand value) {
 	readSample(c, s, medianForm.read(s, operand))
-	s.apply = func(c call) value { return percentileOf(sortedSample(c), 0.5) }
+	s.apply = func(c call) value { return sortedSample(c).Percentile(0.5) }
 }
 
 func percentileSyntax(c *compiler, s *site, operand value) {
@@ -121,22 +119,12 @@ func percentileSyntax(c *compiler, s *site, operand value) {
 	if !spec.isConstant {
 		raise(7750300, "the p of $percentile must be a constant")
 	}
-	if isEmpty(s.array(spec.constant, 7750301, "p")) {
-		raise(7750301, "the p of $percentile cannot be empty")
-	}
-	var fractions []float64
-	for element := range elements(spec.constant) {
-		p := s.number(element, 7750302, "p").Float64()
-		if inRange := p >= 0 && p <= 1; !inRange {
-			raise(7750303, "each p of $percentile must be from 0 to 1, not %v", p)
-		}
-		fractions = append(fractions, p)
-	}
+	fractions := must(pick.Fractions(spec.constant))
 	s.apply = func(c call) value {
 		sample := sortedSample(c)
 		var results val.Builder
 		for _, p := range fractions {
-			results.Push(percentileOf(sample, p))
+			results.Push(sample.Percentile(p))
 		}
 		return must(results.Array())
 	}
@@ -149,22 +137,9 @@ func readSample(c *compiler, s *site, specs []value) {
 	bare(c, s, specs[0])
 }
 
-func sortedSample(c call) []float64 {
-	var sample []float64
-	c.each(func(v value) {
-		if n, ok := number.Of(v); ok && !n.IsNaN() {
-			sample = append(sample, n.Float64())
-		}
-	})
+func sortedSample(c call) pick.Sample {
+	var sample pick.Sample
+	c.each(func(v value) { sample.Add(v) })
 	slices.Sort(sample)
 	return sample
-}
-
-// percentileOf returns the least value that at least the fraction p of the sample does not exceed.
-func percentileOf(sorted []float64, p float64) value {
-	if len(sorted) == 0 {
-		return null
-	}
-	rank := int(math.Ceil(p * float64(len(sorted))))
-	return val.Double(sorted[max(rank, 1)-1])
 }

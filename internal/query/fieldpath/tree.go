@@ -1,6 +1,7 @@
 package fieldpath
 
 import (
+	"slices"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -35,6 +36,14 @@ func (t *Tree[Leaf]) Child(name string) *Tree[Leaf] {
 		return nil
 	}
 	return t.Children[name]
+}
+
+// HasLeaf reports whether any path ends in the tree, which may be nil.
+func (t *Tree[Leaf]) HasLeaf() bool {
+	if t == nil {
+		return false
+	}
+	return t.Leaf != nil || slices.ContainsFunc(t.Names, func(name string) bool { return t.Children[name].HasLeaf() })
 }
 
 // At returns the subtree at a dotted path, or nil.
@@ -88,7 +97,7 @@ func (t *Tree[Leaf]) ApplyTo(doc bson.RawValue, limit int, change Change[Leaf]) 
 		return value.Missing, err
 	}
 	for _, name := range t.Names {
-		if present[name] || b.Overflow {
+		if present[name] || b.Full() {
 			continue
 		}
 		created, err := change(t.Children[name], value.Missing, b.Room())

@@ -32,7 +32,8 @@ type hoarder interface {
 // A sum is $sum, or $avg.
 type sum struct {
 	number.Sum
-	mean bool
+	mean    bool
+	rounded bool // the mean is as before 8.0
 }
 
 func (s *sum) add(v bson.RawValue) int       { s.Add(v); return 0 }
@@ -40,6 +41,9 @@ func (s *sum) merge(state bson.RawValue) int { s.Merge(state); return 0 }
 func (s *sum) state() bson.RawValue          { return s.Partial() }
 
 func (s *sum) result() bson.RawValue {
+	if s.rounded {
+		return s.RoundedMean()
+	}
 	if s.mean {
 		return s.Mean()
 	}
@@ -72,9 +76,13 @@ type choice struct {
 func preferFirst(_, kept bson.RawValue) bool { return value.IsMissing(kept) }
 func preferLast(_, _ bson.RawValue) bool     { return true }
 
-func preferExtreme(collator *collation.Collator, direction int) func(next, kept bson.RawValue) bool {
+func preferExtreme(collator *collation.Collator, direction int, lastOfEquals bool) func(next, kept bson.RawValue) bool {
 	return func(next, kept bson.RawValue) bool {
-		return !value.IsNullish(next) && (value.IsMissing(kept) || collator.Compare(next, kept)*direction > 0)
+		if value.IsNullish(next) || value.IsMissing(kept) {
+			return !value.IsNullish(next)
+		}
+		order := collator.Compare(next, kept) * direction
+		return order > 0 || order == 0 && lastOfEquals
 	}
 }
 

@@ -17,8 +17,8 @@ import (
 // maxDensified is MongoDB's limit on the documents that one $densify adds.
 const maxDensified = 500_000
 
-// A densifyStage is $densify, after a $sort by its partitions and its field. It adds a document for each step of
-// a range at which a partition has none.
+// A densifyStage is $densify, after a $sort by its field and, unless the range is full, first by its partitions.
+// It adds a document for each step of a range at which a partition has none.
 type densifyStage struct {
 	written
 	path       string
@@ -29,6 +29,7 @@ type densifyStage struct {
 	bounds       string
 	lower, upper bson.RawValue
 	collator     *collation.Collator
+	newest       bool // the version is 8.0, in which the stage was rewritten
 }
 
 func (c compiler) densify(operand bson.RawValue) ([]stage, error) {
@@ -43,7 +44,7 @@ func (c compiler) densify(operand bson.RawValue) ([]stage, error) {
 	case !isText || value.IsNullish(options["range"]):
 		return nil, mongoerr.New(codeMissingOption, "$densify needs field and range")
 	}
-	s := &densifyStage{path: path, collator: c.env.Collator}
+	s := &densifyStage{path: path, collator: c.env.Collator, newest: isNewest(c.env.Version)}
 	s.raw = single("$_internalDensify", operand).Value
 	if err := s.setRange(c, options["range"]); err != nil {
 		return nil, err
@@ -56,10 +57,12 @@ func (c compiler) densify(operand bson.RawValue) ([]stage, error) {
 	}
 	var pattern []field
 	for _, partition := range s.partitions {
-		if strings.HasPrefix(path+".", partition+".") || strings.HasPrefix(partition, path+".") {
+		if overlaps(path, partition) {
 			return nil, mongoerr.New(8993000, "$densify cannot both fill in and partition by %q", path)
 		}
-		pattern = append(pattern, field{partition, value.Int32(1)})
+		if s.bounds != "full" {
+			pattern = append(pattern, field{partition, value.Int32(1)})
+		}
 	}
 	sort, err := c.newSort(documentOf(append(pattern, field{path, value.Int32(1)})...))
 	return []stage{sort, s}, err
@@ -130,6 +133,11 @@ func (s *densifyStage) reads(wanted fieldSet) fieldSet {
 	return wanted.union(fieldsOf(s.partitions...)).union(fieldsOf(s.path))
 }
 
+// includesEnd reports whether the range holds its upper bound. Before 8.0, one from n to n holds n.
+func (s *densifyStage) includesEnd() bool {
+	return s.bounds == "full" || s.bounds == "" && !s.newest && order.Compare(s.lower, s.upper) == 0
+}
+
 // position returns where a document stands in the range. It is missing for one that takes no part.
 func (s *densifyStage) position(doc bson.Raw) (bson.RawValue, error) {
 	v, reached := fieldpath.Descend(value.Document(doc), s.path)
@@ -157,8 +165,9 @@ func (s *densifyStage) partitionOf(doc bson.Raw) bson.Raw {
 
 // A densePartition is the part of a range that a partition has still to fill.
 type densePartition struct {
-	fields bson.Raw
-	at     bson.RawValue
+	fields  bson.Raw
+	at      bson.RawValue
+	isBelow bool // all its documents so far are below the given bounds
 }
 
 func (s *densifyStage) open(in Source, run *execution, _ fieldSet) Source {
@@ -176,11 +185,16 @@ func (s *densifyStage) open(in Source, run *execution, _ fieldSet) Source {
 				return nil, err
 			}
 		}
-		if len(s.partitions) == 0 && s.bounds == "" {
-			d.partition(value.EmptyDocument.Value, value.Missing) // a range is filled even if there is nothing in it
+		// A range is filled even if there is nothing in it. Before 8.0, that is so with partitions too.
+		if s.bounds == "" && len(d.started) == 0 && (len(s.partitions) == 0 || !s.newest) {
+			d.partition(value.EmptyDocument.Value, value.Missing)
 		}
 		for _, p := range d.started {
-			if err := d.fillUpTo(p, d.highest, s.bounds == "full"); err != nil {
+			if p.isBelow && !s.newest && len(s.partitions) > 0 && (len(d.started) > 1 || s.includesEnd()) {
+				// Whether 7.0 fills it, and from where, follows no rule that we found.
+				return nil, mongoerr.Unsupported("on 7.0, a $densify in which a partition lies wholly below the bounds")
+			}
+			if err := d.fillUpTo(p, d.highest, s.includesEnd()); err != nil {
 				return nil, err
 			}
 		}
@@ -234,13 +248,30 @@ func (d *densifier) partition(doc bson.Raw, position bson.RawValue) *densePartit
 	return d.byKey[key]
 }
 
+// overlooks reports whether MongoDB passes on the first document of a partition without noting it, and so later
+// adds another at its position. 8.0 does that within one step above the start of a full range.
+func (d *densifier) overlooks(first bson.RawValue) bool {
+	if !d.newest || d.bounds != "full" || order.Compare(first, d.lowest) == 0 {
+		return false
+	}
+	second, err := d.next(d.lowest)
+	return err == nil && order.Compare(first, second) <= 0
+}
+
 func (d *densifier) add(doc bson.Raw) (err error) {
 	if v, _ := d.position(doc); !value.IsMissing(v) {
+		known := len(d.byKey)
 		p, limit := d.partition(doc, v), v
-		if d.bounds == "" && order.Compare(v, d.upper) > 0 {
+		if len(d.byKey) > known && d.overlooks(v) {
+			d.out = append(d.out, doc)
+			return nil
+		}
+		p.isBelow = d.bounds == "" && order.Compare(v, d.lower) < 0
+		isAbove := d.bounds == "" && order.Compare(v, d.upper) > 0
+		if isAbove {
 			limit = d.upper
 		}
-		if err = d.fillUpTo(p, limit, false); err == nil && order.Compare(p.at, v) == 0 {
+		if err = d.fillUpTo(p, limit, isAbove && d.includesEnd()); err == nil && order.Compare(p.at, v) == 0 {
 			p.at, err = d.next(p.at)
 		}
 	}

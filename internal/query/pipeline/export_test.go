@@ -1,4 +1,4 @@
 package pipeline
 
 // KeepsPlaces reports whether the pipeline returns a removed field to its place, which its stages alone would not.
-func (p *Pipeline) KeepsPlaces() bool { return len(refills(p.stages)) > 0 }
+func (p *Pipeline) KeepsPlaces() bool { return len(p.refills()) > 0 }

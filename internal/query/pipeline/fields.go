@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -17,13 +18,14 @@ import (
 type fieldSet struct {
 	all   bool
 	names map[string]bool // never changed once the set is made
+	paths []string        // the dotted paths that the names came from
 }
 
 var allFields = fieldSet{all: true}
 
 // fieldsOf returns the fields that dotted paths begin with.
 func fieldsOf(paths ...string) fieldSet {
-	set := fieldSet{names: make(map[string]bool, len(paths))}
+	set := fieldSet{names: make(map[string]bool, len(paths)), paths: paths}
 	for _, path := range paths {
 		set.names[topField(path)] = true
 	}
@@ -33,6 +35,41 @@ func fieldsOf(paths ...string) fieldSet {
 func topField(path string) string {
 	name, _, _ := strings.Cut(path, ".")
 	return name
+}
+
+// overlaps reports whether two paths are the same, or one lies within the other.
+func overlaps(a, b string) bool {
+	return strings.HasPrefix(a+".", b+".") || strings.HasPrefix(b, a+".")
+}
+
+// parentsOf yields "a" and "a.b" for "a.b.c".
+func parentsOf(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range len(path) {
+			if path[i] == '.' && !yield(path[:i]) {
+				return
+			}
+		}
+	}
+}
+
+// beforePosition returns "a.b" for "a.b.0.c", in which the digits may be a position in an array.
+func beforePosition(path string) string {
+	for parent := range parentsOf(path) {
+		if _, isPosition := value.Position(topField(path[len(parent)+1:])); isPosition {
+			return parent
+		}
+	}
+	return path
+}
+
+func hasParent(paths map[string]bool, path string) bool {
+	for parent := range parentsOf(path) {
+		if paths[parent] {
+			return true
+		}
+	}
+	return false
 }
 
 func (s fieldSet) isEmpty() bool        { return !s.all && len(s.names) == 0 }
@@ -47,7 +84,7 @@ func (s fieldSet) union(other fieldSet) fieldSet {
 	}
 	names := maps.Clone(s.names)
 	maps.Copy(names, other.names)
-	return fieldSet{names: names}
+	return fieldSet{names: names, paths: slices.Concat(s.paths, other.paths)}
 }
 
 // trim returns doc without the fields that are not in the set.

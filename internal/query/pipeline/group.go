@@ -45,6 +45,7 @@ type groupStage struct {
 	// onlyCounts is set if the key is constant, and every field is {$sum: 1}.
 	onlyCounts bool
 
+	onNewEngine bool // see afterScan
 	sendsStates bool // this is the shards' part
 	takesStates bool // this is the merger's part
 }
@@ -201,7 +202,22 @@ type group struct {
 	accumulators []accumulator
 }
 
+// keyHasHoles reports whether the _id of a group's result keeps the places of its missing fields.
+func (s *groupStage) keyHasHoles() bool {
+	return isLiteralDocument(rawbson.Lookup(s.operand.Value, "_id")) && !s.onNewEngine && !s.takesStates && !s.sendsStates
+}
+
 func (s *groupStage) open(in Source, run *execution, _ fieldSet) Source {
+	if !value.IsHole(run.gap) {
+		return s.groups(in, run)
+	}
+	key := rawbson.Lookup(s.operand.Value, "_id")
+	return mapped(s.groups(withoutHoles(in), run), func(doc bson.Raw) (bson.Raw, error) {
+		return withField(doc, "_id", withHoles(key, rawbson.Lookup(doc, "_id"))), nil
+	})
+}
+
+func (s *groupStage) groups(in Source, run *execution) Source {
 	return deferred(func() (Source, error) {
 		if count, ok := in.(*counted); ok && s.onlyCounts && count.left > 0 {
 			return s.countAtOnce(count.left)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/expr/pick"
 	"github.com/shardarium/shardarium/internal/query/sorting"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -32,18 +33,20 @@ type groupField struct {
 	argument expression
 	// start returns the accumulator for a new group, whose key may decide how many values it keeps.
 	start func(key bson.RawValue) (accumulator, error)
+	// startOnNewEngine is set if start differs there. See afterScan.
+	startOnNewEngine func(key bson.RawValue) (accumulator, error)
 }
 
 // accumulatorKinds holds a function for each accumulator, which sets a field's argument and start.
 var accumulatorKinds = map[string]func(c compiler, f *groupField, operand bson.RawValue) error{
 	"$sum":        unary(func(compiler) accumulator { return &sum{} }),
-	"$avg":        unary(func(compiler) accumulator { return &sum{mean: true} }),
+	"$avg":        unary(func(c compiler) accumulator { return &sum{mean: true, rounded: !isNewest(c.env.Version)} }),
 	"$stdDevPop":  unary(func(compiler) accumulator { return &deviation{} }),
 	"$stdDevSamp": unary(func(compiler) accumulator { return &deviation{ofSample: true} }),
 	"$first":      unary(func(compiler) accumulator { return &choice{prefers: preferFirst} }),
 	"$last":       unary(func(compiler) accumulator { return &choice{prefers: preferLast} }),
-	"$min":        unary(func(c compiler) accumulator { return &choice{prefers: preferExtreme(c.env.Collator, -1)} }),
-	"$max":        unary(func(c compiler) accumulator { return &choice{prefers: preferExtreme(c.env.Collator, +1)} }),
+	"$min":        extreme(-1),
+	"$max":        extreme(+1),
 	"$push":       unary(func(compiler) accumulator { return &collector{} }),
 	"$addToSet": unary(func(c compiler) accumulator {
 		return &collector{seen: map[string]struct{}{}, collator: c.env.Collator}
@@ -102,6 +105,19 @@ func (c compiler) groupField(name string, spec bson.RawValue) (groupField, error
 func unary(create func(compiler) accumulator) func(compiler, *groupField, bson.RawValue) error {
 	return func(c compiler, f *groupField, operand bson.RawValue) (err error) {
 		f.start = func(bson.RawValue) (accumulator, error) { return create(c), nil }
+		f.argument, err = c.expression(operand)
+		return err
+	}
+}
+
+// extreme compiles $max for a direction of +1, and $min for -1.
+func extreme(direction int) func(compiler, *groupField, bson.RawValue) error {
+	return func(c compiler, f *groupField, operand bson.RawValue) (err error) {
+		starter := func(lastOfEquals bool) func(bson.RawValue) (accumulator, error) {
+			prefers := preferExtreme(c.env.Collator, direction, lastOfEquals)
+			return func(bson.RawValue) (accumulator, error) { return &choice{prefers: prefers}, nil }
+		}
+		f.start, f.startOnNewEngine = starter(false), starter(true)
 		f.argument, err = c.expression(operand)
 		return err
 	}
@@ -248,16 +264,8 @@ func (c compiler) startPodium(f *groupField, n bson.RawValue, empty podium) erro
 			return nil, err
 		}
 		p := empty
-		var whole bool
-		switch p.keep, whole = value.WholeNumber(v); {
-		case !v.IsNumber():
-			return nil, mongoerr.New(5787902, "the n of %s must be a number, not %s", c.name, describe(v))
-		case !whole:
-			return nil, mongoerr.New(5787903, "the n of %s must be a whole number, not %s", c.name, describe(v))
-		case p.keep <= 0:
-			return nil, mongoerr.New(5787908, "the n of %s must be at least 1, not %d", c.name, p.keep)
-		}
-		return &p, nil
+		p.keep, err = pick.Count(c.name, v)
+		return &p, err
 	}
 	if _, constant := howMany.Constant(); constant {
 		_, err = f.start(value.Missing)

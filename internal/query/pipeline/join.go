@@ -44,7 +44,7 @@ func (s *joinStage) inputPath(path string) (string, bool) {
 	if s.unwind != nil {
 		return s.unwind.inputPath(path)
 	}
-	return path, topField(path) != topField(s.as)
+	return path, !overlaps(path, s.as)
 }
 
 func (s *joinStage) open(in Source, run *execution, wanted fieldSet) Source {
@@ -52,13 +52,13 @@ func (s *joinStage) open(in Source, run *execution, wanted fieldSet) Source {
 	var opened slot
 	if s.unwind != nil {
 		return expanded(in, func(doc bson.Raw) (Source, error) {
-			found, err := find(doc)
+			found, err := find(run.visible(doc))
 			opened.cut(doc, s.as, wanted)
-			return run.watched(s.unwound(&opened, found)), err
+			return run.watched(s.unwound(&opened, found, run.gap)), err
 		})
 	}
 	return mapped(in, func(doc bson.Raw) (bson.Raw, error) {
-		found, err := find(doc)
+		found, err := find(run.visible(doc))
 		if err != nil {
 			return nil, err
 		}
@@ -69,7 +69,7 @@ func (s *joinStage) open(in Source, run *execution, wanted fieldSet) Source {
 }
 
 // unwound returns a copy of the opened document for each that was found.
-func (s *joinStage) unwound(opened *slot, found Source) Source {
+func (s *joinStage) unwound(opened *slot, found Source, gap bson.RawValue) Source {
 	var count int64
 	return SourceFunc(func() (bson.Raw, error) {
 		doc, err := found.Next()
@@ -78,7 +78,7 @@ func (s *joinStage) unwound(opened *slot, found Source) Source {
 		case doc != nil:
 			return s.unwind.indexed(opened.fill(value.Document(doc)), count-1), nil
 		case err == nil && count == 1 && s.unwind.preserve:
-			return s.unwind.emptied(opened), nil
+			return s.unwind.emptied(opened, gap), nil
 		}
 		return nil, err
 	})

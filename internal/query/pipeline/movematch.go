@@ -98,7 +98,7 @@ func clauseBefore(through transparent, filter bson.RawValue) (bson.RawValue, boo
 		case "$comment":
 		default:
 			name, ok = through.inputPath(name)
-			ok = ok && !strings.HasPrefix(value.View(key), "$")
+			ok = ok && !strings.HasPrefix(value.View(key), "$") && keepsPositions(through, value.View(key))
 		}
 		if !ok {
 			return value.Missing, false
@@ -106,6 +106,17 @@ func clauseBefore(through transparent, filter bson.RawValue) (bson.RawValue, boo
 		fields = append(fields, field{name, v})
 	}
 	return documentOf(fields...), true
+}
+
+// keepsPositions reports whether a condition on a path such as "a.0.b" may pass a stage. It stays behind an $unwind
+// or a join that changes any part of the array a.
+func keepsPositions(through transparent, path string) bool {
+	switch through.(type) {
+	case *unwindStage, *joinStage:
+		_, ok := through.inputPath(beforePosition(path))
+		return ok
+	}
+	return true
 }
 
 // expressionBefore is clauseBefore for an expression that does not read the whole document.

@@ -1,20 +1,19 @@
 package pipeline
 
 import (
-	"math"
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query/expr/number"
+	"github.com/shardarium/shardarium/internal/query/expr/pick"
 	"github.com/shardarium/shardarium/internal/query/value"
 )
 
 // A percentiles is $percentile or $median. MongoDB estimates them, exactly up to some hundreds of values.
 // This keeps all the values, and so gives what MongoDB's estimate comes close to.
 type percentiles struct {
-	values []float64
+	values pick.Sample
 	ranks  []float64 // each from 0 to 1
 	scalar bool
 }
@@ -49,35 +48,20 @@ func (c compiler) percentile(f *groupField, operand bson.RawValue) error {
 	return err
 }
 
-func (c compiler) ranks(spec bson.RawValue) (ranks []float64, err error) {
+func (c compiler) ranks(spec bson.RawValue) ([]float64, error) {
 	array, err := c.constant(spec, 7750300, "the p")
 	if err != nil {
 		return nil, err
 	}
-	if !value.IsArray(array) || value.IsEmpty(array.Value) {
-		return nil, mongoerr.New(7750301, "the p of $percentile must be an array of numbers from 0 to 1")
-	}
-	for _, v := range value.ElementsOf(array) {
-		n, ok := number.Of(v)
-		if !ok {
-			return nil, mongoerr.New(7750302, "the p of $percentile takes numbers, not %s", describe(v))
-		}
-		if p := n.Float64(); !(0 <= p && p <= 1) {
-			return nil, mongoerr.New(7750303, "the p of $percentile takes numbers from 0 to 1, not %s", describe(v))
-		}
-		ranks = append(ranks, n.Float64())
-	}
-	return ranks, nil
+	return pick.Fractions(array)
 }
 
 const doubleSize = 8
 
 func (p *percentiles) add(v bson.RawValue) int {
-	n, ok := number.Of(v)
-	if !ok || n.IsNaN() {
+	if !p.values.Add(v) {
 		return 0
 	}
-	p.values = append(p.values, n.Float64())
 	return doubleSize
 }
 
@@ -98,13 +82,10 @@ func (p *percentiles) result() bson.RawValue {
 	slices.Sort(p.values)
 	var results []bson.RawValue
 	for _, rank := range p.ranks {
-		found := value.Null
-		if n := float64(len(p.values)); n > 0 {
-			found = value.Double(p.values[int(max(0, math.Ceil(rank*n)-1))])
-			if rank == 1 {
-				// MongoDB's maximum starts from the least positive normal double, and so is never below that.
-				found = value.Double(max(found.Double(), 0x1p-1022))
-			}
+		found := p.values.Percentile(rank)
+		if rank == 1 && len(p.values) > 0 {
+			// MongoDB's maximum starts from the least positive normal double, and so is never below that.
+			found = value.Double(max(found.Double(), 0x1p-1022))
 		}
 		results = append(results, found)
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/query/sorting"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -30,6 +31,8 @@ type Pipeline struct {
 	env    *expr.Env
 	// wanted is what the reader uses of each result. Stages are free to leave out the other fields.
 	wanted fieldSet
+	// narrow, if set, cuts each document down as it comes in. See needed.go.
+	narrow func(bson.Raw) (bson.Raw, error)
 	// inner is set if the results go on to other stages, which unlike a client take documents of over 16 MB.
 	inner bool
 }
@@ -74,7 +77,7 @@ func (p *Pipeline) Behind(stages []bson.Raw) (*Pipeline, error) {
 // with returns a pipeline like p, but of other stages.
 func (p *Pipeline) with(stages []stage) *Pipeline {
 	changed := *p
-	changed.stages = stages
+	changed.stages, changed.narrow = stages, nil
 	return &changed
 }
 
@@ -140,7 +143,7 @@ func (p *Pipeline) Pushdown() Pushdown {
 		down.Limit = int64(s)
 		rest = rest[1:]
 	}
-	down.Rest = p.with(rest)
+	down.Rest = p.with(p.afterScan(rest)).onNeededPaths()
 	down.CountOnly = down.Rest.reads().isEmpty()
 	return down
 }
@@ -169,19 +172,22 @@ func (p *Pipeline) Open(source Source, rt Runtime) Source {
 	if _, groupsFirst := first[*groupStage](p.stages); !isCount || !groupsFirst { // a group must see that it is a count
 		source = run.watched(source)
 	}
-	runs := refills(p.stages)
-	var keeper *placeKeeper
+	if p.narrow != nil {
+		source = mapped(source, p.narrow)
+	}
+	runs := p.refills()
+	current := run
 	for i, s := range p.stages {
 		if sort, ok := s.(*sortStage); ok {
 			s = sort.keeping(mostRead(p.stages[i+1:]))
 		}
 		if len(runs) > 0 && runs[0].from == i {
-			keeper = &placeKeeper{}
-			source = mapped(source, keeper.enter)
+			current = &execution{Runtime: rt, gap: value.Hole}
 		}
-		source = s.open(source, run, wanted[i])
+		source = s.open(source, current, wanted[i])
 		if len(runs) > 0 && runs[0].to == i+1 {
-			source, runs = mapped(source, keeper.leave), runs[1:]
+			source = withoutHoles(source)
+			current, runs = run, runs[1:]
 		}
 	}
 	if p.inner {

@@ -1,9 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
-	"maps"
-	"math"
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -12,76 +9,123 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-// In MongoDB, a field that a stage removes keeps its place, and returns to it if a later stage sets it again. That
-// happens, for one, when a $lookup without matches is unwound and then given a default. It lasts as long as stages
-// only edit the document, so here such a run of stages ends by putting the fields back in the order that they had.
+// In MongoDB, a field that a stage removes, or computes as missing, keeps its place, and returns to it if a later
+// stage sets it. That happens, for one, when a $lookup without matches is unwound and then given a default. It lasts
+// until the document is rebuilt or sent to another server.
+//
+// Here such a field is a [value.Hole]. Holes cost time, so they exist only within the runs of stages where one may be
+// filled, and the last stage of a run is followed by their removal.
 
-// edits returns the top-level fields that a stage may remove or set, if all it does is edit or drop each document.
-func edits(s stage) (removes, sets []string, ok bool) {
+// edits returns the top-level fields in which a stage may leave a hole, and those in which it may fill one.
+// It reports false for a stage that does not pass holes on.
+func edits(s stage) (empties, fills []string, ok bool) {
 	switch s := s.(type) {
 	case *projectStage:
-		changed := slices.Collect(maps.Keys(s.changed))
-		return changed, changed, !s.inclusion && !s.inScan
+		var changed []string
+		for path := range s.changed {
+			changed = append(changed, topField(path))
+		}
+		for path := range s.kept {
+			if path != topField(path) {
+				changed = append(changed, topField(path))
+			}
+		}
+		return changed, changed, true
 	case *unwindStage:
 		if s.preserve {
-			removes = []string{s.path}
+			empties = []string{topField(s.path)}
 		}
-		return removes, []string{topField(s.indexPath)}, true
+		return empties, []string{topField(s.indexPath)}, true
 	case *joinStage:
 		if s.unwind != nil {
-			removes, sets, _ = edits(s.unwind)
+			empties, fills, _ = edits(s.unwind)
 		}
-		return removes, append(sets, topField(s.as)), true
-	case *matchStage, limitStage, skipStage:
+		return empties, append(fills, topField(s.as)), true
+	case *replaceStage:
+		if isLiteralDocument(s.root) {
+			empties = rawbson.Names(s.root.Value)
+		}
+		return empties, nil, true
+	case *groupStage:
+		if s.keyHasHoles() {
+			return []string{"_id"}, nil, true
+		}
+	case *matchStage, *sortStage, limitStage, skipStage:
 		return nil, nil, true
 	}
 	return nil, nil, false
 }
 
-// refills returns the runs of editing stages in which a field may be removed and then set.
-func refills(stages []stage) (runs []span) {
-	var removed map[string]bool
-	start := 0
-	for i, s := range stages {
-		removes, sets, ok := edits(s)
-		if !ok {
-			start, removed = i+1, nil
+// leavesBytes reports whether a stage that is given documents as plain BSON passes them on so. MongoDB has a short
+// cut for projections of such documents, which leaves no holes.
+func leavesBytes(s stage, version int) bool {
+	switch s := s.(type) {
+	case *projectStage:
+		return !s.projection.Computes() && (s.inclusion || version != 5)
+	case *replaceStage:
+		return s.keepsRoot()
+	case *matchStage, *sortStage, limitStage, skipStage:
+		return true
+	}
+	return false
+}
+
+// refills returns the runs of stages in which a hole may be left and then filled.
+func (p *Pipeline) refills() (runs []span) {
+	emptied := map[string]bool{}
+	start, plain := 0, true
+	for i, s := range p.stages {
+		empties, fills, ok := edits(s)
+		plain = plain && leavesBytes(s, p.env.Version)
+		if !ok || plain {
+			start = i + 1
+			clear(emptied)
 			continue
 		}
-		if slices.ContainsFunc(sets, func(name string) bool { return removed[name] }) {
+		if slices.ContainsFunc(fills, func(name string) bool { return emptied[name] }) {
 			if len(runs) == 0 || runs[len(runs)-1].from != start {
 				runs = append(runs, span{from: start})
 			}
 			runs[len(runs)-1].to = i + 1
 		}
-		for _, name := range removes {
-			if removed == nil {
-				removed = map[string]bool{}
-			}
-			removed[name] = true
+		for _, name := range empties {
+			emptied[name] = true
 		}
 	}
 	return runs
 }
 
-// A placeKeeper stands at both ends of a run. What leaves it was made of the document that entered last.
-type placeKeeper struct{ entered bson.Raw }
-
-func (k *placeKeeper) enter(doc bson.Raw) (bson.Raw, error) {
-	k.entered = doc
-	return doc, nil
+// visible returns a document as filters and expressions see it.
+func (e *execution) visible(doc bson.Raw) bson.Raw {
+	if !value.IsHole(e.gap) {
+		return doc
+	}
+	return value.WithoutHoles(value.Document(doc)).Value
 }
 
-func (k *placeKeeper) leave(doc bson.Raw) (bson.Raw, error) {
-	places := map[string]int{}
-	for name := range rawbson.Elements(k.entered) {
-		places[value.View(name)] = len(places) + 1
+func withoutHoles(source Source) Source {
+	return mapped(source, func(doc bson.Raw) (bson.Raw, error) {
+		return value.WithoutHoles(value.Document(doc)).Value, nil
+	})
+}
+
+// isLiteralDocument tells an expression such as {a: "$b"} from an operator.
+func isLiteralDocument(spec bson.RawValue) bool {
+	return value.IsDocument(spec) && !value.HoldsOperators(spec)
+}
+
+// withHoles returns the value of an expression with a hole for each field that it spells out but found missing.
+func withHoles(spec, v bson.RawValue) bson.RawValue {
+	switch {
+	case value.IsMissing(v):
+		return value.Hole
+	case !isLiteralDocument(spec):
+		return v
 	}
 	var fields []field
-	for name, v := range rawbson.Elements(doc) {
-		fields = append(fields, field{value.View(name), v})
+	for key, part := range rawbson.Elements(spec.Value) {
+		name := value.View(key)
+		fields = append(fields, field{name, withHoles(part, rawbson.Lookup(v.Value, name))})
 	}
-	placeOf := func(f field) int { return cmp.Or(places[f.name], math.MaxInt) } // new fields stay last
-	slices.SortStableFunc(fields, func(a, b field) int { return cmp.Compare(placeOf(a), placeOf(b)) })
-	return documentOf(fields...).Value, nil
+	return documentOf(fields...)
 }

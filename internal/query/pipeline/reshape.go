@@ -21,13 +21,12 @@ type projectStage struct {
 	written
 	projection *project.Projection
 	// inclusion is set if the fields that the stage does not name are dropped.
-	inclusion bool
-	kept      map[string]bool   // the paths that an inclusion names
-	changed   map[string]bool   // the top-level fields that are dropped or computed, wholly or in part
-	renamed   map[string]string // the top-level fields that are copies of another, with its name
-	inputs    fieldSet          // what the stage keeps by name or computes from
-	// inScan is set if MongoDB does the stage as part of reading the collection.
-	inScan bool
+	inclusion     bool
+	kept          map[string]bool   // the paths that an inclusion names
+	changed       map[string]bool   // the paths that are dropped or computed
+	changedWithin map[string]bool   // the paths above those
+	renamed       map[string]string // the top-level fields that are copies of another, with its name
+	inputs        fieldSet          // what the stage keeps by name or computes from
 }
 
 func (c compiler) project(operand bson.RawValue) ([]stage, error) {
@@ -51,7 +50,7 @@ func (c compiler) project(operand bson.RawValue) ([]stage, error) {
 			s.kept[path] = true
 			s.inclusion = s.inclusion || path != "_id" || value.FieldCount(operand.Value) == 1
 		default:
-			s.changed[topField(path)] = true
+			s.change(path)
 		}
 	})
 	if s.inclusion {
@@ -78,7 +77,7 @@ func (c compiler) unset(operand bson.RawValue) ([]stage, error) {
 	}
 	s := c.newProject(projection, operand)
 	for _, path := range oneOrMany(operand) {
-		s.changed[topField(path.StringValue())] = true
+		s.change(path.StringValue())
 	}
 	return []stage{s}, nil
 }
@@ -93,13 +92,13 @@ func oneOrMany(v bson.RawValue) []bson.RawValue {
 
 func (c compiler) newProject(projection *project.Projection, operand bson.RawValue) *projectStage {
 	return &projectStage{
-		written:    c.written(operand),
-		projection: projection,
-		inScan:     c.inScan && (c.name == "$project" || c.name == "$unset"),
-		kept:       map[string]bool{},
-		changed:    map[string]bool{},
-		renamed:    map[string]string{},
-		inputs:     fieldsReadBy(operand),
+		written:       c.written(operand),
+		projection:    projection,
+		kept:          map[string]bool{},
+		changed:       map[string]bool{},
+		changedWithin: map[string]bool{},
+		renamed:       map[string]string{},
+		inputs:        fieldsReadBy(operand),
 	}
 }
 
@@ -114,8 +113,15 @@ func eachLeaf(spec bson.Raw, prefix string, visit func(path string, v bson.RawVa
 	}
 }
 
+func (s *projectStage) change(path string) {
+	s.changed[path] = true
+	for parent := range parentsOf(path) {
+		s.changedWithin[parent] = true
+	}
+}
+
 func (s *projectStage) compute(path string, expression bson.RawValue) {
-	s.changed[topField(path)] = true
+	s.change(path)
 	if source, ok := plainField(expression); ok && path == topField(path) {
 		s.renamed[path] = source
 	}
@@ -133,11 +139,10 @@ func (s *projectStage) inputPath(path string) (string, bool) {
 	if source, ok := s.renamed[top]; ok {
 		return source + path[len(top):], true
 	}
-	if s.changed[top] {
-		return "", false
+	if s.inclusion {
+		return path, s.kept[path] || hasParent(s.kept, path)
 	}
-	// Of a field that is kept in part, arrays lose their scalars, so that a condition could see a difference.
-	return path, !s.inclusion || s.kept[top]
+	return path, !s.changed[path] && !hasParent(s.changed, path) && !s.changedWithin[path]
 }
 
 func (s *projectStage) reads(wanted fieldSet) fieldSet {
@@ -147,13 +152,17 @@ func (s *projectStage) reads(wanted fieldSet) fieldSet {
 	return wanted.union(s.inputs)
 }
 
-func (s *projectStage) open(in Source, _ *execution, _ fieldSet) Source {
+func (s *projectStage) open(in Source, run *execution, _ fieldSet) Source {
+	if value.IsHole(run.gap) {
+		return mapped(in, s.projection.ApplyLeavingHoles)
+	}
 	return mapped(in, s.projection.Apply)
 }
 
 // A replaceStage is $replaceRoot or $replaceWith.
 type replaceStage struct {
 	written
+	root    bson.RawValue // as written
 	newRoot expression
 	inputs  fieldSet
 }
@@ -172,16 +181,29 @@ func (c compiler) replaceRoot(operand bson.RawValue) ([]stage, error) {
 func (c compiler) replaceWith(operand bson.RawValue) ([]stage, error) {
 	newRoot, err := c.expression(operand)
 	spec := single("$replaceRoot", single("newRoot", operand))
-	return []stage{&replaceStage{written: written{spec.Value}, newRoot: newRoot, inputs: fieldsReadBy(operand)}}, err
+	s := &replaceStage{written: written{spec.Value}, root: operand, newRoot: newRoot, inputs: fieldsReadBy(operand)}
+	return []stage{s}, err
 }
 
 func (s *replaceStage) reads(fieldSet) fieldSet { return s.inputs }
 
-func (s *replaceStage) open(in Source, _ *execution, _ fieldSet) Source {
+// keepsRoot reports whether the new root is the old one.
+func (s *replaceStage) keepsRoot() bool {
+	text, _ := s.root.StringValueOK()
+	return text == "$$ROOT" || text == "$$CURRENT"
+}
+
+func (s *replaceStage) open(in Source, run *execution, _ fieldSet) Source {
+	if s.keepsRoot() {
+		return in
+	}
 	return mapped(in, func(doc bson.Raw) (bson.Raw, error) {
-		root, err := s.newRoot(doc)
+		root, err := s.newRoot(run.visible(doc))
 		if err == nil && !value.IsDocument(root) {
 			err = mongoerr.New(codeRootNotDocument, "the new root must be a document, but it is %s", describe(root))
+		}
+		if err == nil && value.IsHole(run.gap) {
+			root = withHoles(s.root, root)
 		}
 		return root.Value, err
 	})

@@ -90,6 +90,8 @@ func (Isolated) Output(to Namespace) (Output, error) {
 type execution struct {
 	Runtime
 	steps int
+	// gap is what stages put in place of a field that they remove: nothing, or a hole. See places.go.
+	gap bson.RawValue
 }
 
 // step counts a small piece of work, and now and then asks whether to stop.

@@ -70,9 +70,9 @@ func appendPathsTested(paths []string, filter bson.Raw) (_ []string, whole bool)
 	return paths, whole
 }
 
-func (s *matchStage) open(in Source, _ *execution, _ fieldSet) Source {
+func (s *matchStage) open(in Source, run *execution, _ fieldSet) Source {
 	return mapped(in, func(doc bson.Raw) (bson.Raw, error) {
-		if ok, err := s.filter.Matches(doc); !ok {
+		if ok, err := s.filter.Matches(run.visible(doc)); !ok {
 			return nil, err
 		}
 		return doc, nil

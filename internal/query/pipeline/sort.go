@@ -58,7 +58,7 @@ func (s *sortStage) open(in Source, run *execution, _ fieldSet) Source {
 		memory := budget{stage: "$sort"}
 		var key []byte
 		err := each(in, func(doc bson.Raw) (err error) {
-			if key, err = s.by.AppendKey(key[:0], doc); err != nil {
+			if key, err = s.by.AppendKey(key[:0], run.visible(doc)); err != nil {
 				return err
 			}
 			return memory.hold(ranked.add(key, value.Document(doc)))

@@ -78,6 +78,10 @@ func (p *Pipeline) Split(layout Layout) Split {
 	}
 	split.Merger = p.with(merger)
 	split.Shards = p.with(shards)
+	split.Shards.wanted = allFields
+	if split.Shards.reads().all { // shards that choose their fields themselves are asked for no fewer
+		split.Merger = split.Merger.onNeededPaths()
+	}
 	split.Shards.wanted = split.Merger.reads().union(sortFields(split.Sort))
 	split.Shards.inner = p.inner || len(merger) > 0
 	split.chooseHost(merger, layout)

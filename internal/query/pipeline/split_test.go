@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"math/rand/v2"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,6 +36,10 @@ func compileOnOlderEngine(stages []bson.Raw) (*pipeline.Pipeline, error) {
 	return pipeline.Compile(append([]bson.Raw{value.DocumentWith("$skip", value.Int32(0))}, stages...), nil)
 }
 
+// testsSibling finds a $match that MongoDB moves in front of a stage that sets another part of the same field.
+// That changes the answer if the stage turns an array into a document.
+var testsSibling = regexp.MustCompile(`(as|includeArrayIndex): "o\..*\$match: .*"\$?o\.`)
+
 func TestSplitPipelineGivesWhatItsStagesGiveInTurn(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
@@ -57,7 +62,7 @@ func TestSplitPipelineGivesWhatItsStagesGiveInTurn(t *testing.T) {
 			}
 			p, err := compileOnOlderEngine(stages)
 			require.NoError(t, err, printed(stages))
-			if p.KeepsPlaces() {
+			if p.KeepsPlaces() || testsSibling.MatchString(printed(stages)) {
 				continue
 			}
 			unsplit := p.Open(pipeline.Documents(whole.collections["ranged"][0]), whole)

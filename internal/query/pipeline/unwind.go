@@ -82,8 +82,7 @@ func (s *unwindStage) setOption(name string, v bson.RawValue) error {
 func (s *unwindStage) reads(wanted fieldSet) fieldSet { return wanted.union(fieldsOf(s.path)) }
 
 func (s *unwindStage) inputPath(path string) (string, bool) {
-	top := topField(path)
-	return path, top != topField(s.path) && top != topField(s.indexPath)
+	return path, !overlaps(path, s.path) && !overlaps(path, s.indexPath)
 }
 
 // indexed records an element's position in the document made of it, if the stage asks for that.
@@ -98,11 +97,11 @@ func (s *unwindStage) indexed(doc bson.Raw, position int64) bson.Raw {
 }
 
 // emptied returns the document that is open at the stage's path, for when there is no element to put there.
-func (s *unwindStage) emptied(opened *slot) bson.Raw {
+func (s *unwindStage) emptied(opened *slot, gap bson.RawValue) bson.Raw {
 	if strings.HasPrefix(s.indexPath+".", s.path+".") { // the index takes the place
 		return s.indexed(opened.fill(value.Null), noPosition)
 	}
-	return s.indexed(opened.fill(value.Missing), noPosition)
+	return s.indexed(opened.fill(gap), noPosition)
 }
 
 // noPosition stands for a value that was not in an array.
@@ -126,8 +125,8 @@ func (s *unwindStage) open(in Source, run *execution, wanted fieldSet) Source {
 				elements, position = rawbson.Body(v.Value), noPosition
 			case value.IsArray(v) && s.preserve:
 				opened.cut(doc, s.path, wanted)
-				return s.emptied(&opened), nil
-			case !value.IsArray(v) && (s.preserve || !value.IsNullish(v)):
+				return s.emptied(&opened, run.gap), nil
+			case !value.IsArray(v) && (s.preserve || !value.IsNullish(v) && !value.IsHole(v)):
 				return s.indexed(doc, noPosition), nil
 			}
 		}

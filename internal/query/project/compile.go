@@ -86,6 +86,9 @@ func (c *compiler) compile(spec bson.Raw) (*Projection, error) {
 			return nil, err
 		}
 	}
+	if c.inclusion && c.Computes() && !c.hasElemMatch {
+		c.computed = *inOrderNamed(&c.named, &c.computed)
+	}
 	return c.Projection, nil
 }
 

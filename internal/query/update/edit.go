@@ -28,6 +28,8 @@ type change struct {
 	alwaysModifies bool
 	// rewrites does so if the field holds such a value afterwards. It may be nil.
 	rewrites func(bson.RawValue) bool
+	// sorts marks a $push with $sort, which rewrites any array that has elements.
+	sorts bool
 }
 
 type changeTree = fieldpath.Tree[change]
@@ -86,7 +88,7 @@ func (e *edit) applyToArray(t *changeTree, array bson.RawValue, room int) (bson.
 				return value.Missing, err
 			}
 		}
-		if !isPosition || place < b.Count || b.Overflow {
+		if !isPosition || place < b.Len() || b.Full() {
 			continue
 		}
 		created, err := e.apply(t.Children[name], value.Missing, b.Room())
@@ -96,11 +98,11 @@ func (e *edit) applyToArray(t *changeTree, array bson.RawValue, room int) (bson.
 		if value.IsMissing(created) {
 			continue
 		}
-		if place-b.Count > maxPadding {
+		if place-b.Len() > maxPadding {
 			return value.Missing, mongoerr.New(codeCannotPadArray,
 				"position %d is more than %d past the end of its array", place, maxPadding)
 		}
-		for b.Count < place {
+		for b.Len() < place && !b.Full() {
 			b.Add("", value.Null)
 		}
 		b.Add("", created)

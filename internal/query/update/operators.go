@@ -83,7 +83,9 @@ func (u *Update) add(path string, c change) error {
 		u.isPositional = true
 	}
 	// A path that selects elements may select none.
-	u.alwaysModifies = u.alwaysModifies || c.alwaysModifies && !strings.Contains(path, "$[")
+	// The element that $ stands for is not known afterwards, so an array sorted there is taken to have elements.
+	always := c.alwaysModifies || c.sorts && strings.Contains(path+".", ".$.")
+	u.alwaysModifies = u.alwaysModifies || always && !strings.Contains(path, "$[")
 	c.path = path
 	if !u.changes.Insert(path, c) {
 		return conflictAt(path)

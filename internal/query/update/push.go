@@ -31,7 +31,11 @@ func compilePush(env *expr.Env, operand bson.RawValue) (change, error) {
 		}
 	}
 	c := growing("$push", p.grow)
-	c.alwaysModifies = len(p.added) > 0 || p.compare != nil
+	c.alwaysModifies = len(p.added) > 0
+	if p.compare != nil {
+		c.sorts = true
+		c.rewrites = func(array bson.RawValue) bool { return value.IsArray(array) && !value.IsEmpty(array.Value) }
+	}
 	return c, nil
 }
 

@@ -148,7 +148,8 @@ func (u *Update) Apply(doc bson.Raw, filter *match.Filter) (bson.Raw, error) {
 
 // Modifies reports whether MongoDB counts a document as modified, given what Apply made of it.
 // That is nearly always whether it differs. But a replacement is compared as it was sent, so one that leaves
-// out _id counts, and so do a $push that adds or sorts, arithmetic on NaN, and the $unset of a null element.
+// out _id counts, and so do a $push that adds or sorts elements,
+// arithmetic on NaN, and the $unset of a null element.
 func (u *Update) Modifies(before, after bson.Raw) bool {
 	if u.IsReplacement() && !bytes.Equal(before, u.replacement) {
 		return true

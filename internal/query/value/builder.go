@@ -1,28 +1,23 @@
 package value
 
 import (
-	"encoding/binary"
-	"strconv"
-
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-// A Builder writes a document or an array. It stops growing at its limit, and says so when finished.
+// A Builder is a [val.Builder] that knows whether it writes a document or an array, and fails as a write does.
 type Builder struct {
-	kind     bson.Type
-	bytes    []byte
-	Count    int
-	limit    int
-	Overflow bool
+	val.Builder
+	kind bson.Type
 }
 
 // NewBuilder starts a document or an array of at most limit bytes.
 func NewBuilder(kind bson.Type, limit int) *Builder {
-	return &Builder{kind: kind, bytes: make([]byte, 4, 64), limit: limit}
+	return &Builder{Builder: val.Builder{Margin: val.MaxSize - limit}, kind: kind}
 }
 
 // NewDocument starts a document that can be stored.
@@ -31,33 +26,24 @@ func NewDocument() *Builder { return NewBuilder(bson.TypeEmbeddedDocument, rawbs
 // NewArray starts an array that can be stored.
 func NewArray() *Builder { return NewBuilder(bson.TypeArray, rawbson.MaxSize) }
 
-// Room is the limit for a value that is being built to go inside this one.
-func (b *Builder) Room() int { return b.limit - len(b.bytes) }
-
 // Add appends a field, unless its value is missing. An array ignores the name.
 func (b *Builder) Add(name string, v bson.RawValue) {
-	if IsMissing(v) {
+	if b.kind == bson.TypeArray && !IsMissing(v) {
+		b.Push(v)
 		return
 	}
-	if b.kind == bson.TypeArray {
-		name = strconv.Itoa(b.Count)
-	}
-	b.Count++
-	const framing = 3 // the type, the end of the name, and the end of the document
-	b.Overflow = b.Overflow || len(name)+len(v.Value)+framing > b.Room()
-	if !b.Overflow {
-		b.bytes = append(bsoncore.AppendHeader(b.bytes, bsoncore.Type(v.Type), name), v.Value...)
-	}
+	b.Field(name, v)
 }
 
 // Finish returns what was built.
 func (b *Builder) Finish() (bson.RawValue, error) {
-	if b.Overflow {
+	switch {
+	case b.Full():
 		return Missing, mongoerr.New(mongoerr.BSONObjectTooLarge, "the result would be a document of over 16 MB")
+	case b.kind == bson.TypeArray:
+		return b.Array()
 	}
-	b.bytes = append(b.bytes, 0)
-	binary.LittleEndian.PutUint32(b.bytes, uint32(len(b.bytes)))
-	return bson.RawValue{Type: b.kind, Value: b.bytes}, nil
+	return b.Document()
 }
 
 // A Change returns a field's new value, or a missing one to drop it. It may build up to room bytes.
@@ -73,7 +59,7 @@ func Rebuild(v bson.RawValue, limit int, change Change) (*Builder, error) {
 			return nil, err
 		}
 		b.Add(View(name), changed)
-		if b.Overflow {
+		if b.Full() {
 			break
 		}
 	}

@@ -64,6 +64,14 @@ func (s *Sum) Mean() bson.RawValue {
 	return Divide(s.number(), Integer(s.count, Long)).Value()
 }
 
+// RoundedMean is Mean as a $group has it before 8.0, which leaves out what rounding took from a sum of longs.
+func (s *Sum) RoundedMean() bson.RawValue {
+	if s.kind != Long {
+		return s.Mean()
+	}
+	return val.Double(s.total / float64(s.count))
+}
+
 func (s *Sum) number() Number {
 	finite := Float(s.total).IsFinite()
 	switch {

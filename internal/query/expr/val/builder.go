@@ -17,11 +17,13 @@ const MaxSize = 64 << 20
 var ErrTooLarge = mongoerr.New(mongoerr.ExceededMemoryLimit, "a computed value would take over %d MB", MaxSize>>20)
 
 // A Builder writes one document, with Field and Document, or one array, with Push and Array.
-// It stops growing at MaxSize, and says so when it is finished. The zero Builder is ready to use.
+// It stops growing at its limit, and says so when it is finished. The zero Builder is ready to use.
 type Builder struct {
-	bytes []byte
-	count int
-	full  bool
+	// Margin is how far below MaxSize the limit is.
+	Margin int
+	bytes  []byte
+	count  int
+	full   bool
 }
 
 // Grow makes room for a result of size bytes. Call it first, or not at all.
@@ -33,6 +35,9 @@ func (b *Builder) Len() int { return b.count }
 // Size returns the number of bytes so far.
 func (b *Builder) Size() int { return len(b.bytes) }
 
+// Room returns how many more bytes fit.
+func (b *Builder) Room() int { return MaxSize - b.Margin - max(len(b.bytes), 4) }
+
 // Full reports whether the limit was passed, so that there is no use in going on.
 func (b *Builder) Full() bool { return b.full }
 
@@ -41,7 +46,9 @@ func (b *Builder) Field(name string, v bson.RawValue) {
 	if IsMissing(v) {
 		return
 	}
-	if b.full = b.full || len(b.bytes)+len(name)+len(v.Value) > MaxSize; b.full {
+	const framing = 3 // the type, the end of the name, and the end of the document
+	b.full = b.full || len(name)+len(v.Value)+framing > b.Room()
+	if b.full {
 		return
 	}
 	if b.bytes == nil {
