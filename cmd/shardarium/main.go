@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -26,6 +27,8 @@ type commands struct {
 	Plan     planCommand     `cmd:"" help:"Try a change on a copy of a real cluster: what moves, how long it takes, and whether it ends."`
 	Serve    serveCommand    `cmd:"" help:"Run a cluster that MongoDB drivers and mongosh can connect to."`
 	Play     playCommand     `cmd:"" help:"Open a running cluster in the browser, with a guided tour."`
+
+	Version kong.VersionFlag `help:"Print Shardarium's version."`
 }
 
 // Exit statuses.
@@ -71,6 +74,7 @@ func run(ctx context.Context, args []string, con *console) (status int) {
 		kong.Writers(con.out, con.err),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(con),
+		kong.Vars{"version": "shardarium " + version()},
 	)
 	var message string
 	command, err := parser.Parse(args)
@@ -103,6 +107,14 @@ func run(ctx context.Context, args []string, con *console) (status int) {
 	}
 	con.complain(message)
 	return exitRefused
+}
+
+// version is what the go command stamped on the build: a tag, or the commit of a checkout.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "(unknown)"
 }
 
 // parseError parses a faulty command line again without its URIs, since a flag's error may quote part of a password.

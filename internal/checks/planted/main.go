@@ -66,7 +66,9 @@ func libraryRoot() (string, error) {
 
 // runMachine runs the same seeded test that CI does.
 func runMachine(root string, buildFlags ...string) ([]byte, error) {
-	args := slices.Concat([]string{"test", "-count=1", "-vet=off"}, buildFlags,
+	// Each fault is built once and caught early, so a quick build is worth more than quick code.
+	quickly := []string{"-vet=off", "-gcflags=" + module + "/...=-N -l", "-ldflags=-w"}
+	args := slices.Concat([]string{"test", "-count=1"}, quickly, buildFlags,
 		[]string{"./cluster/clustertest", "-run=^TestMachine$", "-rapid.shrinktime=0"})
 	cmd := exec.Command("go", args...)
 	cmd.Dir = root
