@@ -3,17 +3,11 @@ package cluster
 import (
 	"cmp"
 	"math"
-	"slices"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-
-	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/migration"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/option"
-	"github.com/shardarium/shardarium/internal/shard"
-	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -63,14 +57,14 @@ func (h *Collection) AnalyzeShardKey(key shardkey.Pattern, options ...AnalyzeOpt
 		return result, err
 	}
 	defer h.Cluster().look()()
-	col, err := h.survey()
+	survey, err := keystats.TakeSurvey(h.d, h.Namespace())
 	if err != nil {
 		return result, err
 	}
-	docs := col.docs
+	docs := survey.Docs
 	if !o.SkipCharacteristics {
-		if index, found := col.indexFor(key); found {
-			result.KeyCharacteristics = col.characteristics(key, index, keystats.Thin(docs, o.sampleOf(len(docs))))
+		if index, found := survey.IndexFor(key); found {
+			result.KeyCharacteristics = survey.Characteristics(key, index, keystats.Thin(docs, o.sampleOf(len(docs))))
 		} else if !o.wantsDistributions() {
 			return result, mongoerr.New(mongoerr.IllegalOperation,
 				"%s has no index that begins with the fields of %s and is neither sparse, partial nor over arrays; "+
@@ -130,87 +124,4 @@ func (o AnalyzeOptions) statements() ([]keystats.Statement, error) {
 		}
 	}
 	return statements, nil
-}
-
-// A survey is what the shards store of a collection, orphans included.
-type survey struct {
-	parts         []*shard.Collection
-	indexes       []store.IndexSpec
-	sharded       bool
-	docs, fullest []bson.Raw // of all shards, and of the one that has most
-}
-
-func (h *Collection) survey() (*survey, error) {
-	col, err := h.d.Config.Existing(h.Namespace())
-	if err != nil {
-		return nil, err
-	}
-	if err := h.d.OwnersWritable(col); err != nil {
-		return nil, err
-	}
-	s := &survey{parts: h.d.Shards.Holders(col.Namespace), sharded: col.IsSharded()}
-	s.indexes = h.d.Shards.On(col.FirstOwner(), col.Namespace).Data().Indexes()
-	for _, part := range s.parts {
-		stored, err := part.Documents()
-		if err != nil {
-			return nil, err
-		}
-		from := len(s.docs)
-		s.docs = slices.Grow(s.docs, int(part.Held().Documents))
-		for _, doc := range stored.All() {
-			s.docs = append(s.docs, doc)
-		}
-		if len(s.docs)-from > len(s.fullest) {
-			s.fullest = s.docs[from:]
-		}
-	}
-	if len(s.docs) == 0 {
-		return nil, mongoerr.New(mongoerr.IllegalOperation, "%s is empty; insert documents before analyzing a key",
-			col.Namespace)
-	}
-	return s, nil
-}
-
-// indexFor picks the index that MongoDB would read: one that makes the key unique, or else the first that fits.
-func (s *survey) indexFor(key shardkey.Pattern) (best store.IndexSpec, found bool) {
-	for _, index := range s.indexes {
-		hasArrays := func(part *shard.Collection) bool { return part.Data().Multikey(index.Name) }
-		if !keystats.Covers(index, key) || slices.ContainsFunc(s.parts, hasArrays) {
-			continue
-		}
-		if !found || keystats.MakesUnique(index, key) {
-			best, found = index, true
-		}
-	}
-	return best, found
-}
-
-// characteristics describes the values as the index holds them, hashed or not. It has no arrays, so no census fails.
-func (s *survey) characteristics(key shardkey.Pattern, index store.IndexSpec, sample []bson.Raw) *KeyCharacteristics {
-	var stored, orphans chunk.Size
-	for _, part := range s.parts {
-		stored = stored.Add(part.Held())
-		orphans = orphans.Add(part.Orphans())
-	}
-	indexed := keystats.AsIndexed(key, index.Key)
-	census, _ := keystats.Take(indexed, sample)
-	figures := census.Characteristics()
-	figures.NumDocsTotal, figures.AvgDocSizeBytes, figures.IsUnique = stored.Documents, stored.Bytes/stored.Documents, keystats.MakesUnique(
-		index,
-		key,
-	)
-	if s.sharded {
-		figures.NumOrphanDocs = &orphans.Documents
-	}
-	switch {
-	case key.HashedField() >= 0:
-		figures.Monotonicity = keystats.MonotonicityOfHashed(key)
-	case indexed.HashedField() >= 0:
-		figures.Monotonicity = shardkey.Monotonicity{Type: shardkey.UnknownTrend}
-	case int64(len(s.fullest)) < stored.Documents:
-		// The order of insertion is known only within a shard, so MongoDB asks one.
-		census, _ = keystats.Take(key, s.fullest)
-		figures.Monotonicity = census.Monotonicity()
-	}
-	return &figures
 }
