@@ -23,6 +23,7 @@ var layers = [][]string{
 	{"chunk"},
 	{"balancer", "internal/replicaset", "internal/store", "internal/sample", "internal/oplog"},
 	{"internal/release"},
+	{"internal/definition"},
 	{"internal/configserver"},
 	{"internal/shard"},
 	{"internal/migration", "internal/transaction"},
