@@ -21,7 +21,15 @@ type Collection struct {
 }
 
 // With returns a handle on the same collection whose reads and writes have a context, a time limit or a read preference.
+// A handle that is in a transaction stays in it.
 func (h *Collection) With(options CallOptions) *Collection {
+	if options.Transaction == nil {
+		options.Transaction = h.routed.Options().Transaction
+	}
+	return h.with(options)
+}
+
+func (h *Collection) with(options CallOptions) *Collection {
 	return &Collection{router: h.router, d: h.d, routed: h.router.mongos.Collection(h.Namespace(), options)}
 }
 

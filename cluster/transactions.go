@@ -62,7 +62,7 @@ func (r *Router) StartTransaction(options ...TransactionOptions) *Transaction {
 func (h *Collection) In(t *Transaction) *Collection {
 	options := h.routed.Options()
 	options.Transaction = t
-	return h.With(options)
+	return h.with(options)
 }
 
 // Transactions lists those that have neither committed nor aborted, oldest first.

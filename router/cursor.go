@@ -23,6 +23,7 @@ type Cursor struct {
 	source   pipeline.Source      // merges the remotes
 	ahead    bson.Raw             // a document that has been read and not yet given
 	stream   *changestream.Stream // in place of all that, for a change stream
+	ended    chan struct{}        // closed with a change stream, to wake its reader
 	runtime  *pipelineRuntime     // set if a pipeline uses other collections
 	min, max bson.Raw             // a find's, read only while it opens
 	partial  bool
@@ -191,6 +192,9 @@ func (cur *Cursor) close() {
 	for _, r := range cur.remotes {
 		r.cursor.Close()
 	}
+	if cur.ended != nil && !cur.closed {
+		close(cur.ended)
+	}
 	cur.closed = true
 	cur.remotes = nil
 	cur.source = nil
@@ -234,6 +238,9 @@ func (cur *Cursor) Next(ctx context.Context, n int) (Batch, error) {
 		return Batch{Last: true, Partial: cur.partial}, nil
 	}
 	cur.call.Context = ctx
+	for _, inner := range cur.runtime.reads() {
+		inner.call.Context = ctx // that of the batch which opened it may have ended
+	}
 	batch, err := cur.nextBatch(n)
 	return batch, cur.abortOn(err)
 }

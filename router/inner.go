@@ -122,9 +122,9 @@ func (rt *pipelineRuntime) shardKey(ns pipeline.Namespace) []string {
 // newRequest returns a request that is a part of the aggregation.
 func (rt *pipelineRuntime) newRequest(op Operation) request {
 	outer := rt.outer
-	d := outer.router.deployment
-	if d.Shards.Outage() != nil || !op.Command.Reads() && !d.Transactions.Idle() {
-		outer.hold() // time may pass while the request waits for a primary or a transaction, and migrations go on
+	// Migrations go on while a request waits for a primary or a transaction, and a write may repack what is being read.
+	if !op.Command.Reads() || outer.router.deployment.Shards.Outage() != nil {
+		outer.hold()
 	}
 	q := request{router: outer.router, call: outer.call, op: op, env: outer.env, writes: !op.Command.Reads()}
 	q.call.Retry = nil

@@ -69,6 +69,7 @@ type batch struct {
 	byShard  [][]int32          // for each shard of the route, the positions of its entries
 	keyedIn  configserver.Epoch // the epoch for which the entries' keys were made
 	validate definition.Check
+	firstID  uint64 // the serial of the first entry, if it needs an _id
 }
 
 func (c *Collection) insert(entries []entry, ordered bool) (InsertManyResult, error) {
@@ -77,8 +78,6 @@ func (c *Collection) insert(entries []entry, ordered bool) (InsertManyResult, er
 	parallel.Runs(len(entries), insertRun, b.check)
 	err := b.serve(func() error {
 		err := b.run()
-		// Each document that was tried uses up a serial, so that none depends on how the batch was cut.
-		b.router.nextID += uint64(len(b.attempted()))
 		b.noteEntries()
 		return err
 	})
@@ -109,12 +108,16 @@ func (b *batch) check(from, to int) {
 
 func (b *batch) run() error {
 	b.admit()
+	b.firstID = b.router.nextID
+	// Each document that was tried uses up a serial, so that none depends on how the batch was cut.
+	defer func() { b.useSerials(len(b.attempted())) }()
 	var earlier []Work
 	defer func() { b.op.Route.addWritten(earlier) }()
 	for slices.ContainsFunc(b.attempted(), func(e entry) bool { return e.isDue() }) {
 		earlier = append(earlier, b.op.Route.Work...)
 		err := b.try()
 		if busy := blockedBy(err); busy != nil {
+			b.useSerials(len(b.entries)) // others insert during the wait
 			b.refuseRest(b.awaitTransaction(busy))
 		} else if err != nil {
 			return err
@@ -122,6 +125,8 @@ func (b *batch) run() error {
 	}
 	return b.failures()
 }
+
+func (b *batch) useSerials(n int) { b.router.nextID = max(b.router.nextID, b.firstID+uint64(n)) }
 
 // try routes the documents that are due and inserts them, until one meets a transaction.
 func (b *batch) try() error {
@@ -228,7 +233,7 @@ func (b *batch) locate(from, to int) {
 			e.err = nil
 		}
 		if e.err == nil {
-			newID := func() bson.RawValue { return objectID(b.env.Now, b.router.nextID+uint64(i)) }
+			newID := func() bson.RawValue { return objectID(b.env.Now, b.firstID+uint64(i)) }
 			e.doc, e.err = update.AsStored(e.doc, b.env, newID)
 		}
 		if e.isDue() { // before any is written, so that an ordered batch stops here on every shard

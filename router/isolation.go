@@ -152,19 +152,20 @@ func blockedBy(err error) *shard.Busy {
 	return busy
 }
 
+// waitingContext limits a wait for a transaction, which is in real time.
+func (q *request) waitingContext() (context.Context, context.CancelFunc) {
+	if q.call.MaxTime > 0 {
+		return context.WithTimeout(q.call.Context, q.call.MaxTime)
+	}
+	return context.WithCancel(q.call.Context)
+}
+
 // awaitTransaction waits, without the lock, until a transaction has ended. The request must then be routed again.
 func (q *request) awaitTransaction(busy *shard.Busy) error {
-	ctx := q.call.Context
-	if q.call.MaxTime > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, q.call.MaxTime)
-		defer cancel()
-	}
+	ctx, cancel := q.waitingContext()
+	defer cancel()
 	d := q.router.deployment
 	err := d.AwaitTransaction(ctx, busy)
-	if err != nil && errors.Is(err, ctx.Err()) {
-		return mongoerr.Interruption(ctx.Err())
-	}
 	d.Shards.Oplog.SetWall(d.DocumentTime())
 	q.startWaiting()
 	return err

@@ -59,7 +59,6 @@ func (o output) Insert(doc bson.Raw) error {
 	b := &batch{request: o.newRequest(Operation{Namespace: o.ns, Command: Insert}), entries: []entry{{doc: doc}}}
 	b.check(0, 1)
 	err := b.run()
-	b.router.nextID++
 	o.note(&b.request)
 	return alone(err)
 }
@@ -112,7 +111,9 @@ func (o output) Overwrite(docs []bson.Raw) error {
 		q.router.nextID++
 	}
 	d := q.router.deployment
-	return d.Retry(func() error {
+	ctx, cancel := q.waitingContext()
+	defer cancel()
+	return d.Retry(ctx, func() error {
 		home, err := d.Overwrite(o.ns, docs)
 		if err == nil {
 			q.op.Route.Work[q.op.Route.add(home)].Written = len(docs)

@@ -108,9 +108,16 @@ func (r *Router) lock() (unlock func()) {
 	return r.deployment.Unlock
 }
 
+// look is lock for what only reads, as a balancing policy may.
+func (r *Router) look() (unlock func()) {
+	r.deployment.LockToRead()
+	r.deployment.ExpireTransactions()
+	return r.deployment.Unlock
+}
+
 // Status tells the transaction's phase and its shards.
 func (t *Transaction) Status() TransactionStatus {
-	defer t.router.lock()()
+	defer t.router.look()()
 	return statusOf(t.state)
 }
 
@@ -174,7 +181,7 @@ func (t *Transaction) Abort() error {
 
 // Transactions lists the cluster's transactions that have not ended, oldest first. It takes the lock.
 func (r *Router) Transactions() []TransactionStatus {
-	defer r.lock()()
+	defer r.look()()
 	var all []TransactionStatus
 	for _, t := range r.deployment.Transactions.Active() {
 		all = append(all, statusOf(t))

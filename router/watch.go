@@ -11,6 +11,7 @@ import (
 
 // openStream makes the cursor a change stream.
 func (cur *Cursor) openStream(p *pipeline.Pipeline, spec bson.RawValue) (err error) {
+	cur.ended = make(chan struct{})
 	cur.stream, err = changestream.Open(cur.router.deployment, cur.op.Namespace, p, spec)
 	return err
 }
@@ -33,6 +34,7 @@ func (cur *Cursor) awaitEvents(ctx context.Context, n int) (Batch, error) {
 		}
 		select {
 		case <-grown:
+		case <-cur.ended:
 		case <-ctx.Done():
 			return batch, nil
 		}

@@ -117,7 +117,7 @@ func (r *request) looking(act action) action {
 	return func() (reply object, err error) {
 		r.deployment.LockToRead()
 		defer r.deployment.Unlock()
-		err = r.deployment.Retry(func() error {
+		err = r.deployment.Retry(r.call.Context, func() error {
 			reply, err = act()
 			return err
 		})

@@ -3,6 +3,7 @@ package command
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -69,4 +70,21 @@ func TestAReadAtTheTimeOfASnapshot(t *testing.T) {
 	r.finds(`[]`, "t", fmt.Sprintf(read, rawbson.Format(deleted)))
 	r.refused("t", fmt.Sprintf(read, "Timestamp(1, 1)"), 239)
 	r.refused("t", fmt.Sprintf(read, "Timestamp(4000000000, 1)"), 72)
+}
+
+func TestATTLIndexMadeInATransactionExpiresDocuments(t *testing.T) {
+	r := newRig(t)
+	const index = `{key: {at: 1}, name: "at", expireAfterSeconds: 0}`
+	r.ok("t", numbered(1, `createIndexes: "new", indexes: [`+index+`], startTransaction: true`))
+	r.ok("t", numbered(1, `insert: "new", documents: [{at: ISODate("2001-01-01T00:00:00Z")}]`))
+	r.ok("admin", numbered(1, `commitTransaction: 1`))
+	r.cluster.Advance(time.Hour)
+	r.finds(`[]`, "t", `{find: "new"}`)
+}
+
+func TestAViewTakesTheNameFromATransactionsNewCollection(t *testing.T) {
+	r := newRig(t)
+	r.ok("t", numbered(1, `insert: "new", documents: [{}], startTransaction: true`))
+	r.ok("t", `{create: "new", viewOn: "c", pipeline: []}`)
+	r.refused("admin", numbered(1, `commitTransaction: 1`), 112)
 }

@@ -13,8 +13,9 @@ import (
 	"github.com/shardarium/shardarium/internal/shard"
 )
 
-// One lock covers the whole cluster, so that a history of calls has one outcome. It is let go only while a
-// caller's balancing policy runs, so that the policy can read the cluster. Changes wait until it has returned.
+// One lock covers the whole cluster, so that a history of calls has one outcome. An operation lets go of it only to
+// wait for an open transaction, or while a caller's balancing policy runs, so that the policy can read the cluster.
+// Changes wait until the policy has returned.
 type lock struct {
 	mu          sync.Mutex
 	inPolicy    bool
@@ -114,16 +115,16 @@ func (d *Deployment) Await(err error, deadline time.Time) bool {
 func (d *Deployment) Change(alter func() error) error {
 	d.LockToChange()
 	defer d.Unlock()
-	return d.Retry(alter)
+	return d.Retry(context.Background(), alter)
 }
 
-// Retry is Change for a caller that holds the lock.
-func (d *Deployment) Retry(attempt func() error) error {
+// Retry is Change for a caller that holds the lock. The context can end a wait for a transaction.
+func (d *Deployment) Retry(ctx context.Context, attempt func() error) error {
 	deadline := d.Clock.Now().Add(d.PrimaryWait)
 	for {
 		err := attempt()
 		if busy, inUse := errors.AsType[*shard.Busy](err); inUse {
-			if err := d.AwaitTransaction(context.Background(), busy); err != nil {
+			if err := d.AwaitTransaction(ctx, busy); err != nil {
 				return err
 			}
 			deadline = d.Clock.Now().Add(d.PrimaryWait)

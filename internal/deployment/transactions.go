@@ -49,8 +49,15 @@ func (d *Deployment) Exclusive(col *configserver.Collection) error {
 	return d.unused(col.Namespace)
 }
 
+// ExpireTransactions aborts those that have outlived their time, unless a policy is looking at the cluster.
+func (d *Deployment) ExpireTransactions() {
+	if !d.lock.inPolicy {
+		d.Transactions.Expire()
+	}
+}
+
 func (d *Deployment) unused(ns chunk.Namespace) error {
-	d.Transactions.Expire()
+	d.ExpireTransactions()
 	if d.Transactions.Idle() {
 		return nil
 	}
@@ -88,10 +95,13 @@ func (d *Deployment) AwaitTransaction(ctx context.Context, busy *shard.Busy) err
 	case <-ctx.Done():
 	}
 	d.LockToChange()
-	if t.Phase == transaction.Open && ctx.Err() == nil {
+	if err := ctx.Err(); err != nil {
+		return mongoerr.Interruption(err)
+	}
+	if t.Phase == transaction.Open {
 		d.Transactions.Abort(t, transaction.ErrExpired)
 	}
-	return ctx.Err()
+	return nil
 }
 
 // HoldOffTransactions comes before a migration that is run to its end under the lock, during which no application
@@ -134,7 +144,10 @@ func (d *Deployment) CreateIn(t *transaction.Transaction, ns chunk.Namespace, op
 	dr.options = options
 	dr.home.Collate(options.Collator)
 	d.Config.CreateDatabase(ns.Database(), dr.home.Shard()) // the router does so, outside the transaction
-	install := func() { d.commit(ns, dr) }
+	install := func() {
+		d.commit(ns, dr)
+		d.watchExpiry(ns)
+	}
 	return t.Create(transaction.Creation{Namespace: ns, Options: options, Part: dr.home, Install: install})
 }
 
@@ -158,8 +171,15 @@ func (d *Deployment) CreateIndexesIn(t *transaction.Transaction, ns chunk.Namesp
 		return IndexChanges{}, err
 	}
 	var part *shard.Collection
+	var options definition.Options
 	if created := t.Created(ns); created != nil {
-		part = created.Part
+		part, options = created.Part, created.Options
+	} else {
+		options = d.Config.Collection(ns).Options
+	}
+	specs, err := d.completeIndexes(specs, options)
+	if err != nil {
+		return IndexChanges{}, err
 	}
 	if part != nil && !t.Snapshot().HasWritten(part) {
 		t.Snapshot().Forget(part)

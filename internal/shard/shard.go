@@ -186,7 +186,8 @@ func (set *Set) Owned(ns chunk.Namespace) (total chunk.Size) {
 // Install puts a part that NewCollection returned on its shard, in place of any that is there.
 func (set *Set) Install(c *Collection) {
 	id := c.Shard()
-	if old := set.On(id, c.ns); old != nil {
+	old := set.On(id, c.ns)
+	if old != nil {
 		c.Activity = old.Activity
 		set.uninstall(old)
 	}
@@ -199,7 +200,7 @@ func (set *Set) Install(c *Collection) {
 	set.holders[c.ns][id] = c
 	c.shard.collections[c.ns] = c
 	c.installed = true
-	if c.Held().Documents > 0 {
+	if c.Held().Documents > 0 || old != nil && old.Held().Documents > 0 {
 		c.noteArrival()
 	}
 	c.reweigh()
@@ -219,6 +220,7 @@ func (set *Set) uninstall(c *Collection) {
 // Drop removes a collection from every shard.
 func (set *Set) Drop(ns chunk.Namespace) {
 	for _, c := range set.holders[ns] {
+		c.PreservePlacement() // so that a snapshot is refused, and does not find the collection empty
 		set.uninstall(c)
 	}
 	delete(set.holders, ns)

@@ -46,7 +46,8 @@ func (mg *Manager) StartCommit(t *Transaction) error {
 func (mg *Manager) prepare(t *Transaction) error {
 	for _, c := range t.creations {
 		db, _ := mg.parts.Config.Database(c.Namespace.Database())
-		if mg.parts.Config.Collection(c.Namespace) != nil || db.Primary != c.Part.Shard() {
+		taken := mg.parts.Config.Collection(c.Namespace) != nil || mg.parts.Config.View(c.Namespace) != nil
+		if taken || db.Primary != c.Part.Shard() {
 			return mongoerr.New(mongoerr.WriteConflict,
 				"another operation has created %s, or dropped or moved its database; run the transaction again", c.Namespace)
 		}

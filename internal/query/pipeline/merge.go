@@ -184,26 +184,44 @@ func (s *mergeStage) open(in Source, run *execution, _ fieldSet) Source {
 	})
 }
 
-// writeAll goes on after a refused write to the end of its batch, as MongoDB does, and then returns the refusal.
+// A mergeWrite is a document, and how to find its match.
+type mergeWrite struct {
+	doc, filter bson.Raw
+	isNew       bool
+}
+
+// writeAll reads a batch before it writes any of it, as MongoDB does. So a small collection
+// that is merged into itself does not meet its own new documents.
 func (s *mergeStage) writeAll(in Source, key []string, output Output, run *execution) error {
-	var refusal error
-	var batchSize int
+	var batch []mergeWrite
+	var size int
 	err := each(in, func(doc bson.Raw) error {
-		if batchSize += len(doc); batchSize > rawbson.MaxSize {
-			if batchSize = len(doc); refusal != nil {
-				return refusal
-			}
-		}
 		filter, isNew, err := keyFilter(doc, key)
 		if err != nil {
 			return err
 		}
-		if err := s.write(doc, filter, isNew, output, run); refusal == nil {
-			refusal = err
+		if size += len(doc); size > rawbson.MaxSize {
+			err = s.writeBatch(batch, output, run)
+			batch, size = batch[:0], len(doc)
 		}
-		return run.Interrupted()
+		batch = append(batch, mergeWrite{doc, filter, isNew})
+		return err
 	})
-	return cmp.Or(refusal, err)
+	if err != nil {
+		return err
+	}
+	return s.writeBatch(batch, output, run)
+}
+
+// writeBatch goes on after a refused write, and then returns the first refusal.
+func (s *mergeStage) writeBatch(batch []mergeWrite, output Output, run *execution) (refusal error) {
+	for _, w := range batch {
+		refusal = cmp.Or(refusal, s.write(w.doc, w.filter, w.isNew, output, run))
+		if err := run.Interrupted(); err != nil {
+			return cmp.Or(refusal, err)
+		}
+	}
+	return refusal
 }
 
 func (s *mergeStage) write(doc, filter bson.Raw, isNew bool, output Output, run *execution) (err error) {
