@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"router"},
 	{"internal/keystats"},
 	{"cluster"},
-	{"internal/command"},
+	{"internal/command", "cluster/clusterfile"},
 	{"cluster/wire"},
 }
 

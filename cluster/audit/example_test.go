@@ -39,7 +39,7 @@ func Example() {
 	}
 	// Output:
 	// scatter shop.orders {number: ?} customer
-	// Add an equality on customer to the filter.
+	// Add an equality on customer to the filter. If the caller cannot know it, choose another key or accept the shape.
 }
 
 // BenchmarkSuite times what a test does, through a socket, with and without an audit. Its client does nothing else.

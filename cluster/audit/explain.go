@@ -44,8 +44,10 @@ func explainFailure(kind Kind, s *subject, err error, version *release.Release) 
 	case UniqueIndex:
 		e.problem = fmt.Sprintf("Each shard sees only its own documents, so MongoDB refuses a unique index "+
 			"that has a collation or does not begin with the shard key %s.", s.key)
-		e.cure = fmt.Sprintf("Begin the index with %s. If the value must be unique everywhere, "+
-			"claim it first in a collection of its own, as the _id.", fields)
+		e.cure = "Claim the value first, as the _id of a collection of its own, or shard on it."
+		if fields != "_id" { // under which everything is unique
+			e.cure += fmt.Sprintf(" If it need only be unique for each %s, begin the index with that.", fields)
+		}
 	case WriteWithoutKey:
 		e.lacks = s.forecast.Lacks
 		e.problem = fmt.Sprintf("MongoDB %s refuses %s unless its filter has an equality on all of the shard key %s.",
@@ -106,7 +108,8 @@ func explainScatter(s *subject) explanation {
 	case isGiven(s.Collation) && strings.Contains(s.shape, leading+": ?"):
 		e.cure = fmt.Sprintf(`Compare %s under the collation {locale: "simple"}, as the shard key does.`, leading)
 	default:
-		e.cure = fmt.Sprintf("Add an equality on %s to the filter.", leading)
+		e.cure = fmt.Sprintf("Add an equality on %s to the filter. If the caller cannot know it, "+
+			"choose another key or accept the shape.", leading)
 	}
 	if s.forecast.NamesID && !slices.Contains(pathsOf(s.key), "_id") {
 		e.problem += " It also relies on _id being unique across shards, which MongoDB does not enforce."

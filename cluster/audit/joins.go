@@ -63,7 +63,7 @@ func (a *Audit) judgeJoin(s *subject, st stage, other cluster.Namespace, inner [
 	}
 	forecast, err := a.router.Forecast(query, a.keys.table(key))
 	if err == nil && forecast.Kind == router.ScatterGather {
-		name, _ := a.keys.names(other)
+		_, name := a.keys.names(other)
 		s.find(JoinAcrossShards, func() explanation { return explainJoin(st.name, name, key, forecast.Lacks) })
 	}
 }

@@ -79,6 +79,11 @@ func (k *keys) names(ns cluster.Namespace) (listed, general string) {
 	return string(ns), general
 }
 
+// standsForSeveral reports whether a general name's wildcard has matched more than one database.
+func (k *keys) standsForSeveral(general string) bool {
+	return len(k.databases[cluster.Namespace(general).Database()]) > 1
+}
+
 func (k *keys) unusedRules() []string {
 	unused := []string{}
 	for i := range k.file.Rules {

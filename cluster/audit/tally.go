@@ -126,9 +126,6 @@ func (a *Audit) addFinding(s *subject, generalName string, f found) {
 		}
 		a.seen.findings[id] = finding
 	}
-	if finding.Namespace != string(s.Namespace) {
-		finding.Namespace = generalName
-	}
 	finding.Count += s.count
 	finding.note(s)
 }
@@ -164,6 +161,11 @@ func (o *Origin) note(s *subject) {
 }
 
 func (a *Audit) report() *Report {
+	for id, finding := range a.seen.findings {
+		if a.keys.standsForSeveral(id.namespace) {
+			finding.Namespace = id.namespace
+		}
+	}
 	r := &Report{
 		Version: cluster.Version(a.d.Release.Name), Shards: len(a.d.Config.Shards()),
 		Findings: sortedValues(a.seen.findings, compareFindings),

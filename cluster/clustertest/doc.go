@@ -6,6 +6,9 @@
 // Assertions such as [AssertSingleShard] and [AssertTargeted] say what the code under
 // test did to that cluster. Time passes only when the test advances it.
 //
+// [Audit] shards a cluster as a cluster file says, and fails the test with a report of what sharding does to the
+// code under test; [StartAudit] does so for a whole package. [URI] is for code that makes its own client.
+//
 // # Property tests
 //
 // A [Machine] is a ready state machine for pgregory.net/rapid. It reads and writes,
