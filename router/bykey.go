@@ -71,7 +71,8 @@ func (q *request) spread() Kind {
 	return MultiShard
 }
 
-// noteKeyChange is checkKeyChange, and remembers what would have refused the write had the new key been another shard's.
+// noteKeyChange is checkKeyChange, and remembers what would have refused
+// the write had the new key been another shard's.
 func (s *statement) noteKeyChange() error {
 	s.op.refusalIfMoved = s.checkShardChange()
 	return s.checkKeyChange()

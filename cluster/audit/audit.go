@@ -55,7 +55,7 @@ func Start(c *cluster.Cluster, o Options) (*Audit, error) {
 	}
 	defer a.lock()()
 	if !d.Watch(watcher{a}) {
-		return nil, mongoerr.New(mongoerr.IllegalOperation, "the cluster has an audit already; call its Reset to start afresh")
+		return nil, mongoerr.New(mongoerr.IllegalOperation, "the cluster has an audit already; call its Reset")
 	}
 	a.router.Observe(a.observe)
 	a.router.ObserveTransactions(a.endTransaction)

@@ -104,7 +104,8 @@ func explainScatter(s *subject) explanation {
 	e.problem = fmt.Sprintf("It goes to every shard, because the filter does not narrow the shard key %s.", s.key)
 	switch {
 	case !isGiven(s.Filter):
-		e.cure = fmt.Sprintf("Filter on %s. If it is meant to reach every document, as a test's clean-up is, accept the shape.", leading)
+		e.cure = fmt.Sprintf("Filter on %s. "+
+			"If it is meant to reach every document, as a test's clean-up is, accept the shape.", leading)
 	case isGiven(s.Collation) && strings.Contains(s.shape, leading+": ?"):
 		e.cure = fmt.Sprintf(`Compare %s under the collation {locale: "simple"}, as the shard key does.`, leading)
 	default:
@@ -123,16 +124,18 @@ func explainJoin(stageName, other string, key shardkey.Pattern, lacks []string) 
 		each = ""
 	}
 	return explanation{
-		problem: fmt.Sprintf("%s asks every shard of %s%s, because it does not match on the shard key %s.", stageName, other, each, key),
-		cure:    fmt.Sprintf("Match on %s too, in the stage's pipeline, or keep %s unsharded.", key.Fields()[0].Path, other),
-		lacks:   lacks,
+		problem: fmt.Sprintf("%s asks every shard of %s%s, because it does not match on the shard key %s.",
+			stageName, other, each, key),
+		cure:  fmt.Sprintf("Match on %s too, in the stage's pipeline, or keep %s unsharded.", key.Fields()[0].Path, other),
+		lacks: lacks,
 	}
 }
 
 func explainDuplicateID(s *subject) explanation {
 	return explanation{
 		problem: fmt.Sprintf("It writes an _id that a document has under another value of the shard key %s. "+
-			"Each shard enforces _id alone, so once the two lie apart there is no duplicate key error, and both are kept.", s.key),
+			"Each shard enforces _id alone, so once the two lie apart there is no duplicate key error, "+
+			"and both are kept.", s.key),
 		cure: "Shard the collection on _id, or make each _id from the shard key, so that a repeat meets the first.",
 	}
 }

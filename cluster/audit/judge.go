@@ -171,7 +171,9 @@ func (a *Audit) judgeIDs(s *subject) {
 }
 
 // These commands' statements have been judged as operations.
-var operationCommands = []string{"find", "count", "distinct", "aggregate", "insert", "update", "delete", "findAndModify", "explain"}
+var operationCommands = []string{
+	"find", "count", "distinct", "aggregate", "insert", "update", "delete", "findAndModify", "explain",
+}
 
 // judgeCommand sees the error of a whole command. It takes the lock only for one that the report must have.
 func (a *Audit) judgeCommand(c deployment.ClientCommand, err error) {

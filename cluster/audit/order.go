@@ -42,7 +42,8 @@ func onlyCounts(stages []bson.Raw) bool {
 		return false
 	}
 	last := stageOf(stages[len(stages)-1])
-	return last.name == "$count" || last.name == "$group" && rawbson.Follow(last.options(), []string{"n", "$sum"}).IsNumber()
+	addend := rawbson.Follow(last.options(), []string{"n", "$sum"})
+	return last.name == "$count" || last.name == "$group" && addend.IsNumber()
 }
 
 func takesFirstOrLast(group stage) bool {

@@ -110,7 +110,8 @@ func (p *page) origin(o Origin) {
 // String prints the seed and the latest steps.
 func (s *Stir) String() string {
 	var p page
-	p.say("", fmt.Sprintf("The cluster was stirred %s, with seed %d. The latest steps:", prose.Count(s.Steps, "time"), s.Seed))
+	p.say("", fmt.Sprintf("The cluster was stirred %s, with seed %d. The latest steps:",
+		prose.Count(s.Steps, "time"), s.Seed))
 	for _, step := range s.Latest {
 		p.WriteString("  " + prose.Printable(step) + "\n")
 	}

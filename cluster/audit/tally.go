@@ -184,7 +184,8 @@ func (a *Audit) report() *Report {
 			prose.Count(MaxShapes, "shape"), OtherShapes))
 	}
 	if a.seen.unreadable > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("Left out: %s that could not be routed.", prose.Count(a.seen.unreadable, "operation")))
+		r.Notes = append(r.Notes, fmt.Sprintf("Left out: %s that could not be routed.",
+			prose.Count(a.seen.unreadable, "operation")))
 	}
 	return r
 }

@@ -83,7 +83,8 @@ func matches(pattern, name string) bool {
 	return found && strings.HasSuffix(rest, parts[len(parts)-1])
 }
 
-// NewCluster makes a cluster that follows the file's rules. The options' Version and Shards, if set, replace the file's.
+// NewCluster makes a cluster that follows the file's rules.
+// The options' Version and Shards, if set, replace the file's.
 func (f *File) NewCluster(o cluster.Options) (*cluster.Cluster, error) {
 	o.Version = cmp.Or(o.Version, f.MongoDB)
 	o.Shards = cmp.Or(o.Shards, f.Shards)
@@ -108,7 +109,8 @@ func (f *File) Apply(c *cluster.Cluster) error {
 			if err := zone.addShards(c); err != nil {
 				return err
 			}
-			followed.Zones = append(followed.Zones, chunk.Zone{Name: zone.Name, Range: chunk.Range{Min: zone.Min, Max: zone.Max}})
+			keys := chunk.Range{Min: zone.Min, Max: zone.Max}
+			followed.Zones = append(followed.Zones, chunk.Zone{Name: zone.Name, Range: keys})
 		}
 		rules[&own.Rules[i]] = followed
 	}

@@ -56,7 +56,8 @@ func Parse(text []byte) (*File, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	err := decoder.Decode(&document)
 	if errors.Is(err, io.EOF) {
-		return nil, mongoerr.New(mongoerr.FailedToParse, "the file is empty; write collections: and, under it, %s", exampleRule)
+		return nil, mongoerr.New(mongoerr.FailedToParse,
+			"the file is empty; write collections: and, under it, %s", exampleRule)
 	}
 	if err == nil {
 		err = decoder.Decode(&another)

@@ -83,7 +83,8 @@ func valueOf(n *yaml.Node, name string) *yaml.Node {
 	return nil
 }
 
-// shellText returns a document as it is typed in the shell. The file has it as such a text, or as a map of plain values.
+// shellText returns a document as it is typed in the shell.
+// The file has it as such a text, or as a map of plain values.
 func shellText(n *yaml.Node) (string, error) {
 	if n.Kind == yaml.ScalarNode {
 		return n.Value, nil

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"strconv"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -67,7 +66,8 @@ type failedTest interface {
 	Logf(format string, args ...any)
 }
 
-// StartAudit starts an audited cluster that outlives a test. For a whole package, call it in TestMain, and then [Audited.Run].
+// StartAudit starts an audited cluster that outlives a test.
+// For a whole package, call it in TestMain, and then [Audited.Run].
 func StartAudit(file string, settings ...AuditOptions) (*Audited, error) {
 	o, err := option.One(settings)
 	if err != nil {
@@ -77,7 +77,7 @@ func StartAudit(file string, settings ...AuditOptions) (*Audited, error) {
 		o.FailOn = audit.Slower
 	}
 	if o.FailOn != audit.Fails && o.FailOn != audit.Risky && o.FailOn != audit.Slower {
-		return nil, errors.New("FailOn is " + strconv.Quote(string(o.FailOn)) + "; use audit.Fails, audit.Risky or audit.Slower")
+		return nil, fmt.Errorf("FailOn is %q; use audit.Fails, audit.Risky or audit.Slower", o.FailOn)
 	}
 	if o.Cluster.Clock == nil {
 		o.Cluster.Clock = time.Now // the code under test compares dates with its own clock

@@ -37,7 +37,8 @@ func (c calledEnd) callSite() string {
 	return site
 }
 
-// callSite returns the innermost caller outside the driver, as "folder/file.go:12", or "" if the driver acts on its own.
+// callSite returns the innermost caller outside the driver, as "folder/file.go:12",
+// or "" if the driver acts on its own.
 func callSite() string {
 	const ownFrames = 3
 	var callers [48]uintptr

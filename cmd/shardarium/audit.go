@@ -93,7 +93,9 @@ func (a *auditCommand) print(con *console, r *audit.Report) (err error) {
 	return errors.Join(err, writeHTML(a.HTML, report.WriteAudit, r))
 }
 
-func (a *auditCommand) replay(ctx context.Context, con *console, c *cluster.Cluster, o audit.Options) (*audit.Report, error) {
+func (a *auditCommand) replay(
+	ctx context.Context, con *console, c *cluster.Cluster, o audit.Options,
+) (*audit.Report, error) {
 	log, err := readCapture(ctx, con, a.Queries, "")
 	if err != nil {
 		return nil, err
@@ -106,7 +108,9 @@ func (a *auditCommand) replay(ctx context.Context, con *console, c *cluster.Clus
 }
 
 // watchCommand serves the cluster while the command runs. If the command fails, there is both a report and an error.
-func (a *auditCommand) watchCommand(ctx context.Context, con *console, c *cluster.Cluster, o audit.Options) (*audit.Report, error) {
+func (a *auditCommand) watchCommand(
+	ctx context.Context, con *console, c *cluster.Cluster, o audit.Options,
+) (*audit.Report, error) {
 	listeners, err := con.listen(a.Listen, a.Routers)
 	if err != nil {
 		return nil, err
@@ -143,7 +147,8 @@ func (a *auditCommand) watchCommand(ctx context.Context, con *console, c *cluste
 	}
 	r := watching.Report()
 	if r.Operations.Total == 0 {
-		r.Notes = append(r.Notes, "Does the command connect to the address in MONGODB_URI? If it has a fixed one, give that to --listen.")
+		r.Notes = append(r.Notes,
+			"Does the command connect to the address in MONGODB_URI? If it has a fixed one, give that to --listen.")
 	}
 	if failure != nil && a.Stir {
 		fmt.Fprintf(con.err, "%sRepeat it with --stir --seed %d.\n", r.Stir, r.Stir.Seed)

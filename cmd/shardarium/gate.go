@@ -71,7 +71,8 @@ func (g *gateFlags) gate(con *console, r *audit.Report) error {
 	}
 	if open := r.Unaccepted(failOn); failOn != "" && len(open) > 0 {
 		f := open[0]
-		return gatef("%s failed the gate; the worst is %s: %s %s %s", prose.Count(len(open), "finding"), f.Kind, f.Namespace, f.Command, f.Shape)
+		return gatef("%s failed the gate; the worst is %s: %s %s %s",
+			prose.Count(len(open), "finding"), f.Kind, f.Namespace, f.Command, f.Shape)
 	}
 	return nil
 }

@@ -50,7 +50,8 @@ func auditReport(r *request) action {
 	return func() (object, error) {
 		watcher := r.deployment.Watcher()
 		if watcher == nil {
-			return nil, mongoerr.New(mongoerr.IllegalOperation, "this cluster has no audit; start it with audit, or with serve --cluster")
+			return nil, mongoerr.New(mongoerr.IllegalOperation,
+				"this cluster has no audit; start it with audit, or with serve --cluster")
 		}
 		text, err := watcher.ReportJSON(reset)
 		if err != nil {
