@@ -26,7 +26,7 @@ type Forecast struct {
 // The collection need not exist. An error means that the operation is malformed. The caller holds the lock.
 func (r *Router) Forecast(op *Operation, table *chunk.Table) (Forecast, error) {
 	s := &statement{request: r.Collection(op.Namespace, CallOptions{}).newRequest(*op)}
-	if err := s.compileForRouting(); err != nil {
+	if err := s.compileForForecast(); err != nil {
 		return Forecast{}, err
 	}
 	s.placement.Table = table
@@ -57,6 +57,18 @@ func (r *Router) Forecast(op *Operation, table *chunk.Table) (Forecast, error) {
 		f.Kind = SingleShard // some releases send a replacement to the key that it holds
 	}
 	return f, nil
+}
+
+// compileForForecast spares an operation that has just been served a second reading, if its filter is all that counts.
+func (s *statement) compileForForecast() error {
+	mindsReplacements := s.op.Command == Update && s.router.deployment.Release.SingleWritesNeedKey
+	if s.op.compiled == nil || s.op.Command == Aggregate || mindsReplacements {
+		return s.compileForRouting()
+	}
+	s.filter = s.op.compiled
+	s.ownEnv.Collator = s.filter.Collator()
+	s.env = &s.ownEnv
+	return nil
 }
 
 // spread tells how many values of the key a filter allows, once it has been routed and found to fix none.

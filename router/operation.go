@@ -7,6 +7,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -67,6 +68,8 @@ type Operation struct {
 
 	// refusalIfMoved is what a change of the shard key meets if the new value is another shard's.
 	refusalIfMoved error
+	// compiled is the filter as the router read it. It is set only while observers look.
+	compiled *match.Filter
 }
 
 // Clone returns a copy that shares no bytes with op.
@@ -80,6 +83,7 @@ func (op Operation) Clone() Operation {
 	}
 	op.Hint.Value = bytes.Clone(op.Hint.Value)
 	op.Route = op.Route.Clone()
+	op.compiled = nil
 	return op
 }
 

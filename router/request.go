@@ -136,6 +136,7 @@ func (q *request) report(err error) {
 	}
 	op := q.op
 	op.Err = err
+	op.compiled = q.filter
 	if col := q.router.deployment.Config.Collection(op.Namespace); col != nil {
 		op.Key = col.Key()
 	}

@@ -151,9 +151,12 @@ func (a *Audit) judgeIDs(s *subject) {
 		return
 	}
 	for _, part := range a.d.Shards.Holders(s.Namespace) {
+		if part.Store() == nil {
+			continue
+		}
 		for _, doc := range s.Documents {
 			id := rawbson.Lookup(doc, "_id")
-			if id.IsZero() || part.Store() == nil {
+			if id.IsZero() {
 				continue
 			}
 			_, other, exists := part.Store().ByID(id)

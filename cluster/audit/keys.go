@@ -16,17 +16,14 @@ type keys struct {
 	d    *deployment.Deployment
 	file *clusterfile.File
 	used map[*clusterfile.Rule]bool
-	// tables has a table of one chunk for each key, by the key's BSON.
-	tables map[string]*chunk.Table
+	// tables has a table of one chunk for each key.
+	tables []*chunk.Table
 	// databases has the first few that each wildcard matched.
 	databases map[string][]string
 }
 
 func newKeys(d *deployment.Deployment, file *clusterfile.File) *keys {
-	return &keys{
-		d: d, file: file,
-		used: map[*clusterfile.Rule]bool{}, tables: map[string]*chunk.Table{}, databases: map[string][]string{},
-	}
+	return &keys{d: d, file: file, used: map[*clusterfile.Rule]bool{}, databases: map[string][]string{}}
 }
 
 func (k *keys) use(ns cluster.Namespace) { k.used[k.file.Match(ns)] = true }
@@ -44,12 +41,15 @@ func (k *keys) of(ns cluster.Namespace) shardkey.Pattern {
 }
 
 func (k *keys) table(key shardkey.Pattern) *chunk.Table {
-	name := string(key.Document())
-	if k.tables[name] == nil {
-		whole := chunk.Chunk{Range: chunk.Range{Min: key.Min(), Max: key.Max()}, Shard: "one"}
-		k.tables[name], _ = chunk.NewTable(key, []chunk.Chunk{whole}) // one chunk of all keys is a valid table
+	for _, table := range k.tables {
+		if table.Pattern().Equal(key) {
+			return table
+		}
 	}
-	return k.tables[name]
+	whole := chunk.Chunk{Range: chunk.Range{Min: key.Min(), Max: key.Max()}, Shard: "one"}
+	table, _ := chunk.NewTable(key, []chunk.Chunk{whole}) // one chunk of all keys is a valid table
+	k.tables = append(k.tables, table)
+	return table
 }
 
 // Many suites make a database for each test, with a random name. Beyond so many, they are listed as one.

@@ -70,17 +70,19 @@ func (r Rule) MatchesDatabase(database string) bool {
 
 // matches is not path.Match, since a collection's name may hold that one's other special characters.
 func matches(pattern, name string) bool {
-	parts := strings.Split(pattern, "*")
-	if len(parts) == 1 {
-		return pattern == name
+	part, pattern, hasStar := strings.Cut(pattern, "*")
+	if !hasStar {
+		return part == name
 	}
-	rest, found := strings.CutPrefix(name, parts[0])
-	for _, part := range parts[1 : len(parts)-1] {
-		if found {
-			_, rest, found = strings.Cut(rest, part)
+	name, found := strings.CutPrefix(name, part)
+	for found {
+		part, pattern, hasStar = strings.Cut(pattern, "*")
+		if !hasStar {
+			return strings.HasSuffix(name, part)
 		}
+		_, name, found = strings.Cut(name, part)
 	}
-	return found && strings.HasSuffix(rest, parts[len(parts)-1])
+	return false
 }
 
 // NewCluster makes a cluster that follows the file's rules.
