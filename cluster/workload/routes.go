@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -24,13 +25,15 @@ type query struct {
 	keystats.Statement
 	shape        *shapeTally
 	placeholders bool
+	plain        bool // it has no collation and no pipeline, so its filter decides its route
 }
 
 // A shapeTally is a shape, with the count and the weight of its queries.
 type shapeTally struct {
 	QueryShape
-	filters int
-	weight  float64
+	filters    int
+	weight     float64
+	everywhere *router.Route // that its reads share, if their values cannot matter
 }
 
 // routeQueries asks the cluster, as it ended, where each query would go.
@@ -51,7 +54,7 @@ func (l *load) routeQueries(ctx context.Context, o *Outcome) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		route, refusal := l.collection.Route(q.Operation)
+		route, refusal := l.route(q)
 		reached = l.appendPositions(reached[:0], route.Shards)
 		o.Routes.add(route.Kind, reached, refusal, q.Weight)
 		if q.shape.Reach != nil {
@@ -85,6 +88,21 @@ func (l *load) routeQueries(ctx context.Context, o *Outcome) error {
 				"If the collection grows by adding later dates or higher numbers, such a query will reach fewer shards.")
 	}
 	return nil
+}
+
+// route asks only once for the reads of a shape that does not mention the key, as each answer visits every shard.
+func (l *load) route(q query) (router.Route, error) {
+	if q.shape.everywhere != nil && q.plain {
+		return *q.shape.everywhere, nil
+	}
+	route, refusal := l.collection.Route(q.Operation)
+	if refusal == nil && q.shape.Kind == Find && route.Kind == router.ScatterGather && q.plain {
+		field, _, _ := strings.Cut(l.Key.Fields()[0].Path, ".")
+		if !strings.Contains(q.shape.Shape, field) && !strings.Contains(q.shape.Shape, "$expr") {
+			q.shape.everywhere = &route
+		}
+	}
+	return route, refusal
 }
 
 // appendPositions appends where some shards are among the outcome's. A query that reaches them all needs no look-up.
@@ -133,7 +151,7 @@ func (l *load) compileQueries(o *Outcome) (queries []query, shapes []*shapeTally
 		}
 		shape.filters++
 		shape.weight += statement.Weight
-		queries = append(queries, query{statement, shape, op.Placeholders})
+		queries = append(queries, query{statement, shape, op.Placeholders, op.Collation == nil && op.Pipeline == nil})
 	}
 	slices.SortStableFunc(shapes, func(a, b *shapeTally) int { return cmp.Compare(b.weight, a.weight) })
 	if len(unroutable) > 0 {

@@ -20,7 +20,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	debug.SetGCPercent(800) // many short simulations on a small heap would be collected all the time
+	debug.SetGCPercent(400) // many short simulations on a small heap would be collected all the time
 	proptest.Main(m)
 }
 
