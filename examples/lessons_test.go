@@ -13,8 +13,9 @@ import (
 )
 
 var (
-	update = flag.Bool("update", false, "rewrite each lesson's output.txt and lesson.ipynb")
-	only   = flag.String("lesson", "[0-9][0-9]", "build and check only the lesson with this number, such as 04")
+	update    = flag.Bool("update", false, "rewrite each lesson's output.txt and lesson.ipynb")
+	notebooks = flag.Bool("notebooks", false, "also run each notebook's cells")
+	only      = flag.String("lesson", "[0-9][0-9]", "build and check only the lesson with this number, such as 04")
 )
 
 const outOfDate = "%s is out of date: run `go test ./examples -update`, and read the prose against the new output"

@@ -22,6 +22,9 @@ const notebookFile = "lesson.ipynb"
 // program and those runs make. The cells are built in a module of their own, as under GoNB, so they
 // can use only the public API.
 func TestNotebooks(t *testing.T) {
+	if !*notebooks && !*update {
+		t.Skip("it links a program for each cell; .ci/notebooks runs it, with -notebooks")
+	}
 	module := newKernelModule(t)
 	for _, lesson := range lessons(t) {
 		if *update {
