@@ -231,6 +231,7 @@ func (q *request) connectCurrent(create bool, choose func() error) error {
 		}
 		cached = false
 		q.op.Route.Refreshes++
+		q.startRoute(placement) // should the refresh fail, the route must not name the shards of the stale table
 	}
 }
 
