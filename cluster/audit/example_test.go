@@ -56,7 +56,7 @@ func BenchmarkSuite(b *testing.B) {
 			}
 			client, err := mongo.Connect(options.Client().ApplyURI(clustertest.URI(b, c)))
 			require.NoError(b, err)
-			defer client.Disconnect(b.Context())
+			defer func() { require.NoError(b, client.Disconnect(b.Context())) }()
 			h := client.Database("t").Collection("h")
 			for i := 0; b.Loop(); i++ {
 				_, err = h.InsertOne(b.Context(), bson.M{"k": i, "x": i})

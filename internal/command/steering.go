@@ -36,7 +36,7 @@ func switchMembers(start bool) command {
 	return func(r *request) action {
 		fault := cluster.Fault{Set: cluster.ShardID(r.subject()), Start: start}
 		if r.Has("member") {
-			fault.Members = []int{int(r.Size("member"))}
+			fault.Members = []int{r.Size("member")}
 		}
 		if !start {
 			fault.Primary = r.Flag("primary")
