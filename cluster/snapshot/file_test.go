@@ -20,7 +20,7 @@ func TestASavedSnapshotReadsBackTheSame(t *testing.T) {
 	})
 }
 
-func versionOne(t *testing.T) string {
+func versionOne(t testing.TB) string {
 	text, err := os.ReadFile("testdata/version-1.jsonl")
 	require.NoError(t, err)
 	return string(text)

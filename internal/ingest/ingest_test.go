@@ -34,14 +34,14 @@ func printed(s *Sample) string {
 	return strings.Join(docs, " ")
 }
 
-func encoded(t *testing.T, doc string) string {
+func encoded(t testing.TB, doc string) string {
 	raw, err := rawbson.ParseShell(doc)
 	require.NoError(t, err)
 	return string(raw)
 }
 
 // bundles returns a zip file and a gzipped tar file of names and their contents.
-func bundles(t *testing.T, files ...string) []string {
+func bundles(t testing.TB, files ...string) []string {
 	var zipped, tarred bytes.Buffer
 	packer := gzip.NewWriter(&tarred)
 	zipWriter, tarWriter := zip.NewWriter(&zipped), tar.NewWriter(packer)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"math"
 	"slices"
 	"strings"
 
@@ -162,10 +161,14 @@ func (r *Reader) envelopeOperations(envelope bson.Raw, inner []bson.Raw) (all []
 	return all, nil
 }
 
+// maxWeight is above any count, and low enough that no sum or product of weights overflows.
+const maxWeight = 1e19
+
 func weighBy(ops []Operation, value bson.RawValue) error {
 	weight, isNumber := value.AsFloat64OK()
-	if !isNumber || !(weight >= 0 && weight <= math.MaxFloat64) {
-		return mongoerr.New(mongoerr.BadValue, "the weight %s is not a number of 0 or more", rawbson.Format(value))
+	if !isNumber || !(weight >= 0 && weight <= maxWeight) {
+		return mongoerr.New(mongoerr.BadValue, "the weight %s is not a number from 0 to %g",
+			rawbson.Format(value), maxWeight)
 	}
 	scale(ops, weight)
 	return nil

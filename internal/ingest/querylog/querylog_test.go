@@ -30,7 +30,7 @@ func read(t *testing.T, text, collection string) *Capture {
 }
 
 // fixture returns what MongoDB 8.0.23 wrote, less its timings and sessions.
-func fixture(t *testing.T, name string) string {
+func fixture(t testing.TB, name string) string {
 	text, err := os.ReadFile("testdata/" + name)
 	require.NoError(t, err)
 	return string(text)

@@ -98,8 +98,8 @@ func (l *typedList) weigh(word extjson.Piece) error {
 		return refuseWord(word)
 	}
 	weight, err := strconv.ParseFloat(string(parts[1]), 64)
-	if err != nil {
-		return refuseWord(word)
+	if err != nil || weight > maxWeight {
+		return input.Refuse(word.Line, "the weight %s is over %g", input.Excerpt(string(parts[1])), maxWeight)
 	}
 	scale(l.held, weight)
 	l.alreadyWeighs = true
