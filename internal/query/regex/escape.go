@@ -1,6 +1,7 @@
 package regex
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -9,7 +10,7 @@ import (
 )
 
 const (
-	wordCharacter = `(?-i:[0-9A-Za-z_])`
+	wordCharacter = `[0-9A-Za-z_]`
 	wordBefore    = `(?<=` + wordCharacter + `)`
 	wordAfter     = `(?=` + wordCharacter + `)`
 	noWordBefore  = `(?<!` + wordCharacter + `)`
@@ -35,23 +36,23 @@ func (t *translation) escape() {
 		return
 	}
 	if members, ok := t.namedSet(); ok {
-		t.write("(?-i:[" + members + "])")
+		t.write("[" + members + "]")
 		return
 	}
 	switch {
 	case t.skip("Q"):
-		t.write(t.quoted())
+		t.unquote()
 	case t.skip("E"):
 	case t.skip("A"):
-		t.write(`\A`)
+		t.anchor(`\A`, `\A`)
 	case t.skip("z"):
-		t.write(`\z`)
+		t.anchor(`\z`, `\z`)
 	case t.skip("Z"):
 		t.endOfText()
 	case t.skip("b"):
-		t.writeEach(`\b`, "(?:"+wordBefore+noWordAfter+"|"+noWordBefore+wordAfter+")")
+		t.anchor(`\b`, "(?:"+wordBefore+noWordAfter+"|"+noWordBefore+wordAfter+")")
 	case t.skip("B"):
-		t.writeEach(`\B`, "(?:"+wordBefore+wordAfter+"|"+noWordBefore+noWordAfter+")")
+		t.anchor(`\B`, "(?:"+wordBefore+wordAfter+"|"+noWordBefore+noWordAfter+")")
 	case t.skip("N"):
 		t.write(".")
 	case t.skip("R"):
@@ -59,23 +60,23 @@ func (t *translation) escape() {
 	case t.skip("X"):
 		t.writeBacktracking(`\X`)
 	case t.skip("G"):
-		t.writeBacktracking(`\G`)
+		t.needsBacktracking = true
+		t.anchor("", `\G`)
 	case t.rest != "" && strings.ContainsRune("KCg", rune(t.rest[0])):
 		t.refuse(`\` + t.rest[:1])
 	default:
-		t.write(literal(t.escapedCharacter()))
+		t.character(t.escapedCharacter())
 	}
 }
 
-// quoted reads up to \E, and returns it as literals.
-func (t *translation) quoted() string {
-	var text string
-	text, t.rest, _ = strings.Cut(t.rest, `\E`)
-	var literals strings.Builder
+// unquote replaces the text up to \E by an escape for each character, which is then read as any other.
+func (t *translation) unquote() {
+	text, rest, _ := strings.Cut(t.rest, `\E`)
+	var escapes strings.Builder
 	for _, r := range text {
-		literals.WriteString(literal(r))
+		fmt.Fprintf(&escapes, `\x{%X}`, r)
 	}
-	return literals.String()
+	t.rest = escapes.String() + rest
 }
 
 var (
@@ -183,42 +184,64 @@ func (t *translation) class() {
 		t.write("^")
 	}
 	// A ] that comes first is a member.
-	for first := true; first || !t.skip("]"); first = false {
+	for first := true; t.peekInClass() != ']' || first; first = false {
 		if t.rest == "" {
 			t.fail("a [ is never closed")
 			return
 		}
-		members, isSingle := t.classMember()
-		t.write(members)
-		if len(t.rest) < 2 || t.rest[0] != '-' || t.rest[1] == ']' {
-			continue
-		}
-		t.next()
-		last, lastIsSingle := t.classMember()
-		if !isSingle || !lastIsSingle {
-			t.fail(`a range cannot begin or end with a set such as \w; put the - last`)
-		}
-		t.write("-" + last)
+		t.classItem()
 	}
-	t.write("]")
+	t.write(string(t.next()))
 }
 
-func (t *translation) classMember() (members string, isSingle bool) {
+// peekInClass returns the next character that is not part of a \Q or an \E.
+func (t *translation) peekInClass() rune {
+	for {
+		if t.skip(`\Q`) {
+			t.unquote()
+		} else if !t.skip(`\E`) {
+			r, _ := utf8.DecodeRuneInString(t.rest)
+			return r
+		}
+	}
+}
+
+// classItem reads a character, a range or a set.
+func (t *translation) classItem() {
+	first, members := t.classMember()
+	last := first
+	if t.peekInClass() == '-' && len(t.rest) > 1 && t.rest[1] != ']' {
+		t.next()
+		var lastMembers string
+		last, lastMembers = t.classMember()
+		if members+lastMembers != "" {
+			t.fail(`a range cannot begin or end with a set such as \w; put the - last`)
+		}
+	}
+	if members == "" {
+		members = literal(first) + "-" + literal(last) + t.otherCases(first, last)
+	}
+	t.write(members)
+}
+
+// classMember reads a character, or else a set, which it returns as the inside of a class.
+func (t *translation) classMember() (character rune, members string) {
+	t.peekInClass()
 	if name, ok := t.take(posixForm); ok {
 		name, negated := strings.CutPrefix(name, "^")
+		if t.ignoreCase && (name == "lower" || name == "upper") {
+			name = "alpha"
+		}
 		if posixSets[name] == "" {
 			t.fail("there is no class [:" + name + ":]")
 		}
-		return posixSets[name].members(negated), false
+		return 0, posixSets[name].members(negated)
 	}
 	if !t.skip(`\`) {
-		return literal(t.next()), true
-	}
-	if t.skip("Q") {
-		return t.quoted(), true
+		return t.next(), ""
 	}
 	if members, ok := t.namedSet(); ok {
-		return members, false
+		return 0, members
 	}
-	return literal(t.escapedCharacter()), true
+	return t.escapedCharacter(), ""
 }

@@ -1,10 +1,14 @@
 package regex
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
+
+// mayMakeOptional matches a quantifier that allows none of the character before it, and what could hide one.
+var mayMakeOptional = regexp.MustCompile(`^(?:[*?]|\{0|\\E|\(\?#)`)
 
 var withoutEscapedBars = strings.NewReplacer(`\\`, "", `\|`, "")
 
@@ -25,7 +29,7 @@ func literalStart(text string, extended bool) string {
 	var start []byte
 	for text != "" {
 		switch {
-		case text[0] == '*' || text[0] == '?' || strings.HasPrefix(text, "{0"):
+		case mayMakeOptional.MatchString(text):
 			_, optional := utf8.DecodeLastRune(start)
 			return string(start[:len(start)-optional])
 		case extended && strings.IndexByte(" \t\n\v\f\r", text[0]) >= 0:

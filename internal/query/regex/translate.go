@@ -12,7 +12,8 @@ import (
 )
 
 // A translation rewrites a PCRE pattern in the small part of each engine's syntax whose meaning is
-// beyond doubt. Anchors and classes are spelled out, and groups lose their names and go by number.
+// beyond doubt. Anchors, classes and the cases of letters are spelled out,
+// and groups lose their names and go by number.
 type translation struct {
 	pattern string
 	rest    string // what is still to be read
@@ -24,19 +25,18 @@ type translation struct {
 	names  map[string]int
 
 	linear, backtracking strings.Builder
+	unrepeatableAt       int // the length of backtracking after the last anchor, ( or change of flags
 	needsBacktracking    bool
 	seesFinalNewline     bool
 }
 
-// A mode is the flags in force, which end with their group. The engines keep track of i themselves.
-type mode struct{ multiline, dotAll, extended, lookingBehind bool }
+// A mode is the flags in force, which end with their group.
+type mode struct{ ignoreCase, multiline, dotAll, extended, lookingBehind bool }
 
 func translate(pattern, flags string) (*translation, error) {
 	t := &translation{pattern: pattern, rest: pattern}
 	for _, flag := range flags {
-		if flag == 'i' {
-			t.write("(?i)")
-		} else if flag != 'u' && !t.set(flag, true) {
+		if flag != 'u' && !t.set(flag, true) {
 			return nil, mongoerr.New(CodeInvalidFlag, "%q is not a regular expression flag; use i, m, s, u or x", flag)
 		}
 	}
@@ -56,6 +56,8 @@ func translate(pattern, flags string) (*translation, error) {
 
 func (m *mode) set(flag rune, on bool) (known bool) {
 	switch flag {
+	case 'i':
+		m.ignoreCase = on
 	case 'm':
 		m.multiline = on
 	case 's':
@@ -122,16 +124,39 @@ func literal(r rune) string {
 	return fmt.Sprintf(`\x{%X}`, r)
 }
 
-var countForm = regexp.MustCompile(`^(\d+(?:,\d*)?)\}`)
+// character writes what matches one character, in each of its cases if they are ignored.
+func (t *translation) character(r rune) {
+	if others := t.otherCases(r, r); others != "" {
+		t.write("[" + literal(r) + others + "]")
+	} else {
+		t.write(literal(r))
+	}
+}
 
-// repeatedAnchorForm is what the engines would accept, and PCRE does not.
-var repeatedAnchorForm = regexp.MustCompile(`^(?:[$^]|\\[AbBGzZ])(?:[*+?]|\{\d+(?:,\d*)?\})`)
+// otherCases returns the characters outside a range that the flag i adds to it. Left to themselves, the engines
+// would also do this to sets such as \W, which holds the Kelvin sign and so would gain k.
+func (t *translation) otherCases(first, last rune) string {
+	if !t.ignoreCase {
+		return ""
+	}
+	var others strings.Builder
+	lastWithCases := rune(unicode.CaseRanges[len(unicode.CaseRanges)-1].Hi)
+	for r := first; r <= min(last, lastWithCases); r++ {
+		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+			if other < first || other > last {
+				others.WriteString(literal(other))
+			}
+		}
+	}
+	return others.String()
+}
+
+var (
+	countForm    = regexp.MustCompile(`^(\d+(?:,\d*)?)\}`)
+	leadingZeros = regexp.MustCompile(`\b0+(\d)`)
+)
 
 func (t *translation) item() {
-	if repeatedAnchorForm.MatchString(t.rest) {
-		t.fail("an anchor cannot be repeated")
-		return
-	}
 	switch r := t.next(); {
 	case t.extended && strings.ContainsRune(" \t\n\v\f\r", r):
 	case t.extended && r == '#':
@@ -157,27 +182,34 @@ func (t *translation) item() {
 	case r == '^' && t.multiline:
 		// No line begins after a newline that ends the text.
 		t.seesFinalNewline = true
-		t.writeEach("(?m:^)", `(?:\A|(?<=\n)(?!\z))`)
+		t.anchor("(?m:^)", `(?:\A|(?<=\n)(?!\z))`)
 	case r == '^':
-		t.write(`\A`)
+		t.anchor(`\A`, `\A`)
 	case r == '$' && t.multiline:
-		t.write("(?m:$)")
+		t.anchor("(?m:$)", "(?m:$)")
 	case r == '$':
 		t.endOfText()
 	default:
-		t.write(literal(r))
+		t.character(r)
 	}
+}
+
+// anchor writes what matches a place and no character. The engines would let it be repeated, and PCRE does not.
+func (t *translation) anchor(linear, backtracking string) {
+	t.writeEach(linear, backtracking)
+	t.unrepeatableAt = t.backtracking.Len()
 }
 
 // endOfText also matches just before a last newline.
 func (t *translation) endOfText() {
 	t.seesFinalNewline = true
-	t.writeEach(`\z`, `\Z`)
+	t.anchor(`\z`, `\Z`)
 }
 
 func (t *translation) repeatByCount() {
 	const maxCount = 65535
 	counts, _ := t.take(countForm)
+	counts = leadingZeros.ReplaceAllString(counts, "$1") // Go would take {01} for plain text
 	least, most, isRange := strings.Cut(counts, ",")
 	for _, count := range []string{least, most} {
 		if n, _ := strconv.Atoi(count); n > maxCount {
@@ -188,6 +220,9 @@ func (t *translation) repeatByCount() {
 }
 
 func (t *translation) repeat(quantifier string, isFixed bool) {
+	if t.backtracking.Len() == t.unrepeatableAt {
+		t.fail(quantifier + " follows nothing that can be repeated")
+	}
 	if t.lookingBehind && !isFixed {
 		t.fail("a look-behind must have a fixed length")
 	}
@@ -241,6 +276,7 @@ func (t *translation) openGroup() {
 	}
 	t.groups++
 	t.write("(")
+	t.unrepeatableAt = t.backtracking.Len()
 }
 
 func (t *translation) nameNextGroup(name string) {
@@ -259,18 +295,11 @@ func (t *translation) changeFlags(flags string) {
 		t.outer = append(t.outer, t.mode)
 		t.write("(?:")
 	}
+	t.unrepeatableAt = t.backtracking.Len()
 	on := true
 	for _, flag := range flags {
-		switch {
-		case flag == '-':
-			on = false
-		case flag == 'i' && on:
-			t.write("(?i)")
-		case flag == 'i':
-			t.write("(?-i)")
-		default:
-			t.set(flag, on)
-		}
+		on = on && flag != '-'
+		t.set(flag, on)
 	}
 }
 
@@ -302,5 +331,9 @@ func (t *translation) groupNumber(group string) int {
 }
 
 func (t *translation) writeReference(group string) {
-	t.writeBacktracking(fmt.Sprintf(`\k<%d>`, t.groupNumber(group)))
+	reference := fmt.Sprintf(`\k<%d>`, t.groupNumber(group))
+	if t.ignoreCase {
+		reference = "(?i:" + reference + ")"
+	}
+	t.writeBacktracking(reference)
 }
