@@ -72,9 +72,9 @@ func constructorJSON(name string, arguments []string) (string, error) {
 	return "", errors.New(`a fixed value, such as 1, "text" in quotes, ObjectId("…") or ISODate("2024-01-31"),`)
 }
 
-// numberJSON keeps a whole number an integer if it fits one.
+// numberJSON keeps a whole number an integer if it fits one. No integer is a negative zero.
 func numberJSON(number string) string {
-	if n, err := strconv.ParseInt(number, 10, 64); err == nil {
+	if n, err := strconv.ParseInt(number, 10, 64); err == nil && number != "-0" {
 		return strconv.FormatInt(n, 10)
 	}
 	return fmt.Sprintf(`{"$numberDouble":%q}`, strings.TrimPrefix(number, "+"))

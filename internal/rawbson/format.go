@@ -46,7 +46,7 @@ func format(out *strings.Builder, v bson.RawValue) {
 		case bareName.Match(name):
 			out.WriteString(string(name) + ": ")
 		default:
-			out.WriteString(strconv.Quote(string(name)) + ": ")
+			out.WriteString(formatString(string(name)) + ": ")
 		}
 		format(out, value)
 	}
@@ -68,11 +68,11 @@ func formatScalar(v bson.RawValue) string {
 	case bson.TypeDecimal128:
 		return fmt.Sprintf("NumberDecimal(%q)", v.Decimal128())
 	case bson.TypeString:
-		return strconv.Quote(string(Text(v)))
+		return formatString(string(Text(v)))
 	case bson.TypeSymbol:
-		return fmt.Sprintf("BSONSymbol(%q)", Text(v))
+		return "BSONSymbol(" + formatString(string(Text(v))) + ")"
 	case bson.TypeBinary:
-		return formatBinary(v.Value[4], v.Value[5:])
+		return formatBinary(Binary(v))
 	case bson.TypeObjectID:
 		return fmt.Sprintf(`ObjectId("%x")`, v.Value)
 	case bson.TypeBoolean:
@@ -88,13 +88,29 @@ func formatScalar(v bson.RawValue) string {
 		namespace, id := v.DBPointer()
 		return fmt.Sprintf("DBPointer(%q, ObjectId(%q))", namespace, id.Hex())
 	case bson.TypeJavaScript:
-		return fmt.Sprintf("Code(%q)", Text(v))
+		return "Code(" + formatString(string(Text(v))) + ")"
 	case bson.TypeCodeWithScope:
 		code, scope := CodeAndScope(v)
 		return fmt.Sprintf("Code(%q, %s)", code, FormatDocument(scope))
 	default:
 		return "null"
 	}
+}
+
+var goEscape = regexp.MustCompile(`\\(?:U.{8}|.)`)
+
+// formatString quotes as Go does, but without the two escapes that JavaScript lacks.
+func formatString(text string) string {
+	return goEscape.ReplaceAllStringFunc(strconv.Quote(text), func(escape string) string {
+		switch escape[1] {
+		case 'a':
+			return `\x07`
+		case 'U':
+			character, _, _, _ := strconv.UnquoteChar(escape, 0)
+			return string(character)
+		}
+		return escape
+	})
 }
 
 func formatDouble(f float64) string {
@@ -126,8 +142,9 @@ func formatDate(milliseconds int64) string {
 
 // formatRegex uses slashes where the pattern can stand between them as it is.
 func formatRegex(pattern, options string) string {
-	if pattern == "" || strings.Contains(pattern, "/") || !strconv.CanBackquote(pattern+options) {
-		return fmt.Sprintf("RegExp(%q, %q)", pattern, options)
+	slashed := "/" + pattern + "/" + options
+	if strings.Contains(pattern, "/") || !strconv.CanBackquote(slashed) || regexToken.FindString(slashed) != slashed {
+		return "RegExp(" + formatString(pattern) + ", " + formatString(options) + ")"
 	}
-	return "/" + pattern + "/" + options
+	return slashed
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 	"pgregory.net/rapid"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
@@ -166,28 +167,41 @@ func TestAllocations(t *testing.T) {
 	}
 }
 
+// besideTheDriver times our way of doing something, and the driver's.
+func besideTheDriver(b *testing.B, ours, drivers func()) {
+	for i, do := range []func(){ours, drivers} {
+		b.Run([]string{"rawbson", "driver"}[i], func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				do()
+			}
+		})
+	}
+}
+
+// BenchmarkValidate takes a flat document, since the driver does not look inside nested ones.
 func BenchmarkValidate(b *testing.B) {
 	doc := marshal(b, order)
-	for b.Loop() {
-		_ = rawbson.Validate(doc)
-	}
+	besideTheDriver(b, func() { _ = rawbson.Validate(doc) }, func() { _ = bsoncore.Document(doc).Validate() })
 }
 
 func BenchmarkLookup(b *testing.B) {
 	doc := marshal(b, order)
-	for b.Loop() {
-		rawbson.Lookup(doc, "total")
-	}
+	var found []byte
+	besideTheDriver(b,
+		func() { found = rawbson.Lookup(doc, "total").Value },
+		func() { found = bsoncore.Document(doc).Lookup("total").Data })
+	_ = found // so that the compiler keeps the look-ups
 }
 
 func BenchmarkFrom(b *testing.B) {
 	for _, c := range []bson.E{
-		field("D", bson.D{field("customer", 7)}), field("M", bson.M{"customer": 7}), field("struct", struct{ Customer int }{7}),
+		field("D", order),
+		field("M", bson.M{"customer": 7, "total": bson.M{"$gt": 9.5}}),
+		field("struct", struct{ Customer, Total int }{7, 9}),
 	} {
 		b.Run(c.Key, func(b *testing.B) {
-			for b.Loop() {
-				_, _ = rawbson.From(c.Value)
-			}
+			besideTheDriver(b, func() { _, _ = rawbson.From(c.Value) }, func() { _, _ = bson.Marshal(c.Value) })
 		})
 	}
 }

@@ -85,6 +85,16 @@ func Next(body []byte) (name []byte, value bson.RawValue, rest []byte) {
 // Text returns the bytes of a string, symbol or code value, without copying them.
 func Text(v bson.RawValue) []byte { return v.Value[4 : len(v.Value)-1] }
 
+// Binary returns the parts of binary data. The old subtype 2 repeats its length inside the data, which
+// MongoDB does not check, so the driver's own method may panic on a valid document.
+func Binary(v bson.RawValue) (subtype byte, data []byte) {
+	subtype, data = v.Value[4], v.Value[5:]
+	if subtype == bson.TypeBinaryBinaryOld && len(data) >= 4 && length(data) == len(data)-4 {
+		data = data[4:]
+	}
+	return subtype, data
+}
+
 // CodeAndScope returns the two parts of code with scope.
 func CodeAndScope(v bson.RawValue) (code []byte, scope bson.Raw) {
 	end := 8 + length(v.Value[4:])

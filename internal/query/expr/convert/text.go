@@ -12,6 +12,7 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr/calendar"
 	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 func (t Target) toString(v bson.RawValue) bson.RawValue {
@@ -23,7 +24,7 @@ func (t Target) toString(v bson.RawValue) bson.RawValue {
 	case bson.TypeObjectID:
 		return val.String(v.ObjectID().Hex())
 	case bson.TypeBinary:
-		return onlyIf(t.Version >= 8, t.Format.encode(v.Binary()))
+		return onlyIf(t.Version >= 8, t.Format.encode(rawbson.Binary(v)))
 	case bson.TypeDouble:
 		return val.String(t.formatDouble(v.Double()))
 	case bson.TypeInt32, bson.TypeInt64, bson.TypeDecimal128:
