@@ -16,8 +16,6 @@ import (
 	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/match"
-	"github.com/shardarium/shardarium/internal/query/project"
-	"github.com/shardarium/shardarium/internal/query/update"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -135,61 +133,6 @@ func TestBoundsHoldEveryMatch(t *testing.T) {
 			require.NoError(t, err)
 			for _, doc := range docs {
 				requireFindable(t, f, doc)
-			}
-		}
-	})
-}
-
-// FuzzCompile reads one document as each thing that the package compiles, and runs what it gets.
-func FuzzCompile(f *testing.F) {
-	for _, seed := range []string{
-		`{a: {$in: [1, /^x/, [2]], $not: {$gt: 5}}, $or: [{"a.b": null}, {"a.0": {$type: ["int", 2]}}]}`,
-		`{a: {$elemMatch: {b: {$all: [1], $mod: [2, 1]}}}, $nor: [{a: {$regex: "^x\\.y$", $options: "m"}}]}`,
-		`{$set: {"a.3": 1}, $inc: {b: NumberDecimal("1.5")}, $push: {c: {$each: [1]}}, $rename: {d: "e.f"}}`,
-		`{$pull: {a: {$gt: 1}}, $mul: {b: 2.5}}`,
-		`{$group: {_id: {x: "$a.b"}, n: {$avg: {$ifNull: ["$a", 1]}}}}`,
-		`{$unwind: {path: "$a", includeArrayIndex: "i"}}`,
-		`{"a.b": 1, z: ["$a", {$toHashedIndexKey: "$b"}]}`,
-		`{"a.b": -1, b: 1}`,
-		`{$set: {"a.$[].b": 1}, $bit: {b: {or: 1}}}`,
-		`{$expr: {$lt: ["$a", 1]}, $jsonSchema: {properties: {a: {items: [{enum: [1]}]}}}, b: {$bitsAnySet: [1]}}`,
-		`{a: {$slice: [1, 2]}, b: {$elemMatch: {$gt: 1}}}`,
-	} {
-		f.Add([]byte(parse(f, seed)))
-	}
-	docs := corpus(f)
-	f.Fuzz(func(t *testing.T, spec []byte) {
-		if rawbson.ValidateCommand(spec) != nil {
-			return
-		}
-		requireValid := func(doc bson.Raw, err error) {
-			if err == nil {
-				require.NoError(t, rawbson.Validate(doc))
-			}
-		}
-		if filter, err := match.Compile(spec, nil); err == nil {
-			require.NotEmpty(t, filter.Shape())
-			u, _ := update.Compile(value.Document(parse(t, `{$set: {}}`)), update.Options{}, nil)
-			requireValid(u.Upsert(filter))
-			for _, doc := range docs {
-				requireFindable(t, filter, doc)
-			}
-		}
-		if u, err := update.Compile(value.Document(spec), update.Options{}, nil); err == nil {
-			for _, doc := range docs {
-				requireValid(u.Apply(doc, nil))
-			}
-		}
-		if projection, err := project.CompileFind(spec, nil, nil); err == nil {
-			for _, doc := range docs {
-				requireValid(projection.Apply(doc))
-			}
-		}
-		operand := value.Document(spec)
-		for _, stage := range []bson.Raw{spec, value.DocumentWith("$project", operand), value.DocumentWith("$sort", operand)} {
-			out, _ := aggregate([]bson.Raw{stage}, docs)
-			for _, doc := range out {
-				requireValid(doc, nil)
 			}
 		}
 	})

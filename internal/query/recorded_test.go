@@ -167,7 +167,7 @@ func valuesOf(docs []bson.Raw, onlyIDs bool) []bson.RawValue {
 	var values []bson.RawValue
 	for _, doc := range docs {
 		if onlyIDs {
-			values = append(values, doc.Lookup("_id"))
+			values = append(values, rawbson.Lookup(doc, "_id"))
 		} else {
 			values = append(values, value.Document(doc))
 		}
