@@ -166,7 +166,9 @@ func (s *State) effectTaken(on target, effects []effect, result router.ModifyRes
 		}
 	}
 	for _, e := range effects {
-		if !e.changes() && explains(e.refusals, nil) && (result.Doc == nil || bytes.Equal(result.Doc, e.old)) {
+		// Adding to NaN changes no byte, and still counts as modifying.
+		fitsResult := e.modifies == (result.Modified > 0) && (result.Doc == nil || bytes.Equal(result.Doc, e.old))
+		if !e.changes() && explains(e.refusals, nil) && fitsResult {
 			return e
 		}
 	}
