@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bufio"
+	"bytes"
 	"compress/gzip"
 	"context"
 	"encoding/binary"
@@ -112,12 +112,7 @@ func largeKey(number, chunks int) (bson.Raw, func(i int) bson.Raw) {
 
 // writeArchive writes what `mongodump --gzip --archive` would.
 func writeArchive(path string, docs *configdb.Documents) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	zipped := gzip.NewWriter(file)
-	out := bufio.NewWriter(zipped)
+	var out bytes.Buffer
 	write := func(doc bson.M) {
 		raw, _ := bson.Marshal(doc)
 		out.Write(raw)
@@ -140,5 +135,11 @@ func writeArchive(path string, docs *configdb.Documents) error {
 		write(bson.M{"db": "config", "collection": name, "EOF": true, "CRC": int64(checksum.Sum64())})
 		out.WriteString(terminator)
 	}
-	return errors.Join(out.Flush(), zipped.Close(), file.Close())
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	zipped := gzip.NewWriter(file)
+	_, err = out.WriteTo(zipped)
+	return errors.Join(err, zipped.Close(), file.Close())
 }

@@ -73,7 +73,7 @@ func (s scenario) make(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	defer client.Disconnect(ctx)
+	defer func() { _ = client.Disconnect(ctx) }() // the cluster is stopped next
 	return s.record(ctx, &server{Client: client, uri: lines[0], spares: lines[1:], version: s.version}, dir)
 }
 

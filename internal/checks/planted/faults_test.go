@@ -7,14 +7,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Running the faults takes a build each. This catches at once an edit that leaves one behind.
+// Running the faults takes a build. This catches at once an edit that leaves one behind.
 func TestEveryFaultFitsTheSource(t *testing.T) {
 	root, err := libraryRoot()
 	require.NoError(t, err)
-	for _, f := range faults {
-		_, err := f.planted(root)
-		assert.NoError(t, err, f.name)
-	}
-	_, err = fault{file: "go.mod", old: "no such text"}.planted(root)
+	_, err = plant(root, faults)
+	require.NoError(t, err)
+	_, err = plant(root, []fault{{file: "go.mod", old: "no such text"}})
 	assert.ErrorContains(t, err, "0 times")
 }

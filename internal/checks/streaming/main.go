@@ -44,7 +44,9 @@ func filled(n int, document func(i int) bson.M) *mongo.Collection {
 	return must(mongo.Connect(options.Client().SetDialer(wire.NewServer(c)))).Database("t").Collection("c")
 }
 
-func plain(i int) bson.M { return bson.M{"_id": i, "v": i % 3, "w": i, "name": fmt.Sprint("document ", i)} }
+func plain(i int) bson.M {
+	return bson.M{"_id": i, "v": i % 3, "w": i, "name": fmt.Sprint("document ", i)}
+}
 
 func tagged(i int) bson.M {
 	tags := make([]string, 30)
