@@ -187,13 +187,18 @@ func (cur *Cursor) nextMatch() (bson.Raw, error) {
 	return cur.matches[cur.next-1].Doc, nil
 }
 
-func (cur *Cursor) scanBatch() (err error) {
+// hideOrphans gives the scan its filter, which is needed only once the shard
+// holds something that it did not own when the cursor was opened.
+func (cur *Cursor) hideOrphans() {
 	c := cur.collection
-	// The filter is needed only once the shard holds something that it did not own when the cursor was opened.
 	hides := cur.table != nil && !cur.query.ShowOrphans
 	if hides && cur.scan.Owns == nil && (c.mayHoldOrphans() || c.generation != cur.generation) {
 		cur.scan.Owns = c.ownership(cur.table, cur.keyChanges)
 	}
+}
+
+func (cur *Cursor) scanBatch() (err error) {
+	cur.hideOrphans()
 	cur.next = 0
 	size := cur.batchSize
 	if cur.wanted > 0 && cur.streams() {
@@ -220,10 +225,9 @@ func (c *Collection) ownership(table *chunk.Table, keyChanges int) func(doc bson
 // Count reads the matches to their end without keeping them, and returns their number after Skip.
 func (cur *Cursor) Count() (int64, error) {
 	cur.counted = true
-	for !cur.scan.Done() {
-		if err := cur.scanBatch(); err != nil {
-			return 0, err
-		}
+	cur.hideOrphans()
+	if err := cur.scan.Count(); err != nil {
+		return 0, err
 	}
 	n := cur.scan.Work().Returned
 	if cur.query.Limit > 0 {

@@ -33,8 +33,7 @@ func ask(filter, sort string) Query {
 
 func on(key string) IndexSpec { return IndexSpec{Key: parse(key)} }
 
-func indexed(t *testing.T, specs ...IndexSpec) *Collection {
-	t.Helper()
+func indexed(t require.TestingT, specs ...IndexSpec) *Collection {
 	c := New()
 	for _, spec := range specs {
 		require.NoError(t, c.CreateIndex(must(NewIndexSpec(spec))))

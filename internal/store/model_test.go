@@ -137,11 +137,16 @@ func (m *mirror) find(t *rapid.T) {
 	var scan Scan
 	require.NoError(t, scan.Start(m.Collection, &q))
 	var resumed []Match
-	for !scan.Done() {
+	for !scan.done {
 		resumed = must(scan.Next(resumed, rapid.IntRange(1, 3).Draw(t, "batch")))
 	}
 	require.Equal(t, found, resumed, "in batches")
 	require.Equal(t, work, scan.Work(), "in batches")
+
+	var count Scan
+	require.NoError(t, count.Start(m.Collection, &q))
+	require.NoError(t, count.Count())
+	require.Equal(t, work.Returned, count.Work().Returned, "counted")
 }
 
 func (m *mirror) deleteRange(t *rapid.T) {
@@ -205,6 +210,21 @@ func TestStoreAgreesWithASlice(t *testing.T) {
 				other.verify(t)
 			},
 		})
+	})
+}
+
+// An index that holds no array may be trusted in place of the filter, which the test above seldom reaches.
+func TestAnIndexOfScalarsAgreesWithTheFilter(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := &mirror{Collection: indexed(t, on(rapid.SampledFrom([]string{"{a: 1}", "{a: -1, b: 1}", "{b: 1, k: 1, a: -1}"}).Draw(t, "index")))}
+		for id := range 30 {
+			doc := parse(fmt.Sprintf("{_id: %d, k: %d, a: %s, b: %s}", id, id%3, scalars.Draw(t, "a"), scalars.Draw(t, "b")))
+			must(m.Insert(doc, nil))
+			m.docs = append(m.docs, doc)
+		}
+		for range 20 {
+			m.find(t)
+		}
 	})
 }
 

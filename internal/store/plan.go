@@ -54,6 +54,18 @@ func (c *Collection) plan(q *Query) (p plan, err error) {
 	return p, err
 }
 
+// isExact reports whether each document that the plan reaches is sure to match the filter.
+func (p *plan) isExact(filter *match.Filter) bool {
+	if p.index == nil || p.branches != nil || p.to != nil || !p.narrows {
+		return filter.IsEmpty()
+	}
+	return filter.BoundsAreExact(func(path string) bool {
+		return slices.ContainsFunc(p.index.fields, func(f field) bool {
+			return f.path == path && !f.hashed && f.collator == nil
+		})
+	})
+}
+
 // byLeadingField reads every document, through an index that begins with the distinct path if there is one.
 func (c *Collection) byLeadingField(q Query) plan {
 	for _, ix := range c.indexes {

@@ -61,6 +61,7 @@ type Scan struct {
 	c         *Collection
 	plan      plan
 	filter    *match.Filter
+	exact     bool // the plan reaches only matches, while its index holds no array
 	key       []byte
 	interrupt Interrupt
 	limit     int
@@ -71,6 +72,7 @@ type Scan struct {
 	nextRecord int                   // where a collection scan goes on
 	seen       map[RecordID]struct{} // nil unless a document can turn up twice
 	done       bool
+	counting   bool // every entry in range is a match, and only their number is wanted
 
 	found      []Match
 	batchEnd   int // the value of work.Returned that completes the batch
@@ -104,6 +106,7 @@ func (s *Scan) begin(c *Collection, q *Query, p plan) {
 		Owns: q.Owns, c: c, plan: p, filter: q.Filter, key: q.Key, interrupt: q.Interrupt,
 		limit: math.MaxInt, maxKeys: math.MaxInt, work: Work{Sorted: p.sorted},
 	}
+	s.exact = p.isExact(q.Filter)
 	if q.Limit > 0 && (q.Sort == nil || p.sorted) {
 		s.limit = q.Limit
 	}
@@ -120,9 +123,6 @@ func (s *Scan) begin(c *Collection, q *Query, p plan) {
 // Work returns what the scan has cost so far.
 func (s *Scan) Work() Work { return s.work }
 
-// Done reports whether the scan has ended.
-func (s *Scan) Done() bool { return s.done }
-
 // Next appends up to n more matches to dst. It gives fewer only at the end.
 func (s *Scan) Next(dst []Match, n int) ([]Match, error) {
 	s.found = dst
@@ -134,6 +134,38 @@ func (s *Scan) Next(dst []Match, n int) ([]Match, error) {
 	s.key = nil // the caller's bytes last only for the first batch
 	dst, s.found = s.found, nil
 	return dst, s.err
+}
+
+// Count reads the scan to its end, and keeps no match. Work says how many there were.
+func (s *Scan) Count() error {
+	const batch = 512
+	if p := &s.plan; p.point == s.filter && p.index != s.c.indexes[0] && !p.index.spec.Unique {
+		*p = p.index.plan(Query{Filter: s.filter}) // the same entries, by bounds that may be exact
+		s.exact = p.isExact(s.filter)
+	}
+	s.counting = s.reachesOnlyMatches() && s.Owns == nil && s.plan.branches == nil && s.plan.distinctFields == 0
+	if s.counting && s.plan.index == nil {
+		n := min(int(s.c.size.Documents), s.limit)
+		s.work.Documents, s.work.Returned, s.done = n, n, true
+	}
+	var matches []Match
+	for !s.done {
+		matches, _ = s.Next(matches[:0], batch)
+	}
+	return s.err
+}
+
+// countRange counts a range's entries a page at a time. MongoDB fetches each document, to hide orphans.
+func (s *Scan) countRange(p *plan, from, to bound) {
+	for r := range s.c.ordered(p.index).ascendBetween(from, to) {
+		n := min(r.high-r.low, s.limit-s.work.Returned)
+		s.work.Keys += n
+		s.work.Documents += n
+		s.work.Returned += n
+		if s.work.Returned == s.limit {
+			return
+		}
+	}
 }
 
 func (s *Scan) paused() bool {
@@ -246,6 +278,10 @@ func (s *Scan) scanRange(p *plan, from, to bound) (ended bool) {
 			from = s.resume
 		}
 		s.resume = bound{}
+		if s.counting && !p.gaps {
+			s.countRange(p, from, to)
+			return true
+		}
 		s.c.ordered(p.index).walk(from, to, p.backward, func(pg *page, i int) bool { return s.visit(p, pg, i) })
 		if s.resume.key == nil {
 			return true
@@ -320,10 +356,11 @@ func (s *Scan) examine(id RecordID, shardKey []byte) (kept bool) {
 		}
 	}
 	doc := s.c.record(id).document()
-	matches, err := s.filter.Matches(doc)
-	if err != nil || !matches {
-		s.err = err
-		return false
+	if !s.reachesOnlyMatches() {
+		if matches, err := s.filter.Matches(doc); !matches {
+			s.err = err
+			return false
+		}
 	}
 	if s.Owns != nil && !s.Owns(doc, shardKey) {
 		s.work.Orphans++
@@ -334,54 +371,6 @@ func (s *Scan) examine(id RecordID, shardKey []byte) (kept bool) {
 	return true
 }
 
-// An IndexScan is one index that a Scan read.
-type IndexScan struct {
-	Index IndexSpec
-	// Bounds holds each field's intervals as explain prints them, in the order of reading.
-	Bounds          [][]string
-	Backward        bool
-	Distinct        bool // it skipped from value to value
-	Keys, Documents int
-}
-
-// IndexScans describes the plan and what it has read: one scan, one for each branch of an $or, or none for a collection scan.
-func (s *Scan) IndexScans() []IndexScan {
-	if s.plan.index == nil {
-		return nil
-	}
-	branches := s.plan.branches
-	if branches == nil {
-		branches = []plan{s.plan}
-	}
-	var scans []IndexScan
-	var before Work
-	for i, p := range branches {
-		after := s.work
-		if i < len(s.branchEnds) {
-			after = s.branchEnds[i]
-		}
-		scans = append(scans, IndexScan{
-			Index: p.index.spec, Bounds: printBounds(p), Backward: p.backward, Distinct: p.distinctFields > 0,
-			Keys: after.Keys - before.Keys, Documents: after.Documents - before.Documents,
-		})
-		before = after
-	}
-	return scans
-}
-
-func printBounds(p plan) [][]string {
-	if p.point != nil {
-		p = p.index.plan(Query{Filter: p.point})
-	}
-	printed := make([][]string, len(p.bounds))
-	for i, intervals := range p.bounds {
-		for j, interval := range intervals {
-			text := interval.String()
-			if p.index.fields[i].descending != p.backward {
-				text = intervals[len(intervals)-1-j].Backward()
-			}
-			printed[i] = append(printed[i], text)
-		}
-	}
-	return printed
+func (s *Scan) reachesOnlyMatches() bool {
+	return s.exact && (s.plan.index == nil || s.plan.index.multikey == 0)
 }

@@ -35,6 +35,8 @@ func (t *trial) matches(n *node, doc []byte) bool {
 	switch {
 	case n.op == opOr && n.arguments != nil:
 		return t.matchesIndexedBranch(n, doc)
+	case n.op == opAnd:
+		return t.matchesAll(n.children, doc)
 	case n.isLogical():
 		return n.combine(func(child *node) bool { return t.matches(child, doc) })
 	case n.op == opDocument:
@@ -57,6 +59,18 @@ func (t *trial) matches(n *node, doc []byte) bool {
 	default:
 		return t.acceptsField(n, v, false)
 	}
+}
+
+// matchesAll tests the plain comparisons first, since they are the quickest way to rule a document out.
+func (t *trial) matchesAll(conditions []node, doc []byte) bool {
+	for _, quick := range [...]bool{true, false} {
+		for i := range conditions {
+			if n := &conditions[i]; n.isComparison() == quick && !t.matches(n, doc) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // outcomes says whether each comparison holds of a value below, at and above its operand.
