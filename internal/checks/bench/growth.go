@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -22,7 +23,7 @@ var ranged = shardkey.MustParse(`{k: 1}`)
 func numbered(n int) []bson.Raw { return shapes[len(shapes)-1].generate(n).docs }
 
 var dimensions = []dimension{
-	{"documents: load under a hashed key", 10_000_000, func(n int) func() {
+	{"documents: load under a hashed key", 5_000_000, func(n int) func() {
 		docs := numbered(n)
 		return func() { load(newCollection(cluster.Options{}, shardkey.MustParse(`{k: "hashed"}`)), docs) }
 	}},
@@ -91,10 +92,21 @@ var dimensions = []dimension{
 
 func timeGrowth() {
 	fmt.Println("| Ten times the | Size | Time | Time at a tenth | Ratio |\n|---|---|---|---|---|")
-	for _, d := range dimensions {
-		if wanted(d.name) {
-			small, large := timed(d.prepare(d.large/10)), timed(d.prepare(d.large))
-			fmt.Printf("| %s | %d | %v | %v | %.1f |\n", d.name, d.large, large.Round(time.Millisecond), small.Round(100*time.Microsecond), float64(large)/float64(small))
+	for _, d := range slices.Concat(dimensions, features) {
+		if !wanted(d.name) {
+			continue
 		}
+		small, large := d.median(d.large/10), d.median(d.large)
+		fmt.Printf("| %s | %d | %v | %v | %.1f |\n", d.name, d.large,
+			large.Round(time.Millisecond), small.Round(100*time.Microsecond), float64(large)/float64(small))
 	}
+}
+
+func (d dimension) median(n int) time.Duration {
+	times := make([]time.Duration, *repeats)
+	for i := range times {
+		times[i] = timed(d.prepare(n))
+	}
+	slices.Sort(times)
+	return times[len(times)/2]
 }

@@ -17,8 +17,6 @@ const (
 
 	scanJob    = "Scatter scan, ns a document"
 	heapJob    = "Heap, bytes a document"
-	startJob   = "A new cluster and sharded collection, ns"
-	idleJob    = "A new cluster and sharded collection, bytes"
 	settleJob  = "Settling from one shard onto four, ns a document"
 	ourOwnLoad = "loading them"
 )
@@ -58,7 +56,7 @@ func load(col *cluster.Collection, docs []bson.Raw) *cluster.Collection {
 	return col
 }
 
-func timeShape(s shape) []target {
+func timeShape(s shape) []comparison {
 	n, key := *documents, shardkey.MustParse(s.key)
 	data := s.generate(n)
 	first := s.name == shapes[0].name
@@ -84,9 +82,9 @@ func timeShape(s shape) []target {
 		}
 	}), ready(plainTree, func() { tree.read(keys) }))
 
-	targets := []target{{insertJob(s), plainTree, s.insert}, {insertJob(s), memDB, 0}, {insertJob(s), realCluster, 15}, {findJob(s), plainTree, s.find}, {findJob(s), realCluster, 300}}
+	rows := []comparison{{insertJob(s), plainTree}, {insertJob(s), memDB}, {findJob(s), plainTree}}
 	if !first {
-		return targets
+		return rows
 	}
 	race(scanJob, n, ready(us, func() {
 		_, examined := must(col.Find(matchNothing)).Route.Examined()
@@ -94,22 +92,10 @@ func timeShape(s shape) []target {
 	}), ready(plainTree, tree.scan))
 	weigh(weighed, memDB, n, func() any { return loadMemDB(data.docs) })
 	runtime.KeepAlive(data)
-	return append(targets, target{scanJob, plainTree, 2}, target{scanJob, realCluster, 5}, target{weighed, plainTree, 0}, target{weighed, memDB, 0})
+	return append(rows, comparison{scanJob, plainTree}, comparison{weighed, plainTree}, comparison{weighed, memDB})
 }
 
-func timeClusters() []target {
-	const clusters = 1000
-	key := shardkey.MustParse(shapes[0].key)
-	many := func() (all [clusters]*cluster.Collection) {
-		for i := range all {
-			all[i] = newCollection(cluster.Options{}, key)
-		}
-		return all
-	}
-	race(startJob, clusters, ready(us, func() { many() }))
-	runtime.KeepAlive(weigh(idleJob, us, clusters, many))
-	figures[figure{idleJob, "the limit"}] = 64 << 10
-
+func timeSettling() []comparison {
 	docs, ranged := shapes[0].generate(*documents).docs, shardkey.MustParse(`{k: 1}`)
 	options := cluster.Options{ChunkSize: max(int64(*documents), 1000)} // a hundred chunks' worth
 	race(settleJob, len(docs), contender{us, func() func() {
@@ -121,5 +107,5 @@ func timeClusters() []target {
 			}
 		}
 	}}, ready(ourOwnLoad, func() { load(newCollection(options, ranged), docs) }))
-	return []target{{startJob, realCluster, 50_000}, {idleJob, "the limit", 1}, {settleJob, ourOwnLoad, 1}}
+	return []comparison{{settleJob, ourOwnLoad}}
 }

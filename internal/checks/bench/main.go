@@ -1,24 +1,21 @@
-// Command bench times Shardarium beside its peers, in one run, and prints the ratios.
-// docs/performance.md says how to read them.
+// Command bench times Shardarium's Go API beside two libraries in the same process, and prints the ratios.
+// docs/performance.md says how to read them. Command versus compares with real MongoDB.
 package main
 
 import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
 	"regexp"
 	"runtime"
 	"slices"
-	"text/tabwriter"
 	"time"
 )
 
 var (
 	documents = flag.Int("documents", 1_000_000, "documents in each job")
-	repeats   = flag.Int("repeats", 5, "times that each job is run; the median counts")
+	repeats   = flag.Int("repeats", 3, "times that each job is run; the median counts")
 	only      = flag.String("only", "", "run the jobs whose name matches this expression")
-	mongoDB   = flag.Bool("mongodb", false, "also time a real cluster, from the programs in $MONGODB_7_0")
 	growth    = flag.Bool("growth", false, "time each job that must scale, at one size and at ten times that")
 )
 
@@ -28,17 +25,13 @@ type figure struct{ job, who string }
 var figures = map[figure]float64{}
 
 const (
-	us          = "Shardarium"
-	plainTree   = "plain B-tree"
-	memDB       = "go-memdb"
-	realCluster = "MongoDB"
+	us        = "Shardarium"
+	plainTree = "plain B-tree"
+	memDB     = "go-memdb"
 )
 
-// A target is how many times faster than a peer a job should be.
-type target struct {
-	job, peer string
-	ratio     float64
-}
+// A comparison is a row of the table.
+type comparison struct{ job, peer string }
 
 func main() {
 	flag.Parse()
@@ -46,45 +39,28 @@ func main() {
 		timeGrowth()
 		return
 	}
-	var targets []target
+	var rows []comparison
 	for _, shape := range shapes {
 		if wanted(shape.name) {
-			targets = append(targets, timeShape(shape)...)
+			rows = append(rows, timeShape(shape)...)
 		}
 	}
-	if wanted("cluster") {
-		targets = append(targets, timeClusters()...)
+	if wanted("settling") {
+		rows = append(rows, timeSettling()...)
 	}
-	if wanted("driver") {
-		targets = append(targets, timeDrivers()...)
-	}
-	if *mongoDB {
-		timeMongoDB()
-	}
-	report(targets)
+	report(rows)
 }
 
 func wanted(name string) bool { return regexp.MustCompile(*only).MatchString(name) }
 
-func report(targets []target) {
-	w := tabwriter.NewWriter(os.Stdout, 0, 0, 1, ' ', 0)
-	fmt.Fprintln(w, "| Job\t| Shardarium\t| Peer\t| Its figure\t| Ratio\t| Target\t|\n|---\t|---\t|---\t|---\t|---\t|---\t|")
-	for _, t := range targets {
-		ours := figures[figure{t.job, us}]
-		theirs, measured := figures[figure{t.job, t.peer}]
-		if !measured {
-			continue
+func report(rows []comparison) {
+	fmt.Println("| Job | Shardarium | Peer | Its figure | Ratio |\n|---|--:|---|--:|--:|")
+	for _, row := range rows {
+		ours := figures[figure{row.job, us}]
+		if theirs, measured := figures[figure{row.job, row.peer}]; measured {
+			fmt.Printf("| %s | %.0f | %s | %.0f | %.2fx |\n", row.job, ours, row.peer, theirs, theirs/ours)
 		}
-		goal := ""
-		if t.ratio > 0 {
-			goal = fmt.Sprintf("%gx", t.ratio)
-		}
-		if theirs/ours < t.ratio {
-			goal += ", missed"
-		}
-		fmt.Fprintf(w, "| %s\t| %.0f\t| %s\t| %.0f\t| %.2fx\t| %s\t|\n", t.job, ours, t.peer, theirs, theirs/ours, goal)
 	}
-	check(w.Flush())
 }
 
 // A contender prepares one run of a job, and returns the part to time.

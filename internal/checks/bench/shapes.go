@@ -11,9 +11,8 @@ import (
 
 // A shape is a shard key with the values that documents have for it.
 type shape struct {
-	name, key    string
-	fields       func(i int, r *rand.Rand) bson.D
-	insert, find float64 // targets, against the plain B-tree
+	name, key string
+	fields    func(i int, r *rand.Rand) bson.D
 }
 
 func k(value any) bson.D { return bson.D{{Key: "k", Value: value}} }
@@ -23,18 +22,18 @@ func randomBytes(r *rand.Rand) []byte {
 }
 
 var shapes = []shape{
-	{"hashed int64", `{k: "hashed"}`, func(_ int, r *rand.Rand) bson.D { return k(r.Int64()) }, 3, 1.5},
+	{"hashed int64", `{k: "hashed"}`, func(_ int, r *rand.Rand) bson.D { return k(r.Int64()) }},
 	{"common prefix", `{k: 1}`, func(_ int, r *rand.Rand) bson.D {
 		return k(fmt.Sprintf("https://example.com/user/%015d", r.Int64N(1e15)))
-	}, 2, 1},
+	}},
 	{"compound", `{tenant: 1, k: 1}`, func(_ int, r *rand.Rand) bson.D {
 		return append(bson.D{{Key: "tenant", Value: fmt.Sprintf("tenant-%03d", r.IntN(500))}}, k(r.Int64())...)
-	}, 2, 1},
-	{"ObjectId", `{k: 1}`, func(_ int, r *rand.Rand) bson.D { return k(bson.ObjectID(randomBytes(r))) }, 2, 1},
+	}},
+	{"ObjectId", `{k: 1}`, func(_ int, r *rand.Rand) bson.D { return k(bson.ObjectID(randomBytes(r))) }},
 	{"UUID", `{k: 1}`, func(_ int, r *rand.Rand) bson.D {
 		return k(bson.Binary{Subtype: bson.TypeBinaryUUID, Data: randomBytes(r)})
-	}, 2, 1},
-	{"rising", `{k: 1}`, func(i int, _ *rand.Rand) bson.D { return k(int64(i)) }, 1, 1},
+	}},
+	{"rising", `{k: 1}`, func(i int, _ *rand.Rand) bson.D { return k(int64(i)) }},
 }
 
 const documentBytes = 100

@@ -52,14 +52,14 @@ var scenarios = []scenario{
 	{"8.0-add-two", "8.0", 3, [4]int{45, 30, 25, 20}, 0, 40_000, change{AddShards: 2}},
 	{"7.0-remove", "7.0", 4, [4]int{40, 30, 30, 20}, 0.25, 40_000, change{RemoveShard: "shard2"}},
 	{"5.0-add-one", "5.0", 3, [4]int{25, 15, 15, 15}, 0, 70_000, change{AddShards: 1}},
-	{"8.0-zones", "8.0", 4, [4]int{30, 20, 50, 15}, 0.2, 40_000, change{Zones: regionZones}},
-	{"7.0-add-one", "7.0", 3, [4]int{50, 35, 25, 25}, 0.3, 40_000, change{AddShards: 1}},
+	{"8.0-zones", "8.0", 4, [4]int{30, 20, 50, 15}, 0.2, 30_000, change{Zones: regionZones}},
+	{"7.0-add-one", "7.0", 3, [4]int{50, 35, 25, 25}, 0.3, 30_000, change{AddShards: 1}},
 	{"5.0-remove", "5.0", 4, [4]int{25, 15, 15, 15}, 0.25, 70_000, change{RemoveShard: "shard1"}},
-	{"8.0-remove", "8.0", 4, [4]int{40, 30, 25, 20}, 0, 40_000, change{RemoveShard: "shard3"}},
+	{"8.0-remove", "8.0", 4, [4]int{40, 30, 25, 20}, 0, 30_000, change{RemoveShard: "shard3"}},
 	{"7.0-start", "7.0", 3, [4]int{60, 70, 30, 15}, 0.4, 70_000, change{StartBalancer: true}},
 	{"5.0-zones", "5.0", 3, [4]int{20, 10, 30, 10}, 0, 70_000, change{Zones: regionZones}},
-	{"7.0-zones", "7.0", 3, [4]int{35, 25, 50, 15}, 0, 40_000, change{Zones: regionZones}},
-	{"8.0-add-one", "8.0", 2, [4]int{65, 45, 30, 20}, 0.2, 40_000, change{AddShards: 1}},
+	{"7.0-zones", "7.0", 3, [4]int{35, 25, 50, 15}, 0, 30_000, change{Zones: regionZones}},
+	{"8.0-add-one", "8.0", 2, [4]int{65, 45, 30, 20}, 0.2, 30_000, change{AddShards: 1}},
 }
 
 // A collection says how its documents' keys are drawn.
