@@ -175,10 +175,23 @@ func (t *translation) namedSet() (members string, ok bool) {
 	return named.members(unicode.IsUpper(letter)), true
 }
 
-var posixForm = regexp.MustCompile(`^\[:(\^?[a-z]+):\]`)
+var (
+	posixForm   = regexp.MustCompile(`^\[:(\^?[a-z]+):\]`)
+	bareSetForm = regexp.MustCompile(`^:\^?[a-z]+:\]`)
+)
 
 // class reads what follows a [.
 func (t *translation) class() {
+	switch {
+	case t.skip("[:<:]]"): // the start of a word
+		t.rest = `\b(?=\w)` + t.rest
+		return
+	case t.skip("[:>:]]"):
+		t.rest = `\b(?<=\w)` + t.rest
+		return
+	case bareSetForm.MatchString(t.rest):
+		t.fail("a set such as [:alpha:] belongs inside a class, as in [[:alpha:]]")
+	}
 	t.write("[")
 	if t.skip("^") {
 		t.write("^")

@@ -9,6 +9,7 @@ package regex
 import (
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -43,7 +44,10 @@ type Regex struct {
 	linear *regexp.Regexp // nil if the pattern needs backtracking
 	// seesFinalNewline says that linear is wrong about a text that ends in a newline.
 	seesFinalNewline bool
-	backtracking     func() (*regexp2.Regexp, error)
+	// repeatsNothing says that linear may be wrong about where a match and its groups lie. It skips
+	// a last, empty turn of a loop such as (a*)*, which PCRE takes.
+	repeatsNothing bool
+	backtracking   func() (*regexp2.Regexp, error)
 }
 
 // Compile reads a pattern with any of the flags i, m, s, u and x.
@@ -85,6 +89,7 @@ func (r *Regex) compileLinear(pattern string) {
 	}
 	if size := expandedSize(tree); size <= maxSize {
 		r.size = size
+		r.repeatsNothing = repeatsNothing(tree)
 		r.linear, _ = regexp.Compile(pattern)
 	}
 }
@@ -95,6 +100,25 @@ func expandedSize(tree *syntax.Regexp) int {
 		size += expandedSize(sub)
 	}
 	return size * max(1, tree.Min, tree.Max)
+}
+
+func repeatsNothing(tree *syntax.Regexp) bool {
+	isLoop := tree.Op == syntax.OpStar || tree.Op == syntax.OpPlus || tree.Op == syntax.OpRepeat
+	return isLoop && mayBeEmpty(tree.Sub[0]) || slices.ContainsFunc(tree.Sub, repeatsNothing)
+}
+
+func mayBeEmpty(tree *syntax.Regexp) bool {
+	switch tree.Op {
+	case syntax.OpLiteral, syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return false
+	case syntax.OpStar, syntax.OpQuest:
+		return true
+	case syntax.OpRepeat:
+		return tree.Min == 0 || mayBeEmpty(tree.Sub[0])
+	case syntax.OpAlternate:
+		return slices.ContainsFunc(tree.Sub, mayBeEmpty)
+	}
+	return !slices.ContainsFunc(tree.Sub, func(sub *syntax.Regexp) bool { return !mayBeEmpty(sub) })
 }
 
 func invalid(pattern, why string) error {
@@ -133,7 +157,7 @@ func (r *Regex) tooMuchWork() error {
 // First returns the first match, or nil. As in the regexp package, a match is pairs of byte offsets:
 // one for the whole, and one for each group, which is -1, -1 if the group took no part.
 func (r *Regex) First(text string) ([]int, error) {
-	if r.isLinearOn(text) {
+	if r.isLinearOn(text) && !r.repeatsNothing {
 		return r.linear.FindStringSubmatchIndex(text), nil
 	}
 	matches, err := r.find(text, 1)
