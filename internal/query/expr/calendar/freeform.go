@@ -12,12 +12,16 @@ import (
 var dayPatterns = compileAll(
 	`(?P<Y>\d{4})-(?P<m>\d\d?)-(?P<d>\d\d?)`,
 	`(?P<Y>\d{4})/(?P<m>\d\d?)/(?P<d>\d\d?)`,
+	`(?P<Y>\d{4})(?P<m>\d\d)(?P<d>\d\d)(?P<H>\d\d)(?P<M>\d\d)(?P<S>\d\d)$`,
 	`(?P<Y>\d{4})(?P<m>\d\d)(?P<d>\d\d)`,
 	`(?P<m>\d\d?)/(?P<d>\d\d?)/(?P<Y>\d{4})`,
 	`(?P<d>\d\d?)[.-](?P<m>\d\d?)[.-](?P<Y>\d{4})`,
 	`(?P<b>[A-Za-z]{3,9})\.? (?P<d>\d\d?)(?:st|nd|rd|th)?,? (?P<Y>\d{4})`,
 	`(?P<d>\d\d?)(?:st|nd|rd|th)?[ -](?P<b>[A-Za-z]{3,9})[ -](?P<Y>\d{4})`,
 	`(?P<Y>\d{4})-(?P<b>[A-Za-z]{3})-(?P<d>\d\d)`,
+	`(?P<m>\d\d?)/(?P<d>\d\d?)/(?P<y>\d\d)\b`,
+	`(?P<d>\d\d?)-(?P<b>[A-Za-z]{3})-(?P<y>\d\d)\b`,
+	`(?P<b>[A-Za-z]{3}) +(?P<d>\d\d?) (?P<H>\d\d):(?P<M>\d\d):(?P<S>\d\d) (?P<Y>\d{4})$`, // C's asctime
 	`(?P<Y>\d{4})-(?P<m>\d\d)$`,
 	`(?P<b>[A-Za-z]{3,9}) (?P<Y>\d{4})$`,
 )
@@ -33,9 +37,10 @@ var (
 	meridianPattern = regexp.MustCompile(`^(?i) ?([ap])m\b`)
 
 	// neverDate matches common mistakes: a time of day alone, seconds or milliseconds since 1970, an ObjectId,
-	// a UUID, and a day of three digits.
+	// a UUID, a day of three digits, and the two zones that JavaScript's toString and Go's String write.
 	neverDate = regexp.MustCompile(`^([\d.]{1,2}(:[\d.]{1,6}){1,2}|\d{10}|\d{13}|[\da-f]{24}|` +
-		`[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|\d{4}-\d\d-\d{3})$`)
+		`[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|\d{4}-\d\d-\d{3}|` +
+		`.* GMT[+-]\d{4} \([A-Za-z ]+\)|.* [+-]\d{4} [A-Z]{3,4})$`)
 
 	// couldBeDate matches whatever has enough in it for a year, a month and a day.
 	couldBeDate = regexp.MustCompile(`(?is)\d\D+\d+\D+\d|\d{7}|\d{4}[-.w]\d|\d{4}-w|@-?\d|` +
@@ -104,6 +109,8 @@ func (r *reading) readFirst(patterns []*regexp.Regexp, text string) (rest string
 			switch found := m[i+1]; name {
 			case "b":
 				r.parts['m'], ok = monthNamed(found)
+			case "y": // from 1970 to 2069
+				r.parts['Y'] = 1970 + (atoi(found)+30)%100
 			case "L":
 				r.parts['L'] = microsOfFraction(found)
 			default:
