@@ -51,7 +51,7 @@ func Parse(doc bson.Raw) (*Collator, error) {
 		}
 	}
 	switch {
-	case rawbson.Lookup(doc, "locale").Type == 0:
+	case rawbson.Lookup(doc, "locale").Type != bson.TypeString:
 		return nil, mongoerr.New(codeMissingField, `a collation needs a locale, such as "en"`)
 	case name == "simple":
 		return nil, nil

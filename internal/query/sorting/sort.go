@@ -21,6 +21,7 @@ const (
 	codeSortNotNumber     mongoerr.Code = 15974
 	codeSortDirection     mongoerr.Code = 15975
 	codeAmbiguousPosition mongoerr.Code = 16746
+	codeSortFieldTwice    mongoerr.Code = 7472500
 	codeSortByDocument    mongoerr.Code = 17312
 )
 
@@ -40,13 +41,16 @@ type Field struct {
 }
 
 // Compile checks a specification such as {city: 1, qty: -1}. An empty one gives nil.
+// MongoDB 8.0 refuses a field that is given twice, except in a $push. A nil env allows it.
 func Compile(spec bson.Raw, env *expr.Env) (*Sort, error) {
 	if value.IsEmpty(spec) {
 		return nil, nil
 	}
 	s := &Sort{}
+	allowsRepeats := true
 	if env != nil {
 		s.collator = env.Collator
+		allowsRepeats = env.Version == 5 || env.Version == 7
 	}
 	for name, v := range rawbson.Elements(spec) {
 		path := string(name)
@@ -61,6 +65,8 @@ func Compile(spec bson.Raw, env *expr.Env) (*Sort, error) {
 			return nil, mongoerr.New(codeSortNotNumber, "sort %q by 1 or -1, not by a %s", path, v.Type)
 		case direction != 1 && direction != -1:
 			return nil, mongoerr.New(codeSortDirection, "sort %q by 1 or -1, not by %s", path, rawbson.Format(v))
+		case !allowsRepeats && slices.ContainsFunc(s.fields, func(f Field) bool { return f.Path == path }):
+			return nil, mongoerr.New(codeSortFieldTwice, "the sort has %q twice", path)
 		case len(s.fields) == maxSortFields:
 			return nil, mongoerr.New(codeTooManySortFields, "a sort may have at most %d fields", maxSortFields)
 		}
