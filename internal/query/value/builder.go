@@ -23,9 +23,6 @@ func NewBuilder(kind bson.Type, limit int) *Builder {
 // NewDocument starts a document that can be stored.
 func NewDocument() *Builder { return NewBuilder(bson.TypeEmbeddedDocument, rawbson.MaxSize) }
 
-// NewArray starts an array that can be stored.
-func NewArray() *Builder { return NewBuilder(bson.TypeArray, rawbson.MaxSize) }
-
 // Add appends a field, unless its value is missing. An array ignores the name.
 func (b *Builder) Add(name string, v bson.RawValue) {
 	if b.kind == bson.TypeArray && !IsMissing(v) {
@@ -77,7 +74,7 @@ func Transform(v bson.RawValue, limit int, change Change) (bson.RawValue, error)
 
 // ArrayOf returns an array of the elements.
 func ArrayOf(elements []bson.RawValue) (bson.RawValue, error) {
-	b := NewArray()
+	b := NewBuilder(bson.TypeArray, rawbson.MaxSize)
 	for _, element := range elements {
 		b.Add("", element)
 	}

@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 // Hole keeps the place of a field that a stage has removed, in case a later stage sets it again.
@@ -19,7 +21,7 @@ func WithoutHoles(v bson.RawValue) bson.RawValue {
 	switch {
 	case IsHole(v):
 		return Missing
-	case !IsDocument(v) && !IsArray(v):
+	case !hasHoles(v):
 		return v
 	}
 	// Without a limit, nothing can fail.
@@ -27,4 +29,17 @@ func WithoutHoles(v bson.RawValue) bson.RawValue {
 		return WithoutHoles(part), nil
 	})
 	return whole
+}
+
+// hasHoles spares the copying of a value without any, which most are.
+func hasHoles(v bson.RawValue) bool {
+	if !IsDocument(v) && !IsArray(v) {
+		return IsHole(v)
+	}
+	for _, part := range rawbson.Elements(v.Value) {
+		if hasHoles(part) {
+			return true
+		}
+	}
+	return false
 }
