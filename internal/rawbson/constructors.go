@@ -38,7 +38,12 @@ func constructorJSON(name string, arguments []string) (string, error) {
 			return fmt.Sprintf(`{%q:%s}`, wrapper, quote(arguments[0])), nil
 		}
 		switch name {
-		case "ISODate", "Date":
+		case "ISODate":
+			return dateJSON(arguments[0])
+		case "Date":
+			if milliseconds, err := strconv.ParseInt(arguments[0], 10, 64); err == nil {
+				return millisecondsJSON(milliseconds), nil
+			}
 			return dateJSON(arguments[0])
 		case "ObjectID", "ObjectId.createFromHexString":
 			return constructorJSON("ObjectId", arguments)
@@ -87,17 +92,22 @@ func regexJSON(pattern, options string) (string, error) {
 	return fmt.Sprintf(`{"$regularExpression":{"pattern":%s,"options":%s}}`, quote(pattern), quote(options)), nil
 }
 
+func millisecondsJSON(milliseconds int64) string {
+	return fmt.Sprintf(`{"$date":{"$numberLong":"%d"}}`, milliseconds)
+}
+
 func dateJSON(text string) (string, error) {
-	const shape = `{"$date":{"$numberLong":"%d"}}`
-	for _, clock := range []string{"-01", "-01-02", "-01-02T15", "-01-02T15:04", "-01-02T15:04:05"} {
+	for _, layout := range []string{
+		"2006-01", "2006-01-02", "2006-01-02T15", "2006-01-02T15:04", "2006-01-02T15:04:05", "20060102", "20060102T150405",
+	} {
 		for _, zone := range []string{"", "Z07:00", "Z0700"} {
-			if date, err := time.Parse("2006"+clock+zone, strings.Replace(text, " ", "T", 1)); err == nil {
-				return fmt.Sprintf(shape, date.UnixMilli()), nil
+			if date, err := time.Parse(layout+zone, strings.Replace(text, " ", "T", 1)); err == nil {
+				return millisecondsJSON(date.UnixMilli()), nil
 			}
 		}
 	}
 	if milliseconds, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return fmt.Sprintf(shape, milliseconds), nil
+		return millisecondsJSON(milliseconds), nil
 	}
 	return "", errors.New(`a date such as "2024-01-31" or "2024-01-31T09:30:00Z"`)
 }

@@ -1,8 +1,8 @@
 package rawbson
 
 import (
-	"encoding/binary"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,7 +32,7 @@ func ValueOf(v any) (bson.RawValue, error) {
 	if err != nil {
 		return bson.RawValue{}, err
 	}
-	doc = closeDocument(doc, 0)
+	doc = End(doc, 0)
 	if err := command.validate(doc); err != nil {
 		return bson.RawValue{}, err
 	}
@@ -56,7 +56,7 @@ func (l limits) from(doc any) (bson.Raw, error) {
 func (l limits) encode(doc any) ([]byte, error) {
 	switch doc := doc.(type) {
 	case nil:
-		return closeDocument(make([]byte, 4, emptySize), 0), nil
+		return End(make([]byte, 4, emptySize), 0), nil
 	case []byte:
 		return doc, nil
 	case bsoncore.Document:
@@ -175,7 +175,7 @@ func (l limits) appendFields(dst []byte, fields bson.D, level int) (_ []byte, _ 
 			return nil, 0, err
 		}
 	}
-	return closeDocument(dst, int(start)), bson.TypeEmbeddedDocument, nil
+	return End(dst, start), bson.TypeEmbeddedDocument, nil
 }
 
 func (l limits) appendMap(dst []byte, m map[string]any, level int) ([]byte, bson.Type, error) {
@@ -203,11 +203,13 @@ func (l limits) appendArray(dst []byte, values []any, level int) (_ []byte, _ bs
 			return nil, 0, err
 		}
 	}
-	return closeDocument(dst, int(start)), bson.TypeArray, nil
+	return End(dst, start), bson.TypeArray, nil
 }
 
-func closeDocument(dst []byte, start int) []byte {
-	dst = append(dst, 0)
-	binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start))
-	return dst
+// CheckOrdered refuses a Go map of several fields where their order matters, since it has none.
+func CheckOrdered(doc any, what string) error {
+	if v := reflect.ValueOf(doc); v.Kind() == reflect.Map && v.Len() > 1 {
+		return mongoerr.New(mongoerr.BadValue, "the fields of %s need an order, and a Go map has none; use a bson.D", what)
+	}
+	return nil
 }

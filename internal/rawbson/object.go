@@ -74,3 +74,8 @@ func (o Object) Longs(name string, v []int64) Object { return AppendArray(o, nam
 func (o Object) Documents(name string, v []bson.Raw) Object {
 	return AppendArray(o, name, v, Object.Document)
 }
+
+// End closes the document or array whose length was reserved at start.
+func End(dst []byte, start int32) []byte {
+	return bsoncore.UpdateLength(append(dst, 0), start, int32(len(dst)+1)-start)
+}

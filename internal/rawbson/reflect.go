@@ -124,5 +124,5 @@ func sortLast(doc bsoncore.Document, n int) (bson.Raw, error) {
 	for _, element := range elements {
 		sorted = append(sorted, element...)
 	}
-	return closeDocument(sorted, 0), nil
+	return End(sorted, 0), nil
 }

@@ -21,6 +21,8 @@ func TestParseShell(t *testing.T) {
 		`[1, [], {b.c: null,},]`:                 bson.A{1, bson.A{}, bson.M{"b.c": nil}},
 		`/^a[/]\//mi`:                            bson.Regex{Pattern: `^a[/]\/`, Options: "im"},
 		`new Date(5)`:                            bson.DateTime(5),
+		`ISODate("19700102")`:                    bson.DateTime(86_400_000),
+		`new Date(19700102)`:                     bson.DateTime(19_700_102),
 		`ISODate('1970-01-02')`:                  bson.DateTime(86_400_000),
 		`ISODate("1970-01-01T01:00:00.5+01:00")`: bson.DateTime(500),
 		`{$gt: 1, $regex: "a"}`:                  bson.D{field("$gt", 1), field("$regex", "a")},
