@@ -33,7 +33,7 @@ func FuzzCompile(f *testing.F) {
 		if err != nil || !isWellFormed(question) {
 			return
 		}
-		question = rawbson.Object(slices.Concat(rawbson.Body(question), everyDocument)).Raw() // its own "on" comes first
+		question = slices.Concat(rawbson.Body(question), everyDocument).Raw() // its own "on" comes first
 		values, err := answer(t, question)
 		if err != nil {
 			require.NotEqual(t, mongoerr.UnknownError, mongoerr.CodeOf(err))
