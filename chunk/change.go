@@ -74,7 +74,7 @@ func (t *Table) Move(r Range, to ShardID, at time.Time) (Chunk, error) {
 	t.replace([]*Chunk{old}, pieces...)
 	if other != nil {
 		other.Version = version.nextMinor()
-		t.restamp(other)
+		t.refile(other, other) // only its version differs
 	}
 	return *moved, nil
 }

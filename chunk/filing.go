@@ -15,7 +15,6 @@ func (t *Table) replace(run []*Chunk, pieces ...*Chunk) {
 	for _, c := range pieces[1:] {
 		t.file(c)
 	}
-	t.flatten()
 	if t.derived.seams != nil {
 		t.replaceSeams(run, pieces)
 	}
@@ -34,12 +33,6 @@ func (t *Table) refile(old, c *Chunk) {
 	slot := t.roster.slots[c.Shard]
 	t.derived.grouping.supersede(slot, old, c)
 	t.enter(slot, c)
-}
-
-// restamp swaps a chunk for one that differs only in its version.
-func (t *Table) restamp(c *Chunk) {
-	t.refile(c, c)
-	t.flatten()
 }
 
 // unshare takes a private copy of what the trees' own copy-on-write does not cover.
@@ -111,15 +104,4 @@ func (t *Table) below(bound string) (lower *Chunk) {
 		return lower == nil
 	})
 	return lower
-}
-
-func (t *Table) flatten() {
-	t.flat = nil
-	if t.Len() <= flatLimit {
-		t.flat = make([]entry, 0, t.Len())
-		t.byKey.Ascend(func(e entry) bool {
-			t.flat = append(t.flat, e)
-			return true
-		})
-	}
 }

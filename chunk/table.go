@@ -21,8 +21,7 @@ type Table struct {
 	movedAt time.Time // of the chunk that moved last
 
 	byKey   *index
-	byShard *marks  // by shardGroup
-	flat    []entry // byKey as a slice while it has at most flatLimit chunks, else nil
+	byShard *marks // by shardGroup
 
 	roster   *roster
 	holdings []holding // by slot
@@ -33,9 +32,6 @@ type Table struct {
 	shared       atomic.Bool // a clone also sees holdings and derived
 	sharedRoster bool
 }
-
-// flatLimit is the most chunks for which a scan of a slice beats a descent of the tree.
-const flatLimit = 24
 
 // NewTable returns a table of the chunks, which must be in key order and cover
 // the pattern's whole key space. A chunk with no version gets the next of 1|0, 1|1, …
@@ -67,7 +63,6 @@ func build(p shardkey.Pattern, chunks []Chunk) *Table {
 	for _, c := range slices.Backward(filed) {
 		t.file(c)
 	}
-	t.flatten()
 	return t
 }
 
@@ -94,7 +89,7 @@ func checkTiling(p shardkey.Pattern, chunks []Chunk) error {
 func (t *Table) Clone() *Table {
 	clone := &Table{
 		pattern: t.pattern, version: t.version, movedAt: t.movedAt,
-		byKey: cloneTree(t.byKey), byShard: cloneTree(t.byShard), flat: t.flat,
+		byKey: cloneTree(t.byKey), byShard: cloneTree(t.byShard),
 		roster: t.roster, holdings: t.holdings, owners: t.owners, jumbo: t.jumbo, derived: t.derived,
 	}
 	t.shared.Store(true)
@@ -127,21 +122,7 @@ func (t *Table) Owner(ordered []byte) ShardID { return t.locate(borrow(ordered))
 func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) } //nolint:gosec // only compared
 
 func (t *Table) locate(ordered string) (found *Chunk) {
-	key := inKeyOrder(ordered, nil)
-	if t.flat != nil {
-		// Counting has no branch to mispredict on hashed keys.
-		at := 0
-		for _, e := range t.flat[1:] {
-			if e.head.first <= key.head.first {
-				at++
-			}
-		}
-		for at > 0 && t.flat[at].head.first == key.head.first && t.flat[at].min > ordered {
-			at--
-		}
-		return t.flat[at].chunk
-	}
-	t.byKey.DescendLessOrEqual(key, func(e entry) bool {
+	t.byKey.DescendLessOrEqual(inKeyOrder(ordered, nil), func(e entry) bool {
 		found = e.chunk
 		return false
 	})
