@@ -152,10 +152,14 @@ func refinement(key shardkey.Pattern) string {
 }
 
 func (s *study) shares(c *Candidate) string {
-	return fmt.Sprintf("The busiest shard takes %s of the inserts and the idlest %s, where an even share is %s. "+
-		"The fullest holds %s of the data. The balancer moved %s.",
+	text := fmt.Sprintf("The busiest shard takes %s of the inserts and the idlest %s, where an even share is %s. "+
+		"The fullest holds %s of the data.",
 		prose.Percent(c.Score.Inserts), prose.Percent(slices.Min(c.Outcome.InsertShares)), prose.Percent(s.evenShare()),
-		prose.Percent(c.Score.Data), bytesize.Format(c.Outcome.Migrated.Bytes))
+		prose.Percent(c.Score.Data))
+	if s.wasQuick(c.Outcome) {
+		return text
+	}
+	return text + fmt.Sprintf(" The balancer moved %s.", bytesize.Format(c.Outcome.Migrated.Bytes))
 }
 
 func (s *study) unevenness(c *Candidate) Finding {

@@ -144,6 +144,7 @@ func (s *study) fullNamespace() string {
 }
 
 func (s *study) advice(ranked []*Candidate) *Advice {
+	s.assumeOfChunks(ranked)
 	a := &Advice{
 		Namespace: s.Namespace, Documents: s.prepared.Whole.Documents, Bytes: s.prepared.Whole.Bytes,
 		Sampled: len(s.docs), Queries: len(s.queries),

@@ -20,13 +20,11 @@ func (l *load) outcome(ctx context.Context) (*Outcome, error) {
 		return nil, err
 	}
 	o := &Outcome{
-		Namespace: l.collection.Namespace(),
-		Key:       l.Key,
-		Version:   l.options.Version,
-		ChunkSize: l.options.ChunkSize,
-		Sample: len(
-			l.Docs,
-		),
+		Namespace:    l.collection.Namespace(),
+		Key:          l.Key,
+		Version:      l.options.Version,
+		ChunkSize:    l.chunkSize,
+		Sample:       len(l.Docs),
 		Scale:        l.scale(),
 		Rate:         l.Rate,
 		Loading:      l.loading,

@@ -44,6 +44,9 @@ type Simulation struct {
 	// Brief makes the outcome small enough to keep many. It has no Collection, its History's heat map
 	// rests on fewer writes, and every table there that has over 2,048 chunks is thinned.
 	Brief bool
+	// Quick lets a run of over 16,384 chunk sizes use larger chunks, if no value is nearly too big to move.
+	// The shards' shares stay alike. The counts of chunks and migrations are those of the outcome's ChunkSize.
+	Quick bool
 	// Progress is called, on the caller's goroutine, with the bytes inserted so far and in all.
 	Progress func(done, total int64)
 

@@ -1,6 +1,8 @@
 package deployment
 
 import (
+	"math"
+
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
@@ -81,16 +83,19 @@ func (d *Deployment) Grow(ns chunk.Namespace, bytes int64) error {
 	if err := d.Exclusive(col); err != nil {
 		return err
 	}
-	autoSplits := d.Config.Settings().AutoSplit
-	var room func(chunk.Chunk) int64
-	if autoSplits {
-		room = func(ch chunk.Chunk) int64 { return d.Scheduler.UntilSplitCheck(col, ch) }
+	autoSplits, maySplit := d.Config.Settings().AutoSplit, false
+	room := func(ch chunk.Chunk) int64 {
+		maySplit = autoSplits && !model.HoldsOneValue(ch.Range)
+		if !maySplit {
+			return math.MaxInt64
+		}
+		return d.Scheduler.UntilSplitCheck(col, ch)
 	}
 	model.Arrive(bytes, col.Table, room, func(ch chunk.Chunk, size chunk.Size) {
 		part := d.Shards.On(ch.Shard, ns)
 		part.Resize(size)
 		part.Activity.Inserts += size.Documents
-		if autoSplits {
+		if maySplit {
 			d.Scheduler.ChunkGrew(col, ch, size.Bytes)
 		}
 	})

@@ -3,6 +3,8 @@
 // Comparing two keys costs two cache misses, so it is seldom done. Each item is stood for by eight
 // bytes of its key, from where the keys first differ, and a radix sort orders those. Only items
 // that still tie fetch eight more. No key may begin with another, which holds for documents' keys.
+//
+// Sorting is the largest part of advising on a large file. BenchmarkSort shows the gain over slices.SortFunc.
 package keysort
 
 import (

@@ -1,6 +1,8 @@
 package keysort
 
 import (
+	"bytes"
+	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -53,4 +55,24 @@ func TestSortIsAStableSort(t *testing.T) {
 		checkAgainstStableSort(t, makeKeys(rapid.Uint64().Draw(t, "seed"), upTo(1000, "n"), upTo(2, "head"), upTo(2*deepest, "stretch"), upTo(12, "tail")))
 	})
 	checkAgainstStableSort(t, makeKeys(1, 2*manyEntries, 2, wordSize, 6))
+}
+
+// BenchmarkSort orders a million keys of two numbers, as advise does for each key that it tries.
+func BenchmarkSort(b *testing.B) {
+	random := rand.New(rand.NewPCG(1, 0))
+	keys := make([][]byte, 1_000_000)
+	for i := range keys {
+		keys[i] = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(nil, random.Uint32N(50_000)), uint64(i))
+	}
+	b.Run("keysort", func(b *testing.B) {
+		for b.Loop() {
+			_, err := Sort(len(keys), func(dst []byte, item int) ([]byte, error) { return append(dst, keys[item]...), nil })
+			require.NoError(b, err)
+		}
+	})
+	b.Run("slices.SortFunc", func(b *testing.B) {
+		for b.Loop() {
+			slices.SortFunc(slices.Clone(keys), bytes.Compare)
+		}
+	})
 }

@@ -30,6 +30,14 @@ func (m *Model) Indivisible() []Value {
 	return values
 }
 
+// NearsLimit reports whether some value has over half the documents that a migration takes, or over so many bytes.
+func (m *Model) NearsLimit(chunkSize int64) bool {
+	return slices.ContainsFunc(m.cells, func(in cell) bool {
+		size := m.between(in.start, in.placeOf(1))
+		return size.Documents > m.Movable/2 || size.Bytes > chunkSize
+	})
+}
+
 // A Doubt is something that the sample cannot prove, and that bears on whether a value is too big to move.
 type Doubt struct {
 	Text string

@@ -155,6 +155,12 @@ func (m *Model) SizeOf(r chunk.Range) chunk.Size {
 	return m.heldBefore(m.below(r.Max)).Sub(m.heldBefore(m.below(r.Min)))
 }
 
+// HoldsOneValue reports whether r begins at a value and will never hold another, so that it can never be split.
+func (m *Model) HoldsOneValue(r chunk.Range) bool {
+	last := m.cellsBelow(r.Max.Ordered(), m.lastCell) - 1
+	return last >= 0 && m.cells[last].values() == 1 && m.firstKey(last) == r.Min.Ordered()
+}
+
 // Count implements [chunk.Contents].
 func (m *Model) Count(r chunk.Range, limit int64) int64 { return min(m.SizeOf(r).Documents, limit) }
 

@@ -1,6 +1,7 @@
 package extjson
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -20,7 +21,10 @@ func BenchmarkParse(b *testing.B) {
 		name  string
 		parse func() (bson.Raw, error)
 	}{
-		{"extjson", func() (bson.Raw, error) { return reused.parse(Piece{Text: text, Line: 1}) }},
+		{"extjson", func() (bson.Raw, error) {
+			doc, err := reused.parse(Piece{Text: text, Line: 1})
+			return bytes.Clone(doc), err
+		}},
 		{"driver", func() (doc bson.Raw, err error) {
 			err = bson.UnmarshalExtJSON(text, false, &doc)
 			return doc, err

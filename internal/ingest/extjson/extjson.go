@@ -63,8 +63,10 @@ func nextBatch(scanner *Scanner) (batch []Piece, err error) {
 	return batch, nil
 }
 
+// appendAll puts the documents end to end in one block, which is cheaper to keep than an allocation for each.
 func appendAll(docs []bson.Raw, batch []Piece) ([]bson.Raw, error) {
 	var c converter
+	block, ends := make([]byte, 0, blockSize), make([]int, 0, len(batch))
 	for _, piece := range batch {
 		doc, err := c.parse(piece)
 		if err != nil {
@@ -73,7 +75,14 @@ func appendAll(docs []bson.Raw, batch []Piece) ([]bson.Raw, error) {
 		if err := rawbson.Validate(doc); err != nil {
 			return nil, input.OnLine(piece.Line, err)
 		}
-		docs = append(docs, doc)
+		block = append(block, doc...)
+		ends = append(ends, len(block))
+	}
+	block = bytes.Clone(block) // without its spare room
+	start := 0
+	for _, end := range ends {
+		docs = append(docs, block[start:end:end])
+		start = end
 	}
 	return docs, nil
 }
@@ -94,10 +103,11 @@ func (p Piece) ParseShell() (bson.Raw, error) {
 	return doc, input.OnLine(p.Line, err)
 }
 
+// parse returns bytes that are valid until the next call.
 func (c *converter) parse(p Piece) (bson.Raw, error) {
 	doc, err := c.convert(p)
 	if err == nil && utf8.Valid(p.Text) {
-		return bytes.Clone(doc), nil
+		return doc, nil
 	}
 	if offset, cause := syntaxFault(p.Text); cause != nil {
 		if isShellSyntax(p.Text, offset) {
