@@ -137,10 +137,8 @@ func (s *study) measure(c *Candidate) error {
 	}
 	figures, whole := census.Characteristics(), s.prepared.Whole
 	figures.NumDocsTotal, figures.AvgDocSizeBytes = whole.Documents, whole.Bytes/whole.Documents
-	figures.IsUnique = slices.ContainsFunc(
-		s.indexes,
-		func(index store.IndexSpec) bool { return keystats.MakesUnique(index, c.Key) },
-	)
+	figures.IsUnique = slices.ContainsFunc(s.indexes,
+		func(index store.IndexSpec) bool { return keystats.MakesUnique(index, c.Key) })
 	c.KeyCharacteristics = &figures
 	if len(s.statements) == 0 {
 		return nil

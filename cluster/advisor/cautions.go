@@ -64,22 +64,10 @@ func (s *study) fewValues(c *Candidate) Finding {
 	if c.Has(JumboProne) || !tooFew && (!grows || fillsAt > growthAhead*float64(s.size())) {
 		return Finding{}
 	}
-	return Finding{
-		FewValues,
-		NeedsCare,
-		fmt.Sprintf(
-			"The key has %s. If %s keeps its %s of the documents, it fills a chunk at %s, "+
-				"and can never be split.",
-			prose.Count(
-				figures.NumDistinctValues,
-				"value",
-			),
-			prose.Abridged(top.String()),
-			prose.Percent(share),
-			bytesize.Format(int64(fillsAt)),
-		),
-		refinement(c.Key),
-	}
+	evidence := fmt.Sprintf("The key has %s. If %s keeps its %s of the documents, it fills a chunk at %s, "+
+		"and can never be split.", prose.Count(figures.NumDistinctValues, "value"), prose.Abridged(top.String()),
+		prose.Percent(share), bytesize.Format(int64(fillsAt)))
+	return Finding{FewValues, NeedsCare, evidence, refinement(c.Key)}
 }
 
 func (s *study) keyUpdates(c *Candidate) Finding {

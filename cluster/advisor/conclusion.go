@@ -35,10 +35,8 @@ func (a *Advice) conclude() string {
 	switch o := best.Outcome; {
 	case o == nil:
 		return fmt.Sprintf(
-			"The figures show no fault in %s; only a simulation shows its jumbo chunks and its spread.%s",
-			best.Key,
-			care,
-		)
+			"The figures show no fault in %s; only a simulation shows its jumbo chunks and its spread.%s", best.Key,
+			care)
 	case a.Shards == 1:
 		return fmt.Sprintf("No fault shows in %s, but one shard cannot show its spread; try several.%s", best.Key, care)
 	case !showsSpread(o):

@@ -173,10 +173,8 @@ func (s *study) zoneFields() (fields []shardkey.Field) {
 func (s *study) shapes(fields *survey) (shapes []*shape, queried []string) {
 	weights, conditions := map[string]float64{}, make([][]match.Condition, len(s.statements))
 	for i, statement := range s.statements {
-		conditions[i] = slices.DeleteFunc(
-			statement.Compiled.Conditions(),
-			func(c match.Condition) bool { return fields.byPath[c.Path] == nil },
-		)
+		conditions[i] = slices.DeleteFunc(statement.Compiled.Conditions(),
+			func(c match.Condition) bool { return fields.byPath[c.Path] == nil })
 		for _, c := range conditions[i] {
 			if weights[c.Path] == 0 {
 				queried = append(queried, c.Path)

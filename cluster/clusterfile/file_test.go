@@ -83,6 +83,7 @@ func TestAMistakeGetsItsLineAndItsCure(t *testing.T) {
 		rule + "*.a: '{a: 1}'":              "around a name that begins with *",
 		rule + "orders: '{a: 1}'":           "line 3: \"orders\" is no name",
 		rule + "a.b:":                       "line 3: a.b has no key",
+		rule + "a.b: customerId":            `line 3: "customerId" is no key`,
 		rule + "a.b: '{a: -1}'":             "line 3: ",
 		rule + "a.b: &x {a: *x}":            "line 3: write a document in quotes",
 		rule + "a.b: {unique: true}":        "line 3: a.b has no key",

@@ -67,7 +67,7 @@ func Parse(text []byte) (*File, error) {
 		return nil, mistake(&another, "a second document begins here; remove the --- and join the two")
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, mongoerr.New(mongoerr.FailedToParse,
-			"%s; indent with spaces, and put quotes around each key, and around a name that begins with *",
+			"%s; use plain spaces, no tabs and no ``` lines, and put quotes around each key, and around a name that begins with *",
 			strings.TrimPrefix(err.Error(), "yaml: "))
 	}
 	return parseFile(document.Content[0])
@@ -130,7 +130,7 @@ func parseRule(entry field) (rule Rule, err error) {
 		return rule, mistake(entry.name, "%q is no name of an application's collection; write DATABASE.COLLECTION, as in %s",
 			prose.Abridged(rule.Name), exampleRule)
 	}
-	if entry.value.Value == unsharded {
+	if strings.EqualFold(entry.value.Value, unsharded) {
 		return rule, nil
 	}
 	settings := map[string]*yaml.Node{"key": entry.value}
@@ -166,6 +166,10 @@ func parseKey(n *yaml.Node) (shardkey.Pattern, error) {
 	text, err := shellText(n)
 	if err != nil {
 		return shardkey.Pattern{}, err
+	}
+	if !strings.Contains(text, "{") {
+		return shardkey.Pattern{}, mistake(n, "%q is no key; write one as in %s, or the word %s",
+			prose.Abridged(text), exampleRule, unsharded)
 	}
 	key, err := shardkey.Parse(text)
 	if err != nil {

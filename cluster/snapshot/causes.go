@@ -33,11 +33,8 @@ func (s *Snapshot) checkSwitches(all *findings, exams []*exam) {
 			Command: `db.getSiblingDB("config").settings.updateOne({_id: "balancer"}, {$unset: {activeWindow: true}})`,
 		}
 		if !s.Taken.IsZero() {
-			f.Text = fmt.Sprintf(
-				"The balancer runs only from %s, and the snapshot is of %s.",
-				window,
-				s.serverTime().Format("15:04"),
-			)
+			f.Text = fmt.Sprintf("The balancer runs only from %s, and the snapshot is of %s.", window,
+				s.serverTime().Format("15:04"))
 		}
 		all.add(hasWork && s.isOutsideWindow(), f)
 	}
@@ -52,11 +49,8 @@ func (s *Snapshot) checkPrimaries(all *findings) {
 				Kind:      PrimaryOfDatabase,
 				Namespace: db.Name,
 				Shard:     db.Primary,
-				Text: fmt.Sprintf(
-					"%s is the primary shard of the database %s, which the balancer does not move.",
-					db.Primary,
-					db.Name,
-				),
+				Text: fmt.Sprintf("%s is the primary shard of the database %s, which the balancer does not move.",
+					db.Primary, db.Name),
 				Cure:    "Once the chunks have left, move the database, and keep writes off its unsharded collections meanwhile.",
 				Command: command("db.adminCommand({movePrimary: %s, to: %s})", db.Name, refuge),
 			})

@@ -12,7 +12,9 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/bytesize"
+	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/prose"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -129,12 +131,8 @@ func (s *Snapshot) removeZones(p *procedure, change Change) error {
 				}
 				p.add(
 					fmt.Sprintf("Take %s of %s out of zone %s.", zone.Range, c.Namespace, name),
-					s.withBounds(
-						"db.adminCommand({updateZoneKeyRange: %s, min: %s, max: %s, zone: null})",
-						c.Namespace,
-						zone.Min,
-						zone.Max,
-					),
+					s.withBounds("db.adminCommand({updateZoneKeyRange: %s, min: %s, max: %s, zone: null})", c.Namespace,
+						zone.Min, zone.Max),
 					func(in *cluster.Cluster) error {
 						return in.RemoveRangeFromZone(string(c.Namespace), zone.Min, zone.Max)
 					},
@@ -151,11 +149,9 @@ func (s *Snapshot) removeZones(p *procedure, change Change) error {
 func (s *Snapshot) addZones(p *procedure, change Change) error {
 	for _, z := range change.Zones {
 		for _, shard := range z.Shards {
-			p.add(
-				fmt.Sprintf("Put %s in zone %s.", shard, z.Name),
+			p.add(fmt.Sprintf("Put %s in zone %s.", shard, z.Name),
 				command("db.adminCommand({addShardToZone: %s, zone: %s})", shard, z.Name),
-				func(c *cluster.Cluster) error { return c.AddShardToZone(shard, z.Name) },
-			)
+				func(c *cluster.Cluster) error { return c.AddShardToZone(shard, z.Name) })
 		}
 	}
 	for _, z := range change.Zones {
@@ -211,11 +207,11 @@ func (s *Snapshot) shardedCollection(namespace string) (*Collection, error) {
 	if namespace == "" && len(names) == 1 {
 		return sharded[names[0]], nil
 	}
-	return nil, refuse(
-		"the namespace %q is not that of a sharded collection; choose from %s",
-		namespace,
-		prose.FirstFew(names, 20),
-	)
+	if namespace == "" {
+		return nil, refuse("say which collection is meant, with namespace: one of %s", prose.FirstFew(names, 20))
+	}
+	return nil, refuse("the namespace %q is not that of a sharded collection; choose from %s", namespace,
+		prose.FirstFew(names, 20))
 }
 
 func (s *Snapshot) setChunkSize(p *procedure, change Change) error {
@@ -228,10 +224,8 @@ func (s *Snapshot) setChunkSize(p *procedure, change Change) error {
 	}
 	p.add(
 		fmt.Sprintf("Set the chunk size to %s.", bytesize.Format(size)),
-		command(
-			`db.getSiblingDB("config").settings.updateOne({_id: "chunksize"}, {$set: {value: %s}}, {upsert: true})`,
-			size>>20,
-		),
+		command(`db.getSiblingDB("config").settings.updateOne({_id: "chunksize"}, {$set: {value: %s}}, {upsert: true})`,
+			size>>20),
 		func(c *cluster.Cluster) error { return c.Configure(func(s *cluster.Settings) { s.ChunkSize = size }) },
 	)
 	return nil
@@ -281,13 +275,20 @@ func (s *Snapshot) reshard(p *procedure, r Resharding) error {
 	case r.Key.Equal(c.Chunks.Pattern()):
 		return refuse("%s is sharded on %s already", c.Namespace, r.Key)
 	case len(r.Sample) == 0:
-		return refuse(
-			"resharding %s needs a sample of its documents, since the snapshot knows nothing of %s",
-			c.Namespace,
-			r.Key,
-		)
+		return refuse("resharding %s needs a sample of its documents, since the snapshot knows nothing of %s",
+			c.Namespace, r.Key)
 	case c.Sizes == nil:
 		return refuse("resharding %s needs its sizes; get them with: %s", c.Namespace, s.SizesCommand())
+	}
+	for _, doc := range r.Sample {
+		if err := rawbson.Validate(doc); err != nil {
+			return fmt.Errorf("the sample of %s: %w", c.Namespace, err)
+		}
+	}
+	for _, field := range r.Key.Fields() {
+		if err := keystats.CheckPresent(r.Sample, field.Path); err != nil {
+			return fmt.Errorf("the sample of %s: %w", c.Namespace, err)
+		}
 	}
 	options := cluster.ReshardOptions{Sample: r.Sample, Zones: []cluster.ZoneRange{}}
 	var zones []string

@@ -57,10 +57,8 @@ func (r *chunkReader) add(doc bson.Raw) error {
 		since = c.History[0].ValidAfter
 	}
 	list.bounds = append(append(list.bounds, c.Min...), c.Max...)
-	list.chunks = append(
-		list.chunks,
-		briefChunk{shard, c.LastMod, since, int32(len(c.Min)), int32(len(c.Max)), c.Jumbo == configdb.True},
-	)
+	list.chunks = append(list.chunks,
+		briefChunk{shard, c.LastMod, since, int32(len(c.Min)), int32(len(c.Max)), c.Jumbo == configdb.True})
 	return nil
 }
 
@@ -119,13 +117,9 @@ func (r *chunkReader) strays(collections []configdb.Collection) (count int, exam
 	}
 	for _, list := range r.lists {
 		first := list.chunks[0]
-		text := describeBounds(
-			list.bounds[:first.minSize],
-			list.bounds[first.minSize:][:first.maxSize],
-		) + " on " + string(
-			first.shard,
-		)
-		count, example = count+len(list.chunks), max(example, text)
+		lower, upper := list.bounds[:first.minSize], list.bounds[first.minSize:][:first.maxSize]
+		count += len(list.chunks)
+		example = max(example, describeBounds(lower, upper)+" on "+string(first.shard)) // the same in any order
 	}
 	return count, example
 }

@@ -146,12 +146,8 @@ func (e *exam) checkOwnSwitches() {
 		e.add(e.mayHaveWork(), f)
 	}
 	if e.NoMigrations {
-		f := e.finding(
-			MigrationsDisallowed,
-			"",
-			"Migrations are barred for %s, by setAllowMigrations or by an operation such as resharding.",
-			e.Namespace,
-		)
+		f := e.finding(MigrationsDisallowed, "",
+			"Migrations are barred for %s, by setAllowMigrations or by an operation such as resharding.", e.Namespace)
 		f.Cure = "Allow them, if no such operation is under way."
 		f.Command = command("db.adminCommand({setAllowMigrations: %s, allowMigrations: true})", e.Namespace)
 		e.add(e.mayHaveWork(), f)
@@ -173,14 +169,9 @@ func (e *exam) checkStays() {
 			// A recipient that is merely busy with an earlier move of this round holds nothing up.
 			if stay.Zone != "" && stay.Shard != "" && recipient.Name == "" {
 				_, spare := e.extremes("")
-				f := e.finding(
-					Zone,
-					stay.Shard,
+				f := e.finding(Zone, stay.Shard,
 					"The chunks of %s in zone %s cannot leave %s: the zone has no shard that is not draining.",
-					e.Namespace,
-					stay.Zone,
-					stay.Shard,
-				)
+					e.Namespace, stay.Zone, stay.Shard)
 				f.Cure, f.Command = "Add a shard to the zone.", command("sh.addShardToZone(%s, %s)", spare.Name, stay.Zone)
 				e.add(true, f)
 			}
@@ -205,12 +196,8 @@ func (e *exam) jumboFinding(stay balancer.Stay, recipient chunk.ShardID) Finding
 	for ch := range e.Chunks.On(stay.Shard) {
 		if ch.Jumbo && e.Zones.Of(ch.Range) == stay.Zone && recipient != stay.Shard {
 			f.Command = e.cluster.withBounds(
-				"db.adminCommand({moveChunk: %s, bounds: [%s, %s], to: %s, forceJumbo: true})",
-				e.Namespace,
-				ch.Min,
-				ch.Max,
-				recipient,
-			)
+				"db.adminCommand({moveChunk: %s, bounds: [%s, %s], to: %s, forceJumbo: true})", e.Namespace, ch.Min,
+				ch.Max, recipient)
 			break
 		}
 	}
@@ -240,12 +227,8 @@ func (e *exam) checkUnevenness() {
 			f.Command = command("db.adminCommand({configureCollectionBalancing: %s, chunkSize: %s})", e.Namespace, megabytes)
 		} else if ch, found := e.Chunks.Placement(e.Zones).Lowest(most.Name, stay.Zone); found {
 			f.Cure += " To even it out further, move a range by hand."
-			f.Command = e.cluster.withBounds(
-				"db.adminCommand({moveRange: %s, min: %s, toShard: %s})",
-				e.Namespace,
-				ch.Min,
-				least.Name,
-			)
+			f.Command = e.cluster.withBounds("db.adminCommand({moveRange: %s, min: %s, toShard: %s})", e.Namespace,
+				ch.Min, least.Name)
 		}
 		e.add(true, f)
 	}
@@ -277,17 +260,9 @@ func (e *exam) checkZones() {
 // explainEvenCounts is for 5.0, whose balancer is content with even counts of uneven chunks.
 func (e *exam) explainEvenCounts(zone string, most, least balancer.Shard) {
 	gap := bytesize.Format(most.Bytes - least.Bytes)
-	f := e.finding(
-		BelowThreshold,
-		most.Name,
+	f := e.finding(BelowThreshold, most.Name,
 		"In %s, %s has %s more than %s, but this version's balancer counts chunks, and rests with %d and %d.",
-		e.Namespace,
-		most.Name,
-		gap,
-		least.Name,
-		e.Chunks.CountOn(most.Name),
-		e.Chunks.CountOn(least.Name),
-	)
+		e.Namespace, most.Name, gap, least.Name, e.Chunks.CountOn(most.Name), e.Chunks.CountOn(least.Name))
 	f.Cure = "Split that shard's largest chunks, so that the balancer moves some. From 6.0.3 on, it weighs bytes."
 	var largest chunk.Chunk
 	var largestBytes int64
@@ -305,25 +280,14 @@ func (e *exam) explainEvenCounts(zone string, most, least balancer.Shard) {
 		}
 	}
 	if largestBytes > 0 {
-		f.Command = e.cluster.withBounds(
-			"db.adminCommand({split: %s, bounds: [%s, %s]})",
-			e.Namespace,
-			largest.Min,
-			largest.Max,
-		)
+		f.Command = e.cluster.withBounds("db.adminCommand({split: %s, bounds: [%s, %s]})", e.Namespace, largest.Min,
+			largest.Max)
 	}
 	e.add(true, f)
 	if flagged > 0 && !e.hasCause(Jumbo) {
-		jumbo := e.finding(
-			Jumbo,
-			most.Name,
+		jumbo := e.finding(Jumbo, most.Name,
 			"In %s, %s has %s more than %s, and %s flagged jumbo, which the balancer counts like any other.",
-			e.Namespace,
-			most.Name,
-			gap,
-			least.Name,
-			prose.Count(flagged, "chunk"),
-		)
+			e.Namespace, most.Name, gap, least.Name, prose.Count(flagged, "chunk"))
 		jumbo.Cure = refineCure
 		e.add(true, jumbo)
 	}

@@ -30,13 +30,18 @@ func TestVersionOneStaysReadable(t *testing.T) {
 	s, err := Read(t.Context(), strings.NewReader(versionOne(t)))
 	require.NoError(t, err)
 	users := s.Collection("app.users")
-	assert.Equal(
-		t,
-		`[{region: "eu", n: MinKey}, {region: "eu", n: 500}) on a at 2|0, jumbo`,
-		users.Chunks.Find(users.Migrations[0].Min).String(),
-	)
+	assert.Equal(t, `[{region: "eu", n: MinKey}, {region: "eu", n: 500}) on a at 2|0, jumbo`,
+		users.Chunks.Find(users.Migrations[0].Min).String())
 	assert.Equal(t, "23:00 to 06:00", s.Settings.Window.String())
 	assert.Equal(t, versionOne(t), saved(t, s), "nothing of it is lost")
+}
+
+func TestASnapshotIsKnownWhereverItsVersionStands(t *testing.T) {
+	text := strings.Replace(versionOne(t), `"shardariumSnapshot":1,`, "", 1)
+	text = strings.Replace(text, `"collections":2`, `"collections":2,"shardariumSnapshot":1`, 1)
+	s, err := Read(t.Context(), strings.NewReader(text))
+	require.NoError(t, err)
+	assert.Equal(t, versionOne(t), saved(t, s))
 }
 
 func TestADamagedSnapshotIsRefusedWhereItIsDamaged(t *testing.T) {

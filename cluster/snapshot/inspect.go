@@ -117,10 +117,8 @@ func (s *Snapshot) windowAssumption() string {
 	if s.Settings.Window.IsZero() {
 		return ""
 	}
-	return fmt.Sprintf(
-		"The balancing window follows the config server's clock, which is taken to be %s.",
-		s.serverTime().Format("UTC-07:00"),
-	)
+	return fmt.Sprintf("The balancing window follows the config server's clock, which is taken to be %s.",
+		s.serverTime().Format("UTC-07:00"))
 }
 
 func conclude(r *Report) string {

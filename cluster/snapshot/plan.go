@@ -34,22 +34,16 @@ func (s *Snapshot) Plan(ctx context.Context, change Change, options ...PlanOptio
 		return nil, err
 	}
 	if unsized := s.unsized(); len(unsized) > 0 && len(unsized) == s.countSharded() {
-		return nil, refuse(
-			"a plan needs the collections' sizes, which a dump does not hold; get them with: %s",
-			s.SizesCommand(),
-		)
+		return nil, refuse("a plan needs the collections' sizes, which a dump does not hold; get them with: %s",
+			s.SizesCommand())
 	}
 	p, err := s.procedureFor(change)
 	if err != nil {
 		return nil, err
 	}
 	rates := s.ratesFor(o)
-	likeliest, err := s.try(
-		ctx,
-		p,
-		cluster.Options{MigrationRate: rates.usual, OrphanDelay: o.OrphanDelay, Seed: o.Seed},
-		false,
-	)
+	likeliest, err := s.try(ctx, p,
+		cluster.Options{MigrationRate: rates.usual, OrphanDelay: o.OrphanDelay, Seed: o.Seed}, false)
 	if err != nil {
 		return nil, err
 	}
@@ -113,10 +107,8 @@ func (s *Snapshot) forecastOf(p *procedure, t *trial) *Forecast {
 	}
 	f.Obstacles = obstaclesIn(end.Inspect(), p.removed)
 	if t.stalled != nil {
-		f.Obstacles = append(
-			f.Obstacles,
-			Finding{Kind: FailingMigrations, Text: "The balancer never rests: " + t.stalled.Error() + "."},
-		)
+		f.Obstacles = append(f.Obstacles,
+			Finding{Kind: FailingMigrations, Text: "The balancer never rests: " + t.stalled.Error() + "."})
 	}
 	f.Finishes = len(f.Obstacles) == 0
 	return f
@@ -200,12 +192,8 @@ func (s *Snapshot) planAssumptions(p *procedure, r rates, t *trial, trials int) 
 	assume("The data neither grows nor shrinks meanwhile. Bytes are those of documents, without compression or indexes.")
 	assume("%s", r.basis)
 	if text := s.windowAssumption(); text != "" {
-		assume(
-			"The change is made at %s, and the balancer runs from %s. %s",
-			s.serverTime().Format("15:04"),
-			s.Settings.Window,
-			text,
-		)
+		assume("The change is made at %s, and the balancer runs from %s. %s", s.serverTime().Format("15:04"),
+			s.Settings.Window, text)
 	}
 	assume(
 		"A range is that of %d runs, with other sizes for the chunks that were not measured, and other choices among equal shards.",
@@ -233,10 +221,8 @@ func (f *Forecast) conclude(unchanged bool) string {
 	case cost.MovedBytes == 0 && cost.Migrations == 0:
 		sentences = append(sentences, "Nothing moves.")
 	case cost.Migrations == 0:
-		sentences = append(
-			sentences,
-			fmt.Sprintf("About %s is rewritten, in about %s.", bytesize.Format(cost.MovedBytes), cost.duration()),
-		)
+		sentences = append(sentences,
+			fmt.Sprintf("About %s is rewritten, in about %s.", bytesize.Format(cost.MovedBytes), cost.duration()))
 	default:
 		sentences = append(sentences, fmt.Sprintf("About %s moves%s, in %s and about %s.", bytesize.Format(cost.MovedBytes),
 			inBrackets(bytesize.Format(f.Low.MovedBytes), bytesize.Format(f.High.MovedBytes)),

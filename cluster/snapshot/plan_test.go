@@ -39,21 +39,15 @@ func TestPlansAreWhatRealClustersDid(t *testing.T) {
 		}
 		change := Change{AddShards: made.AddShards}
 		for _, z := range made.Zones {
-			change.Zones = append(
-				change.Zones,
-				ZoneChange{z.Name, z.Shards, z.Namespace, shell(t, string(z.Min)), shell(t, string(z.Max))},
-			)
+			change.Zones = append(change.Zones,
+				ZoneChange{z.Name, z.Shards, z.Namespace, shell(t, string(z.Min)), shell(t, string(z.Max))})
 		}
 		before := saved(t, s)
 		got := plan(t, s, change)
 		assert.InEpsilon(t, want.After.MovedBytes, got.After.MovedBytes, 0.3)
 		for namespace, real := range want.After.Bytes { // MongoDB picks among equal shards at random
-			assert.InDeltaSlice(
-				t,
-				slices.Sorted(maps.Values(real)),
-				slices.Sorted(maps.Values(got.After.Bytes[namespace])),
-				1.5*(1<<20),
-			)
+			assert.InDeltaSlice(t, slices.Sorted(maps.Values(real)),
+				slices.Sorted(maps.Values(got.After.Bytes[namespace])), 1.5*(1<<20))
 		}
 		assert.True(t, got.Finishes)
 		assert.Equal(t, before, saved(t, s), "a plan leaves the snapshot alone")
@@ -101,13 +95,8 @@ func TestTimeFollowsTheRateAndTheWindowAndThePeakCountsOrphans(t *testing.T) {
 	assert.InEpsilon(t, f.Shards[1].Before>>10, f.After.Seconds, 0.02, "one donor sends one range at a time")
 
 	s.Settings.Window = balancer.Window{Start: time.Hour, Stop: 2 * time.Hour}
-	assert.InDelta(
-		t,
-		3,
-		plan(t, s, drain, slow).After.Seconds/(24*3600),
-		1,
-		"over three hours of work, at about an hour a day",
-	)
+	assert.InDelta(t, 3, plan(t, s, drain, slow).After.Seconds/(24*3600), 1,
+		"over three hours of work, at about an hour a day")
 }
 
 func TestReshardingRewritesAllAndNeedsRoomForBothCopies(t *testing.T) {
@@ -127,6 +116,8 @@ func TestReshardingRewritesAllAndNeedsRoomForBothCopies(t *testing.T) {
 		assert.InEpsilon(t, total/3, rewritten, 0.05)
 		assert.Equal(t, shard.Before+rewritten, shard.Peak)
 	}
-	_, err := s.Plan(t.Context(), Change{Reshard: []Resharding{{"shop.orders", key, few}}})
+	_, err := s.Plan(t.Context(), Change{Reshard: []Resharding{{"shop.orders", shardkey.MustParse(`{typo: 1}`), spread}}})
+	require.ErrorContains(t, err, `no document has the key's field "typo"`)
+	_, err = s.Plan(t.Context(), Change{Reshard: []Resharding{{"shop.orders", key, few}}})
 	assert.ErrorIs(t, err, cluster.Code(4952606))
 }

@@ -29,10 +29,8 @@ func (s *Snapshot) ratesFor(o PlanOptions) rates {
 		return rates{
 			guessedRate,
 			[]int64{guessedRate / 2, guessedRate * 2},
-			fmt.Sprintf(
-				"The changelog has no migration to take a rate from, so the time is a guess, at %s a second.",
-				bytesize.Format(guessedRate),
-			),
+			fmt.Sprintf("The changelog has no migration to take a rate from, so the time is a guess, at %s a second.",
+				bytesize.Format(guessedRate)),
 		}
 	}
 	usual := rateOf(recent)

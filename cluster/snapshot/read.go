@@ -41,7 +41,7 @@ func ReadFile(ctx context.Context, path string) (*Snapshot, error) {
 
 // Read is [ReadFile] for a stream, such as standard input.
 func Read(ctx context.Context, r io.Reader) (*Snapshot, error) {
-	return readSource(ctx, input.Source{Reader: r})
+	return readSource(ctx, input.Stream(r))
 }
 
 func readSource(ctx context.Context, source input.Source) (*Snapshot, error) {
@@ -73,7 +73,7 @@ var statusHeading = regexp.MustCompile(
 func readText(text *bufio.Reader) (*Snapshot, error) {
 	head, err := text.Peek(input.HeadSize)
 	switch {
-	case bytes.Contains(head[:min(len(head), 100)], []byte(formatField)):
+	case bytes.Contains(head, []byte(`"`+formatField+`"`)):
 		return readSaved(text)
 	case err != nil && err != io.EOF:
 		return nil, err
@@ -86,8 +86,6 @@ func readText(text *bufio.Reader) (*Snapshot, error) {
 			DumpCommand,
 		)
 	}
-	return nil, refuse(
-		"this is neither a dump of the config database nor a saved snapshot; make a dump with: %s",
-		DumpCommand,
-	)
+	return nil, refuse("this is neither a dump of the config database nor a saved snapshot; make a dump with: %s",
+		DumpCommand)
 }

@@ -157,6 +157,7 @@ func TestBadSizesAreRefusedAndChangeNothing(t *testing.T) {
 		`{ns: "shop.orders", shards: {rs9: {count: 1, size: 1}}}`:                   `"rs9", which is not among the shards`,
 		`{ns: "shop.orders", shards: {shard0: {count: 1, size: -1}}}`:               "negative",
 		`{ns: "shop.orders", shards: {shard0: {count: 1}}}`:                         "lacks the number size",
+		`{ns: "shop.orders", shards: [{numOwnedDocuments: 1, ownedSizeBytes: 1}]}`:  "lacks the shardName",
 		`{ns: "shop.orders", count: 5, size: 50}`:                                   "size on each shard",
 		`[{ns: "shop.orders", shards: {}}]` + "\n" + `Type "it" for more`:           "line 2",
 		`{cursor: {firstBatch: [{ns: "shop.orders", shards: {}}], id: Long("77")}}`: "only the first batch",

@@ -41,10 +41,8 @@ func (s *Snapshot) restore(o cluster.Options, guess func(*Collection) []guess) (
 	}
 	var shards []configserver.Shard
 	for _, shard := range s.Shards {
-		shards = append(
-			shards,
-			configserver.Shard{Name: shard.Name, Zones: slices.Clone(shard.Zones), Draining: shard.Draining},
-		)
+		shards = append(shards,
+			configserver.Shard{Name: shard.Name, Zones: slices.Clone(shard.Zones), Draining: shard.Draining})
 	}
 	var databases []configserver.Database
 	for _, db := range s.Databases {

@@ -105,10 +105,7 @@ func TestAPlanGivesWhatMakingTheChangeGives(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		version := rapid.SampledFrom(
 			[]cluster.Version{cluster.MongoDB80, cluster.MongoDB70, cluster.MongoDB50},
-		).Draw(
-			rt,
-			"version",
-		)
+		).Draw(rt, "version")
 		c, err := cluster.New(
 			cluster.Options{Shards: rapid.IntRange(2, 4).Draw(rt, "shards"), ChunkSize: testChunkSize, Version: version},
 		)
@@ -153,13 +150,8 @@ func TestAPlanGivesWhatMakingTheChangeGives(t *testing.T) {
 			for _, shard := range f.Shards {
 				made, planned = append(made, real[shard.Name]), append(planned, f.After.Bytes[namespace][shard.Name])
 			}
-			assert.InDeltaSlice(
-				rt,
-				slices.Sorted(slices.Values(made)),
-				slices.Sorted(slices.Values(planned)),
-				threshold,
-				namespace,
-			)
+			assert.InDeltaSlice(rt, slices.Sorted(slices.Values(made)), slices.Sorted(slices.Values(planned)),
+				threshold, namespace)
 		}
 		assert.True(rt, f.Finishes)
 	})

@@ -133,9 +133,13 @@ func sizeIn(row bson.Raw, documents, bytes string) (chunk.Size, error) {
 }
 
 func (r *reportedSizes) addDistribution(row bson.Raw) error {
+	shard := chunk.ShardID(input.String(row, "shardName"))
+	if shard == "" {
+		return errors.New(input.Excerpt(rawbson.FormatDocument(row)) + " lacks the shardName")
+	}
 	owned, err := sizeIn(row, "numOwnedDocuments", "ownedSizeBytes")
 	orphans := chunk.Size{Documents: input.Int(row, "numOrphanedDocs"), Bytes: input.Int(row, "orphanedSizeBytes")}
-	r.shards[chunk.ShardID(input.String(row, "shardName"))] = Stored{owned, orphans}
+	r.shards[shard] = Stored{owned, orphans}
 	return err
 }
 
@@ -174,28 +178,22 @@ func (s *Snapshot) adoptSizes(sizes sizeReader) error {
 		case s.Collection(namespace) != nil:
 		case reported.unsharded && len(reported.shards) == 1:
 			home := slices.Collect(maps.Keys(reported.shards))[0]
-			next.Collections = append(
-				next.Collections,
-				&Collection{Namespace: cluster.Namespace(namespace), Home: home, Sizes: reported.shards},
-			)
+			next.Collections = append(next.Collections,
+				&Collection{Namespace: cluster.Namespace(namespace), Home: home, Sizes: reported.shards})
 		default:
 			unknown = append(unknown, namespace)
 		}
 	}
 	if len(unknown) == len(sizes) && len(s.Collections) > 0 {
-		return refuse(
-			"none of the dump's collections has a size here; get the sizes from the same cluster with: %s",
-			s.SizesCommand(),
-		)
+		return refuse("none of the dump's collections has a size here; get the sizes from the same cluster with: %s",
+			s.SizesCommand())
 	}
 	if len(unknown) > 0 {
 		next.note("Left out: the sizes of %s, which the dump does not list.", prose.FirstFew(unknown, 5))
 	}
 	if len(misplaced) > 0 {
-		next.note(
-			"Documents of %s lie on shards that own no chunk of them, and count as orphans.",
-			prose.FirstFew(misplaced, 5),
-		)
+		next.note("Documents of %s lie on shards that own no chunk of them, and count as orphans.",
+			prose.FirstFew(misplaced, 5))
 	}
 	next.sortCollections()
 	if err := next.check(); err != nil {

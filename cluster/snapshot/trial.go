@@ -79,10 +79,8 @@ func (s *Snapshot) try(ctx context.Context, p *procedure, options cluster.Option
 
 func (s *Snapshot) newTrial(p *procedure) *trial {
 	t := &trial{index: map[chunk.ShardID]int{}, cutBlindly: map[cluster.Namespace]int64{}}
-	t.shards = slices.SortedFunc(
-		slices.Values(slices.AppendSeq(slices.Clone(p.added), maps.Keys(s.shardsByName()))),
-		chunk.CompareShards,
-	)
+	t.shards = slices.SortedFunc(slices.Values(slices.AppendSeq(slices.Clone(p.added), maps.Keys(s.shardsByName()))),
+		chunk.CompareShards)
 	for i, name := range t.shards {
 		t.index[name] = i
 	}

@@ -28,15 +28,9 @@ func (e *exam) checkOrphans() {
 		if h.OrphanBytes == 0 {
 			continue
 		}
-		f := e.finding(
-			Orphans,
-			h.Shard,
-			"%s stores %s of orphans of %s beside the %s that it owns. The balancer does not count them.",
-			h.Shard,
-			bytesize.Format(h.OrphanBytes),
-			e.Namespace,
-			bytesize.Format(h.Bytes),
-		)
+		f := e.finding(Orphans, h.Shard,
+			"%s stores %s of orphans of %s beside the %s that it owns. The balancer does not count them.", h.Shard,
+			bytesize.Format(h.OrphanBytes), e.Namespace, bytesize.Format(h.Bytes))
 		f.Cure = "They are deleted 15 minutes after their migration (orphanCleanupDelaySecs), once no query reads them. " +
 			"To wait for that, run the command on the shard's primary, not on a router."
 		f.Command = command("db.adminCommand({cleanupOrphaned: %s})", e.Namespace)
@@ -53,15 +47,9 @@ func (e *exam) checkJumbo() {
 		}
 	}
 	if flagged > 0 && !e.hasCause(Jumbo) {
-		f := e.finding(
-			Jumbo,
-			most.Shard,
+		f := e.finding(Jumbo, most.Shard,
 			"%s has %s flagged jumbo, %d of them on %s. The balancer never moves such a chunk, not even for a drain.",
-			e.Namespace,
-			prose.Count(flagged, "chunk"),
-			most.Jumbo,
-			most.Shard,
-		)
+			e.Namespace, prose.Count(flagged, "chunk"), most.Jumbo, most.Shard)
 		f.Cure = refineCure
 		e.add(false, f)
 	}
@@ -95,12 +83,8 @@ func (e *exam) checkFragmentation() {
 	const fewChunksPerShard, smallChunk = 20, 8 // a small chunk is an eighth of the chunk size
 	chunks := e.Chunks.Len()
 	if e.Defragmenting {
-		f := e.finding(
-			Fragmentation,
-			"",
-			"%s is being defragmented, and the balancer does not even it out until that ends.",
-			e.Namespace,
-		)
+		f := e.finding(Fragmentation, "",
+			"%s is being defragmented, and the balancer does not even it out until that ends.", e.Namespace)
 		f.Cure = "Wait, or stop it."
 		f.Command = command("db.adminCommand({configureCollectionBalancing: %s, defragmentCollection: false})", e.Namespace)
 		e.add(false, f)
@@ -109,15 +93,9 @@ func (e *exam) checkFragmentation() {
 		e.summary.Bytes/int64(chunks) >= e.asked.ChunkSize/smallChunk {
 		return
 	}
-	f := e.finding(
-		Fragmentation,
-		"",
-		"%s has %s of %s on average, where the chunk size is %s.",
-		e.Namespace,
-		prose.Count(chunks, "chunk"),
-		bytesize.Format(e.summary.Bytes/int64(chunks)),
-		bytesize.Format(e.asked.ChunkSize),
-	)
+	f := e.finding(Fragmentation, "", "%s has %s of %s on average, where the chunk size is %s.", e.Namespace,
+		prose.Count(chunks, "chunk"), bytesize.Format(e.summary.Bytes/int64(chunks)),
+		bytesize.Format(e.asked.ChunkSize))
 	f.Cure = "Unless they were split in advance of a load, merge neighbours with mergeChunks."
 	if e.cluster.weighsBytes() {
 		f.Cure = "Unless they were split in advance of a load, defragment it."
@@ -137,18 +115,9 @@ func (e *exam) checkFailures() {
 		return
 	}
 	last := failed[len(failed)-1]
-	f := e.finding(
-		FailingMigrations,
-		last.From,
-		"%d of the last %d migrations of %s failed, the latest on %s: %s from %s to %s.",
-		len(failed),
-		len(recent),
-		e.Namespace,
-		last.Ended.Format("2006-01-02 at 15:04 UTC"),
-		last.Range,
-		last.From,
-		last.To,
-	)
+	f := e.finding(FailingMigrations, last.From,
+		"%d of the last %d migrations of %s failed, the latest on %s: %s from %s to %s.", len(failed), len(recent),
+		e.Namespace, last.Ended.Format("2006-01-02 at 15:04 UTC"), last.Range, last.From, last.To)
 	f.Cure = "The two shards' logs say why. Common reasons are a chunk that is too big, indexes that differ, and orphans of the same range on the recipient."
 	f.Command = command(
 		`db.getSiblingDB("config").changelog.find({ns: %s, "details.note": "aborted"}).sort({time: -1}).limit(5)`,

@@ -7,16 +7,15 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
-	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/keysort"
+	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/parallel"
-	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -53,7 +52,7 @@ func (s *Simulation) admit(ctx context.Context) (err error) {
 		s.Docs = withIDs(s.Docs)
 	}
 	for _, field := range s.Key.Fields() {
-		if err := someHave(s.Docs, field.Path); err != nil {
+		if err := keystats.CheckPresent(s.Docs, field.Path); err != nil {
 			return err
 		}
 	}
@@ -114,16 +113,6 @@ func withID(doc bson.Raw, serial uint64) bson.Raw {
 	start, with := bsoncore.AppendDocumentStart(make([]byte, 0, len(doc)+len("\x07_id\x00")+len(id)))
 	with = bsoncore.AppendObjectIDElement(with, "_id", id)
 	return rawbson.End(append(with, doc[4:len(doc)-1]...), start)
-}
-
-// someHave refuses a field that no document has. MongoDB would take it as null throughout, but it is surely a slip.
-func someHave(docs []bson.Raw, path string) error {
-	steps := strings.Split(path, ".")
-	if slices.ContainsFunc(docs, func(doc bson.Raw) bool { return !rawbson.Follow(doc, steps).IsZero() }) {
-		return nil
-	}
-	return mongoerr.New(mongoerr.ShardKeyNotFound, "no document has the key's field %q; the first has %s",
-		path, prose.FirstFew(rawbson.Names(docs[0]), 20))
 }
 
 // withoutCopies drops exact copies of a document, which $sample may return. It refuses different

@@ -95,6 +95,12 @@ func (l *load) tooBigAt(v cluster.OversizedValue, arrivals []int64, sampleBytes 
 	part := float64(v.Movable+1) / float64(v.Documents)
 	if n := int(part * float64(len(arrivals))); n >= enough {
 		part = float64(arrivals[n-1]) / float64(sampleBytes)
+	} else if len(arrivals) >= enough {
+		// A value that is first seen after many times its usual gap arrived late, and began to grow only then.
+		first, last := float64(arrivals[0]), float64(arrivals[len(arrivals)-1])
+		if first > enough*(last-first)/float64(len(arrivals)) {
+			part = (first + part*(last-first)) / float64(sampleBytes)
+		}
 	}
 	return int64(part * float64(l.total.Bytes))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/shardarium/shardarium/internal/ingest/dump"
 	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/option"
 )
 
 // Past these limits, a reader keeps a sample.
@@ -33,12 +34,13 @@ type ReadOptions struct {
 
 // readOptions checks the options that a reader was given, and fills in the defaults.
 func readOptions(options []ReadOptions, defaultCount int) (input.Options, error) {
-	var o input.Options
-	if len(options) > 0 {
-		o = input.Options(options[0])
+	given, err := option.One(options)
+	o := input.Options(given)
+	if err != nil {
+		return o, err
 	}
-	if len(options) > 1 || o.MaxCount < 0 || o.MaxBytes < 0 {
-		return o, mongoerr.New(mongoerr.BadValue, "give at most one ReadOptions, with no negative limit")
+	if o.MaxCount < 0 || o.MaxBytes < 0 {
+		return o, mongoerr.New(mongoerr.BadValue, "the limits of ReadOptions cannot be negative")
 	}
 	o.MaxCount = cmp.Or(o.MaxCount, defaultCount)
 	o.MaxBytes = cmp.Or(o.MaxBytes, DefaultMaxBytes)

@@ -54,7 +54,10 @@ type weightedKey struct {
 
 // Record starts a history of a collection. Call [Recorder.Mark] after each step that you want to see.
 func Record(collection *cluster.Collection) *Recorder {
-	r := &Recorder{collection: collection, at: collection.Cluster().Now(), weight: 1, exactChunks: MaxExactChunks, keptKeys: keysPerInterval, activity: map[cluster.ShardID]cluster.Activity{}}
+	r := &Recorder{
+		collection: collection, at: collection.Cluster().Now(), weight: 1,
+		exactChunks: MaxExactChunks, keptKeys: keysPerInterval, activity: map[cluster.ShardID]cluster.Activity{},
+	}
 	d := collection.Distribution()
 	r.totals = d.Totals
 	for _, s := range d.Shards {

@@ -181,3 +181,21 @@ func TestAModelMigratesAsItsDocumentsDo(t *testing.T) {
 		}
 	}
 }
+
+func TestAValueThatArrivesLateIsTooBigOnlyFromThen(t *testing.T) {
+	docs := make([]bson.Raw, 1000)
+	for i := range docs {
+		tenant := int32(i)
+		if i >= 800 {
+			tenant = -1
+		}
+		var err error
+		docs[i], err = bson.Marshal(bson.M{"tenant": tenant})
+		require.NoError(t, err)
+	}
+	const size = 64 << 30
+	o, err := workload.Simulate(t.Context(), workload.Simulation{Docs: docs, Key: shardkey.MustParse(`{tenant: 1}`), Size: size})
+	require.NoError(t, err)
+	require.NotEmpty(t, o.Oversized)
+	assert.InEpsilon(t, 0.8*size+2*float64(o.ChunkSize), o.Oversized[0].TooBigAt, 0.01)
+}

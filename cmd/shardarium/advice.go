@@ -47,10 +47,8 @@ func (p *page) inBrief(a *advisor.Advice, chosenKeys bool) {
 	for _, c := range explained {
 		// The conclusion has what speaks for a key. Of the others, only what decides their grade is told.
 		findings := slices.DeleteFunc(slices.Clone(c.Findings), func(f advisor.Finding) bool {
-			told := slices.ContainsFunc(
-				a.Assumptions,
-				func(assumed workload.Assumption) bool { return assumed.Text == f.Evidence },
-			)
+			told := slices.ContainsFunc(a.Assumptions,
+				func(assumed workload.Assumption) bool { return assumed.Text == f.Evidence })
 			return told || f.Grade == advisor.Good || c != a.Candidates[0] && f.Grade != c.Grade
 		})
 		if len(findings) > 0 {
@@ -104,22 +102,12 @@ func (p *page) ranking(a *advisor.Advice) {
 			if a.Queries > 0 {
 				reach = points(c.Score.Queries) + "%"
 			}
-			row = append(
-				row,
-				fmt.Sprintf("%.1f", 100*c.Score.Mean),
-				points(c.Score.Inserts)+"%",
-				points(c.Score.Data)+"%",
-				reach,
-				humanize.Comma(int64(len(o.Oversized))),
-				points(prose.Ratio(o.Migrated.Bytes, o.Bytes))+"%",
-			)
+			row = append(row, fmt.Sprintf("%.1f", 100*c.Score.Mean), points(c.Score.Inserts)+"%",
+				points(c.Score.Data)+"%", reach, humanize.Comma(int64(len(o.Oversized))),
+				points(prose.Ratio(o.Migrated.Bytes, o.Bytes))+"%")
 		} else if a.Size == 0 && figures != nil {
-			row = append(
-				row,
-				humanize.Comma(figures.NumDistinctValues),
-				humanize.Comma(figures.MostCommonValues[0].Frequency),
-				string(figures.Monotonicity.Type),
-			)
+			row = append(row, humanize.Comma(figures.NumDistinctValues),
+				humanize.Comma(figures.MostCommonValues[0].Frequency), string(figures.Monotonicity.Type))
 		}
 		rows = append(rows, row)
 	}
@@ -151,15 +139,8 @@ func (p *page) candidate(c *advisor.Candidate, withTables bool) {
 		}
 	}
 	lines := []string{
-		fmt.Sprintf(
-			"analyzeShardKey: %s in %s; monotonicity: %s",
-			prose.Count(
-				figures.NumDistinctValues,
-				"value",
-			),
-			prose.Count(figures.NumDocsSampled, "document"),
-			figures.Monotonicity.Type,
-		),
+		fmt.Sprintf("analyzeShardKey: %s in %s; monotonicity: %s", prose.Count(figures.NumDistinctValues, "value"),
+			prose.Count(figures.NumDocsSampled, "document"), figures.Monotonicity.Type),
 	}
 	if correlation := figures.Monotonicity.Correlation; correlation != nil {
 		lines[0] += fmt.Sprintf(" (%.2f)", *correlation)

@@ -1,12 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/shardarium/shardarium/cluster/advisor"
@@ -31,16 +29,8 @@ type adviseCommand struct {
 }
 
 func (a *adviseCommand) Run(ctx context.Context, con *console) error {
-	if a.HTML != "" && filepath.Clean(a.HTML) == filepath.Clean(a.Script) {
-		return usagef("--html and --script name the same file")
-	}
-	if err := cmp.Or(
-		con.checkOutput("--html", a.HTML, a.File, a.Queries),
-		con.checkOutput("--script", a.Script, a.File, a.Queries),
-	); err != nil {
-		return err
-	}
-	if err := con.checkOutputs(map[string]string{"--save-cluster": a.SaveCluster}, a.File, a.Queries, a.HTML, a.Script); err != nil {
+	outputs := map[string]string{"--html": a.HTML, "--script": a.Script, "--save-cluster": a.SaveCluster}
+	if err := con.checkOutputs(outputs, a.File, a.Queries); err != nil {
 		return err
 	}
 	request, err := a.prepare(ctx, con)
@@ -53,7 +43,7 @@ func (a *adviseCommand) Run(ctx context.Context, con *console) error {
 	if bar.clear(); err != nil {
 		return err
 	}
-	if err := writeHTML(a.HTML, report.WriteAdvice, advice); err != nil {
+	if err := writeOutput(a.HTML, report.WriteAdvice, advice); err != nil {
 		return err
 	}
 	if a.Script != "" {

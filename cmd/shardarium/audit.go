@@ -90,7 +90,7 @@ func (a *auditCommand) print(con *console, r *audit.Report) (err error) {
 	} else {
 		_, err = io.WriteString(con.out, r.String())
 	}
-	return errors.Join(err, writeHTML(a.HTML, report.WriteAudit, r))
+	return errors.Join(err, writeOutput(a.HTML, report.WriteAudit, r))
 }
 
 func (a *auditCommand) replay(

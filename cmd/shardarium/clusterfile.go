@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,22 +46,6 @@ func (f *clusterFileFlag) newClusterOfFile(o cluster.Options) (*cluster.Cluster,
 	return c, file, err
 }
 
-// checkOutputs is checkOutput for several flags. It also refuses two that name one file, which need not exist yet.
-func (con *console) checkOutputs(paths map[string]string, others ...string) error {
-	for _, flag := range slices.Sorted(maps.Keys(paths)) {
-		path := paths[flag]
-		if err := con.checkOutput(flag, path, others...); err != nil {
-			return err
-		}
-		same := func(other string) bool { return filepath.Clean(other) == filepath.Clean(path) }
-		if path != "" && slices.ContainsFunc(others, same) {
-			return usagef("%s names %s, and so does another flag; choose another path", flag, path)
-		}
-		others = append(others, path)
-	}
-	return nil
-}
-
 // saveCluster writes a cluster file with the first key of a ranking, unless the path is empty.
 func saveCluster(path string, advice *advisor.Advice) error {
 	best := advice.Candidates[0]
@@ -89,5 +71,5 @@ func saveCluster(path string, advice *advisor.Advice) error {
 		rule.Zones = append(rule.Zones, clusterfile.Zone{Name: zone.Name, Shards: zone.Shards, Min: low, Max: high})
 	}
 	file := &clusterfile.File{MongoDB: plan.Cluster.Version, Shards: plan.Cluster.Shards, Rules: []clusterfile.Rule{rule}}
-	return writeHTML(path, func(w io.Writer, f *clusterfile.File) error { return f.Write(w) }, file)
+	return writeOutput(path, func(w io.Writer, f *clusterfile.File) error { return f.Write(w) }, file)
 }

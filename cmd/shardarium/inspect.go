@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -32,24 +31,19 @@ func (c *inspectCommand) Run(ctx context.Context, con *console) error {
 	if c.Disguise && c.Save == "" {
 		return usagef("--disguise applies to the file that --save writes")
 	}
-	if err := con.checkOutput("--save", c.Save, c.Source, c.Distribution); err != nil {
-		return err
-	}
-	if c.HTML != "" && filepath.Clean(c.HTML) == filepath.Clean(c.Save) {
-		return usagef("--html and --save name the same file")
-	}
-	if err := con.checkOutput("--html", c.HTML, c.Source, c.Distribution); err != nil {
+	outputs := map[string]string{"--html": c.HTML, "--save": c.Save}
+	if err := con.checkOutputs(outputs, c.Source, c.Distribution); err != nil {
 		return err
 	}
 	s, err := c.readSnapshot(ctx, con, c.Source)
 	if err != nil {
 		return err
 	}
-	if err := writeHTML(c.Save, c.save, s); err != nil {
+	if err := writeOutput(c.Save, c.save, s); err != nil {
 		return err
 	}
 	found := s.Inspect()
-	if err := writeHTML(c.HTML, report.WriteInspection, found); err != nil {
+	if err := writeOutput(c.HTML, report.WriteInspection, found); err != nil {
 		return err
 	}
 	if c.JSON {

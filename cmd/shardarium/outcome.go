@@ -113,12 +113,8 @@ func (p *page) balancing(o *workload.Outcome) {
 			prose.Rounded(o.Rate), prose.Roughly(o.Loading))
 	}
 	lines := []string{
-		fmt.Sprintf(
-			"%s and %s left %s.",
-			prose.Count(o.Splits, "split"),
-			prose.Count(o.Merges, "merge"),
-			prose.Count(o.Chunks, "chunk"),
-		),
+		fmt.Sprintf("%s and %s left %s.", prose.Count(o.Splits, "split"), prose.Count(o.Merges, "merge"),
+			prose.Count(o.Chunks, "chunk")),
 		fmt.Sprintf("%s moved %s.", prose.Count(o.Migrations, "migration"), bytesize.Format(o.Migrated.Bytes)),
 		fmt.Sprintf("It flagged %s as jumbo.", prose.Count(len(o.Jumbo), "chunk")),
 	}
@@ -211,10 +207,8 @@ func (p *page) traffic(o *workload.Outcome) {
 	slices.SortStableFunc(shards, func(a, b int) int { return cmp.Compare(busiest(b), busiest(a)) })
 	rows := [][]string{{"shard", "reads", "updates and deletes"}}
 	for _, i := range shards {
-		rows = append(
-			rows,
-			[]string{string(o.Shards[i].Name), percent(share(o.Reads, i)), percent(share(o.Updates, i))},
-		)
+		rows = append(rows,
+			[]string{string(o.Shards[i].Name), percent(share(o.Reads, i)), percent(share(o.Updates, i))})
 	}
 	p.heading("Each shard's share of the queries")
 	p.longTable("lrr", rows, listedRows)

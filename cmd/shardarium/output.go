@@ -5,19 +5,37 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/shardarium/shardarium/internal/ingest/dump"
 	"github.com/shardarium/shardarium/internal/ingest/live"
 )
 
-// checkOutput refuses, before any long work, a path that cannot be written or that is one of the inputs.
-// It leaves the path as it was. An empty one asks for no file.
-func (con *console) checkOutput(flag, path string, inputs ...string) error {
-	if path == "" {
-		return nil
+// checkOutputs checks each flag's path before any long work. It also refuses two that name one file.
+func (con *console) checkOutputs(paths map[string]string, inputs ...string) error {
+	flagOf := map[string]string{}
+	for _, flag := range slices.Sorted(maps.Keys(paths)) {
+		path := paths[flag]
+		if path == "" {
+			continue
+		}
+		if other, taken := flagOf[filepath.Clean(path)]; taken {
+			return usagef("%s and %s name the same file", other, flag)
+		}
+		flagOf[filepath.Clean(path)] = flag
+		if err := con.checkOutput(flag, path, inputs); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// checkOutput refuses a path that cannot be written or that is one of the inputs.
+// It leaves the path as it was.
+func (con *console) checkOutput(flag, path string, inputs []string) error {
 	if live.IsURI(path) {
 		return usagef("%s needs a file's name, not a URI", flag)
 	}
@@ -62,23 +80,20 @@ func (con *console) reads(input string, file fs.FileInfo) (found bool) {
 		}
 	}
 	_ = fs.WalkDir(os.DirFS(input), ".", func(name string, _ fs.DirEntry, _ error) error { // what cannot be listed is not read either
-		found = found || !isOutput(name) && same(os.Stat(filepath.Join(input, name)))
+		found = found || dump.Holds(name) && same(os.Stat(filepath.Join(input, name)))
 		return nil
 	})
 	return found
 }
 
-// isOutput tells what an earlier run may have left in a dump's folder.
-func isOutput(name string) bool { return filepath.Ext(name) == ".html" || filepath.Ext(name) == ".js" }
-
-// writeHTML writes a page to a path, unless that is empty. An earlier page stays until the new one is complete.
-func writeHTML[T any](path string, write func(io.Writer, T) error, result T) error {
+// writeOutput writes a result to a path, unless that is empty. An earlier file stays until the new one is complete.
+func writeOutput[T any](path string, write func(io.Writer, T) error, result T) error {
 	if path == "" {
 		return nil
 	}
-	var page bytes.Buffer
-	if err := write(&page, result); err != nil {
+	var content bytes.Buffer
+	if err := write(&content, result); err != nil {
 		return err
 	}
-	return os.WriteFile(path, page.Bytes(), 0o666)
+	return os.WriteFile(path, content.Bytes(), 0o666)
 }

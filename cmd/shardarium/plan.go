@@ -5,13 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/report"
@@ -19,7 +17,6 @@ import (
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/prose"
-	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -45,33 +42,6 @@ type planCommand struct {
 	HTML   string `name:"html" placeholder:"OUT" help:"Write a report with pictures, as one HTML page."`
 }
 
-// A zoneChangeFlag is a change to a zone, as typed in the shell.
-type zoneChangeFlag struct{ snapshot.ZoneChange }
-
-func (z *zoneChangeFlag) UnmarshalText(text []byte) error {
-	doc, err := rawbson.ParseShell(string(text))
-	if err != nil {
-		return err
-	}
-	var given struct {
-		Namespace, Name string
-		Shards          []cluster.ShardID
-		Min, Max        bson.Raw
-		Others          bson.M `bson:",inline"`
-	}
-	err = bson.Unmarshal(doc, &given)
-	hasRange := given.Min != nil
-	if err != nil || given.Name == "" || len(given.Others) > 0 || hasRange != (given.Max != nil) || !hasRange && len(given.Shards) == 0 {
-		return fmt.Errorf(`%s is not a zone; write one as {namespace: "app.users", name: "EU", shards: ["shard0"], `+
-			`min: {region: "EU"}, max: {region: "EV"}}`, text)
-	}
-	z.ZoneChange = snapshot.ZoneChange{Namespace: given.Namespace, Name: given.Name, Shards: given.Shards}
-	if hasRange {
-		z.Min, z.Max = given.Min, given.Max
-	}
-	return nil
-}
-
 type reshardFlag struct{ snapshot.Resharding }
 
 func (r *reshardFlag) UnmarshalText(text []byte) (err error) {
@@ -90,18 +60,13 @@ func (c *planCommand) check(con *console) error {
 		return usagef("--add-shards cannot be negative; to take a shard away, use --remove-shard")
 	case c.ChunkSize%(1<<20) != 0 || c.ChunkSize > cluster.MaxChunkSize:
 		return usagef("--chunk-size must be a whole number of megabytes, up to 1GB, as on MongoDB")
-	case c.HTML != "" && filepath.Clean(c.HTML) == filepath.Clean(c.Script):
-		return usagef("--html and --script name the same file")
 	case c.OrphanDelay < 0:
 		return usagef("--orphan-delay cannot be negative")
 	case len(c.Sample) != len(c.Reshard):
 		return usagef("each --reshard needs one --sample of the collection's documents, which tells how the new key divides them")
 	}
 	inputs := append([]string{c.Source, c.Distribution}, c.Sample...)
-	if err := con.checkOutput("--script", c.Script, inputs...); err != nil {
-		return err
-	}
-	return con.checkOutput("--html", c.HTML, inputs...)
+	return con.checkOutputs(map[string]string{"--html": c.HTML, "--script": c.Script}, inputs...)
 }
 
 func (c *planCommand) change(ctx context.Context) (snapshot.Change, error) {
@@ -144,10 +109,10 @@ func (c *planCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	if err := writeHTML(c.Script, writeScript, forecast); err != nil {
+	if err := writeOutput(c.Script, writeScript, forecast); err != nil {
 		return err
 	}
-	if err := writeHTML(c.HTML, report.WriteForecast, forecast); err != nil {
+	if err := writeOutput(c.HTML, report.WriteForecast, forecast); err != nil {
 		return err
 	}
 	if c.JSON {

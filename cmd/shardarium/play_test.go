@@ -26,11 +26,8 @@ func TestPlayPrintsItsPageAndStopsCleanly(t *testing.T) {
 	require.NoError(t, err)
 	require.Regexp(t, `^http://127\.0\.0\.1:\d+/\n$`, address)
 
-	response, err := http.Post(
-		strings.TrimSpace(address)+"command",
-		"application/json",
-		strings.NewReader(`{"do": "step"}`),
-	)
+	response, err := http.Post(strings.TrimSpace(address)+"command", "application/json",
+		strings.NewReader(`{"do": "step"}`))
 	require.NoError(t, err)
 	defer response.Body.Close()
 	frame, err := io.ReadAll(response.Body)
@@ -44,11 +41,8 @@ func TestPlayPrintsItsPageAndStopsCleanly(t *testing.T) {
 func TestPlayRefusesAnAddressThatIsNotLoopback(t *testing.T) {
 	for address, want := range map[string]string{":0": "loopback", "0.0.0.0:0": "loopback", "8080": "HOST:PORT"} {
 		var complaint strings.Builder
-		assert.Equal(
-			t,
-			exitUsage,
-			run(t.Context(), []string{"play", "--no-open", "--listen", address}, &console{nil, io.Discard, &complaint}),
-		)
+		assert.Equal(t, exitUsage,
+			run(t.Context(), []string{"play", "--no-open", "--listen", address}, &console{nil, io.Discard, &complaint}))
 		assert.Contains(t, complaint.String(), want)
 	}
 }

@@ -8,11 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-
-	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/workload"
-	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 // scopeFlags say what collection the documents stand for. advise and simulate embed them.
@@ -91,32 +87,4 @@ func (p *page) assumptions(assumptions []workload.Assumption, notes []string) {
 	for _, note := range notes {
 		add("note", note)
 	}
-}
-
-// A zoneFlag is one range of a zone, as typed in the shell.
-type zoneFlag struct{ workload.Zone }
-
-func (z *zoneFlag) UnmarshalText(text []byte) error {
-	doc, err := rawbson.ParseShell(string(text))
-	if err != nil {
-		return err
-	}
-	var given struct {
-		Name     string
-		Shards   []cluster.ShardID
-		Min, Max bson.Raw
-		Others   bson.M `bson:",inline"`
-	}
-	if err := bson.Unmarshal(
-		doc,
-		&given,
-	); err != nil || given.Name == "" || len(given.Shards) == 0 || given.Min == nil || given.Max == nil ||
-		len(given.Others) > 0 {
-		return fmt.Errorf(
-			`%s is not a zone; write one as {name: "EU", shards: ["shard0"], min: {region: "EU"}, max: {region: "EV"}}`,
-			text,
-		)
-	}
-	z.Zone = workload.Zone{Name: given.Name, Shards: given.Shards, Min: given.Min, Max: given.Max}
-	return nil
 }

@@ -40,7 +40,7 @@ const (
 var defaultKey = shardkey.MustParse("{_id: 1}")
 
 func (s *simulateCommand) Run(ctx context.Context, con *console) error {
-	if err := con.checkOutput("--html", s.HTML, s.File, s.Queries); err != nil {
+	if err := con.checkOutputs(map[string]string{"--html": s.HTML}, s.File, s.Queries); err != nil {
 		return err
 	}
 	simulation, in, err := s.prepare(ctx, con)
@@ -58,7 +58,7 @@ func (s *simulateCommand) Run(ctx context.Context, con *console) error {
 		outcome.CannotTell = append(outcome.CannotTell, workload.Uncertainty{Topic: workload.OnQueries, Reason: doubt})
 		outcome.Conclusion += " Cannot tell: " + doubt
 	}
-	if err := writeHTML(s.HTML, report.WriteSimulation, outcome); err != nil {
+	if err := writeOutput(s.HTML, report.WriteSimulation, outcome); err != nil {
 		return err
 	}
 	if s.JSON {
@@ -143,12 +143,9 @@ func (s *simulateCommand) makeUpOrders(
 	if err != nil {
 		return in, err
 	}
-	in.Data = &workload.Dataset{Docs: docs, Namespace: orders.Namespace, Notes: []string{
-		"No file was given, so these are a shop's made-up orders and queries. Their fields are " + strings.Join(
-			rawbson.Names(docs[0]),
-			", ",
-		) + ".",
-	}}
+	fields := strings.Join(rawbson.Names(docs[0]), ", ")
+	note := "No file was given, so these are a shop's made-up orders and queries. Their fields are " + fields + "."
+	in.Data = &workload.Dataset{Docs: docs, Namespace: orders.Namespace, Notes: []string{note}}
 	if s.Size == 0 && s.GrowTo == 0 && options.ChunkSize == 0 {
 		options.ChunkSize = chunkSizeFor(madeUpOrders*int64(len(docs[0])), options.Shards)
 	}

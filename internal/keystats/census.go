@@ -6,11 +6,14 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/keysort"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/prose"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -47,6 +50,17 @@ func Take(key shardkey.Pattern, docs []bson.Raw) (*Census, error) {
 		return nil, err
 	}
 	return &Census{key, docs, order}, nil
+}
+
+// CheckPresent refuses a key's field that no document has. MongoDB would take it as null throughout,
+// but it is surely a slip.
+func CheckPresent(docs []bson.Raw, path string) error {
+	steps := strings.Split(path, ".")
+	if slices.ContainsFunc(docs, func(doc bson.Raw) bool { return !rawbson.Follow(doc, steps).IsZero() }) {
+		return nil
+	}
+	return mongoerr.New(mongoerr.ShardKeyNotFound, "no document has the key's field %q; the first has %s",
+		path, prose.FirstFew(rawbson.Names(docs[0]), 20))
 }
 
 // A value is the places in the key's order of documents that have the same key.
@@ -93,10 +107,8 @@ func (c *Census) Characteristics() shardkey.Characteristics {
 	plain := AsIndexed(c.key, nil)
 	for _, value := range commonest {
 		key, _ := plain.KeyOf(c.docAt(value.from)) // Take has seen that it has one
-		result.MostCommonValues = append(
-			result.MostCommonValues,
-			shardkey.CommonValue{Value: key.Document(), Frequency: int64(value.count)},
-		)
+		result.MostCommonValues = append(result.MostCommonValues,
+			shardkey.CommonValue{Value: key.Document(), Frequency: int64(value.count)})
 	}
 	return result
 }
@@ -139,9 +151,8 @@ const precision = 1e10
 func (c *Census) Cuts(ranges int) []shardkey.Key {
 	var cuts []shardkey.Key
 	for i := 1; i < ranges; i++ {
-		key, _ := c.key.KeyOf(
-			c.docAt(int(int64(i) * int64(len(c.docs)) / int64(ranges))),
-		) // Take has seen that it has one
+		place := int64(i) * int64(len(c.docs)) / int64(ranges)
+		key, _ := c.key.KeyOf(c.docAt(int(place))) // Take has seen that it has one
 		if !key.IsMin() && !key.IsMax() {
 			cuts = append(cuts, key)
 		}

@@ -15,11 +15,8 @@ import (
 func Covers(index store.IndexSpec, key shardkey.Pattern) bool {
 	paths, fields := pathsOf(index.Key), key.Fields()
 	return !index.Sparse && len(index.PartialFilter) == 0 && len(paths) >= len(fields) &&
-		slices.EqualFunc(
-			paths[:len(fields)],
-			fields,
-			func(path string, f shardkey.Field) bool { return path == f.Path },
-		)
+		slices.EqualFunc(paths[:len(fields)], fields,
+			func(path string, f shardkey.Field) bool { return path == f.Path })
 }
 
 // MakesUnique reports whether an index lets no two documents share a value of the key.

@@ -47,9 +47,7 @@ func (s Statement) writes(operators bson.Raw, path string) bool {
 		case name == "$setOnInsert", name == "$project", name == "$replaceRoot", name == "$replaceWith":
 		case operand.Type == bson.TypeEmbeddedDocument:
 			for target, value := range rawbson.Elements(operand.Value) {
-				if old, known := s.Compiled.Equality(
-					string(target),
-				); name == "$set" && known &&
+				if old, known := s.Compiled.Equality(string(target)); name == "$set" && known &&
 					order.Compare(old, value) == 0 {
 					continue
 				}

@@ -107,11 +107,8 @@ func (c *collection) evenOutSizes() {
 			to++
 		}
 		for row := from + 1; row < to; row++ {
-			c.bytesBefore[row] = c.bytesBefore[from] + scale(
-				int64(row-from),
-				c.bytesBefore[to]-c.bytesBefore[from],
-				int64(to-from),
-			)
+			c.bytesBefore[row] = c.bytesBefore[from] + scale(int64(row-from), c.bytesBefore[to]-c.bytesBefore[from],
+				int64(to-from))
 		}
 		from = max(to, from+1)
 	}

@@ -62,11 +62,6 @@ func (a *archive) header() (bson.Raw, error) {
 	return docs[0], nil
 }
 
-func text(doc bson.Raw, name string) string {
-	value, _ := rawbson.Lookup(doc, name).StringValueOK()
-	return value
-}
-
 // unexpected explains an end where more must follow, and passes other errors on.
 func (a *archive) unexpected(err error) error {
 	switch {
@@ -87,10 +82,10 @@ func (a *archive) prelude() ([]Collection, error) {
 	if err != nil {
 		return nil, a.unexpected(err)
 	}
-	if version := text(header, "version"); version != "0.1" {
+	if version := input.String(header, "version"); version != "0.1" {
 		return nil, mongoerr.Unsupported("archive format %q", input.Excerpt(version))
 	}
-	a.serverVersion = text(header, "server_version")
+	a.serverVersion = input.String(header, "server_version")
 	var all []Collection
 	for {
 		entry, err := a.header()
@@ -100,8 +95,8 @@ func (a *archive) prelude() ([]Collection, error) {
 		if err != nil {
 			return nil, a.unexpected(err)
 		}
-		c := Collection{Database: text(entry, "db"), Name: text(entry, "collection"), kind: text(entry, "type")}
-		if metadata := text(entry, "metadata"); metadata != "" {
+		c := Collection{Database: input.String(entry, "db"), Name: input.String(entry, "collection"), kind: input.String(entry, "type")}
+		if metadata := input.String(entry, "metadata"); metadata != "" {
 			if err := c.describe([]byte(metadata)); err != nil {
 				return nil, input.Within("the metadata of "+c.Namespace(), err)
 			}
@@ -120,7 +115,7 @@ func (a *archive) segments() error {
 		if err != nil {
 			return a.unexpected(err)
 		}
-		namespace := Collection{Database: text(header, "db"), Name: text(header, "collection")}.Namespace()
+		namespace := Collection{Database: input.String(header, "db"), Name: input.String(header, "collection")}.Namespace()
 		s := a.chosen[namespace]
 		if s != nil && s.complete {
 			return damaged(start, "%s goes on after its end", namespace)

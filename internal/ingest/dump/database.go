@@ -103,7 +103,7 @@ const preludeFile = "prelude.json"
 func readPrelude(r io.Reader) (serverVersion string, err error) {
 	_, err = extjson.Read(input.Text(r), "", func(docs []bson.Raw) {
 		for _, doc := range docs {
-			serverVersion = text(doc, "ServerVersion")
+			serverVersion = input.String(doc, "ServerVersion")
 		}
 	})
 	return serverVersion, err

@@ -39,8 +39,8 @@ func Names(wanted, namespace string) bool {
 // IsInternal reports whether a namespace is the server's own.
 func IsInternal(namespace string) bool {
 	database, name, found := strings.Cut(namespace, ".")
-	return found && (slices.Contains([]string{"admin",
-		"config", "local"}, database) || strings.HasPrefix(name, "system."))
+	isServersDatabase := database == "admin" || database == "config" || database == "local"
+	return found && (isServersDatabase || strings.HasPrefix(name, "system."))
 }
 
 // A ChoiceError says that a dump or a server has several collections that could be meant, or none.

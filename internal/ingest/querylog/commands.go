@@ -35,8 +35,8 @@ var companions = map[string][]string{
 func commandNameOf(doc bson.Raw) string {
 	fields := 0
 	for name, value := range rawbson.Elements(doc) {
-		fitting := value.Type == bson.TypeString || slices.Contains([]string{"getMore",
-			"bulkWrite", "explain"}, string(name))
+		namesNoCollection := slices.Contains([]string{"getMore", "bulkWrite", "explain"}, string(name))
+		fitting := value.Type == bson.TypeString || namesNoCollection
 		if fitting && hasAny(doc, companions[string(name)]...) {
 			return string(name)
 		}

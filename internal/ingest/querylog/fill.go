@@ -6,6 +6,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -82,10 +83,7 @@ func mapConditions(filter bson.Raw, replace conditionMap) bson.D {
 	return mapped
 }
 
-func isOperators(doc bson.Raw) bool {
-	names := rawbson.Names(doc)
-	return len(names) > 0 && strings.HasPrefix(names[0], "$")
-}
+func isOperators(doc bson.Raw) bool { return strings.HasPrefix(input.FirstName(doc), "$") }
 
 // mapDocuments maps the documents in an array, and leaves anything else as it is.
 func mapDocuments(array bson.RawValue, replace func(bson.RawValue) any) any {
