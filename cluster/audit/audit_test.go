@@ -183,6 +183,24 @@ func TestOperationsAreJudgedByTheKeyAndNotByTheData(t *testing.T) {
 	}
 }
 
+func TestTheCureOfAScatterFitsItsFilter(t *testing.T) {
+	r := newRig(t, rules+`  t*.i: '{_id: "hashed"}'`, cluster.Options{}, audit.Options{})
+	for command, cure := range map[string]string{
+		`{find: "h", filter: {}}`:                                  "meant to reach every document",
+		`{find: "h", filter: {x: 1}}`:                              "Add an equality on k",
+		`{find: "h", filter: {k: {$gt: 1}}}`:                       "a key that does not hash it",
+		`{find: "h", filter: {$or: [{k: 1}, {x: 1}]}}`:             "every branch",
+		`{find: "c", filter: {k: {$exists: true}}}`:                "Narrow k",
+		`{find: "i", filter: {x: 1}}`:                              "shard on a field that it filters on",
+		`{find: "h", filter: {k: "a"}, collation: {locale: "en"}}`: "simple",
+	} {
+		r.Reset()
+		r.must(command)
+		require.Len(t, r.Report().Findings, 1, command)
+		assert.Contains(t, r.Report().Findings[0].Cure, cure, command)
+	}
+}
+
 func TestSavedOperationsGiveTheSameReport(t *testing.T) {
 	var saved bytes.Buffer
 	r := newRig(t, rules, cluster.Options{}, audit.Options{Save: &saved})
@@ -302,6 +320,7 @@ func TestMemoryFollowsShapes(t *testing.T) {
 	assert.Less(t, heapAfter(100, operations)-before, int64(4*operations), "under 4 bytes an operation")
 	report := r.Report()
 	assert.Len(t, report.Shapes, 11)
+	assert.Equal(t, "t*.h", report.Shapes[1].Wildcard)
 	require.Len(t, report.Findings, 1)
 	assert.Equal(t, "t*.h", report.Findings[0].Namespace)
 	assert.EqualValues(t, operations, report.Findings[0].Count)

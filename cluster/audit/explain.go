@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/release"
 	"github.com/shardarium/shardarium/router"
 	"github.com/shardarium/shardarium/shardkey"
@@ -44,9 +45,10 @@ func explainFailure(kind Kind, s *subject, err error, version *release.Release) 
 	case UniqueIndex:
 		e.problem = fmt.Sprintf("Each shard sees only its own documents, so MongoDB refuses a unique index "+
 			"that has a collation or does not begin with the shard key %s.", s.key)
-		e.cure = "Claim the value first, as the _id of a collection of its own, or shard on it."
+		e.cure = "Shard on the unique field. Or drop the index, and first insert each value as the _id " +
+			"of a separate collection, which refuses a repeat."
 		if fields != "_id" { // under which everything is unique
-			e.cure += fmt.Sprintf(" If it need only be unique for each %s, begin the index with that.", fields)
+			e.cure += fmt.Sprintf(" If the value need only be unique for each %s, begin the index with that.", fields)
 		}
 	case WriteWithoutKey:
 		e.lacks = s.forecast.Lacks
@@ -99,23 +101,37 @@ func explainCannotShard(err error) explanation {
 }
 
 func explainScatter(s *subject) explanation {
-	e := explanation{lacks: s.forecast.Lacks}
-	leading := s.key.Fields()[0].Path
+	e := explanation{lacks: s.forecast.Lacks, cure: cureOfScatter(s)}
 	e.problem = fmt.Sprintf("It goes to every shard, because the filter does not narrow the shard key %s.", s.key)
-	switch {
-	case !isGiven(s.Filter):
-		e.cure = fmt.Sprintf("Filter on %s. "+
-			"If it is meant to reach every document, as a test's clean-up is, accept the shape.", leading)
-	case isGiven(s.Collation) && strings.Contains(s.shape, leading+": ?"):
-		e.cure = fmt.Sprintf(`Compare %s under the collation {locale: "simple"}, as the shard key does.`, leading)
-	default:
-		e.cure = fmt.Sprintf("Add an equality on %s to the filter. If the caller cannot know it, "+
-			"choose another key or accept the shape.", leading)
-	}
 	if s.forecast.NamesID && !slices.Contains(pathsOf(s.key), "_id") {
 		e.problem += " It also relies on _id being unique across shards, which MongoDB does not enforce."
 	}
 	return e
+}
+
+func cureOfScatter(s *subject) string {
+	leading := s.key.Fields()[0].Path
+	has := func(name string) bool { return !rawbson.Lookup(orEmpty(s.Filter), name).IsZero() }
+	switch {
+	case !isGiven(s.Filter):
+		return fmt.Sprintf("If it is meant to reach every document, as a report or a test's clean-up is, "+
+			"accept the shape. Otherwise filter on %s.", leading)
+	case has(leading) && isGiven(s.Collation):
+		return fmt.Sprintf(`Ask for exact values of %s under the collation {locale: "simple"}, `+
+			"which the shard key uses.", leading)
+	case has(leading) && s.key.HashedField() == 0:
+		return fmt.Sprintf("Ask for exact values of %s, by an equality or a $in that is not empty. "+
+			"A range or a pattern needs a key that does not hash it.", leading)
+	case has(leading):
+		return fmt.Sprintf("Narrow %s by an equality, a range or a $in that is not empty.", leading)
+	case has("$or") && strings.Contains(s.shape, leading+": "):
+		return fmt.Sprintf("Put an equality on %s in every branch of the $or, or beside it.", leading)
+	case leading == "_id":
+		return "Under this key, only a filter on _id avoids that. " +
+			"If the operation is frequent, shard on a field that it filters on. If not, accept the shape."
+	}
+	return fmt.Sprintf("Add an equality on %s to the filter. If the caller cannot know it, "+
+		"choose another key or accept the shape.", leading)
 }
 
 func explainJoin(stageName, other string, key shardkey.Pattern, lacks []string) explanation {
@@ -133,16 +149,17 @@ func explainJoin(stageName, other string, key shardkey.Pattern, lacks []string) 
 
 func explainDuplicateID(s *subject) explanation {
 	return explanation{
-		problem: fmt.Sprintf("It writes an _id that a document has under another value of the shard key %s. "+
-			"Each shard enforces _id alone, so once the two lie apart there is no duplicate key error, "+
-			"and both are kept.", s.key),
-		cure: "Shard the collection on _id, or make each _id from the shard key, so that a repeat meets the first.",
+		problem: fmt.Sprintf("It repeats the _id of a document that has another value of the shard key %s. "+
+			"Each shard checks only its own _ids, so once the two lie on different shards there is no "+
+			"duplicate key error, and both are kept.", s.key),
+		cure: "Shard the collection on _id. Or include the shard key's value in each _id, " +
+			"so that equal _ids always go to the same shard.",
 	}
 }
 
 func explainUpsertByID(s *subject) explanation {
 	return explanation{
-		problem: "It upserts by _id without the shard key. Each shard enforces _id alone, " +
+		problem: "It upserts by _id without the shard key. Each shard checks only its own _ids, " +
 			"so two of these at once can each insert the document, on different shards.",
 		cure:  fmt.Sprintf("Add %s to the filter.", listed(s.forecast.Lacks)),
 		lacks: s.forecast.Lacks,
@@ -151,7 +168,7 @@ func explainUpsertByID(s *subject) explanation {
 
 func explainUnsortedPage() explanation {
 	return explanation{
-		problem: "It picks documents by their place, with no sort. One server mostly keeps the order of insertion, " +
+		problem: "It picks documents by their position, with no sort. One server mostly keeps the order of insertion, " +
 			"but several shards answer in any order, so pages repeat and miss documents.",
 		cure: "Sort on fields that tell every document apart, such as a date and then _id.",
 	}

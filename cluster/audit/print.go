@@ -2,9 +2,9 @@ package audit
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
-
-	"github.com/jedib0t/go-pretty/v6/text"
+	"unicode/utf8"
 
 	"github.com/shardarium/shardarium/internal/prose"
 )
@@ -19,12 +19,25 @@ var headings = map[Severity]string{
 
 type page struct{ strings.Builder }
 
+// unbroken matches what stays on one line: a word, or a short document such as a shard key.
+var unbroken = regexp.MustCompile(`(?:\{[^{}]{0,60}\}|\S)+`)
+
 // say adds a paragraph. Its later lines are indented as far as the label reaches.
 func (p *page) say(label, paragraph string) {
-	for line := range strings.Lines(text.WrapSoft(prose.Printable(paragraph), pageWidth-len(label))) {
-		p.WriteString(label + strings.TrimRight(line, " \n") + "\n")
-		label = strings.Repeat(" ", len(label))
+	words := unbroken.FindAllString(prose.Printable(paragraph), -1)
+	if words == nil {
+		return
 	}
+	line := label + words[0]
+	for _, word := range words[1:] {
+		if utf8.RuneCountInString(line+" "+word) > pageWidth {
+			p.WriteString(line + "\n")
+			line = strings.Repeat(" ", len(label)) + word
+		} else {
+			line += " " + word
+		}
+	}
+	p.WriteString(line + "\n")
 }
 
 func (p *page) heading(title string) { p.WriteString("\n" + title + "\n") }
@@ -32,7 +45,7 @@ func (p *page) heading(title string) { p.WriteString("\n" + title + "\n") }
 // String prints the report for a terminal.
 func (r *Report) String() string {
 	var p page
-	p.say("", r.summary())
+	p.summary(r)
 	p.findings(r.Unaccepted(Slower))
 	if len(r.Refused) > 0 {
 		p.heading("Not supported by Shardarium, and so not judged")
@@ -54,10 +67,11 @@ func (r *Report) String() string {
 	return p.String()
 }
 
-func (r *Report) summary() string {
+func (p *page) summary(r *Report) {
 	o := r.Operations
 	if o.Total == 0 && len(r.Findings) == 0 {
-		return "No operation was seen, so nothing can be told."
+		p.say("", "No operation was seen, so nothing can be told.")
+		return
 	}
 	open := len(r.Unaccepted(Slower))
 	verdict := prose.Count(open, "finding")
@@ -70,16 +84,16 @@ func (r *Report) summary() string {
 	if accepted := len(r.Findings) - open; accepted > 0 {
 		verdict += fmt.Sprintf(", besides %d accepted", accepted)
 	}
-	summary := fmt.Sprintf("%s. MongoDB %s; %s in %s: %d single-shard, %d multi-shard, %d scatter-gather, %d unsharded.",
-		verdict, r.Version, prose.Count(o.Total, "operation"), prose.Count(len(r.Shapes), "shape"),
-		o.SingleShard, o.MultiShard, o.ScatterGather, o.Unsharded)
+	p.say("", fmt.Sprintf("%s. MongoDB %s, %s.", verdict, r.Version, prose.Count(r.Shards, "shard")))
+	p.say("", fmt.Sprintf("%s in %s: %d single-shard, %d multi-shard, %d scatter-gather, %d unsharded.",
+		prose.Count(o.Total, "operation"), prose.Count(len(r.Shapes), "shape"),
+		o.SingleShard, o.MultiShard, o.ScatterGather, o.Unsharded))
 	if t := r.Transactions; t != (Transactions{}) {
-		summary += fmt.Sprintf(" Transactions: %d single-shard, %d multi-shard.", t.SingleShard, t.MultiShard)
+		p.say("", fmt.Sprintf("Transactions: %d single-shard, %d multi-shard.", t.SingleShard, t.MultiShard))
 	}
 	if r.Stir != nil {
-		summary += fmt.Sprintf(" Stirred %s, with seed %d.", prose.Count(r.Stir.Steps, "time"), r.Stir.Seed)
+		p.say("", fmt.Sprintf("Stirred %s, with seed %d.", prose.Count(r.Stir.Steps, "time"), r.Stir.Seed))
 	}
-	return summary
 }
 
 func (p *page) findings(findings []Finding) {

@@ -37,7 +37,9 @@ const (
 type Shape struct {
 	// Namespace is the collection's name. After ten databases that one wildcard matches, it has the wildcard instead.
 	Namespace string `json:"namespace"`
-	Command   string `json:"command"`
+	// Wildcard is the name that findings use, if a wildcard has matched this database and others.
+	Wildcard string `json:"wildcard,omitempty"`
+	Command  string `json:"command"`
 	// Shape is the operation with ? for each value, such as `{status: ?} sort {date: -1}`.
 	Shape string `json:"shape"`
 	// Key is the shard key, or empty if the collection is not sharded.

@@ -53,7 +53,7 @@ func (s *stirrer) before(c deployment.ClientCommand) {
 	defer s.d.Unlock()
 	s.commands++
 	col := s.d.Config.Collection(c.Namespace)
-	if col == nil || !col.IsSharded() || len(s.d.Transactions.Active()) > 0 || s.d.Shards.Outage() != nil {
+	if col == nil || !col.IsSharded() || !s.d.Transactions.Idle() || s.d.Shards.Outage() != nil {
 		return
 	}
 	if s.d.Config.Writable() != nil {

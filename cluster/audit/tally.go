@@ -3,7 +3,6 @@ package audit
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/jedib0t/go-pretty/v6/text"
@@ -87,7 +86,7 @@ func (a *Audit) recordFindings(s *subject) *Shape {
 	}
 	shape := a.seen.shapes[id]
 	if shape == nil {
-		shape = &Shape{Namespace: name, Command: id.command, Shape: id.shape, Route: s.route}
+		shape = &Shape{Namespace: name, Wildcard: general, Command: id.command, Shape: id.shape, Route: s.route}
 		shape.Accepted = a.options.Accepted.has(lineOf(shapeID{general, id.command, id.shape}))
 		a.seen.shapes[id] = shape
 	}
@@ -176,6 +175,11 @@ func (a *Audit) report() *Report {
 		Operations: a.seen.operations, Transactions: a.seen.transactions,
 		UnusedRules: a.keys.unusedRules(), Notes: []string{},
 	}
+	for i, shape := range r.Shapes {
+		if !a.keys.standsForSeveral(shape.Wildcard) {
+			r.Shapes[i].Wildcard = ""
+		}
+	}
 	if a.stirrer != nil {
 		r.Stir = a.stirrer.report()
 	}
@@ -192,7 +196,7 @@ func (a *Audit) report() *Report {
 
 func sortedValues[K comparable, V any](m map[K]*V, compare func(a, b V) int) []V {
 	values := make([]V, 0, len(m))
-	for v := range maps.Values(m) {
+	for _, v := range m {
 		values = append(values, *v)
 	}
 	slices.SortFunc(values, compare)
