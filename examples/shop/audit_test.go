@@ -25,14 +25,15 @@ var (
 var realFailures = map[string]int{"an address registers once": 67, "a cart keeps its items": 61}
 
 // runSuite returns each failed case's code, which is 0 for a wrong answer. prepare may be nil.
-func runSuite(t *testing.T, client *mongo.Client, cured bool, prepare func(*mongo.Database)) map[string]int {
+func runSuite(t testing.TB, client *mongo.Client, cured bool, prepare func(*mongo.Database)) map[string]int {
 	failures := map[string]int{}
 	for _, c := range suite {
-		db := newDatabase(t, client)
+		db := newDatabase(client)
 		if prepare != nil {
 			prepare(db)
 		}
 		err := c.run(t.Context(), newService(db, cured))
+		require.NoError(t, db.Drop(t.Context()))
 		if refusal, ok := errors.AsType[mongo.ServerError](err); ok {
 			failures[c.name] = refusal.ErrorCodes()[0]
 		} else if err != nil {
@@ -118,4 +119,22 @@ func TestRealMongoDBFailsAlike(t *testing.T) {
 	assert.Empty(t, runSuite(t, client, false, nil), "unsharded")
 	assert.Equal(t, realFailures, runSuite(t, client, false, shardedAs("sharding.yaml")))
 	assert.Empty(t, runSuite(t, client, true, shardedAs("sharding-cured.yaml")), "cured")
+}
+
+// BenchmarkSuite runs the cured shop's suite over a socket, on the same sharded cluster with and without an audit.
+func BenchmarkSuite(b *testing.B) {
+	run := func(b *testing.B, uri string) {
+		client := connect(b, uri)
+		for b.Loop() {
+			require.Empty(b, runSuite(b, client, true, nil))
+		}
+	}
+	b.Run("plain", func(b *testing.B) {
+		file, err := clusterfile.Read("sharding-cured.yaml")
+		require.NoError(b, err)
+		c, err := file.NewCluster(cluster.Options{})
+		require.NoError(b, err)
+		run(b, clustertest.URI(b, c))
+	})
+	b.Run("audited", func(b *testing.B) { run(b, clustertest.Audit(b, "sharding-cured.yaml").URI) })
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -25,12 +26,14 @@ func TestShop(t *testing.T) {
 	client := connect(t, os.Getenv("MONGODB_URI"))
 	for _, c := range suite {
 		t.Run(c.name, func(t *testing.T) {
-			require.NoError(t, c.run(t.Context(), newService(newDatabase(t, client), *cured)))
+			db := newDatabase(client)
+			assert.NoError(t, c.run(t.Context(), newService(db, *cured)))
+			require.NoError(t, db.Drop(t.Context()))
 		})
 	}
 }
 
-func connect(t *testing.T, uri string) *mongo.Client {
+func connect(t testing.TB, uri string) *mongo.Client {
 	if uri == "" {
 		t.Skip("there is no server to run on")
 	}
@@ -40,10 +43,8 @@ func connect(t *testing.T, uri string) *mongo.Client {
 	return client
 }
 
-func newDatabase(t *testing.T, client *mongo.Client) *mongo.Database {
-	db := client.Database("shop_" + bson.NewObjectID().Hex())
-	t.Cleanup(func() { require.NoError(t, db.Drop(context.Background())) })
-	return db
+func newDatabase(client *mongo.Client) *mongo.Database {
+	return client.Database("shop_" + bson.NewObjectID().Hex())
 }
 
 type service interface {
