@@ -41,7 +41,8 @@ func WriteAdvice(w io.Writer, a *advisor.Advice) error {
 	}
 	ranking := page.Section{
 		Title: "The ranking", Comparison: compare(a),
-		Lead: "Shorter bars are better, and a tick marks an even share. Tick up to three keys to set them side by side.",
+		Lead: "Shorter bars are better, and the line across each marks an even share. " +
+			"Tick up to three keys to set them side by side below.",
 	}
 	rule := page.Section{Title: "How the keys are ranked", Folded: true, Sentences: []string{a.Rule}}
 	command, script := commandSections(a)
@@ -139,10 +140,8 @@ func queryFacts(a *advisor.Advice, c *advisor.Candidate) (facts []page.Fact) {
 	for _, q := range c.Outcome.Queries[:min(len(c.Outcome.Queries), drawnShapes)] {
 		name := fmt.Sprintf("Shards reached by %s of the queries: %s", prose.Percent(q.Share), brief(shapeText(q)))
 		route := routeCell(q.Routes, a.Shards)
-		facts = append(
-			facts,
-			page.Fact{Name: name, Cell: shardsReached(q.MeanShards, a.Shards).Toned(route.Tone).Noted(route.Text)},
-		)
+		reached := shardsReached(q.MeanShards, a.Shards).Toned(route.Tone).Noted(route.Text)
+		facts = append(facts, page.Fact{Name: name, Cell: reached})
 	}
 	return facts
 }
@@ -155,15 +154,10 @@ func keyFacts(c *advisor.Candidate) (facts []page.Fact) {
 			page.Fact{Name: "Order of arrival", Cell: page.Text(k.Monotonicity.Type)})
 	}
 	if o := c.Outcome; o != nil && len(o.Oversized) > 0 {
-		largest := fmt.Sprintf(
-			"the largest is %s, with %s",
-			brief(o.Oversized[0].Value),
-			bytesize.Format(o.Oversized[0].Bytes),
-		)
-		facts = append(
-			facts,
-			page.Fact{Name: "Key values too big to move", Cell: page.Count(len(o.Oversized)).Toned(scene.Bad).Noted(largest)},
-		)
+		largest := o.Oversized[0]
+		note := fmt.Sprintf("the largest is %s, with %s", brief(largest.Value), bytesize.Format(largest.Bytes))
+		count := page.Count(len(o.Oversized)).Toned(scene.Bad).Noted(note)
+		facts = append(facts, page.Fact{Name: "Key values too big to move", Cell: count})
 	}
 	return append(facts, page.Fact{Name: "Tried because", Cell: page.Text(c.Reason)})
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/shardarium/shardarium/cluster/audit"
 	"github.com/shardarium/shardarium/cluster/report"
@@ -14,7 +15,6 @@ func TestAuditPageGivesNoVerdictThatItCannotSupport(t *testing.T) {
 	finding := func(kind audit.Kind, shape string, accepted bool) audit.Finding {
 		return audit.Finding{
 			Kind: kind, Severity: kind.Severity(), Shape: shape, Problem: "So.", Cure: "Do.", Accepted: accepted,
-			Origin: audit.Origin{Example: "a user's secret"},
 		}
 	}
 	seen := audit.Operations{Total: 9, SingleShard: 9}
@@ -29,15 +29,37 @@ func TestAuditPageGivesNoVerdictThatItCannotSupport(t *testing.T) {
 		{audit.Report{Operations: seen, Findings: []audit.Finding{finding(audit.Scatter, "a", true)}}, "no harm", scene.Good},
 		{
 			audit.Report{Operations: seen, Findings: []audit.Finding{finding(audit.Scatter, "a", false)}},
-			"one kind of operation gets slower", scene.Care,
+			"1 kind of operation gets slower", scene.Care,
 		},
 		{audit.Report{Operations: seen, Findings: []audit.Finding{
 			finding(audit.KeyChange, "a", false), finding(audit.UniqueIndex, "b", false), finding(audit.Scatter, "c", false),
-		}}, "2 kinds of operation fail", scene.Bad},
+		}}, "2 kinds of operation fail and 1 gets slower", scene.Bad},
 	} {
-		html, r := pageOf(t, report.WriteAudit, &c.Report)
+		_, r := pageOf(t, report.WriteAudit, &c.Report)
 		assert.Contains(t, r.Headline, c.headline)
 		assert.Equal(t, c.tone, r.Tone, c.headline)
-		assert.NotContains(t, html, "secret", "the page quotes no values from the application")
 	}
+}
+
+func TestAuditPageHasOneRowForAShapeInEveryTestsDatabase(t *testing.T) {
+	join := audit.Shape{Wildcard: "t*.c", Command: "aggregate", Shape: "[$lookup h]", Route: audit.SingleShard, Count: 2}
+	first, second := join, join
+	first.Namespace, second.Namespace = "t1.c", "t2.c"
+	_, r := pageOf(t, report.WriteAudit, &audit.Report{
+		Shapes: []audit.Shape{first, second},
+		Findings: []audit.Finding{{
+			Kind: audit.JoinAcrossShards, Severity: audit.Slower, Namespace: "t*.c", Command: join.Command, Shape: join.Shape,
+			Problem: "So.", Cure: "Do.",
+			Origin: audit.Origin{Example: "aggregate {$lookup: 1}", Applications: []string{"till"}, Comments: []string{"pay"}},
+		}},
+	})
+	assert.Equal(t, "aggregate {$lookup: 1}", r.Findings[0].Example)
+	assert.Equal(t, "Sent by till. Comment: pay.", r.Findings[0].Origin)
+	rows := r.Sections[0].Table.Rows
+	require.Len(t, rows, 1)
+	var texts []string
+	for _, cell := range rows[0] {
+		texts = append(texts, cell.Text)
+	}
+	assert.Equal(t, []string{"aggregate [$lookup h]", "t*.c", "single-shard", "4", "join-across-shards"}, texts)
 }

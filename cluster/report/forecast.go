@@ -23,10 +23,10 @@ func WriteForecast(w io.Writer, f *snapshot.Forecast) error {
 	if f == nil || len(f.Shards) == 0 {
 		return mongoerr.New(mongoerr.BadValue, "the forecast has no shards; pass one that Snapshot.Plan returned")
 	}
-	headline, rest := firstSentence(f.Conclusion)
+	headline, _ := firstSentence(f.Conclusion) // the findings and the tiles say the rest
 	r := &page.Report{
 		Subject: "A plan for your cluster of MongoDB " + f.Release, Headline: scene.Brief(headline, 300),
-		Setting:  sentences(append(slices.Clone(f.Changes), rest)),
+		Setting:  sentences(f.Changes),
 		Findings: explain(f.Obstacles, scene.Bad), Assumptions: sentences(f.Assumptions), Tiles: costTiles(f),
 	}
 	moves := f.After.Migrations > 0 || f.After.MovedBytes > 0
@@ -86,9 +86,9 @@ func costTiles(f *snapshot.Forecast) []page.Tile {
 	tile := func(name string, format func(snapshot.Cost) string) page.Tile {
 		return page.Tile{Value: format(f.After.Cost), Name: name, Remark: between(format(f.Low), format(f.High))}
 	}
-	finishes := page.Tile{Value: "Yes", Name: "the change finishes", Tone: scene.Good}
+	finishes := page.Tile{Value: "Finishes", Name: "with no further step", Tone: scene.Good}
 	if !f.Finishes {
-		finishes = page.Tile{Value: "No", Name: "the change does not finish", Tone: scene.Bad}
+		finishes = page.Tile{Value: "Stuck", Name: "the change does not finish", Tone: scene.Bad}
 	}
 	return []page.Tile{
 		finishes,
@@ -107,7 +107,8 @@ func timelineSection(f *snapshot.Forecast) page.Section {
 	if f.After.Seconds > 0 && span > 2*f.After.Seconds { // the moves would be lost in the wait that follows
 		s.Charts = append(s.Charts, timelineChart(f, "While it moves", f.After.Seconds))
 	}
-	s.Charts = append(s.Charts, timelineChart(f, "Until the donors' copies are gone", span))
+	const beyond = 1.1 // or the last change would be a sliver at the edge
+	s.Charts = append(s.Charts, timelineChart(f, "Until the donors' copies are gone", span*beyond))
 	return s
 }
 

@@ -79,6 +79,10 @@ func (d *diagnosis) onHotspot() {
 		f.Why = where + ", which lives on one shard." + tooLate
 		f.Do = fmt.Sprintf("Put a field with many values, which your queries name, before %s in the key. Or hash %[1]s, "+
 			"though a query for a range of it then asks every shard. %s", name(t.field), tryAdvise)
+	case len(d.Oversized) > 0 && prose.Ratio(d.Oversized[0].Bytes, d.Bytes) > d.BusiestShare/2:
+		common := d.Oversized[0]
+		f.Why = fmt.Sprintf("%s of the data has the one key value %s. A value lies in one [[chunk]], "+
+			"a range of keys that lives on one shard.", prose.Percent(prose.Ratio(common.Bytes, d.Bytes)), brief(common.Value))
 	case d.Key.HashedField() == 0:
 		f.Why = fmt.Sprintf("Documents that arrive together have the same %s, and so the same hash. "+
 			"They fall in one [[chunk]], a range of keys that lives on one shard.", name(0))

@@ -26,7 +26,7 @@ func WriteInspection(w io.Writer, found *snapshot.Report) error {
 	if found == nil || len(found.Shards) == 0 {
 		return mongoerr.New(mongoerr.BadValue, "the report has no shards; pass one that Snapshot.Inspect returned")
 	}
-	headline, rest := firstSentence(found.Conclusion)
+	headline, _ := firstSentence(found.Conclusion) // the findings and the tables say the rest
 	setting := fmt.Sprintf("%s on %s of MongoDB %s", prose.Count(len(found.Collections), "collection"),
 		prose.Count(len(found.Shards), "shard"), found.Release)
 	if !found.Taken.IsZero() {
@@ -34,7 +34,7 @@ func WriteInspection(w io.Writer, found *snapshot.Report) error {
 	}
 	r := &page.Report{
 		Subject: "An inspection of your cluster", Headline: scene.Brief(headline, 300),
-		Setting:     sentences([]string{rest, setting}),
+		Setting:     []string{sentence(setting)},
 		Findings:    slices.Concat(explain(found.Causes, scene.Bad), explain(found.Warnings, scene.Care)),
 		Assumptions: sentences(found.Assumptions),
 	}
@@ -87,21 +87,21 @@ func symptomOf(f snapshot.Finding) string {
 func explain(findings []snapshot.Finding, tone scene.Tone) (explained []page.Finding) {
 	for _, f := range findings[:min(len(findings), page.MaxRows)] {
 		what := symptomOf(f)
-		if where := slices.DeleteFunc(
-			[]string{f.Namespace, string(f.Shard)},
-			func(s string) bool { return s == "" },
-		); len(
-			where,
-		) > 0 {
+		where := slices.DeleteFunc([]string{f.Namespace, string(f.Shard)}, func(s string) bool { return s == "" })
+		if len(where) > 0 {
 			what += ": " + brief(strings.Join(where, " on "))
 		}
-		explained = append(explained, page.Finding{
+		finding := page.Finding{
 			Tone:    tone,
 			What:    sentence(what),
 			Why:     sentence(f.Text),
 			Do:      sentence(cmp.Or(f.Cure, "Nothing needs doing")),
 			Command: f.Command,
-		})
+		}
+		if f.Kind == snapshot.BelowThreshold {
+			finding.Tone = scene.Care // the balancer is working as it should
+		}
+		explained = append(explained, finding)
 	}
 	return explained
 }

@@ -81,10 +81,8 @@ func tilesOf(o *workload.Outcome) []page.Tile {
 	moved := page.Tile{
 		Value: bytesize.Format(o.Migrated.Bytes),
 		Name:  "moved by the balancer",
-		Remark: prose.Percent(prose.Ratio(o.Migrated.Bytes, o.Bytes)) + " of the data, in " + prose.Count(
-			o.Migrations,
-			"migration",
-		),
+		Remark: fmt.Sprintf("%s of the data, in %s",
+			prose.Percent(prose.Ratio(o.Migrated.Bytes, o.Bytes)), prose.Count(o.Migrations, "migration")),
 	}
 	if 2*o.Migrated.Bytes > o.Bytes {
 		moved.Tone = scene.Care
@@ -120,8 +118,9 @@ func queriesSection(o *workload.Outcome) page.Section {
 	}
 	return page.Section{
 		Title: "Where the queries go", Table: table,
-		Lead: "The router can pick shards only if a filter narrows the shard key. If it does not, every shard is asked, " +
-			"which is called [[scatter-gather]]. Each cell below is a shard, filled to the share of such queries that reach it.",
+		Lead: "The router can pick shards only if a filter narrows the shard key. If it does not, every shard " +
+			"that has a chunk is asked, which is called [[scatter-gather]]. " +
+			"Each cell below is a shard, filled to the share of such queries that reach it.",
 	}
 }
 

@@ -108,10 +108,10 @@ func commandSections(a *advisor.Advice) (short, whole []page.Section) {
 	}
 	return []page.Section{{Title: title, Lead: lead, Code: command}}, []page.Section{
 		{
-			Title:  "The same as a careful script",
+			Title:  "A longer script, with checks",
 			Folded: true,
 			Code:   script,
-			Lead: "It minds a default collation, an index that is there already and the chunk size. `--script` writes " +
+			Lead: "It allows for a default collation, an existing index and the chunk size. `--script` writes " +
 				"it to a file.",
 		},
 	}
@@ -128,11 +128,8 @@ func shortCommand(plan advisor.Plan) (string, error) {
 		names[i] = quoted
 	}
 	key, err := javascript.Document(plan.Key.Document())
-	return fmt.Sprintf(
-		"db.getSiblingDB(%s).getCollection(%s).createIndex(%s)\nsh.enableSharding(%[1]s)\nsh.shardCollection(%[4]s, %[3]s)",
-		names[0],
-		names[1],
-		key,
-		names[2],
-	), err
+	const commands = `db.getSiblingDB(%[1]s).getCollection(%[2]s).createIndex(%[4]s)
+sh.enableSharding(%[1]s)
+sh.shardCollection(%[3]s, %[4]s)`
+	return fmt.Sprintf(commands, names[0], names[1], names[2], key), err
 }

@@ -217,8 +217,8 @@ func (r *run) view(coming []bson.Raw) sideView {
 		counts[k.Lane(k.table.Find(at).Shard)]++
 	}
 	k.setInserts(counts)
-	if hot, share := scene.BusiestChunk(k.table, next); len(k.frame.Hot) > 0 && share > 0.5 && k.table.Len() > 1 &&
-		!hot.Jumbo {
+	hot, share := scene.BusiestChunk(k.table, next)
+	if len(k.frame.Hot) > 0 && share > 0.5 && k.table.Len() > 1 && !hot.Jumbo {
 		k.frame.Causes = append(k.frame.Causes, k.Cause(hot, "Hotspot: new documents land here"))
 	}
 	if len(r.scattered) > 0 {
@@ -227,11 +227,8 @@ func (r *run) view(coming []bson.Raw) sideView {
 	k.Last = r.last
 	v := k.finish()
 	if r.refused > 0 {
-		v.Refused = fmt.Sprintf(
-			"Refused so far: %s. The last: %s.",
-			prose.Count(r.refused, "operation"),
-			scene.Brief(r.refusal.Error(), 300),
-		)
+		v.Refused = fmt.Sprintf("Refused so far: %s. The last: %s.",
+			prose.Count(r.refused, "operation"), scene.Brief(r.refusal.Error(), 300))
 	}
 	return v
 }
@@ -246,8 +243,8 @@ func (r *run) scatterTile() page.Tile {
 	share := prose.Ratio(scattered, int64(len(r.scattered)))
 	return page.Tile{
 		Value:  prose.Percent(share),
-		Name:   "of queries lack the key",
-		Remark: "and so ask every shard",
+		Name:   "of queries ask every shard",
+		Remark: "the key is no help to them",
 		Tone:   scene.Scatter(share),
 	}
 }

@@ -107,11 +107,8 @@ func (s *side) balancerText() (text string, compliant bool) {
 	case len(plan.Splits) > 0:
 		return "The balancer will cut chunks at the zones' bounds.", false
 	case len(plan.Moves) > 0:
-		return fmt.Sprintf(
-			"The balancer wants to move a range from %s to %s.",
-			plan.Moves[0].Chunk.Shard,
-			plan.Moves[0].To,
-		), false
+		move := plan.Moves[0]
+		return fmt.Sprintf("The balancer wants to move a range from %s to %s.", move.Chunk.Shard, move.To), false
 	case len(plan.Stays) > 0:
 		return scene.Brief("The balancer rests: "+plan.Stays[0].String()+".", 400), true
 	}
@@ -132,7 +129,7 @@ func (s *side) route(b *scene.Builder, shards int) *queryView {
 	for _, shard := range route.Shards {
 		q.Lanes = append(q.Lanes, b.Lane(shard))
 	}
-	reach := fmt.Sprintf("It reaches %d of %s", len(route.Shards), prose.Count(shards, "shard"))
+	reach := fmt.Sprintf("The query reaches %d of %s", len(route.Shards), prose.Count(shards, "shard"))
 	switch {
 	case route.Kind == router.ScatterGather:
 		q.Route, q.Tone = reach+": scatter-gather, since the filter does not narrow the key.", scene.Bad

@@ -123,7 +123,7 @@ func (k *sketch) setInserts(counts []float64) {
 }
 
 func (k *sketch) evenShare() string {
-	return "even is " + prose.Percent(1/float64(len(k.Lanes)))
+	return "an even share is " + prose.Percent(1/float64(len(k.Lanes)))
 }
 
 // finish adds the figures that need no knowledge of the traffic.
@@ -139,9 +139,7 @@ func (k *sketch) finish() sideView {
 		data.Tone = scene.Load(fullest, len(k.Lanes))
 	}
 	k.Tiles = append(k.Tiles, data, page.Tile{
-		Value: bytesize.Format(
-			d.Migrated.Bytes,
-		),
+		Value:  bytesize.Format(d.Migrated.Bytes),
 		Name:   "moved by the balancer",
 		Remark: "in " + prose.Count(d.Migrations, "migration"),
 	})

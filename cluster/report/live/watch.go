@@ -123,6 +123,9 @@ func (w *watcher) addInserts(k *sketch) {
 			w.inserts[shard.Name] = fading*w.inserts[shard.Name] + float64(inserts)
 		}
 		counts[i] = w.inserts[shard.Name]
+		if len(w.inserts) == 0 { // none has come since the page turned to this collection
+			counts[i] = float64(shard.Inserts)
+		}
 		chunks := grown[shard.Name]
 		if inserts == 0 || len(chunks) == 0 {
 			continue

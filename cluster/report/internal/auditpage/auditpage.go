@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/shardarium/shardarium/cluster/audit"
 	"github.com/shardarium/shardarium/cluster/report/internal/page"
@@ -14,13 +15,16 @@ import (
 	"github.com/shardarium/shardarium/internal/prose"
 )
 
+// An audit is its findings, so it shows more of them at first than other pages do.
+const firstFindings = 10
+
 // Of returns an audit's page.
 func Of(r *audit.Report) *page.Report {
 	p := &page.Report{
 		Subject: "An audit of your application",
-		Setting: []string{fmt.Sprintf("%s in %s, on %s of MongoDB %s.", prose.Count(r.Operations.Total, "operation"),
-			prose.Count(len(r.Shapes), "shape"), prose.Count(r.Shards, "shard"), r.Version)},
-		Assumptions: slices.Clone(r.Notes), Tiles: tilesOf(r),
+		Setting: []string{fmt.Sprintf("%s, on %s of MongoDB %s.",
+			prose.Count(r.Operations.Total, "operation"), prose.Count(r.Shards, "shard"), r.Version)},
+		Assumptions: slices.Clone(r.Notes), Tiles: tilesOf(r), FirstFindings: firstFindings,
 	}
 	if r.Stir != nil {
 		p.Setting = append(p.Setting,
@@ -53,7 +57,7 @@ var effects = map[audit.Severity]struct {
 	tone      scene.Tone
 }{
 	audit.Fails:  {"fails", "fail", scene.Bad},
-	audit.Risky:  {"may get another answer", "may get another answer", scene.Bad},
+	audit.Risky:  {"may get another answer", "may get other answers", scene.Bad},
 	audit.Slower: {"gets slower", "get slower", scene.Care},
 }
 
@@ -61,21 +65,31 @@ func explain(f audit.Finding) page.Finding {
 	effect := effects[f.Severity]
 	what := fmt.Sprintf("%s on %s %s (%s).", operation(f.Command, f.Shape), scene.Brief(f.Namespace, 120), effect.one,
 		prose.Count(f.Count, "time"))
-	return page.Finding{Tone: effect.tone, What: what, Why: scene.Brief(f.Problem+origin(f.Origin), 1500), Do: f.Cure}
+	return page.Finding{
+		Tone: effect.tone, What: what, Why: scene.Brief(f.Problem, 1500), Do: f.Cure,
+		Example: f.Example, Origin: origin(f.Origin),
+	}
 }
 
 func operation(command, shape string) string {
+	if command == "insert" {
+		return command // every insert has the one shape {}
+	}
 	return strings.TrimSpace(command + " " + scene.Brief(shape, 300))
 }
 
 // origin says where to look in the application.
 func origin(o audit.Origin) string {
-	for _, clues := range [][]string{o.CallSites, o.Comments, o.Applications} {
+	var parts []string
+	add := func(label string, clues []string) {
 		if len(clues) > 0 {
-			return " It comes from " + strings.Join(clues, ", ") + "."
+			parts = append(parts, label+" "+scene.Brief(strings.Join(clues, ", "), 300)+".")
 		}
 	}
-	return ""
+	add("Sent by", o.Applications)
+	add("Comment:", o.Comments)
+	add("At", o.CallSites)
+	return strings.Join(parts, " ")
 }
 
 // conclude returns the headline and, if the findings do not say all, one more.
@@ -105,19 +119,34 @@ func conclude(r *audit.Report, open []audit.Finding) (headline string, last page
 		}
 	}
 	if len(open) > 0 {
-		worst := open[0].Severity
-		shapes := map[[3]string]bool{}
-		for _, f := range open {
-			if f.Severity == worst {
-				shapes[[3]string{f.Namespace, f.Command, f.Shape}] = true
-			}
-		}
-		headline = fmt.Sprintf("Once sharded, %d kinds of operation %s", len(shapes), effects[worst].many)
-		if len(shapes) == 1 {
-			headline = "Once sharded, one kind of operation " + effects[worst].one
-		}
+		headline = "Once sharded, " + countEffects(open)
 	}
 	return headline, last
+}
+
+// countEffects says how many shapes fail, may get another answer, and get slower. Each counts under its worst finding.
+func countEffects(worstFirst []audit.Finding) string {
+	counted := map[shapeID]bool{}
+	counts := map[audit.Severity]int{}
+	for _, f := range worstFirst {
+		if id := (shapeID{f.Namespace, f.Command, f.Shape}); !counted[id] {
+			counted[id] = true
+			counts[f.Severity]++
+		}
+	}
+	var parts []string
+	for _, severity := range []audit.Severity{audit.Fails, audit.Risky, audit.Slower} {
+		n := counts[severity]
+		if n == 0 {
+			continue
+		}
+		subject := fmt.Sprint(n)
+		if parts == nil {
+			subject = prose.Count(n, "kind") + " of operation"
+		}
+		parts = append(parts, subject+" "+english.PluralWord(n, effects[severity].one, effects[severity].many))
+	}
+	return english.WordSeries(parts, "and")
 }
 
 func tilesOf(r *audit.Report) []page.Tile {
@@ -130,13 +159,13 @@ func tilesOf(r *audit.Report) []page.Tile {
 	for _, s := range r.Shapes {
 		failed += s.Failed
 	}
-	failures := page.Tile{Value: humanize.Comma(failed), Name: "failed because of sharding", Tone: scene.Good}
+	failures := page.Tile{Value: humanize.Comma(failed), Name: "operations fail because of sharding", Tone: scene.Good}
 	if failed > 0 {
 		failures.Tone = scene.Bad
 	}
 	scatter := page.Tile{
 		Value: prose.Percent(prose.Ratio(o.ScatterGather, sharded)), Name: "ask every shard",
-		Remark: "of those on sharded collections", Tone: scene.Scatter(prose.Ratio(o.ScatterGather-o.Accepted, sharded)),
+		Remark: "of the operations on sharded collections", Tone: scene.Scatter(prose.Ratio(o.ScatterGather-o.Accepted, sharded)),
 	}
 	if o.ScatterGather > o.Accepted && scatter.Tone == scene.Good {
 		scatter.Tone = "" // it is few, but has a finding
@@ -156,28 +185,6 @@ func tilesOf(r *audit.Report) []page.Tile {
 		tiles = append(tiles, across)
 	}
 	return tiles
-}
-
-var routeTones = map[audit.Route]scene.Tone{audit.SingleShard: scene.Good, audit.ScatterGather: scene.Bad}
-
-func shapesSection(r *audit.Report) page.Section {
-	row := func(s audit.Shape) []page.Cell {
-		route, failed := page.Text(s.Route).Toned(routeTones[s.Route]), page.Count(s.Failed)
-		if s.Accepted {
-			route = route.Toned("").Noted("accepted")
-		}
-		if s.Failed > 0 {
-			failed.Tone = scene.Bad
-		}
-		return []page.Cell{
-			page.Text(operation(s.Command, s.Shape)), page.Text(s.Namespace).Noted(s.Key), route, page.Count(s.Count), failed,
-		}
-	}
-	columns := []string{"Operation", "Collection and key", "Route", "Count", "Failed"}
-	return page.Section{
-		Title: "Each kind of operation", Table: page.TableOf(r.Shapes, "`--json`", columns, row),
-		Lead: "The route is the one that it takes once the collection is large, and lies on every shard.",
-	}
 }
 
 func refusalsSection(r *audit.Report) page.Section {

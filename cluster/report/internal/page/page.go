@@ -14,6 +14,8 @@ type Report struct {
 	Tone     scene.Tone `json:"tone,omitempty"`
 	Setting  []string   `json:"setting,omitempty"`
 	Findings []Finding  `json:"findings,omitempty"`
+	// FirstFindings is how many are shown before the rest are folded away, if it is not the usual three.
+	FirstFindings int `json:"firstFindings,omitempty"`
 	// Assumptions are what the findings rest on. They stand beside them.
 	Assumptions []string  `json:"assumptions,omitempty"`
 	Tiles       []Tile    `json:"tiles,omitempty"`
@@ -30,6 +32,9 @@ type Finding struct {
 	Do   string     `json:"do"`
 	// Command does it, where one command can.
 	Command string `json:"command,omitempty"`
+	// Example is one of an application's operations, and Origin says who sent it.
+	Example string `json:"example,omitempty"`
+	Origin  string `json:"origin,omitempty"`
 }
 
 // A Tile is one of the few figures that sum up a page.

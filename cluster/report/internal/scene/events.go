@@ -7,6 +7,7 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/bytesize"
+	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -37,8 +38,11 @@ func Telling(e cluster.Event) bool {
 // Event places one of the cluster's events.
 func (b *Builder) Event(e cluster.Event) Event {
 	placed := Event{Serial: e.Serial, Kind: e.Kind, What: tell(e), Why: e.Reason, Lane: b.Lane(e.Shard), To: b.Lane(e.To)}
-	if e.Err != nil {
+	switch {
+	case e.Err != nil:
 		placed.Why = e.Err.Error()
+	case e.Reason == configserver.ByHand:
+		placed.Why = "a command asked for it"
 	}
 	placed.Why = Brief(placed.Why, 400)
 	switch e.Kind {
@@ -84,8 +88,10 @@ func tell(e cluster.Event) string {
 		return fmt.Sprintf("Failed to move from %s to %s", from, to)
 	case cluster.ChunkSplit:
 		return fmt.Sprintf("Split in %d on %s", len(e.Chunks), from)
-	case cluster.CollectionSharded, cluster.KeyRefined, cluster.Resharded:
-		return fmt.Sprintf("%s: %s", Capital(string(e.Kind)), Brief(e.Key.String(), 120))
+	case cluster.KeyRefined:
+		return "Key refined to " + Brief(e.Key.String(), 120)
+	case cluster.CollectionSharded, cluster.Resharded:
+		return fmt.Sprintf("%s on %s", Capital(string(e.Kind)), Brief(e.Key.String(), 120))
 	case cluster.ZoneChanged:
 		return fmt.Sprintf("Zone %s: %s", prose.Abridged(e.Zone), cmp.Or(from, "a range"))
 	case cluster.ShardAdded, cluster.ShardDraining, cluster.ShardRemoved:

@@ -62,10 +62,18 @@ func KeyLabel(pattern shardkey.Pattern, k shardkey.Key) string {
 var clockUnits = []struct {
 	length time.Duration
 	name   string
-}{{24 * time.Hour, "d"}, {time.Hour, "h"}, {time.Minute, "min"}, {time.Second, "s"}, {time.Millisecond, "ms"}}
+}{{24 * time.Hour, "d"}, {time.Hour, "h"}, {time.Minute, "min"}, {time.Second, "s"}}
 
 // Clock prints a duration such as "2 h 5 min", finely enough to tell it from one that differs by gap.
+// Fractions of a second are shown only within the first minute.
 func Clock(d, gap time.Duration) string {
+	if d < time.Minute && gap < time.Second {
+		precision := time.Millisecond
+		if gap >= 100*time.Millisecond {
+			precision = 100 * time.Millisecond
+		}
+		return fmt.Sprintf("%.5g s", d.Truncate(precision).Seconds())
+	}
 	var parts []string
 	for _, unit := range clockUnits {
 		if n := d / unit.length; n > 0 {

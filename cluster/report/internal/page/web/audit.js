@@ -16,7 +16,7 @@ export class Audit {
     this.element.hidden = !audit;
     if (!audit) return;
     redraw(this.#headline, audit.headline, () => [sign(audit.tone), prose(audit.headline)]);
-    redrawKeepingOpen(this.#findings, audit.findings, findings);
+    redrawKeepingOpen(this.#findings, audit.findings, () => findings(audit));
     redrawKeepingOpen(this.#assumptions, audit.assumptions, assumptions);
     redraw(this.#tiles, audit.tiles, tiles);
     reconcile(

@@ -1,9 +1,10 @@
 // Ranks some choices, and sets up to three side by side with only what differs between them.
 import {chart} from "./chart.js";
 import {fill, h, prose} from "./dom.js";
-import {Table, cell} from "./table.js";
+import {Table, cell, labelled} from "./table.js";
 
 const mostCompared = 3;
+const shortNote = 40; // letters that fit a third of a phone's screen
 
 export function comparison({ranking, choices, opening}) {
   let picked = [...opening]; // the latest last
@@ -53,9 +54,9 @@ function sideBySide(choices) {
           "tbody",
           rows.map((name) =>
             h(
-              "tr",
+              factsNamed(name).some((fact) => fact.note?.length > shortNote) ? "tr.wordy" : "tr",
               h("th", {scope: "row"}, prose(name)),
-              factsNamed(name).map((fact) => cell(fact)),
+              factsNamed(name).map((fact, i) => labelled(cell(fact), choices[i].name)),
             ),
           ),
         ),

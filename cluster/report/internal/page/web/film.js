@@ -47,6 +47,7 @@ export function film({scene, opening, caption, charts = []}) {
       charts.map((data) => chart(data, goTo)),
     ),
   );
+  styled(log.element, {"--entries": mostEvents(frames)});
   let step;
   let timer = null;
 
@@ -93,9 +94,13 @@ export function film({scene, opening, caption, charts = []}) {
   return element;
 }
 
+function mostEvents(frames) {
+  return Math.max(1, ...frames.map((frame) => frame.events?.length ?? 0));
+}
+
 // eventMarks puts a tick over each step, as tall as its events are many. A failure or a jumbo flag is marked apart.
 function eventMarks(frames) {
-  const most = Math.max(1, ...frames.map((frame) => frame.events?.length ?? 0));
+  const most = mostEvents(frames);
   return h(
     ".event-marks",
     {"aria-hidden": "true"},

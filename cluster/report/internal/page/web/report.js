@@ -11,7 +11,7 @@ document
   .append(
     h(
       ".content",
-      findings(report.findings),
+      findings(report),
       assumptions(report.assumptions),
       tiles(report.tiles),
       report.sections?.map(section),

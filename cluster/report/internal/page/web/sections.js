@@ -5,10 +5,9 @@ import {copyButton, h, prose, sign} from "./dom.js";
 import {film} from "./film.js";
 import {Table} from "./table.js";
 
-const firstFindings = 3;
 const firstAssumptions = 3;
 
-export function findings(list = []) {
+export function findings({findings: list = [], firstFindings = 3}) {
   const part = (name, text) => h(".part", h("h2", name), h("p", prose(text)));
   const finding = (f) =>
     h(
@@ -17,6 +16,7 @@ export function findings(list = []) {
       part("Why", f.why),
       part("What to do", f.do),
       f.command && code(f.command),
+      f.example && h("p.example.quiet", "For example: ", h("code", f.example), " ", f.origin),
     );
   return list.length > 0 && h(".findings", folded(list.map(finding), firstFindings, "findings"));
 }

@@ -53,7 +53,7 @@ export class Side {
     this.#stage.show(scene, frame, this.#toMark(events, paused), query?.lanes);
     this.#stage.send(frame, frameTime);
     redraw(this.#remarks, [query, side.last, side.refused], () => [
-      query && h("p.route", sign(query.tone), h("code", query.text), " ", query.route),
+      query && h("p.route", sign(query.tone), query.route, " ", h("code", query.text)),
       side.last && h("p.last", prose(side.last)),
       side.refused && h("p.refused", sign("bad"), prose(side.refused)),
     ]);

@@ -87,7 +87,7 @@ export class Table {
 }
 
 // labelled names a cell's column, for a screen too narrow for a row.
-function labelled(element, column) {
+export function labelled(element, column) {
   element.dataset.column = column;
   return element;
 }
