@@ -28,6 +28,9 @@ const (
 
 var errHistoryLost = mongoerr.New(codeHistoryLost, "the change stream cannot resume: the history no longer reaches back so far")
 
+// elementOverhead is the most that an event's type and index add to a batch's array.
+const elementOverhead = len("\x03100000\x00")
+
 // allowedStages keep one event for each that they get, or none.
 var allowedStages = []string{"$match", "$project", "$addFields", "$set", "$unset", "$replaceRoot", "$replaceWith", "$redact"}
 
@@ -41,7 +44,8 @@ type Stream struct {
 
 	position oplog.Position
 	time     bson.Timestamp // of the place that it has reached
-	// invalidates is set once the stream has given the event that ends it, and ended once it has said so.
+	// invalidates is set once it has passed a drop or a rename of what it watches, so its next event is invalidate.
+	// ended is set once it has given that event.
 	invalidates, ended bool
 }
 
@@ -127,7 +131,7 @@ func (s *Stream) Read(n int) (events []bson.Raw, err error) {
 	for len(events) < n && !s.ended && (s.invalidates || s.position < s.log.End()) {
 		before := *s
 		event, err := s.next()
-		size += len(event) + len("\x03100000\x00")
+		size += len(event) + elementOverhead
 		if len(events) > 0 && (err != nil || size > rawbson.MaxSize) {
 			*s = before // the next batch begins with it
 			break

@@ -188,6 +188,29 @@ func (s *Server) CreateCollection(ns chunk.Namespace, home chunk.ShardID) *Colle
 	return col
 }
 
+// SetOptions replaces a collection's options.
+func (s *Server) SetOptions(col *Collection, o definition.Options) { col.Options = o }
+
+// RenameCollection gives a collection, with its chunks and zone ranges, a name that is free in a database that exists.
+// To whoever follows the events, the old one is dropped and the new one is sharded.
+func (s *Server) RenameCollection(col *Collection, to chunk.Namespace) {
+	from := col.Namespace
+	s.setZones(to, s.Zones(from))
+	s.setZones(from, nil)
+	delete(s.collections, from)
+	delete(s.database(from.Database()).collections, from)
+	s.Log(Event{Kind: CollectionDropped, Namespace: from, Reason: "renamed to " + string(to)})
+
+	col.Namespace = to
+	s.collections[to] = col
+	s.database(to.Database()).collections[to] = struct{}{}
+	if col.IsSharded() {
+		s.startEpoch(col, col.Table, Event{Kind: CollectionSharded, Reason: "renamed from " + string(from)})
+	} else {
+		col.Epoch = s.nextEpoch()
+	}
+}
+
 // DropCollection forgets a collection, if there is one, and its zone ranges.
 func (s *Server) DropCollection(ns chunk.Namespace) {
 	s.setZones(ns, nil)

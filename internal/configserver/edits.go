@@ -88,15 +88,17 @@ func (s *Server) editSettings(docs []bson.Raw) error {
 		if !isText {
 			id = rawbson.Format(rawbson.Lookup(doc, "_id"))
 		}
-		if documents[id] = bytes.Clone(doc); !bytes.Equal(doc, s.settingDocuments[id]) && !s.isValidSetting(id, doc) {
+		documents[id] = bytes.Clone(doc)
+		if !bytes.Equal(doc, s.settingDocuments[id]) && !s.isValidSetting(id, doc) {
 			return mongoerr.New(mongoerr.DocumentValidationFailure, "config.settings refuses %.200s: it is no known setting, or a field is unknown or out of range",
 				rawbson.FormatDocument(doc))
 		}
 	}
 	s.settingDocuments = documents
-	if wanted := s.readSettings(); wanted != s.settings {
-		s.settings = wanted
-		s.logSettings()
+	old := s.settings
+	s.settings = s.readSettings()
+	if s.settings != old {
+		s.logSettings(old)
 	}
 	return nil
 }

@@ -3,8 +3,10 @@ package configserver
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/shardarium/shardarium/balancer"
+	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/release"
 )
@@ -55,20 +57,61 @@ func (s *Server) Configure(wanted Settings) error {
 	wanted.AutoMerge = wanted.AutoMerge && s.release.AutoMerges
 	if !wanted.Window.IsZero() {
 		parsed, err := balancer.ParseWindow(wanted.Window.Times())
-		if parsed.Offset = wanted.Window.Offset; err != nil || parsed != wanted.Window {
+		parsed.Offset = wanted.Window.Offset
+		if err != nil || parsed != wanted.Window {
 			return invalid("a balancing window begins and ends at whole minutes of one day")
 		}
 	}
 	if err := CheckChunkSize(wanted.ChunkSize); err != nil || wanted == s.settings {
 		return err
 	}
+	old := s.settings
 	s.storeSettings(wanted)
-	s.logSettings()
+	s.logSettings(old)
 	return nil
 }
 
-func (s *Server) logSettings() {
-	s.Log(Event{Kind: SettingChanged, Reason: fmt.Sprintf("now %+v", s.settings)})
+func (s *Server) logSettings(old Settings) {
+	wanted := s.settings
+	var c changes
+	c.chunkSize(old.ChunkSize, wanted.ChunkSize)
+	c.toggle("the balancer", old.Balancer, wanted.Balancer)
+	c.toggle("auto-splitting", old.AutoSplit, wanted.AutoSplit)
+	c.toggle("auto-merging", old.AutoMerge, wanted.AutoMerge)
+	c.toggle("moving jumbo chunks", old.BalanceJumbo, wanted.BalanceJumbo)
+	c.toggle("waiting for range deletion", old.WaitForDelete, wanted.WaitForDelete)
+	switch start, stop := wanted.Window.Times(); {
+	case wanted.Window == old.Window:
+	case wanted.Window.IsZero():
+		c = append(c, "there is no balancing window")
+	default:
+		c = append(c, fmt.Sprintf("the balancing window is from %s to %s", start, stop))
+	}
+	s.Log(Event{Kind: SettingChanged, Reason: c.String()})
+}
+
+// changes say in words which settings have changed.
+type changes []string
+
+func (c changes) String() string { return strings.Join(c, ", and ") }
+
+func (c *changes) toggle(name string, was, is bool) {
+	switch {
+	case is && !was:
+		*c = append(*c, name+" is on")
+	case was && !is:
+		*c = append(*c, name+" is off")
+	}
+}
+
+func (c *changes) chunkSize(was, is int64) {
+	switch {
+	case is == was:
+	case is == 0:
+		*c = append(*c, "the chunk size is the cluster's")
+	default:
+		*c = append(*c, "the chunk size is "+bytesize.Format(is))
+	}
 }
 
 // ConfigureCollection changes one collection's settings.
@@ -87,8 +130,15 @@ func (s *Server) ConfigureCollection(col *Collection, wanted CollectionSettings)
 	if wanted == col.Settings {
 		return nil
 	}
-	e := Event{Kind: SettingChanged, Namespace: col.Namespace, Reason: fmt.Sprintf("now %+v", wanted)}
-	if wanted.NoMigrations != col.Settings.NoMigrations {
+	old := col.Settings
+	var c changes
+	c.chunkSize(old.ChunkSize, wanted.ChunkSize)
+	c.toggle("balancing", !old.NoBalance, !wanted.NoBalance)
+	c.toggle("auto-merging", !old.NoAutoMerge, !wanted.NoAutoMerge)
+	c.toggle("migrating", !old.NoMigrations, !wanted.NoMigrations)
+	c.toggle("defragmenting", old.Defragment, wanted.Defragment)
+	e := Event{Kind: SettingChanged, Namespace: col.Namespace, Reason: c.String()}
+	if wanted.NoMigrations != old.NoMigrations {
 		e.past.permitted = new(!wanted.NoMigrations)
 	}
 	col.showsAutoMerge = col.showsAutoMerge || wanted.NoAutoMerge

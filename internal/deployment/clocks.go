@@ -40,7 +40,8 @@ func (d *Deployment) Advance(by time.Duration) {
 		step := d.untilExpiry(max(by, 0))
 		d.advance(step)
 		d.expire()
-		if by -= step; by <= 0 {
+		by -= step
+		if by <= 0 {
 			return
 		}
 	}

@@ -52,10 +52,10 @@ func (d *Deployment) CreateIndexes(ns chunk.Namespace, specs []store.IndexSpec) 
 		return IndexChanges{}, err
 	}
 	defer d.watchExpiry(ns)
-	if col := dr.record; col != nil && d.unused(ns) != nil && d.allHaveIndexes(col, specs) {
-		return d.unchangedIndexes(col), nil // with nothing to build, it does not wait for transactions
-	}
 	if col := dr.record; col != nil {
+		if d.unused(ns) != nil && d.allHaveIndexes(col, specs) {
+			return d.unchangedIndexes(col), nil // with nothing to build, it does not wait for transactions
+		}
 		return d.changeIndexes(col, func(part *shard.Collection) error { return part.CreateIndexes(specs, col.Key()) })
 	}
 	change := changeIndexesOn(dr.home, func(part *shard.Collection) error { return part.CreateIndexes(specs, shardkey.Pattern{}) })
@@ -63,6 +63,23 @@ func (d *Deployment) CreateIndexes(ns chunk.Namespace, specs []store.IndexSpec) 
 		d.logIndexes(d.commit(ns, dr), []store.IndexSpec{store.IDIndex}, dr.home.Data().Indexes())
 	}
 	return IndexChanges{Shards: []IndexChange{change}, Created: change.Err == nil}, nil
+}
+
+func hasIndexes(part *shard.Collection, specs []store.IndexSpec) bool {
+	have := part.Data().Indexes()
+	return !slices.ContainsFunc(specs, func(spec store.IndexSpec) bool { return !slices.ContainsFunc(have, spec.Equal) })
+}
+
+func (d *Deployment) allHaveIndexes(col *configserver.Collection, specs []store.IndexSpec) bool {
+	return !slices.ContainsFunc(d.owners(col), func(part *shard.Collection) bool { return !hasIndexes(part, specs) })
+}
+
+func (d *Deployment) unchangedIndexes(col *configserver.Collection) IndexChanges {
+	changes := IndexChanges{Sharded: col.IsSharded()}
+	for _, part := range d.owners(col) {
+		changes.Shards = append(changes.Shards, changeIndexesOn(part, func(*shard.Collection) error { return nil }))
+	}
+	return changes
 }
 
 // completeIndexes gives specs the collection's default collation, and refuses those that the release does not have.

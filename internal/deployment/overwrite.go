@@ -18,7 +18,7 @@ func (d *Deployment) Overwrite(ns chunk.Namespace, docs []bson.Raw) (chunk.Shard
 		return "", err
 	}
 	home := dr.home.Shard()
-	if dr.record != nil && dr.record.Placement().Table != nil {
+	if dr.record != nil && dr.record.IsSharded() {
 		return "", mongoerr.New(mongoerr.IllegalOperation, "%s was sharded while it was being replaced", ns)
 	}
 	if dr.options.Cap.IsSet() {

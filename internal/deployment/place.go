@@ -58,7 +58,8 @@ func (d *Deployment) UnshardCollection(ns chunk.Namespace, to chunk.ShardID) err
 	if err != nil {
 		return err
 	}
-	if d.Shards.Gather(whole); whole.Store() == nil {
+	d.Shards.Gather(whole)
+	if whole.Store() == nil {
 		whole.Resize(d.Shards.Model(ns).SizeOf(chunk.Range{Min: col.Key().Min(), Max: col.Key().Max()}))
 	}
 	d.Config.Place(col, to, whole.Held())
@@ -76,7 +77,7 @@ func (d *Deployment) waitForRewrite(col *configserver.Collection, to chunk.Shard
 	if err := d.Shards.Writable(append(col.Owners(), to)...); err != nil {
 		return err
 	}
-	d.Migrations.AbortAll(col.Namespace, mongoerr.ConflictingOperationInProgress, "the collection is being unsharded")
+	d.Migrations.AbortAll(col.Namespace, mongoerr.ConflictingOperationInProgress, "the collection is being moved to one shard")
 	d.Scheduler.PauseFor(col.Namespace, d.Migrations.RewriteTime(d.Shards.Owned(col.Namespace).Bytes))
 	return d.Shards.Writable(append(col.Owners(), to)...)
 }

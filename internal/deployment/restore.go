@@ -61,7 +61,8 @@ func (d *Deployment) RestoreCollection(r RestoredCollection) error {
 		d.Shards.InstallModel(col.Namespace, sizesOnly{r.Model}, slices.Clip(first.Data().Indexes()), r.Owned)
 		return nil
 	}
-	if d.Shards.Install(first); !col.IsSharded() {
+	d.Shards.Install(first)
+	if !col.IsSharded() {
 		return nil
 	}
 	for _, id := range col.Owners() {

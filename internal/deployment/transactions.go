@@ -3,7 +3,6 @@ package deployment
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -197,21 +196,4 @@ func (d *Deployment) CreateIndexesIn(t *transaction.Transaction, ns chunk.Namesp
 	}
 	n := len(part.Data().Indexes())
 	return IndexChanges{Shards: []IndexChange{{Shard: part.Shard(), Before: n, After: n}}}, nil
-}
-
-func hasIndexes(part *shard.Collection, specs []store.IndexSpec) bool {
-	have := part.Data().Indexes()
-	return !slices.ContainsFunc(specs, func(spec store.IndexSpec) bool { return !slices.ContainsFunc(have, spec.Equal) })
-}
-
-func (d *Deployment) allHaveIndexes(col *configserver.Collection, specs []store.IndexSpec) bool {
-	return !slices.ContainsFunc(d.owners(col), func(part *shard.Collection) bool { return !hasIndexes(part, specs) })
-}
-
-func (d *Deployment) unchangedIndexes(col *configserver.Collection) IndexChanges {
-	changes := IndexChanges{Sharded: col.IsSharded()}
-	for _, part := range d.owners(col) {
-		changes.Shards = append(changes.Shards, changeIndexesOn(part, func(*shard.Collection) error { return nil }))
-	}
-	return changes
 }

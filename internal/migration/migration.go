@@ -167,7 +167,7 @@ func (mg *Manager) Start(m *Migration) error {
 	mg.lastID++
 	m.ID, m.began = mg.lastID, mg.clock.Now()
 	mg.register(m)
-	if err := mg.clone(m); err != nil {
+	if err := mg.copyRange(m); err != nil {
 		mg.Abort(m, err)
 		return err
 	}
@@ -194,7 +194,7 @@ func (mg *Manager) checkParties(m *Migration) error {
 	return nil
 }
 
-func (mg *Manager) clone(m *Migration) error {
+func (mg *Manager) copyRange(m *Migration) error {
 	col := mg.config.Collection(m.Namespace)
 	donor := mg.shards.On(m.Donor, m.Namespace)
 	most := mg.MovableDocuments(col, donor)
