@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/shardarium/shardarium/internal/prose"
 )
 
@@ -85,9 +87,10 @@ func (p *page) summary(r *Report) {
 		verdict += fmt.Sprintf(", besides %d accepted", accepted)
 	}
 	p.say("", fmt.Sprintf("%s. MongoDB %s, %s.", verdict, r.Version, prose.Count(r.Shards, "shard")))
-	p.say("", fmt.Sprintf("%s in %s: %d single-shard, %d multi-shard, %d scatter-gather, %d unsharded.",
+	p.say("", fmt.Sprintf("%s in %s: %s single-shard, %s multi-shard, %s scatter-gather, %s unsharded.",
 		prose.Count(o.Total, "operation"), prose.Count(len(r.Shapes), "shape"),
-		o.SingleShard, o.MultiShard, o.ScatterGather, o.Unsharded))
+		humanize.Comma(o.SingleShard), humanize.Comma(o.MultiShard),
+		humanize.Comma(o.ScatterGather), humanize.Comma(o.Unsharded)))
 	if t := r.Transactions; t != (Transactions{}) {
 		p.say("", fmt.Sprintf("Transactions: %d single-shard, %d multi-shard.", t.SingleShard, t.MultiShard))
 	}

@@ -105,9 +105,9 @@ func (c *changes) toggle(name string, was, is bool) {
 }
 
 func (c *changes) chunkSize(was, is int64) {
-	switch {
-	case is == was:
-	case is == 0:
+	switch is {
+	case was:
+	case 0:
 		*c = append(*c, "the chunk size is the cluster's")
 	default:
 		*c = append(*c, "the chunk size is "+bytesize.Format(is))
