@@ -13,7 +13,7 @@
 // A shard joins at most one migration a round. A donor gives its lowest chunk
 // that is not flagged jumbo, whatever its size. The cost of a plan grows with the
 // shards and zones, and only with the logarithm of the number of chunks. With a
-// [Ledger] and no zones, it grows only with the shards that move or tie.
+// [Ledger] and no zones, it grows only with the shards that move.
 package balancer
 
 import (

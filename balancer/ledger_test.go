@@ -77,3 +77,16 @@ func TestALongRoundPairsEqualShardsInTheOrderOfTheirLots(t *testing.T) {
 		}
 	}
 }
+
+func TestAnyOfThousandsOfEqualShardsMayReceive(t *testing.T) {
+	s := snapshot(2000, 0, 0, 0, 0)
+	var quarters [4]int
+	for seed := range uint64(40) {
+		s.Seed = seed
+		to := balancer.BySize(s).Moves[0].To
+		position := slices.IndexFunc(s.Shards, func(shard balancer.Shard) bool { return shard.Name == to })
+		require.Positive(t, position, "the donor is first")
+		quarters[position/500]++
+	}
+	require.NotContains(t, quarters, 0)
+}

@@ -3,6 +3,7 @@ package balancer
 import (
 	"cmp"
 	"slices"
+	"sort"
 )
 
 // fullest returns the most loaded shard of the zone that is still free, or nil.
@@ -65,17 +66,28 @@ func (r *round) scan(zone string, forRecipient bool) *member {
 		}
 		return best.member
 	}
-	for i := range r.order {
-		if !forRecipient {
-			i = len(r.order) - 1 - i
+	for rest := r.order; len(rest) > 0 && best.member == nil; {
+		var tied []int32
+		tied, rest = r.cutTied(rest, forRecipient)
+		// Thousands may tie. Then only a run of them, from a place that is drawn too, take part in the draw.
+		const enough = 512
+		start := int(r.lot(&r.members[tied[0]]) % uint64(len(tied)))
+		for i := 0; i < len(tied) && (i < enough || best.member == nil); i++ {
+			consider(&r.members[tied[(start+i)%len(tied)]])
 		}
-		m := &r.members[r.order[i]]
-		if best.member != nil && m.load != best.load {
-			break
-		}
-		consider(m)
 	}
 	return best.member
+}
+
+// cutTied cuts the lightest shards, or else the heaviest, off a part of the ranking.
+func (r *round) cutTied(order []int32, lightest bool) (tied, rest []int32) {
+	load := func(i int) int64 { return r.members[order[i]].load }
+	if lightest {
+		end := sort.Search(len(order), func(i int) bool { return load(i) > load(0) })
+		return order[:end], order[end:]
+	}
+	start := sort.Search(len(order), func(i int) bool { return load(i) == load(len(order)-1) })
+	return order[start:], order[:start]
 }
 
 // A lineup is a zone's shards from the least loaded to the most, with their ties settled. Loads do not

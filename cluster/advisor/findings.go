@@ -52,6 +52,8 @@ func (s *study) evenShare() float64 { return 1 / float64(len(s.shards)) }
 // showsSpread is false where a simulation could not have told one key's spread from another's.
 func showsSpread(o *workload.Outcome) bool { return o != nil && !o.TooSmall && len(o.Shards) > 1 }
 
+const manyValuesFirst = "Begin the key with a field that has many values in use at any moment."
+
 func (s *study) hotspot(c *Candidate) Finding {
 	trend, first := c.KeyCharacteristics.Monotonicity, c.Key.Fields()[0].Path
 	monotonic := trend.Type == shardkey.Monotonic
@@ -67,7 +69,6 @@ func (s *study) hotspot(c *Candidate) Finding {
 	if !hot {
 		return Finding{}
 	}
-	const manyValuesFirst = "Begin the key with a field that has many values in use at any moment."
 	f := Finding{Kind: Hotspot, Grade: Poor, Cure: manyValuesFirst}
 	if showsSpread(c.Outcome) {
 		f.Evidence = fmt.Sprintf("One shard at a time takes %s of the inserts, where an even share is %s. ",
@@ -83,16 +84,25 @@ func (s *study) hotspot(c *Candidate) Finding {
 		f.Cure = fmt.Sprintf("Put a field with many values before %s, or hash it and give up targeted ranges.", first)
 	} else if latest, share := s.latestValue(first); share > mostDocuments {
 		f.Evidence += fmt.Sprintf("%s of the latest documents have %s.", prose.Percent(share), prose.Abridged(latest))
-		f.Cure = fmt.Sprintf("Follow %s with a field that does not rise, such as a hashed _id.", first)
-		if c.Key.HashedField() == 0 {
-			f.Cure = manyValuesFirst + " A hash does not part equal values."
-		}
+		f.Cure = cureOfBusyValue(c.Key)
 	} else if c.Key.HashedField() == 0 {
 		f.Evidence += fmt.Sprintf("The values of %s come one after another, and a hash does not part equal values.",
 			first)
 	}
 	f.Evidence = strings.TrimSpace(f.Evidence)
 	return f
+}
+
+// cureOfBusyValue is for a key whose first field has one value in most new documents.
+func cureOfBusyValue(key shardkey.Pattern) string {
+	switch key.HashedField() {
+	case 0:
+		return manyValuesFirst + " A hash does not part equal values."
+	case 1:
+		return "The key can spread that value, but the balancer gives away a shard's lowest ranges first, " +
+			"and has not reached it. Split and move its range by hand when such a value arrives."
+	}
+	return fmt.Sprintf("Follow %s with a field that does not rise, such as a hashed _id.", key.Fields()[0].Path)
 }
 
 // latestValue returns the commonest value of a field among the last documents, and its share of them.

@@ -49,3 +49,8 @@ func TestLargerChunksAreUsedOnlyWhereNoVerdictTurnsOnThem(t *testing.T) {
 	s.Keys = []shardkey.Pattern{shardkey.MustParse(`{_id: "hashed"}`)}
 	assert.False(t, mayBeQuick(`{_id: "hashed"}`), "it was asked for")
 }
+
+func TestTheCureOfABusyValueIsNotTheKeyThatWasTried(t *testing.T) {
+	assert.Contains(t, cureOfBusyValue(shardkey.MustParse(`{tenant: 1, at: 1}`)), "hashed _id")
+	assert.NotContains(t, cureOfBusyValue(shardkey.MustParse(`{tenant: 1, _id: "hashed"}`)), "hashed _id")
+}

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/shardarium/shardarium/cluster/advisor"
 	"github.com/shardarium/shardarium/cluster/report"
+	"github.com/shardarium/shardarium/cluster/workload"
 )
 
 type adviseCommand struct {
@@ -37,6 +39,7 @@ func (a *adviseCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
+	collectSooner(request.Data)
 	bar := con.progress("Trying keys")
 	request.Progress = bar.show
 	advice, err := interruptibly(ctx, func() (*advisor.Advice, error) { return advisor.Advise(ctx, request) })
@@ -63,6 +66,15 @@ func (a *adviseCommand) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	return a.gate(advice.Candidates[0])
+}
+
+// collectSooner keeps the collector from doubling a heap that is mostly documents, unless the user has set its pace.
+// They hold no pointers, so collecting more often costs little.
+func collectSooner(data *workload.Dataset) {
+	const manyDocuments, percent = 500_000, 50
+	if len(data.Docs) >= manyDocuments && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }
 
 // gate fails if the key is as bad as --fail-on says, or worse.
