@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -47,17 +48,25 @@ func BenchmarkInsertOne(b *testing.B) {
 	}
 }
 
+// On a thousand documents, nothing waits for memory.
 func BenchmarkTargeted(b *testing.B) {
-	col, filters := loadHashed(b, documents(b, 0, million, 100, scattered)), make([]any, million)
+	for _, n := range []int{1000, million} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) { benchmarkTargeted(b, n) })
+	}
+}
+
+func benchmarkTargeted(b *testing.B, n int) {
+	col := loadHashed(b, documents(b, 0, n, 100, scattered))
+	filters := make([]any, n)
 	for i := range filters {
-		filter, err := bson.Marshal(scattered(i * 7919 % million))
+		filter, err := bson.Marshal(scattered(i * 7919 % n))
 		require.NoError(b, err)
 		filters[i] = bson.Raw(filter)
 	}
 	b.Run("Find", func(b *testing.B) {
 		b.ReportAllocs()
 		for i := 0; b.Loop(); i++ {
-			if found, err := col.Find(filters[i%million]); err != nil || len(found.Docs) != 1 {
+			if found, err := col.Find(filters[i%n]); err != nil || len(found.Docs) != 1 {
 				b.Fatal(found, err)
 			}
 		}
@@ -66,7 +75,7 @@ func BenchmarkTargeted(b *testing.B) {
 		update := d("$inc", d("n", 1))
 		b.ReportAllocs()
 		for i := 0; b.Loop(); i++ {
-			if result, err := col.UpdateOne(filters[i%million], update); err != nil || result.Modified != 1 {
+			if result, err := col.UpdateOne(filters[i%n], update); err != nil || result.Modified != 1 {
 				b.Fatal(result, err)
 			}
 		}

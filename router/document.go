@@ -11,6 +11,7 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -21,6 +22,7 @@ type entry struct {
 	owner chunk.ShardID
 	err   error
 	valid bool // doc is known to be well-formed BSON
+	rises bool // its _id is above that of the entry before
 	state entryState
 }
 
@@ -127,6 +129,10 @@ func idOf(doc bson.Raw) bson.RawValue {
 	id := rawbson.Lookup(doc, "_id")
 	id.Value = bytes.Clone(id.Value)
 	return id
+}
+
+func idRises(before, doc bson.Raw) bool {
+	return order.Compare(rawbson.Lookup(before, "_id"), rawbson.Lookup(doc, "_id")) < 0
 }
 
 // isDocumentList reports whether a value is a slice, and not one of the slices that make one document.

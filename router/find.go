@@ -10,6 +10,7 @@ import (
 	"github.com/shardarium/shardarium/internal/query/pipeline"
 	"github.com/shardarium/shardarium/internal/query/project"
 	"github.com/shardarium/shardarium/internal/query/sorting"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/store"
 )
@@ -30,6 +31,9 @@ type FindOptions struct {
 	Explain bool
 }
 
+// onlyLimits reports whether no option is set, but perhaps a valid limit.
+func (o *FindOptions) onlyLimits() bool { return o.Limit >= 0 && *o == FindOptions{Limit: o.Limit} }
+
 // A FindResult holds documents, which the caller owns.
 type FindResult struct {
 	Docs  []bson.Raw
@@ -40,7 +44,16 @@ type FindResult struct {
 
 // Find returns the documents that match a filter, merged across shards.
 func (c *Collection) Find(filter any, o FindOptions) (FindResult, error) {
-	cur, err := c.newFind(filter, &o)
+	raw, err := rawbson.FromCommand(filter)
+	if err != nil {
+		return FindResult{}, err
+	}
+	if o.onlyLimits() {
+		if found, ok := c.findExpress(raw, int(min(o.Limit, math.MaxInt32))); ok {
+			return found, nil
+		}
+	}
+	cur, err := c.newFind(raw, &o)
 	if err != nil {
 		return FindResult{}, err
 	}
@@ -49,7 +62,11 @@ func (c *Collection) Find(filter any, o FindOptions) (FindResult, error) {
 
 // FindCursor is Find, as a cursor and a first batch of up to so many documents.
 func (c *Collection) FindCursor(filter any, o FindOptions, firstBatch int) (*Cursor, Batch, error) {
-	cur, err := c.newFind(filter, &o)
+	raw, err := rawbson.FromCommand(filter)
+	if err != nil {
+		return nil, Batch{}, err
+	}
+	cur, err := c.newFind(raw, &o)
 	if err != nil {
 		return nil, Batch{}, err
 	}
@@ -57,10 +74,10 @@ func (c *Collection) FindCursor(filter any, o FindOptions, firstBatch int) (*Cur
 	return cur.first(firstBatch, func(firstBatch int) error { return cur.openFind(o.AllowPartialResults, firstBatch) })
 }
 
-func (c *Collection) newFind(filter any, o *FindOptions) (*Cursor, error) {
+func (c *Collection) newFind(filter bson.Raw, o *FindOptions) (*Cursor, error) {
 	var a arguments
 	cur := &Cursor{request: c.newRequest(Operation{
-		Command: Find, Filter: a.filter(filter), Sort: a.sort(o.Sort), Projection: a.optional(o.Projection),
+		Command: Find, Filter: filter, Sort: a.sort(o.Sort), Projection: a.optional(o.Projection),
 		Skip: o.Skip, Limit: o.Limit, Hint: a.hint(o.Hint), Collation: a.optional(o.Collation), Let: a.optional(o.Let),
 	})}
 	cur.explain = o.Explain

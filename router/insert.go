@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"sync/atomic"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -239,6 +238,9 @@ func (b *batch) locate(from, to int) {
 		if e.isDue() { // before any is written, so that an ordered batch stops here on every shard
 			e.err = b.validate.Run(nil, e.doc)
 		}
+		if b.ordered && e.err == nil && i > from && b.entries[i-1].err == nil { // now, while both are in the cache
+			e.rises = idRises(b.entries[i-1].doc, e.doc)
+		}
 		if !e.isDue() {
 			continue
 		}
@@ -276,20 +278,28 @@ func (b *batch) shardsAreIndependent() bool {
 	if !b.ordered {
 		return true
 	}
-	var mayRefuse atomic.Bool
-	parallel.Each(len(b.conns), func(position int) {
-		docs := func(yield func(bson.Raw) bool) {
-			for _, i := range b.byShard[position] {
-				if !yield(b.entries[i].doc) {
-					return
-				}
-			}
+	for position, conn := range b.conns {
+		first := b.entries[b.byShard[position][0]].doc
+		if conn.err != nil || !conn.part.TakesRisingIDsFrom(first) {
+			return false
 		}
-		if conn := b.conns[position]; conn.err != nil || !conn.part.CannotRefuse(docs) {
-			mayRefuse.Store(true)
+	}
+	return b.idsRise()
+}
+
+// idsRise reports whether each document's _id is above the one before, as ObjectIds and counters are.
+func (b *batch) idsRise() bool {
+	attempted := b.attempted()
+	for i := 1; i < len(attempted); i++ {
+		e := &attempted[i]
+		if i%insertRun == 0 && e.err == nil { // it begins a run, so another core had the one before
+			e.rises = idRises(attempted[i-1].doc, e.doc)
 		}
-	})
-	return !mayRefuse.Load()
+		if e.err == nil && !e.rises {
+			return false
+		}
+	}
+	return true
 }
 
 // write inserts one entry, and reports whether it went in.

@@ -52,8 +52,8 @@ func leadingType(k shardkey.Key) bson.Type { return k.Document().Index(0).Value(
 
 // fixesKey reports whether the filter has an equality on every field of the key.
 func fixesKey(pattern shardkey.Pattern, f *match.Filter) bool {
-	for _, field := range pattern.Fields() {
-		if v, ok := f.Equality(field.Path); !ok || v.Type == bson.TypeArray {
+	for path := range pattern.Paths() {
+		if v, ok := f.Equality(path); !ok || v.Type == bson.TypeArray {
 			return false
 		}
 	}

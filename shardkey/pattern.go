@@ -11,6 +11,7 @@ package shardkey
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -134,6 +135,17 @@ func (p Pattern) Fields() []Field {
 		fields[i] = f.Field
 	}
 	return fields
+}
+
+// Paths yields the path of each field, in order. Unlike Fields, it allocates nothing.
+func (p Pattern) Paths() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range p.fields {
+			if !yield(p.fields[i].Path) {
+				return
+			}
+		}
+	}
 }
 
 // HashedField returns the position of the hashed field, or -1 if there is none.

@@ -2,7 +2,6 @@ package shard
 
 import (
 	"bytes"
-	"iter"
 	"math"
 	"slices"
 
@@ -222,9 +221,9 @@ func (c *Collection) Insert(doc bson.Raw, shardKey []byte) error {
 	return err
 }
 
-// CannotRefuse reports whether Insert is sure to take each of the documents.
-func (c *Collection) CannotRefuse(docs iter.Seq[bson.Raw]) bool {
-	return c.Store() != nil && c.Store().CannotRefuse(docs)
+// TakesRisingIDsFrom reports whether Insert is sure to take a document, and any after it whose _ids rise.
+func (c *Collection) TakesRisingIDsFrom(first bson.Raw) bool {
+	return c.Store() != nil && c.Store().TakesRisingIDsFrom(first)
 }
 
 // Delete removes a document that the shard holds.

@@ -3,12 +3,12 @@ package store
 import (
 	"bytes"
 	"fmt"
-	"iter"
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/match"
@@ -292,23 +292,14 @@ func (c *Collection) Indexes() []IndexSpec {
 	return specs
 }
 
-// CannotRefuse reports whether Insert is sure to take each of the documents, which have valid shard keys.
-// It may say no where Insert would: it looks only for rising _ids, and indexes that take any value.
-func (c *Collection) CannotRefuse(docs iter.Seq[bson.Raw]) bool {
+// TakesRisingIDsFrom reports whether Insert is sure to take a document, and any after it whose _ids rise, given
+// valid shard keys. It may say no where Insert would take them: it trusts only indexes that take any value.
+func (c *Collection) TakesRisingIDsFrom(first bson.Raw) bool {
 	for _, ix := range c.indexes[1:] {
 		takesAnything := ix == c.byKey || len(ix.fields) == 1 && !ix.fields[0].hashed && ix.check == nil
 		if ix.spec.Unique || !takesAnything {
 			return false
 		}
 	}
-	highest := slices.Clone(c.highestID)
-	var id []byte
-	for doc := range docs {
-		id = c.collator.Append(id[:0], idOf(doc))
-		if bytes.Compare(id, highest) <= 0 {
-			return false
-		}
-		highest, id = id, highest
-	}
-	return true
+	return c.collator == nil && bytes.Compare(order.Append(nil, idOf(first)), c.highestID) > 0
 }

@@ -24,13 +24,13 @@ func (n *node) hasExactBounds() bool {
 		return false
 	}
 	if n.op == opIn {
-		return len(n.patterns) == 0 && !slices.ContainsFunc(n.set, hasSpecialRules)
+		return len(n.patterns) == 0 && !slices.ContainsFunc(n.set, HasSpecialRules)
 	}
-	return n.isComparison() && !hasSpecialRules(n.operand)
+	return n.isComparison() && !HasSpecialRules(n.operand)
 }
 
-// hasSpecialRules reports whether a filter may treat a value otherwise than by its place in an index.
-func hasSpecialRules(v bson.RawValue) bool {
+// HasSpecialRules reports whether a filter may treat a value otherwise than by its place in an index.
+func HasSpecialRules(v bson.RawValue) bool {
 	switch v.Type {
 	case bson.TypeString, bson.TypeObjectID, bson.TypeDateTime, bson.TypeBoolean, bson.TypeBinary:
 		return false
