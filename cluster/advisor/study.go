@@ -58,6 +58,7 @@ func newStudy(ctx context.Context, r Request) (*study, error) {
 	if r.Data == nil || len(r.Data.Docs) == 0 {
 		return nil, mongoerr.New(mongoerr.BadValue, "there are no documents to advise on")
 	}
+	r.Cluster.Version = cmp.Or(r.Cluster.Version, r.Data.Version)
 	c, err := cluster.New(r.Cluster)
 	if err != nil {
 		return nil, err

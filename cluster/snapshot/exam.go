@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/prose"
-	"github.com/shardarium/shardarium/internal/release"
 )
 
 // An exam asks the balancer about one collection, and turns its reasons into findings.
@@ -22,13 +20,6 @@ type exam struct {
 	plan    balancer.Plan
 	summary CollectionSummary
 }
-
-// release returns how the snapshot's version behaves. The zero Version is 8.0, as everywhere.
-func (s *Snapshot) release() *release.Release {
-	return cmp.Or(release.Named(string(s.Version)), release.V80)
-}
-
-func (s *Snapshot) weighsBytes() bool { return s.release().BalancesBytes }
 
 func (s *Snapshot) examine(c *Collection) *exam {
 	e := &exam{Collection: c, cluster: s}

@@ -11,6 +11,7 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/release"
 )
 
 // A Snapshot is a real cluster's metadata and sizes at one moment. Its methods only read it, but for ReadSizes.
@@ -145,24 +146,21 @@ func (c *Collection) owned() (total chunk.Size) {
 }
 
 // setRelease records MongoDB's version, and chooses the simulator's that behaves like it.
-func (s *Snapshot) setRelease(release string) error {
-	var number [3]int
-	if n, _ := fmt.Sscanf(release, "%d.%d.%d", &number[0], &number[1], &number[2]); n < 2 {
-		return refuse("%.40q is not a version of MongoDB", release)
+func (s *Snapshot) setRelease(version string) error {
+	like, err := release.Like(version)
+	if err != nil {
+		return err
 	}
-	s.Release = release
-	switch {
-	case number[0] < 5:
-		return mongoerr.Unsupported("a cluster of MongoDB %s, which is older than 5.0,", release)
-	case slices.Compare(number[:], []int{6, 0, 3}) < 0: // where the balancer began to weigh bytes
-		s.Version = cluster.MongoDB50
-	case number[0] < 8:
-		s.Version = cluster.MongoDB70
-	default:
-		s.Version = cluster.MongoDB80
-	}
+	s.Release, s.Version = version, cluster.Version(like.Name)
 	return nil
 }
+
+// release returns how the snapshot's version behaves. The zero Version is 8.0, as everywhere.
+func (s *Snapshot) release() *release.Release {
+	return cmp.Or(release.Named(string(s.Version)), release.V80)
+}
+
+func (s *Snapshot) weighsBytes() bool { return s.release().BalancesBytes }
 
 // check refuses a snapshot whose parts contradict each other.
 func (s *Snapshot) check() error {

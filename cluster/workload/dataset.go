@@ -8,9 +8,11 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/chunk"
+	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/ingest"
 	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/rawbson"
+	"github.com/shardarium/shardarium/internal/release"
 )
 
 // A Dataset is a collection's documents, or a uniform sample of them.
@@ -19,8 +21,10 @@ type Dataset struct {
 	// Documents and Bytes count the whole file, as BSON, or the whole collection if it is Live.
 	Documents, Bytes int64
 	// Live says that Docs were drawn at random from a running collection, and so are in no order.
-	Live  bool
-	Notes []string // what a reader decided or left out, for the user to see
+	Live bool
+	// Version is the one that behaves as that server does, or empty. A simulation takes it unless it is given another.
+	Version cluster.Version
+	Notes   []string // what a reader decided or left out, for the user to see
 
 	// The rest is known only from a dump or a server.
 	Namespace string
@@ -58,6 +62,9 @@ func newDataset(sample *ingest.Sample) *Dataset {
 		Capped:    input.Flag(sample.Options, "capped"),
 		Collation: collationOf(sample.Options),
 		validated: fingerprintOf(sample.Docs),
+	}
+	if like, err := release.Like(sample.ServerVersion); err == nil {
+		d.Version = cluster.Version(like.Name)
 	}
 	for _, spec := range sample.Indexes {
 		d.Indexes = append(d.Indexes, Index{

@@ -46,9 +46,7 @@ func Simulate(ctx context.Context, s Simulation) (*Outcome, error) {
 
 // LayOut makes the cluster and its empty collection, as Simulate does before the load. It does not read Docs.
 func (s Simulation) LayOut() (*cluster.Collection, error) {
-	// The history takes its events interval by interval, so the cluster need not keep many.
-	s.Cluster.EventLimit = cmp.Or(s.Cluster.EventLimit, 20*MaxIntervalEvents)
-	c, err := cluster.New(s.Cluster)
+	c, err := s.newCluster()
 	if err != nil {
 		return nil, err
 	}
@@ -80,13 +78,22 @@ func (s Simulation) LayOut() (*cluster.Collection, error) {
 	return collection, nil
 }
 
+func (s Simulation) newCluster() (*cluster.Cluster, error) {
+	if s.prepared != nil {
+		s.Cluster.Version = cmp.Or(s.Cluster.Version, s.prepared.data.Version)
+	}
+	// The history takes its events interval by interval, so the cluster need not keep many.
+	s.Cluster.EventLimit = cmp.Or(s.Cluster.EventLimit, 20*MaxIntervalEvents)
+	return cluster.New(s.Cluster)
+}
+
 // EvenPresplits returns those that deal each shard an equal range of the documents' keys. There are none
 // for a key that is hashed first, or that has Zones: MongoDB spreads those by itself.
 func (s Simulation) EvenPresplits() (cuts []Presplit, err error) {
 	if s.Key.HashedField() == 0 || len(s.Zones) > 0 {
 		return nil, nil
 	}
-	c, err := cluster.New(s.Cluster)
+	c, err := s.newCluster()
 	if err != nil {
 		return nil, err
 	}

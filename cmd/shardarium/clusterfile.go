@@ -3,10 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-
-	"github.com/alecthomas/kong"
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/advisor"
@@ -16,31 +13,13 @@ import (
 // clusterFileFlag names a cluster file. It stands beside clusterFlags.
 type clusterFileFlag struct {
 	Cluster string `placeholder:"FILE" help:"A cluster file, with the version, the shards and each collection's key. --mongodb and --shards replace its own."`
-
-	typed []string // the flags that were given, and not left to their defaults
 }
 
-// AfterApply is called by the parser.
-func (f *clusterFileFlag) AfterApply(parsed *kong.Context) error {
-	for _, step := range parsed.Path {
-		if step.Flag != nil {
-			f.typed = append(f.typed, step.Flag.Name)
-		}
-	}
-	return nil
-}
-
-// newClusterOfFile makes the cluster that the file describes, with what the flags say in the place of what it says.
+// newClusterOfFile makes the cluster that the file describes, but for the options that are set.
 func (f *clusterFileFlag) newClusterOfFile(o cluster.Options) (*cluster.Cluster, *clusterfile.File, error) {
 	file, err := clusterfile.Read(f.Cluster)
 	if err != nil {
 		return nil, nil, err
-	}
-	if !slices.Contains(f.typed, "shards") {
-		o.Shards = 0
-	}
-	if !slices.Contains(f.typed, "mongodb") {
-		o.Version = ""
 	}
 	c, err := file.NewCluster(o)
 	return c, file, err

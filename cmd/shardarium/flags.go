@@ -12,21 +12,27 @@ import (
 	"github.com/shardarium/shardarium/shardkey"
 )
 
-// clusterFlags shape the cluster. Every command embeds them.
+// clusterFlags shape a simulated cluster. Those not given are left to a cluster file, a server, or the defaults.
 type clusterFlags struct {
-	Shards    int      `default:"4" placeholder:"N" help:"How many shards there are (default: ${default})."`
+	Shards    *int     `placeholder:"N" help:"How many shards there are (default: 4)."`
 	ChunkSize byteSize `placeholder:"64KB" help:"The chunk size (default: MongoDB's 128MB, or 64MB on 5.0)."`
-	MongoDB   string   `name:"mongodb" enum:"8.0,7.0,5.0" default:"8.0" placeholder:"8.0|7.0|5.0" help:"The release to behave as (default: ${default})."`
+	MongoDB   *string  `name:"mongodb" enum:"8.0,7.0,5.0" placeholder:"8.0|7.0|5.0" help:"The release to behave as (default: that of a server that is read, or 8.0)."`
 	Seed      uint64   `placeholder:"N" help:"Decides what MongoDB decides at random."`
 }
 
 // options returns a usageError if no cluster can have these flags.
 func (f clusterFlags) options() (cluster.Options, error) {
-	o := cluster.Options{Shards: f.Shards, ChunkSize: int64(f.ChunkSize), Version: cluster.Version(f.MongoDB), Seed: f.Seed}
-	switch {
-	case f.Shards < 1 || f.Shards > cluster.MaxShards:
-		return o, usagef("--shards must be from 1 to %d, not %d", cluster.MaxShards, f.Shards)
-	case f.ChunkSize > cluster.MaxChunkSize:
+	o := cluster.Options{ChunkSize: int64(f.ChunkSize), Seed: f.Seed}
+	if f.MongoDB != nil {
+		o.Version = cluster.Version(*f.MongoDB)
+	}
+	if f.Shards != nil {
+		o.Shards = *f.Shards
+		if o.Shards < 1 || o.Shards > cluster.MaxShards {
+			return o, usagef("--shards must be from 1 to %d, not %d", cluster.MaxShards, o.Shards)
+		}
+	}
+	if f.ChunkSize > cluster.MaxChunkSize {
 		return o, usagef("--chunk-size must be at most 1GB, as on MongoDB")
 	}
 	return o, nil

@@ -29,11 +29,9 @@ func (p *playCommand) Run(ctx context.Context, con *console) error {
 	options := live.Options{Key: p.Key.Pattern}
 	if p.File != "" {
 		p.MaxDocuments = cmp.Or(p.MaxDocuments, new(live.MaxDocuments))
-		in, err := p.read(ctx, con, p.File, "")
-		if err != nil {
+		if options.Data, err = p.readDocuments(ctx, con, p.File); err != nil {
 			return err
 		}
-		options.Data = in.Data
 	}
 	page, err := live.Play(ctx, options)
 	if err != nil {

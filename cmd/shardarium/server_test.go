@@ -3,9 +3,11 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -23,8 +25,8 @@ import (
 const password = "hunter2secret"
 
 // serveOrders starts a simulated cluster whose shop.orders has a unique index, and returns its host and port.
-func serveOrders(t *testing.T) string {
-	c, err := cluster.New(cluster.Options{Shards: 2})
+func serveOrders(t *testing.T, version cluster.Version) string {
+	c, err := cluster.New(cluster.Options{Shards: 2, Version: version})
 	require.NoError(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -56,7 +58,7 @@ func TestAServerIsOnlyRead(t *testing.T) {
 		e.Command = bytes.Clone(e.Command)
 		sent = append(sent, e)
 	}})
-	status, output := runCommand(ctx, "advise", "mongodb://"+serveOrders(t), "--no-simulate", "--key", "{city: 1}", "--verbose")
+	status, output := runCommand(ctx, "advise", "mongodb://"+serveOrders(t, cluster.MongoDB80), "--no-simulate", "--key", "{city: 1}", "--verbose")
 	require.Zero(t, status, output)
 	assert.Contains(t, output, "shop.orders")
 	assert.Contains(t, output, "300 documents")
@@ -75,8 +77,26 @@ func TestAServerIsOnlyRead(t *testing.T) {
 	assert.Subset(t, []string{"hello", "buildInfo", "listDatabases", "listCollections", "listIndexes", "aggregate", "find", "getMore", "endSessions"}, names)
 }
 
+func TestAServerGivesTheVersionUnlessTheFlagDoes(t *testing.T) {
+	for _, version := range []cluster.Version{cluster.MongoDB50, cluster.MongoDB70, cluster.MongoDB80} {
+		uri := "mongodb://" + serveOrders(t, version)
+		for _, command := range [][]string{{"advise", "--no-simulate"}, {"simulate"}} {
+			simulated := func(flags ...string) cluster.Version {
+				args := slices.Concat(command, []string{uri, "--key", "{customer: 1}", "--json"}, flags)
+				status, output := runCommand(t.Context(), args...)
+				require.Zero(t, status, output)
+				var result struct{ MongoDB cluster.Version }
+				require.NoError(t, json.Unmarshal([]byte(output), &result))
+				return result.MongoDB
+			}
+			assert.Equal(t, version, simulated(), command)
+			assert.Equal(t, cluster.MongoDB80, simulated("--mongodb", "8.0"), command)
+		}
+	}
+}
+
 func TestAPasswordIsShownNowhere(t *testing.T) {
-	host := serveOrders(t)
+	host := serveOrders(t, cluster.MongoDB80)
 	page, script := filepath.Join(t.TempDir(), "page.html"), filepath.Join(t.TempDir(), "script.js")
 	// Our server has no users, so a URI that works carries its secret as an option.
 	working := "mongodb://" + host + "/shop?tlsCertificateKeyFilePassword=" + password

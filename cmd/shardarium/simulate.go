@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -33,6 +34,7 @@ type simulateCommand struct {
 const (
 	madeUpOrders  = 50_000
 	madeUpQueries = 2000
+	defaultShards = 4 // as in cluster.Options
 	// With this many chunks a shard, the balancer has work and its threshold hardly shows.
 	chunksPerShard = 20
 )
@@ -147,7 +149,7 @@ func (s *simulateCommand) makeUpOrders(
 	note := "No file was given, so these are a shop's made-up orders and queries. Their fields are " + fields + "."
 	in.Data = &workload.Dataset{Docs: docs, Namespace: orders.Namespace, Notes: []string{note}}
 	if s.Size == 0 && s.GrowTo == 0 && options.ChunkSize == 0 {
-		options.ChunkSize = chunkSizeFor(madeUpOrders*int64(len(docs[0])), options.Shards)
+		options.ChunkSize = chunkSizeFor(madeUpOrders*int64(len(docs[0])), cmp.Or(options.Shards, defaultShards))
 	}
 	if s.Queries == "" {
 		in.Queries, err = orders.Queries(madeUpQueries, madeUpOrders)

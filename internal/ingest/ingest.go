@@ -31,6 +31,7 @@ type Sample struct {
 	Docs             []bson.Raw // valid BSON
 	Documents, Bytes int64      // of the whole source
 	Notes            []string   // what the reader decided, for the user to see
+	ServerVersion    string     // such as "7.0.34"; empty unless the source is a server
 }
 
 // ReadFile reads a file, or a dump's folder.

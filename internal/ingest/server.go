@@ -44,8 +44,9 @@ func ReadServer(ctx context.Context, uri string, o input.Options) (*Sample, erro
 	if err != nil {
 		return nil, err
 	}
+	sample.ServerVersion = input.String(build, "version")
 	summary := fmt.Sprintf("%s on %s, which runs MongoDB %s, holds %s (%s).", sample.Namespace(), server.Hosts,
-		input.String(build, "version"), prose.Count(sample.Documents, "document"), bytesize.Format(sample.Bytes))
+		sample.ServerVersion, prose.Count(sample.Documents, "document"), bytesize.Format(sample.Bytes))
 	sample.Notes = slices.Insert(sample.Notes, 0, summary)
 	sample.noteShardKey(ctx, server)
 	return sample, nil

@@ -23,7 +23,7 @@ type Options struct {
 	Data *workload.Dataset
 	// Key defaults to a rising one.
 	Key shardkey.Pattern
-	// Shards and Version default as a cluster's do.
+	// Shards defaults as a cluster's does. So does Version, unless Data has one.
 	Shards  int
 	Version cluster.Version
 	Seed    uint64
@@ -43,6 +43,7 @@ func Play(ctx context.Context, options ...Options) (*Page, error) {
 			return nil, err
 		}
 		p.scripts = append(p.scripts, first)
+		o.Version = cmp.Or(o.Version, o.Data.Version)
 	}
 	s := setup{
 		Workload: first.Name,

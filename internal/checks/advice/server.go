@@ -16,6 +16,7 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/advisor"
+	"github.com/shardarium/shardarium/internal/release"
 )
 
 const database = "advice"
@@ -31,7 +32,7 @@ type server struct {
 
 func onServer(check func(context.Context, *server) error) func(context.Context, string) error {
 	return func(ctx context.Context, uri string) (err error) {
-		s := &server{uri: uri, version: cluster.MongoDB80}
+		s := &server{uri: uri}
 		if s.Client, err = mongo.Connect(options.Client().ApplyURI(uri)); err != nil {
 			return err
 		}
@@ -47,9 +48,11 @@ func onServer(check func(context.Context, *server) error) func(context.Context, 
 		}
 		s.release = info.Lookup("version").StringValue()
 		fmt.Printf("MongoDB %s\n\n", s.release)
-		if s.release[0] == '5' {
-			s.version = cluster.MongoDB50
+		like, err := release.Like(s.release)
+		if err != nil {
+			return err
 		}
+		s.version = cluster.Version(like.Name)
 		return check(ctx, s)
 	}
 }

@@ -106,9 +106,7 @@ func (s *server) adviseAndShard(ctx context.Context, ns string, key shardkey.Pat
 	if err != nil {
 		return "", err
 	}
-	advice, err := advisor.Advise(ctx, advisor.Request{
-		Data: data, Keys: []shardkey.Pattern{key}, FiguresOnly: true, Cluster: cluster.Options{Version: s.version},
-	})
+	advice, err := advisor.Advise(ctx, advisor.Request{Data: data, Keys: []shardkey.Pattern{key}, FiguresOnly: true})
 	if err != nil {
 		return "", err
 	}
