@@ -9,6 +9,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/shardkey"
 )
 
 // expireAfterAnHour gives a collection a TTL index on t.
@@ -155,4 +156,22 @@ func TestExpiryPassesOverADocumentThatATransactionHolds(t *testing.T) {
 	require.NoError(t, err)
 	c.Advance(time.Minute)
 	assert.Zero(t, count(t, col, nil))
+}
+
+func TestADocumentThatExpiresDuringReshardingIsDeletedOnce(t *testing.T) {
+	c, col := byHand(t, cluster.Options{})
+	expireAfterAnHour(t, col, 1, cluster.IndexOptions{})
+	load(t, col, 0, 30, 0, minutesAfter(toWholeMinute(c).Add(time.Second-time.Hour)))
+	stream, err := col.Watch(nil)
+	require.NoError(t, err)
+	defer stream.Close()
+	// Any task that falls due lets the monitor make its pass.
+	require.NoError(t, c.Schedule(cluster.Fault{After: 5 * time.Minute, Set: "shard0", Members: []int{2}}))
+
+	result, err := c.ReshardCollection(ns, shardkey.MustParse(`{_id: 1}`), cluster.ReshardOptions{InitialChunks: 2})
+	require.NoError(t, err)
+	require.Equal(t, 5*time.Minute, result.Took)
+	assert.EqualValues(t, 25, count(t, col, nil))
+	c.Advance(time.Hour)
+	assert.Len(t, happened(t, stream).Docs, 30)
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/router"
+	"github.com/shardarium/shardarium/shardkey"
 )
 
 // bank has the accounts 1 and 2 on shard0, 101 on shard1 and 201 on shard2, each holding 100.
@@ -270,6 +271,41 @@ func TestANewSnapshotFindsACollectionThatHasMoved(t *testing.T) {
 	_, err = plain.With(cluster.CallOptions{AtClusterTime: before}).Find(nil)
 	require.ErrorIs(t, err, cluster.Code(246))
 	assert.Equal(t, []int32{1}, cash(t, plain.With(cluster.CallOptions{AtClusterTime: c.KeepSnapshot()})))
+}
+
+func TestASnapshotIsRefusedACollectionWhoseDocumentsItHasLost(t *testing.T) {
+	const plain = "t.plain"
+	for name, change := range map[string]struct {
+		ns string
+		do func(*cluster.Cluster) error
+	}{
+		"rename":      {ns, func(c *cluster.Cluster) error { return c.RenameCollection(ns, "t.other") }},
+		"unshard":     {ns, func(c *cluster.Cluster) error { return c.UnshardCollection(ns) }},
+		"movePrimary": {plain, func(c *cluster.Cluster) error { return c.MovePrimary("t", "shard1") }},
+		"reshard": {ns, func(c *cluster.Cluster) error {
+			_, err := c.ReshardCollection(ns, shardkey.MustParse(`{_id: 1}`), cluster.ReshardOptions{InitialChunks: 1})
+			return err
+		}},
+		"$out": {plain, func(c *cluster.Cluster) error {
+			_, err := c.Collection("t.none").Aggregate([]bson.D{d("$out", "plain")})
+			return err
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The documents' clock stands still, so that the snapshot outlasts a rewrite.
+			c, _ := byHand(t, cluster.Options{Clock: func() time.Time { return time.Unix(1e9, 0) }})
+			col := c.Collection(change.ns)
+			load(t, col, 0, 3, 0, rising)
+			before := c.KeepSnapshot()
+			_, err := col.DeleteMany(nil)
+			require.NoError(t, err)
+			require.NoError(t, change.do(c))
+
+			_, err = col.With(cluster.CallOptions{AtClusterTime: before}).Find(nil)
+			require.ErrorIs(t, err, cluster.Code(246), "it must not find the collection empty")
+			assert.Empty(t, find(t, col.With(cluster.CallOptions{AtClusterTime: c.KeepSnapshot()}), nil))
+		})
+	}
 }
 
 func TestASnapshotCostsTheSameAtAnySize(t *testing.T) {

@@ -82,3 +82,16 @@ func (d *Deployment) untilExpiry(limit time.Duration) time.Duration {
 	pass := due.Add(monitorPeriod - time.Nanosecond).Truncate(monitorPeriod)
 	return min(pass.Sub(now), limit)
 }
+
+// suspendExpiry keeps the monitor out of a collection that has been copied, since the copy would bring back what it deleted.
+func (d *Deployment) suspendExpiry(ns chunk.Namespace) (resume func()) {
+	at, watched := slices.BinarySearch(d.monitor.collections, ns)
+	if !watched {
+		return func() {}
+	}
+	d.monitor.collections = slices.Concat(d.monitor.collections[:at], d.monitor.collections[at+1:])
+	return func() {
+		d.watchExpiry(ns)
+		d.monitor.lastPass = time.Time{} // so that the pass which it missed is made up for
+	}
+}

@@ -45,6 +45,6 @@ func (d *Deployment) Overwrite(ns chunk.Namespace, docs []bson.Raw) (chunk.Shard
 	renamed.Namespace = chunk.Namespace(ns.Database() + ".tmp.agg_out")
 	renamed.RenamedTo = ns
 	d.LogChange(oplog.Rename, renamed, nil)
-	d.Shards.Install(filled)
+	d.Shards.Replace(filled)
 	return home, nil
 }

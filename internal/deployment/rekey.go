@@ -100,6 +100,7 @@ func (d *Deployment) Reshard(ns chunk.Namespace, key shardkey.Pattern, o Reshard
 		return nil, err
 	}
 	d.Migrations.AbortAll(ns, mongoerr.ConflictingOperationInProgress, "the collection is being resharded")
+	defer d.suspendExpiry(ns)()
 	d.Scheduler.PauseFor(ns, resharding.Took)
 	if err := d.Shards.Outage(); err != nil {
 		return nil, err

@@ -145,7 +145,7 @@ func (mg *Manager) CommitResharding(r *Resharding) {
 		mg.shards.InstallModel(r.col.Namespace, r.target.Model, r.target.Indexes, r.owned)
 	}
 	for _, part := range r.parts {
-		mg.shards.Install(part)
+		mg.shards.Replace(part)
 	}
 	mg.config.Reshard(r.col, r.table, r.zones, r.Size)
 }

@@ -70,12 +70,13 @@ func (set *Set) Rename(from, to chunk.Namespace) {
 		set.models[to] = model
 	}
 	for _, c := range set.Holders(from) {
+		c.PreservePlacement() // as for a drop
 		set.uninstall(c)
 		renamed := &Collection{
 			Activity: c.Activity, set: set, shard: c.shard, ns: to, data: c.data,
 			unowned: c.unowned, orphans: slices.Clone(c.orphans), generation: c.generation,
 		}
-		set.Install(renamed)
+		set.Replace(renamed)
 		for _, o := range renamed.orphans {
 			renamed.deleteAfter(max(o.due.Sub(set.clock.Now()), 0))
 		}

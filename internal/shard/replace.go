@@ -19,5 +19,5 @@ func (set *Set) Gather(whole *Collection) {
 	for _, c := range set.holders[whole.ns] {
 		set.uninstall(c)
 	}
-	set.Install(whole)
+	set.Replace(whole)
 }

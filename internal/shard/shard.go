@@ -183,27 +183,29 @@ func (set *Set) Owned(ns chunk.Namespace) (total chunk.Size) {
 	return total
 }
 
-// Install puts a part that NewCollection returned on its shard, in place of any that is there.
+// Install puts a new part on a shard that has none of its collection.
 func (set *Set) Install(c *Collection) {
-	id := c.Shard()
-	old := set.On(id, c.ns)
-	if old != nil {
-		c.Activity = old.Activity
-		set.uninstall(old)
-	}
 	if set.holders[c.ns] == nil {
 		set.holders[c.ns] = map[chunk.ShardID]*Collection{}
 	}
 	if c.shard.collections == nil {
 		c.shard.collections = map[chunk.Namespace]*Collection{}
 	}
-	set.holders[c.ns][id] = c
+	set.holders[c.ns][c.Shard()] = c
 	c.shard.collections[c.ns] = c
 	c.installed = true
-	if c.Held().Documents > 0 || old != nil && old.Held().Documents > 0 {
-		c.noteArrival()
-	}
 	c.reweigh()
+}
+
+// Replace installs a part whose documents were copied or carried from other parts, in place of any on its shard.
+// It lacks their earlier versions, even if it is empty, so the snapshots that exist cannot read it.
+func (set *Set) Replace(c *Collection) {
+	if old := set.On(c.Shard(), c.ns); old != nil {
+		c.Activity = old.Activity
+		set.uninstall(old)
+	}
+	set.Install(c)
+	c.noteArrival()
 }
 
 func (set *Set) uninstall(c *Collection) {
@@ -230,7 +232,7 @@ func (set *Set) Drop(ns chunk.Namespace) {
 // Transfer carries an unsharded collection to another shard, whole. Its open cursors end.
 func (set *Set) Transfer(c *Collection, to chunk.ShardID) {
 	set.uninstall(c)
-	set.Install(&Collection{set: set, shard: set.shards[to], ns: c.ns, data: c.data, Activity: c.Activity})
+	set.Replace(&Collection{set: set, shard: set.shards[to], ns: c.ns, data: c.data, Activity: c.Activity})
 }
 
 // Refresh makes every shard load a collection's placement again, after a change of its epoch.
