@@ -107,14 +107,13 @@ func withDocumentOrNull(event object, name string, doc bson.Raw) object {
 
 // withImage adds the document as it was before or after a change, if the mode asks for it.
 func withImage(event object, name, mode string, e *oplog.Entry, image bson.Raw) (object, error) {
-	const codeNoImage mongoerr.Code = 47
 	switch {
 	case mode != whenAvailable && mode != required:
 		return event, nil
 	case e.KeepsImages:
 		return event.Document(name, image), nil
 	case mode == required:
-		return nil, mongoerr.New(codeNoImage, "the stream requires %s, and %s kept none; enable changeStreamPreAndPostImages", name, e.Namespace)
+		return nil, mongoerr.New(mongoerr.NoMatchingDocument, "the stream requires %s, and %s kept none; enable changeStreamPreAndPostImages", name, e.Namespace)
 	}
 	return event.Null(name), nil
 }

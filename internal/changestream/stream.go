@@ -19,14 +19,7 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-// MongoDB's codes for a stream that cannot go on.
-const (
-	codeInvalidToken mongoerr.Code = 260
-	codeFatal        mongoerr.Code = 280
-	codeHistoryLost  mongoerr.Code = 286
-)
-
-var errHistoryLost = mongoerr.New(codeHistoryLost, "the change stream cannot resume: the history no longer reaches back so far")
+var errHistoryLost = mongoerr.New(mongoerr.ChangeStreamHistoryLost, "the change stream cannot resume: the history no longer reaches back so far")
 
 // elementOverhead is the most that an event's type and index add to a batch's array.
 const elementOverhead = len("\x03100000\x00")
@@ -93,9 +86,9 @@ func (s *Stream) seek() error {
 	case err != nil:
 		return err
 	case t.kind == afterInvalidate && !s.options.mayFollowInvalidate:
-		return mongoerr.New(codeInvalidToken, "resumeAfter cannot follow an invalidate event; use startAfter")
+		return mongoerr.New(mongoerr.InvalidResumeToken, "resumeAfter cannot follow an invalidate event; use startAfter")
 	case t.position > s.log.End():
-		return mongoerr.New(codeFatal, "the resume token is not from this cluster's history")
+		return mongoerr.New(mongoerr.ChangeStreamFatalError, "the resume token is not from this cluster's history")
 	case t.position < s.log.End() && s.log.At(t.position) == nil:
 		return errHistoryLost
 	}
@@ -104,7 +97,7 @@ func (s *Stream) seek() error {
 	if t.kind == afterEvent && t.position > 0 {
 		last := s.log.At(t.position - 1)
 		if last != nil && last.Time != t.time {
-			return mongoerr.New(codeFatal, "the resume token is not from this cluster's history")
+			return mongoerr.New(mongoerr.ChangeStreamFatalError, "the resume token is not from this cluster's history")
 		}
 		s.invalidates = last != nil && s.isEndedBy(last)
 	}
@@ -191,7 +184,7 @@ func (s *Stream) throughStages(event bson.Raw) (bson.Raw, error) {
 	case result == nil:
 		return nil, err
 	case !rawbson.Lookup(result, "_id").Equal(rawbson.Lookup(event, "_id")):
-		return nil, mongoerr.New(codeFatal, "the pipeline changed an event's _id, which is the token that the stream resumes from")
+		return nil, mongoerr.New(mongoerr.ChangeStreamFatalError, "the pipeline changed an event's _id, which is the token that the stream resumes from")
 	case len(result) > rawbson.MaxSize:
 		return nil, mongoerr.New(mongoerr.BSONObjectTooLarge, "a change event is over the limit of 16 MB; project some of it away")
 	}

@@ -59,9 +59,8 @@ func IsReserved(ns chunk.Namespace) bool {
 // CheckDatabaseName refuses a malformed name, and one that differs from another only in case,
 // as MongoDB does for the sake of file systems.
 func (s *Server) CheckDatabaseName(name string) error {
-	const differsInCase mongoerr.Code = 13297
 	if other := s.databases[strings.ToLower(name)]; other != nil && other.Name != name {
-		return mongoerr.New(differsInCase, "database %s exists, and %s differs from it only in case", other.Name, name)
+		return mongoerr.New(mongoerr.DatabaseDifferCase, "database %s exists, and %s differs from it only in case", other.Name, name)
 	}
 	return checkDatabaseName(name)
 }

@@ -12,12 +12,7 @@ import (
 // ViewsCollection is where MongoDB keeps a database's views. Here it can be listed, read and dropped.
 const ViewsCollection = "system.views"
 
-const (
-	maxViewDepth = 20
-
-	codeViewCycle   mongoerr.Code = 5
-	codeViewTooDeep mongoerr.Code = 165
-)
+const maxViewDepth = 20
 
 // View returns the view of that name, or nil.
 func (s *Server) View(ns chunk.Namespace) *definition.View { return s.views[ns] }
@@ -66,7 +61,7 @@ func (s *Server) measureView(
 	const underWay = -1
 	switch {
 	case depths[ns] == underWay:
-		return mongoerr.New(codeViewCycle, "the view %s would read itself", ns)
+		return mongoerr.New(mongoerr.GraphContainsCycle, "the view %s would read itself", ns)
 	case depths[ns] > 0:
 		return nil
 	}
@@ -91,7 +86,7 @@ func (s *Server) measureView(
 		deepest = max(deepest, depths[read])
 	}
 	if deepest == maxViewDepth {
-		return mongoerr.New(codeViewTooDeep, "views may be nested %d deep, and %s would be deeper", maxViewDepth, ns)
+		return mongoerr.New(mongoerr.ViewDepthLimitExceeded, "views may be nested %d deep, and %s would be deeper", maxViewDepth, ns)
 	}
 	depths[ns] = deepest + 1
 	return nil

@@ -9,8 +9,6 @@ import (
 	"github.com/shardarium/shardarium/internal/shard"
 )
 
-const codeCommandFailed mongoerr.Code = 125
-
 // Rename gives a collection another name. No document moves. Its migrations, cursors and change streams end.
 func (d *Deployment) Rename(from, to chunk.Namespace, dropTarget bool) error {
 	col, err := d.checkRename(from, to, dropTarget)
@@ -52,14 +50,14 @@ func (d *Deployment) checkRename(from, to chunk.Namespace, dropTarget bool) (*co
 	case !hasDatabase:
 		return nil, mongoerr.New(mongoerr.NamespaceNotFound, "there is no database named %q; create it first", to.Database())
 	case from.Database() != to.Database() && (col.IsSharded() || db.Primary != col.Home):
-		return nil, mongoerr.New(codeCommandFailed,
+		return nil, mongoerr.New(mongoerr.CommandFailed,
 			"only an unsharded collection can be renamed into another database, and only one whose primary shard holds it")
 	case d.Config.View(to) != nil:
 		return nil, mongoerr.New(d.Release.RenameOntoViewCode, "%s is a view; drop it first", to)
 	case target != nil && !dropTarget:
 		return nil, mongoerr.New(mongoerr.NamespaceExists, "%s exists; drop it, or rename with dropTarget", to)
 	case target == nil && d.Config.Zones(to).Len() > 0:
-		return nil, mongoerr.New(codeCommandFailed, "%s has zone ranges; remove them first", to)
+		return nil, mongoerr.New(mongoerr.CommandFailed, "%s has zone ranges; remove them first", to)
 	case target != nil:
 		if err := d.Exclusive(target); err != nil {
 			return nil, err

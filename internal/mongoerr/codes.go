@@ -7,11 +7,12 @@ import (
 // A Code is one of MongoDB's error numbers. It is an error itself, to be the target of errors.Is.
 type Code int32
 
-// The codes that MongoDB has names for. Others are declared where they are raised.
+// The codes that MongoDB 8.0 has names for. Those without a name are declared where they are raised.
 const (
 	InternalError                           Code = 1
 	BadValue                                Code = 2
 	NoSuchKey                               Code = 4
+	GraphContainsCycle                      Code = 5
 	HostUnreachable                         Code = 6
 	UnknownError                            Code = 8
 	FailedToParse                           Code = 9
@@ -28,6 +29,7 @@ const (
 	PathNotViable                           Code = 28
 	ConflictingUpdateOperators              Code = 40
 	CursorNotFound                          Code = 43
+	NoMatchingDocument                      Code = 47
 	NamespaceExists                         Code = 48
 	MaxTimeMSExpired                        Code = 50
 	DollarPrefixedFieldName                 Code = 52
@@ -53,11 +55,13 @@ const (
 	ConflictingOperationInProgress          Code = 117
 	NamespaceNotSharded                     Code = 118
 	DocumentValidationFailure               Code = 121
+	CommandFailed                           Code = 125
 	FailedToSatisfyReadPreference           Code = 133
 	ExceededMemoryLimit                     Code = 146
 	ChunkTooBig                             Code = 153
 	DurationOverflow                        Code = 159
 	ZoneStillInUse                          Code = 163
+	ViewDepthLimitExceeded                  Code = 165
 	CommandNotSupportedOnView               Code = 166
 	OptionNotSupportedOnView                Code = 167
 	InvalidPipelineOperator                 Code = 168
@@ -65,6 +69,7 @@ const (
 	QueryPlanKilled                         Code = 175
 	ZoneNotFound                            Code = 177
 	RangeOverlapConflict                    Code = 178
+	AmbiguousIndexKeyPattern                Code = 181
 	InvalidIndexSpecificationOption         Code = 197
 	IncompleteTransactionHistory            Code = 217
 	TransactionTooOld                       Code = 225
@@ -73,11 +78,14 @@ const (
 	SnapshotUnavailable                     Code = 246
 	NoSuchTransaction                       Code = 251
 	TransactionCommitted                    Code = 256
+	InvalidResumeToken                      Code = 260
 	TooManyLogicalSessions                  Code = 261
 	ExceededTimeLimit                       Code = 262
 	OperationNotSupportedInTransaction      Code = 263
 	FailPointSetFailed                      Code = 266
 	MigrationConflict                       Code = 272
+	ChangeStreamFatalError                  Code = 280
+	ChangeStreamHistoryLost                 Code = 286
 	TransactionExceededLifetimeLimitSeconds Code = 290
 	NoQueryExecutionPlans                   Code = 291
 	APIVersionError                         Code = 322
@@ -88,13 +96,18 @@ const (
 	BSONObjectTooLarge                      Code = 10334
 	DuplicateKey                            Code = 11000
 	Interrupted                             Code = 11601
+	DatabaseDifferCase                      Code = 13297
 	StaleConfig                             Code = 13388
+	NamespaceCannotBeSharded                Code = 28769
+	IDLFailedToParse                        Code = 40414
+	IDLUnknownField                         Code = 40415
 )
 
 var names = map[Code]string{
 	InternalError:                           "InternalError",
 	BadValue:                                "BadValue",
 	NoSuchKey:                               "NoSuchKey",
+	GraphContainsCycle:                      "GraphContainsCycle",
 	HostUnreachable:                         "HostUnreachable",
 	UnknownError:                            "UnknownError",
 	FailedToParse:                           "FailedToParse",
@@ -111,6 +124,7 @@ var names = map[Code]string{
 	PathNotViable:                           "PathNotViable",
 	ConflictingUpdateOperators:              "ConflictingUpdateOperators",
 	CursorNotFound:                          "CursorNotFound",
+	NoMatchingDocument:                      "NoMatchingDocument",
 	NamespaceExists:                         "NamespaceExists",
 	MaxTimeMSExpired:                        "MaxTimeMSExpired",
 	DollarPrefixedFieldName:                 "DollarPrefixedFieldName",
@@ -136,11 +150,13 @@ var names = map[Code]string{
 	ConflictingOperationInProgress:          "ConflictingOperationInProgress",
 	NamespaceNotSharded:                     "NamespaceNotSharded",
 	DocumentValidationFailure:               "DocumentValidationFailure",
+	CommandFailed:                           "CommandFailed",
 	FailedToSatisfyReadPreference:           "FailedToSatisfyReadPreference",
 	ExceededMemoryLimit:                     "ExceededMemoryLimit",
 	ChunkTooBig:                             "ChunkTooBig",
 	DurationOverflow:                        "DurationOverflow",
 	ZoneStillInUse:                          "ZoneStillInUse",
+	ViewDepthLimitExceeded:                  "ViewDepthLimitExceeded",
 	CommandNotSupportedOnView:               "CommandNotSupportedOnView",
 	OptionNotSupportedOnView:                "OptionNotSupportedOnView",
 	InvalidPipelineOperator:                 "InvalidPipelineOperator",
@@ -148,6 +164,7 @@ var names = map[Code]string{
 	QueryPlanKilled:                         "QueryPlanKilled",
 	ZoneNotFound:                            "ZoneNotFound",
 	RangeOverlapConflict:                    "RangeOverlapConflict",
+	AmbiguousIndexKeyPattern:                "AmbiguousIndexKeyPattern",
 	InvalidIndexSpecificationOption:         "InvalidIndexSpecificationOption",
 	IncompleteTransactionHistory:            "IncompleteTransactionHistory",
 	TransactionTooOld:                       "TransactionTooOld",
@@ -156,11 +173,14 @@ var names = map[Code]string{
 	SnapshotUnavailable:                     "SnapshotUnavailable",
 	NoSuchTransaction:                       "NoSuchTransaction",
 	TransactionCommitted:                    "TransactionCommitted",
+	InvalidResumeToken:                      "InvalidResumeToken",
 	TooManyLogicalSessions:                  "TooManyLogicalSessions",
 	ExceededTimeLimit:                       "ExceededTimeLimit",
 	OperationNotSupportedInTransaction:      "OperationNotSupportedInTransaction",
 	FailPointSetFailed:                      "FailPointSetFailed",
 	MigrationConflict:                       "MigrationConflict",
+	ChangeStreamFatalError:                  "ChangeStreamFatalError",
+	ChangeStreamHistoryLost:                 "ChangeStreamHistoryLost",
 	TransactionExceededLifetimeLimitSeconds: "TransactionExceededLifetimeLimitSeconds",
 	NoQueryExecutionPlans:                   "NoQueryExecutionPlans",
 	APIVersionError:                         "APIVersionError",
@@ -171,7 +191,22 @@ var names = map[Code]string{
 	BSONObjectTooLarge:                      "BSONObjectTooLarge",
 	DuplicateKey:                            "DuplicateKey",
 	Interrupted:                             "Interrupted",
+	DatabaseDifferCase:                      "DatabaseDifferCase",
 	StaleConfig:                             "StaleConfig",
+	NamespaceCannotBeSharded:                "NamespaceCannotBeSharded",
+	IDLFailedToParse:                        "IDLFailedToParse",
+	IDLUnknownField:                         "IDLUnknownField",
+
+	// These are declared in the one package that raises each.
+	12:    "UnsupportedFormat",
+	34:    "CannotBackfillArray",
+	111:   "NotExactValueField",
+	161:   "IncompatibleCollationVersion",
+	201:   "CannotBuildIndexKeys",
+	224:   "QueryFeatureNotAllowed",
+	232:   "MaxSubPipelineDepthExceeded",
+	10003: "CannotGrowDocumentInCappedNamespace",
+	13113: "MergeStageNoMatchingDocument",
 
 	// No simulated part gives these codes. Tests inject them with a fail point, and clients print their names.
 	7:     "HostNotFound",

@@ -179,7 +179,7 @@ var V80 = &Release{
 	Routing: Routing{
 		SimplifiesFilters: true, OutCreatesDatabase: true,
 		EventsHaveWallTime: true, LogsSetAdditions: true, StreamOperandCode: 6188500,
-		ByIDStage: "EXPRESS_IXSCAN", NegativeCountCode: mongoerr.BadValue, BoundsNeedHintCode: 291,
+		ByIDStage: "EXPRESS_IXSCAN", NegativeCountCode: mongoerr.BadValue, BoundsNeedHintCode: mongoerr.NoQueryExecutionPlans,
 		ConcernTypeCode: mongoerr.FailedToParse,
 	},
 }
@@ -285,9 +285,8 @@ func (r *Release) CheckCommand(name string) error {
 
 // CheckOption refuses an option of a command that the release does not have.
 func (r *Release) CheckOption(command, option string) error {
-	const unknownField mongoerr.Code = 40415
 	if slices.Contains(r.MissingOptions, command+"."+option) {
-		return mongoerr.New(unknownField, "on MongoDB %s, %s has no option %s", r.Name, command, option)
+		return mongoerr.New(mongoerr.IDLUnknownField, "on MongoDB %s, %s has no option %s", r.Name, command, option)
 	}
 	return nil
 }
@@ -308,12 +307,11 @@ func (r *Release) CheckStage(name string) error {
 
 // CheckStageOnSharded refuses a stage that cannot have a sharded collection as its other one.
 func (r *Release) CheckStageOnSharded(stage string, ns chunk.Namespace) error {
-	const cannotBeSharded mongoerr.Code = 28769
 	switch {
 	case stage == "$out":
-		return mongoerr.NeedsUnsharded.New(cannotBeSharded, "$out cannot replace %s, which is sharded; use $merge", ns)
+		return mongoerr.NeedsUnsharded.New(mongoerr.NamespaceCannotBeSharded, "$out cannot replace %s, which is sharded; use $merge", ns)
 	case r.JoinsOnlyUnsharded && (stage == "$lookup" || stage == "$graphLookup"):
-		return mongoerr.NeedsUnsharded.New(cannotBeSharded, "on MongoDB %s, %s cannot read %s, which is sharded", r.Name, stage, ns)
+		return mongoerr.NeedsUnsharded.New(mongoerr.NamespaceCannotBeSharded, "on MongoDB %s, %s cannot read %s, which is sharded", r.Name, stage, ns)
 	}
 	return nil
 }

@@ -14,8 +14,6 @@ import (
 // MaxIndexes is MongoDB's limit for one collection.
 const MaxIndexes = 64
 
-const codeAmbiguousIndexKey mongoerr.Code = 181
-
 // CreateIndexes builds those of the indexes that the shard lacks, or none if one is refused.
 // Key is the shard key, or the zero Pattern.
 func (c *Collection) CreateIndexes(specs []store.IndexSpec, key shardkey.Pattern) error {
@@ -91,7 +89,7 @@ func (c *Collection) findIndex(choice IndexChoice) (int, error) {
 	case i < 0:
 		return 0, mongoerr.New(mongoerr.IndexNotFound, "%s has no index %s", c.ns, name)
 	case slices.ContainsFunc(indexes[i+1:], chosen):
-		return 0, mongoerr.New(codeAmbiguousIndexKey, "%s has several indexes on %s; give one's name", c.ns, name)
+		return 0, mongoerr.New(mongoerr.AmbiguousIndexKeyPattern, "%s has several indexes on %s; give one's name", c.ns, name)
 	}
 	return i, nil
 }
