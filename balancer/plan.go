@@ -5,6 +5,7 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/bytesize"
+	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -105,13 +106,13 @@ func (s Stay) explain() string {
 			return fmt.Sprintf("no free shard has more chunks than %s, which would receive the next", s.Other)
 		}
 		return fmt.Sprintf("%s has %s more than %s, and the balancer moves one only from a shard with over %d (the mean, rounded) to one with under %[4]d",
-			s.Shard, formatChunks(s.Gap), s.Other, s.Threshold)
+			s.Shard, prose.Count(s.Gap, "chunk"), s.Other, s.Threshold)
 	case SameSideOfMean:
 		return fmt.Sprintf("%s has %s more than %s, but the balancer acts only if one is above the mean of %s and the other below",
 			s.Shard, bytesize.Format(s.Gap), s.Other, bytesize.Format(s.Threshold))
 	case OnlyJumbo:
 		return fmt.Sprintf("%s is the fullest shard, but all that it has left is flagged jumbo (%s): refine the shard key so that it can be split",
-			s.Shard, formatChunks(int64(s.Chunks)))
+			s.Shard, prose.Count(s.Chunks, "chunk"))
 	case NothingToGive:
 		if s.Zone == "" {
 			return fmt.Sprintf("%s is the fullest shard, but its zones hold all its chunks there", s.Shard)
@@ -119,10 +120,10 @@ func (s Stay) explain() string {
 		return fmt.Sprintf("the balancer takes only from the zone's fullest shard, and %s has no chunk of this zone", s.Shard)
 	case DrainStuck:
 		return fmt.Sprintf("%s cannot finish draining while it has %s flagged jumbo: clear the flag, or move by force",
-			s.Shard, formatChunks(int64(s.Chunks)))
+			s.Shard, prose.Count(s.Chunks, "chunk"))
 	case JumboOutOfZone:
 		return fmt.Sprintf("%s is outside the zone but keeps %s flagged jumbo: move by force, or refine the shard key",
-			s.Shard, formatChunks(int64(s.Chunks)))
+			s.Shard, prose.Count(s.Chunks, "chunk"))
 	case NoRecipient:
 		if s.Shard == "" {
 			return "no shard is free to receive a chunk"
@@ -130,11 +131,4 @@ func (s Stay) explain() string {
 		return fmt.Sprintf("no other shard is free to receive a chunk from %s", s.Shard)
 	}
 	return string(s.Cause)
-}
-
-func formatChunks(n int64) string {
-	if n == 1 {
-		return "1 chunk"
-	}
-	return fmt.Sprintf("%d chunks", n)
 }

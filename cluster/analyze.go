@@ -8,6 +8,7 @@ import (
 	"github.com/shardarium/shardarium/internal/migration"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/option"
+	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -79,9 +80,9 @@ func (h *Collection) AnalyzeShardKey(key shardkey.Pattern, options ...AnalyzeOpt
 		return KeyAnalysis{}, mongoerr.New(mongoerr.BadValue, "%s cannot be a shard key: %v", key, err)
 	}
 	if ranges := len(census.Cuts(keystats.Ranges)) + 1; ranges < keystats.Ranges {
-		return KeyAnalysis{}, mongoerr.New(migration.TooFewKeyValues, "the values of %s make only %d ranges of "+
+		return KeyAnalysis{}, mongoerr.New(migration.TooFewKeyValues, "the values of %s make only %s of "+
 			"equal count, and the distributions need %d; add a field to the key, or ask for its characteristics alone",
-			key, ranges, keystats.Ranges)
+			key, prose.Count(ranges, "range"), keystats.Ranges)
 	}
 	reads, writes := census.Distributions(statements)
 	result.ReadDistribution, result.WriteDistribution = &reads, &writes
@@ -100,7 +101,7 @@ func (o AnalyzeOptions) check(key shardkey.Pattern) error {
 	case o.SampleSize > 0 && o.SampleRate > 0:
 		return badOption("give the sample's size or its rate, not both")
 	case o.SampleSize > 0 && o.SampleSize < keystats.CommonValues:
-		return badOption("a sample of %d documents cannot show the %d most common values; take a larger one",
+		return badOption("a sample of %d cannot show the %d most common values; take a larger one",
 			o.SampleSize, keystats.CommonValues)
 	case o.SkipCharacteristics && !o.wantsDistributions():
 		return badOption("ask for the key's characteristics, its distributions, or both")

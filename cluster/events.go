@@ -8,6 +8,7 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -80,7 +81,7 @@ func (e Event) String() string {
 	say(e.Zone != "", "zone %s", e.Zone)
 	say(e.Kind == MemberStopped || e.Kind == MemberStarted || e.Kind == PrimaryElected, "member %d", e.Member)
 	say(len(e.Chunks) > 1, "in %d chunks", len(e.Chunks))
-	say(e.Size.Documents > 0, "with %d documents", e.Size.Documents)
+	say(e.Size.Documents > 0, "with %s", prose.Count(e.Size.Documents, "document"))
 	say(true, "(%s)", e.Reason)
 	say(e.Err != nil, "because %v", e.Err)
 	return strings.Join(words, " ")

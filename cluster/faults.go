@@ -81,7 +81,7 @@ func (f Fault) String() string {
 	if len(f.Members) > 0 {
 		text += fmt.Sprintf(" members %v", f.Members)
 	}
-	if f.After > 0 {
+	if f.After != 0 {
 		text += fmt.Sprintf(" after %v", f.After)
 	}
 	return text
@@ -110,7 +110,7 @@ func (c *Cluster) Schedule(faults ...Fault) error {
 			return err
 		}
 		if f.After < 0 || slices.ContainsFunc(f.Members, func(m int) bool { return m < 0 || m >= set.Members() }) {
-			return badOption("cannot %v in %v: members count from 0 to %d, and a delay cannot be negative", f, f.After, set.Members()-1)
+			return badOption("cannot %v: members count from 0 to %d, and a delay cannot be negative", f, set.Members()-1)
 		}
 	}
 	for _, f := range faults {

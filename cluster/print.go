@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/shardarium/shardarium/internal/bytesize"
+	"github.com/shardarium/shardarium/internal/prose"
 )
 
 // As in the shell, a longer list of chunks is cut short.
@@ -65,7 +66,7 @@ func (s CollectionStatus) String() string {
 		lines = append(lines, "chunk "+ch.String())
 	}
 	if more := len(s.Chunks) - printedChunks; more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more chunks", more))
+		lines = append(lines, "and "+prose.Count(more, "more chunk"))
 	}
 	for _, zone := range s.Zones {
 		lines = append(lines, fmt.Sprintf("zone %s %s", zone.Name, zone.Range))

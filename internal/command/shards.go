@@ -6,7 +6,6 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/configserver"
-	"github.com/shardarium/shardarium/internal/fields"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -80,7 +79,7 @@ func updateZoneKeyRange(r *request) action {
 	r.Require("min", "max")
 	ns, lower, upper, zone := r.subject(), r.Document("min"), r.Document("max"), r.Text("zone")
 	if rawbson.Lookup(r.Doc, "zone").IsZero() {
-		r.Failf(fields.CodeMissing, "%s needs a zone, or null to free the range", r.Owner)
+		r.Failf(mongoerr.IDLFailedToParse, "%s needs a zone, or null to free the range", r.Owner)
 	}
 	if !r.Has("zone") {
 		return okOnly(func() error { return r.cluster.RemoveRangeFromZone(ns, lower, upper) })

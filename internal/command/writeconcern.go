@@ -9,6 +9,7 @@ import (
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/fields"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/router"
 )
 
@@ -49,9 +50,11 @@ func (c writeConcern) check(id cluster.ShardID, set cluster.ReplicaSet) error {
 	case c.mode != "" && c.mode != "majority":
 		return mongoerr.New(mongoerr.UnknownReplWriteConcern, "%s has no write concern mode named %q; the write was applied", id, c.mode)
 	case c.members > int64(set.Members):
-		return mongoerr.New(mongoerr.UnsatisfiableWriteConcern, "w is %d, and %s has %d members; the write was applied", c.members, id, set.Members)
+		return mongoerr.New(mongoerr.UnsatisfiableWriteConcern,
+			"w is %d, and %s has %s; the write was applied", c.members, id, prose.Count(set.Members, "member"))
 	case c.members > int64(up):
-		return mongoerr.New(mongoerr.WriteConcernFailed, "w is %d, and %d members of %s are up; the write was applied", c.members, up, id)
+		return mongoerr.New(mongoerr.WriteConcernFailed,
+			"w is %d, and %s has %s up; the write was applied", c.members, id, prose.Count(up, "member"))
 	}
 	return nil
 }

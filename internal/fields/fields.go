@@ -12,9 +12,6 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-// CodeMissing refuses a document that lacks a field.
-const CodeMissing mongoerr.Code = 40414
-
 // MaxBatchSize is the most documents or statements in one command.
 const MaxBatchSize = 100_000
 
@@ -92,7 +89,7 @@ func (f *Reader) Has(name string) bool {
 func (f *Reader) Require(names ...string) {
 	for _, name := range names {
 		if !f.Has(name) {
-			f.Failf(CodeMissing, "%s needs the field %s", f.Owner, name)
+			f.Failf(mongoerr.IDLFailedToParse, "%s needs the field %s", f.Owner, name)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
@@ -128,15 +129,17 @@ func (mg *Manager) reshardModel(col *configserver.Collection, target Target) (*R
 func checkEnoughDocuments(documents int64, chunks int) error {
 	const samplesPerChunk = 10
 	if documents < samplesPerChunk*int64(chunks-1) {
-		return mongoerr.New(TooFewKeyValues, "%d documents are too few for %d chunks, which take about %d each; ask for fewer initial chunks",
-			documents, chunks, samplesPerChunk)
+		return mongoerr.New(TooFewKeyValues,
+			"the collection has %s, too few for %d chunks, which take about %d each; ask for fewer initial chunks",
+			prose.Count(documents, "document"), chunks, samplesPerChunk)
 	}
 	return nil
 }
 
 func tooFewValues(key shardkey.Pattern, values, chunks int) error {
 	return mongoerr.New(TooFewKeyValues,
-		"%s has %d values, too few for %d chunks; ask for fewer initial chunks or choose another key", key, values, chunks)
+		"%s has %s, too few for %d chunks; ask for fewer initial chunks or choose another key",
+		key, prose.Count(values, "value"), chunks)
 }
 
 // CommitResharding swaps the rewritten collection in.
