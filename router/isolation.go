@@ -94,7 +94,7 @@ func (q *request) connectIsolated(create bool, choose func() error) error {
 	if err := q.connectAsOf(snapshot, create, choose); err != nil || q.unreachable() != nil {
 		return q.failAll(err)
 	}
-	view := snapshot.View
+	view := snapshot.Branch
 	if t := q.transaction(); t != nil {
 		view = t.Join
 	}

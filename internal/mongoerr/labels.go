@@ -42,12 +42,12 @@ var transient = []Code{
 	150, 249, 250, 267, 343, // a stale epoch, database or chunk history; a prepared transaction; a shard that cannot refresh
 }
 
-// Codes that, besides the retriable ones, say that a router's view of the shards was out of date.
-var staleView = []Code{63, FailedToSatisfyReadPreference, 150, 234, StaleConfig}
+// Codes that, besides the retriable ones, say that a router's routing table was out of date.
+var staleRouting = []Code{63, FailedToSatisfyReadPreference, 150, 234, StaleConfig}
 
 // InChangeStream labels the error of a change stream, if a driver may resume after it.
 func InChangeStream(err error) error {
-	if code := CodeOf(err); slices.Contains(retriable, code) || slices.Contains(staleView, code) {
+	if code := CodeOf(err); slices.Contains(retriable, code) || slices.Contains(staleRouting, code) {
 		return WithLabels(err, ResumableChangeStreamError)
 	}
 	return err

@@ -13,7 +13,7 @@ import (
 
 // The first writer wins. A transaction claims the _id of each document that it writes, and each key that it
 // adds to a unique index or takes from one. It cannot claim what another has claimed, or what has been written
-// since its snapshot. So when it commits, its writes fit the shard's data as they fitted its view.
+// since its snapshot. So when it commits, its writes fit the shard's data as they fitted its branch.
 
 // Busy says that an open transaction is in the way. Nothing was changed, and the caller may wait and try again.
 type Busy struct {
@@ -34,7 +34,7 @@ func (b *Busy) Unwrap() error {
 // InUse returns a [*Busy] error if an open transaction has read or written the part.
 func (c *Collection) InUse() error {
 	for _, s := range c.shard.snapshots {
-		if v := s.views[c]; v != nil && v.view.used && s.transaction != 0 {
+		if b := s.branches[c]; b != nil && b.branch.used && s.transaction != 0 {
 			return &Busy{Transaction: s.transaction, Namespace: c.ns, Exclusive: true}
 		}
 	}
@@ -53,10 +53,10 @@ func (set *Set) InUse(ns chunk.Namespace) error {
 
 // Reserve keeps further transactions out of a collection, so that a command that waits for it has its turn.
 func (set *Set) Reserve(ns chunk.Namespace) (release func()) {
-	set.awaited[ns]++
+	set.reserved[ns]++
 	return func() {
-		if set.awaited[ns]--; set.awaited[ns] == 0 {
-			delete(set.awaited, ns)
+		if set.reserved[ns]--; set.reserved[ns] == 0 {
+			delete(set.reserved, ns)
 		}
 	}
 }
@@ -67,8 +67,8 @@ func (c *Collection) admit(before, after bson.Raw) (keys []string, err error) {
 		return nil, nil
 	}
 	keys = c.touchedKeys(before, after)
-	if c.view != nil {
-		return keys, c.admitToView(keys, before, after)
+	if c.branch != nil {
+		return keys, c.admitToBranch(keys, before, after)
 	}
 	for _, key := range keys {
 		if holder := c.claims[key]; holder != nil {
@@ -99,8 +99,8 @@ func (c *Collection) touchedKeys(before, after bson.Raw) []string {
 	return keys
 }
 
-func (c *Collection) admitToView(keys []string, before, after bson.Raw) error {
-	s, trunk := c.view.snapshot, c.view.trunk
+func (c *Collection) admitToBranch(keys []string, before, after bson.Raw) error {
+	s, trunk := c.branch.snapshot, c.branch.trunk
 	if s.bytes+len(after) > MaxTransactionBytes {
 		return mongoerr.New(mongoerr.TransactionTooLargeForCache,
 			"a transaction may write %d MB; split the work into several", MaxTransactionBytes>>20)
@@ -112,7 +112,7 @@ func (c *Collection) admitToView(keys []string, before, after bson.Raw) error {
 		if holder := trunk.claims[key]; holder != nil && holder != s {
 			return c.conflict(before, after, fmt.Sprintf("transaction %d is writing", holder.transaction))
 		}
-		if c.view.overtaken[key] {
+		if c.branch.overtaken[key] {
 			return c.conflict(before, after, "since this transaction's snapshot, another operation has written")
 		}
 	}
@@ -122,7 +122,7 @@ func (c *Collection) admitToView(keys []string, before, after bson.Raw) error {
 // checkStillOwned refuses a write that was routed by the table of the snapshot's time,
 // to where its chunk no longer is.
 func (c *Collection) checkStillOwned(before, after bson.Raw) error {
-	s := c.view.snapshot
+	s := c.branch.snapshot
 	if _, moved := s.placements[c.ns]; !moved {
 		return nil
 	}
@@ -130,7 +130,7 @@ func (c *Collection) checkStillOwned(before, after bson.Raw) error {
 	switch {
 	case before != nil && !owns(before, nil):
 		return c.conflict(before, after, "since this transaction's snapshot, a migration has taken")
-	case after != nil && !owns(after, nil), c.view.trunk.arrival > s.began:
+	case after != nil && !owns(after, nil), c.branch.trunk.arrival > s.began:
 		return migrationConflict(c)
 	}
 	return nil
@@ -148,9 +148,9 @@ func (c *Collection) conflict(before, after bson.Raw, who string) error {
 
 // noteWrite follows a write that admit let in.
 func (c *Collection) noteWrite(keys []string, w pendingWrite) {
-	if c.view != nil {
+	if c.branch != nil {
 		c.claim(keys)
-		c.view.snapshot.hold(c, w)
+		c.branch.snapshot.addWrite(c, w)
 		return
 	}
 	for _, s := range c.shard.snapshots {
@@ -158,20 +158,20 @@ func (c *Collection) noteWrite(keys []string, w pendingWrite) {
 			continue
 		}
 		for _, key := range keys {
-			s.views[c].view.overtaken[key] = true
+			s.branches[c].branch.overtaken[key] = true
 		}
 	}
 }
 
 func (c *Collection) claim(keys []string) {
-	trunk := c.view.trunk
+	trunk := c.branch.trunk
 	if trunk.claims == nil {
 		trunk.claims = map[string]*Snapshot{}
 	}
 	for _, key := range keys {
 		if trunk.claims[key] == nil {
-			trunk.claims[key] = c.view.snapshot
-			c.view.claimed = append(c.view.claimed, key)
+			trunk.claims[key] = c.branch.snapshot
+			c.branch.claimed = append(c.branch.claimed, key)
 		}
 	}
 }

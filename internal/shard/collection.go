@@ -42,9 +42,9 @@ type Collection struct {
 	subject      *oplog.Subject // what its entries in the oplog share
 	subjectEpoch configserver.Epoch
 
-	view    *view                // nil unless it is a snapshot's version of another
+	branch  *branch              // nil unless it is a snapshot's version of another
 	claims  map[string]*Snapshot // the unique keys that open transactions have written
-	arrival int                  // the set's count when it last came to own documents from elsewhere
+	arrival int                  // Set.arrivals when it last came to own documents from elsewhere
 
 	weighed   int64 // its part of the shard's bytes
 	resized   bool  // the set's watch lists it
@@ -190,9 +190,9 @@ func (c *Collection) loadPlacement() {
 	c.version = c.placement.VersionOf(c.Shard())
 }
 
-// mayHoldOrphans reports whether a scan must check who owns each document. A view keeps no count of them.
+// mayHoldOrphans reports whether a scan must check who owns each document. A branch keeps no count of them.
 func (c *Collection) mayHoldOrphans() bool {
-	return c.unowned.Documents > 0 || c.view != nil && c.placement.Table != nil
+	return c.unowned.Documents > 0 || c.branch != nil && c.placement.Table != nil
 }
 
 // forgetPlacement makes the shard ask the config server before it next serves the collection.

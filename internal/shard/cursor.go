@@ -146,7 +146,7 @@ func (cur *Cursor) Close() {
 
 // Check refuses to go on with a cursor whose collection or shard is gone.
 func (cur *Cursor) Check() error {
-	if c := cur.collection; !c.installed && c.view != nil {
+	if c := cur.collection; !c.installed && c.branch != nil {
 		return mongoerr.New(mongoerr.SnapshotTooOld, "the snapshot that the cursor reads is no longer kept")
 	}
 	if c := cur.collection; !c.installed {

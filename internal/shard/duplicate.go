@@ -13,8 +13,8 @@ import (
 	"github.com/shardarium/shardarium/internal/store"
 )
 
-// describe gives a unique index's refusal MongoDB's form, which libraries parse. Other errors pass through.
-func (c *Collection) describe(err error) error {
+// describeDuplicate gives a unique index's refusal MongoDB's form, which libraries parse. Other errors pass through.
+func (c *Collection) describeDuplicate(err error) error {
 	duplicate, ok := errors.AsType[*store.DuplicateKey](err)
 	if !ok {
 		return err

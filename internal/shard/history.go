@@ -17,7 +17,7 @@ func SubjectOf(record *configserver.Collection) oplog.Subject {
 
 // log records a change to a document. change is the update that made it, if one did.
 func (c *Collection) log(before, after bson.Raw, change *update.Update) {
-	if c.set == nil || c.view != nil {
+	if c.set == nil || c.branch != nil {
 		return
 	}
 	record := c.set.config.Collection(c.ns)
@@ -50,7 +50,7 @@ func (c *Collection) InsertUnlogged(doc bson.Raw, shardKey []byte) error {
 		return err
 	}
 	if _, err := docs.Insert(doc, shardKey); err != nil {
-		return c.describe(err)
+		return c.describeDuplicate(err)
 	}
 	c.noteWrite(keys, pendingWrite{after: doc})
 	c.committed(nil, doc, shardKey)

@@ -23,7 +23,7 @@ func (c *Collection) CreateIndexes(specs []store.IndexSpec, key shardkey.Pattern
 			for _, built := range c.data.Indexes()[had:] {
 				c.data.DropIndex(built.Name)
 			}
-			return c.describe(err)
+			return c.describeDuplicate(err)
 		}
 	}
 	return nil

@@ -19,17 +19,17 @@ const (
 	bytesPerWrite       = 256
 )
 
-// A pendingWrite is one that a transaction has made in its view, and will repeat on the shard if it commits.
+// A pendingWrite is one that a transaction has made in its branch, and will repeat on the shard if it commits.
 type pendingWrite struct {
 	part          *Collection
 	before, after bson.Raw
 	change        *update.Update
 }
 
-func (s *Snapshot) hold(v *Collection, w pendingWrite) {
-	w.part = v.view.trunk
+func (s *Snapshot) addWrite(b *Collection, w pendingWrite) {
+	w.part = b.branch.trunk
 	if w.after != nil {
-		_, w.after, _ = v.Store().ByID(rawbson.Lookup(w.after, "_id")) // the caller's bytes do not last
+		_, w.after, _ = b.Store().ByID(rawbson.Lookup(w.after, "_id")) // the caller's bytes do not last
 	}
 	s.writes = append(s.writes, w)
 	s.bytes += len(w.after) + bytesPerWrite
@@ -37,12 +37,12 @@ func (s *Snapshot) hold(v *Collection, w pendingWrite) {
 
 // HasWritten reports whether the snapshot holds a write to a part.
 func (s *Snapshot) HasWritten(part *Collection) bool {
-	return s.views[part] != nil && len(s.views[part].view.claimed) > 0
+	return s.branches[part] != nil && len(s.branches[part].branch.claimed) > 0
 }
 
 // Writers lists the shards for which the snapshot holds writes, in order.
 func (s *Snapshot) Writers() (ids []chunk.ShardID) {
-	for part := range s.views {
+	for part := range s.branches {
 		if s.HasWritten(part) {
 			ids = append(ids, part.Shard())
 		}
@@ -53,8 +53,8 @@ func (s *Snapshot) Writers() (ids []chunk.ShardID) {
 
 // Prepare returns an error unless Apply is sure to succeed.
 func (s *Snapshot) Prepare() error {
-	for part, v := range s.views {
-		if s.HasWritten(part) && (!part.installed || !v.agreesWithTrunk()) {
+	for part, b := range s.branches {
+		if s.HasWritten(part) && (!part.installed || !b.agreesWithTrunk()) {
 			return mongoerr.New(mongoerr.WriteConflict, "a collection that the transaction wrote has been dropped or altered")
 		}
 	}
@@ -80,7 +80,7 @@ func (s *Snapshot) Apply() (written []*Collection, err error) {
 		}
 		if err := w.apply(); err != nil {
 			return written, mongoerr.New(mongoerr.InternalError,
-				"a prepared write to %s failed; please report it: %v", c.ns, err)
+				"a prepared write to %s failed; please report it: %b", c.ns, err)
 		}
 	}
 	return written, nil

@@ -61,21 +61,21 @@ type Set struct {
 	watch     sizeWatch
 
 	arrivals int                     // counts the times that a part has come to own documents from elsewhere
-	awaited  map[chunk.Namespace]int // the commands that wait for each collection's transactions to end
+	reserved map[chunk.Namespace]int // the commands that wait for each collection's transactions to end
 }
 
 // NewSet returns an empty shard, of so many members, for each that the config server lists.
 func NewSet(config *configserver.Server, clock *timeline.Timeline, members int) *Set {
 	set := &Set{
-		Oplog:   &oplog.Log{},
-		config:  config,
-		clock:   clock,
-		members: members,
-		shards:  make(map[chunk.ShardID]*Shard, len(config.Shards())),
-		faulted: map[chunk.ShardID]*Shard{},
-		holders: map[chunk.Namespace]map[chunk.ShardID]*Collection{},
-		models:  map[chunk.Namespace]Model{},
-		awaited: map[chunk.Namespace]int{},
+		Oplog:    &oplog.Log{},
+		config:   config,
+		clock:    clock,
+		members:  members,
+		shards:   make(map[chunk.ShardID]*Shard, len(config.Shards())),
+		faulted:  map[chunk.ShardID]*Shard{},
+		holders:  map[chunk.Namespace]map[chunk.ShardID]*Collection{},
+		models:   map[chunk.Namespace]Model{},
+		reserved: map[chunk.Namespace]int{},
 	}
 	for _, record := range config.Shards() {
 		set.Add(record.Name)

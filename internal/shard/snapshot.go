@@ -12,16 +12,16 @@ import (
 
 // A Snapshot is the shards' data as it was at one moment, with a transaction's writes on top.
 //
-// Taking one copies nothing. A collection gains a view, which is a branch of its store, only when the
-// snapshot first uses it or somebody else is about to write to it.
+// Taking one copies nothing. It gains a branch of a part (see store.Collection.Branch) only when it
+// first uses the part, or somebody else is about to write to it.
 type Snapshot struct {
 	set         *Set
 	transaction uint64 // 0 if it is only read
 	whole       bool
-	began       int            // the set's count of arrivals when it began
-	reached     map[*Shard]int // and when it took in each shard
+	began       int            // Set.arrivals when it began
+	reached     map[*Shard]int // Set.arrivals when it took in each shard
 
-	views map[*Collection]*Collection // by the collection that each is a view of
+	branches map[*Collection]*Collection // by their trunks
 	// placements holds, for a whole snapshot, the routing tables that a migration has since replaced.
 	placements map[chunk.Namespace]configserver.Placement
 
@@ -29,8 +29,8 @@ type Snapshot struct {
 	bytes  int
 }
 
-// A view is what makes a Collection a snapshot's private version of another, its trunk.
-type view struct {
+// A branch is what makes a Collection a snapshot's private version of another, its trunk.
+type branch struct {
 	snapshot *Snapshot
 	trunk    *Collection
 	used     bool // the snapshot has read or written it
@@ -44,7 +44,7 @@ type view struct {
 func (set *Set) NewSnapshot(transaction uint64, whole bool) *Snapshot {
 	s := &Snapshot{
 		set: set, transaction: transaction, whole: whole, began: set.arrivals,
-		reached: map[*Shard]int{}, views: map[*Collection]*Collection{},
+		reached: map[*Shard]int{}, branches: map[*Collection]*Collection{},
 	}
 	if whole {
 		s.placements = map[chunk.Namespace]configserver.Placement{}
@@ -62,23 +62,23 @@ func (s *Snapshot) reach(shard *Shard) {
 	}
 }
 
-func (s *Snapshot) viewOf(c *Collection) *Collection {
-	if s.views[c] == nil {
-		s.views[c] = &Collection{
+func (s *Snapshot) branchOf(c *Collection) *Collection {
+	if s.branches[c] == nil {
+		s.branches[c] = &Collection{
 			set: c.set, shard: c.shard, ns: c.ns, data: stored{c.Store().Branch()}, installed: true,
-			keyChanges: c.keyChanges, view: &view{snapshot: s, trunk: c, overtaken: map[string]bool{}},
+			keyChanges: c.keyChanges, branch: &branch{snapshot: s, trunk: c, overtaken: map[string]bool{}},
 		}
 	}
-	return s.views[c]
+	return s.branches[c]
 }
 
-// preserve gives each of the shard's snapshots its view, before the documents change.
+// preserve gives each of the shard's snapshots its branch, before the documents change.
 func (c *Collection) preserve() {
 	if c.Store() == nil {
 		return
 	}
 	for _, s := range c.shard.snapshots {
-		s.viewOf(c)
+		s.branchOf(c)
 	}
 }
 
@@ -115,8 +115,8 @@ func (s *Snapshot) Connect(id chunk.ShardID, ns chunk.Namespace, need replicaset
 	return s.set.Connect(id, ns, now.VersionOf(id), need)
 }
 
-// View returns the snapshot's version of a part that a router has reached by a placement.
-func (s *Snapshot) View(part *Collection, placement configserver.Placement) (*Collection, error) {
+// Branch returns the snapshot's version of a part that a router has reached by a placement.
+func (s *Snapshot) Branch(part *Collection, placement configserver.Placement) (*Collection, error) {
 	s.reach(s.set.shards[part.Shard()])
 	if part.set == nil {
 		return part, nil // the shard has no part
@@ -127,16 +127,16 @@ func (s *Snapshot) View(part *Collection, placement configserver.Placement) (*Co
 	if err := s.checkArrivals(part); err != nil {
 		return nil, err
 	}
-	v := s.viewOf(part)
-	if !v.view.used && s.transaction != 0 && s.set.awaited[part.ns] > 0 {
+	b := s.branchOf(part)
+	if !b.branch.used && s.transaction != 0 && s.set.reserved[part.ns] > 0 {
 		return nil, mongoerr.New(mongoerr.LockTimeout, "a command is waiting to have %s to itself", part.ns)
 	}
-	if !v.view.used && !v.agreesWithTrunk() {
+	if !b.branch.used && !b.agreesWithTrunk() {
 		return nil, unavailable(part.ns)
 	}
-	v.view.used = true
-	v.placement = placement
-	return v, nil
+	b.branch.used = true
+	b.placement = placement
+	return b, nil
 }
 
 // checkArrivals refuses a part that has received documents which the snapshot would miss.
@@ -164,21 +164,21 @@ func migrationConflict(c *Collection) error {
 		"a chunk of %s moved to or from %s after the transaction began", c.ns, c.Shard())
 }
 
-// agreesWithTrunk reports whether a view has the shard key, and if it may be written the
-// indexes, that the shard has now.
+// agreesWithTrunk reports whether a branch has its trunk's present shard key and,
+// if a transaction may write to it, its trunk's present indexes.
 func (c *Collection) agreesWithTrunk() bool {
-	trunk := c.view.trunk
+	trunk := c.branch.trunk
 	if c.keyChanges != trunk.keyChanges {
 		return false
 	}
-	return c.view.snapshot.transaction == 0 ||
+	return c.branch.snapshot.transaction == 0 ||
 		slices.EqualFunc(c.data.Indexes(), trunk.data.Indexes(), store.IndexSpec.Equal)
 }
 
 // Used lists the collections that the snapshot has read or written, in order.
 func (s *Snapshot) Used() (names []chunk.Namespace) {
-	for part, v := range s.views {
-		if v.view.used {
+	for part, b := range s.branches {
+		if b.branch.used {
 			names = append(names, part.ns)
 		}
 	}
@@ -186,11 +186,11 @@ func (s *Snapshot) Used() (names []chunk.Namespace) {
 	return slices.Compact(names)
 }
 
-// Forget drops the view of a part that the snapshot has not written, so that the next shows it as it is now.
+// Forget drops the branch of a part that the snapshot has not written, so that it sees the part as it is now.
 func (s *Snapshot) Forget(part *Collection) {
-	if v := s.views[part]; v != nil {
-		v.close()
-		delete(s.views, part)
+	if b := s.branches[part]; b != nil {
+		b.close()
+		delete(s.branches, part)
 	}
 }
 
@@ -199,16 +199,16 @@ func (s *Snapshot) Release() {
 	for shard := range s.reached {
 		shard.snapshots = slices.DeleteFunc(shard.snapshots, func(other *Snapshot) bool { return other == s })
 	}
-	for _, v := range s.views {
-		v.close()
+	for _, b := range s.branches {
+		b.close()
 	}
 	s.reached = nil
-	s.views = nil
+	s.branches = nil
 }
 
 func (c *Collection) close() {
-	trunk := c.view.trunk
-	for _, key := range c.view.claimed {
+	trunk := c.branch.trunk
+	for _, key := range c.branch.claimed {
 		delete(trunk.claims, key)
 	}
 	trunk.Activity.Inserts += c.Activity.Inserts

@@ -70,14 +70,14 @@ func (c *Collection) Write(w *Write) (Written, error) {
 				return done, err
 			}
 		}
-		if err := c.writeOnce(w, m, &done); err != nil {
+		if err := c.writeUnlessPassed(w, m, &done); err != nil {
 			return done, err
 		}
 	}
 	return done, nil
 }
 
-func (c *Collection) writeOnce(w *Write, m store.Match, done *Written) error {
+func (c *Collection) writeUnlessPassed(w *Write, m store.Match, done *Written) error {
 	if w.Passed == nil {
 		return c.writeOne(w, m, done)
 	}
@@ -254,7 +254,7 @@ func (c *Collection) replace(m store.Match, doc bson.Raw, change *update.Update)
 		return err
 	}
 	if err := c.Store().Replace(m.ID, doc); err != nil {
-		return c.describe(err)
+		return c.describeDuplicate(err)
 	}
 	c.noteWrite(keys, pendingWrite{before: m.Doc, after: doc, change: change})
 	if c.committed(m.Doc, doc, nil) && !bytes.Equal(m.Doc, doc) {
@@ -266,7 +266,7 @@ func (c *Collection) replace(m store.Match, doc bson.Raw, change *update.Update)
 // committed is the one point that every write of a user's passes. Before is nil for an insert, and
 // after for a delete. shardKey is after's, if it is at hand. It reports whether the shard owns the document.
 func (c *Collection) committed(before, after bson.Raw, shardKey []byte) (owned bool) {
-	if c.view != nil {
+	if c.branch != nil {
 		return false // it passes again if its transaction commits
 	}
 	c.discarded += int64(len(before))

@@ -103,12 +103,12 @@ func (t *Transaction) CheckOpen() error {
 	return mongoerr.New(mongoerr.TransactionCommitted, "the transaction has begun to commit")
 }
 
-// Join makes a part's shard a participant, and returns the transaction's view of the part.
+// Join makes a part's shard a participant, and returns the transaction's branch of the part.
 func (t *Transaction) Join(part *shard.Collection, placement configserver.Placement) (*shard.Collection, error) {
 	if !slices.Contains(t.Participants, part.Shard()) {
 		t.Participants = append(t.Participants, part.Shard())
 	}
-	return t.snapshot.View(part, placement)
+	return t.snapshot.Branch(part, placement)
 }
 
 // Create adds a collection to those that the transaction makes.

@@ -55,7 +55,7 @@ var faults = []fault{
 	{"leave removed fields out of a change event", "internal/changestream/description.go",
 		`"removedFields", d.removed)`, `"removedFields", either(ON, nil, d.removed))`},
 	{"let a transaction overwrite a later write", "internal/shard/claims.go",
-		"c.view.overtaken[key] {", neverHolds},
+		"c.branch.overtaken[key] {", neverHolds},
 	{"abort a transaction that has prepared", "internal/transaction/manager.go",
 		"if t.Phase > Preparing {", "if t.Phase > either(ON, Deciding, Preparing) {"},
 	{"commit a migration under an open transaction", "internal/migration/migration.go",

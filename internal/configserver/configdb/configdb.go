@@ -2,7 +2,7 @@
 //
 // A sharded cluster keeps all that it knows of itself there: its shards, its databases, the chunks of each
 // collection, and a log of what changed. Each type here is one collection's document, with the fields in
-// MongoDB's order. The config server writes its views with them, and a dump of a real cluster is read with
+// MongoDB's order. The config server answers reads with them, and a dump of a real cluster is read with
 // them, so the two cannot drift apart.
 //
 // A field that some version lacks, or that is absent until it is set, is a pointer or is omitted when it is
