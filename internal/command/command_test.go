@@ -24,6 +24,6 @@ func TestARefusalHasMongoDBsCodeName(t *testing.T) {
 		{"t", `{aggregate: "c", pipeline: [{$out: "c"}], cursor: {}}`, "NamespaceCannotBeSharded"},
 		{"t", `{aggregate: "c", pipeline: [{$indexStats: 1}], cursor: {}}`, "Location28803"},
 	} {
-		require.Equal(t, c.name, r.run(c.database, c.command).Lookup("codeName").StringValue(), c.command)
+		assert.Equal(t, c.name, r.run(c.database, c.command).Lookup("codeName").StringValue(), c.command)
 	}
 }

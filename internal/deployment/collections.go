@@ -74,7 +74,7 @@ func (d *Deployment) owners(col *configserver.Collection) []*shard.Collection {
 // Drop removes a collection, with its indexes, key and zone ranges.
 func (d *Deployment) Drop(ns chunk.Namespace) error {
 	if col := d.Config.Collection(ns); col != nil {
-		if err := d.Exclusive(col); err != nil {
+		if err := d.checkExclusive(col); err != nil {
 			return err
 		}
 	}
@@ -96,23 +96,4 @@ func (d *Deployment) remove(ns chunk.Namespace) {
 	d.Shards.Drop(ns)
 	d.Config.DropCollection(ns)
 	delete(d.lastPlans, ns)
-}
-
-// DropDatabase removes a database, with its collections and their zone ranges.
-func (d *Deployment) DropDatabase(database string) error {
-	collections := d.Config.CollectionsOf(database)
-	for _, col := range collections {
-		if err := d.Exclusive(col); err != nil {
-			return err
-		}
-	}
-	for _, col := range collections {
-		d.drop(col.Namespace)
-	}
-	d.dropViews(chunk.Namespace(database + "." + configserver.ViewsCollection))
-	if _, exists := d.Config.Database(database); exists {
-		d.LogChange(oplog.DropDatabase, oplog.Subject{Namespace: chunk.Namespace(database)}, nil)
-	}
-	d.Config.DropDatabase(database)
-	return nil
 }

@@ -86,7 +86,7 @@ func (d *Deployment) Modify(ns chunk.Namespace, change definition.Change) (done 
 	if err != nil {
 		return done, err
 	}
-	if err := d.Exclusive(col); err != nil {
+	if err := d.checkExclusive(col); err != nil {
 		return done, err
 	}
 	options, err := change.OfCollection(col.Options, d.Release)

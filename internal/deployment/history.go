@@ -11,7 +11,6 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/store"
-	"github.com/shardarium/shardarium/shardkey"
 )
 
 // LogChange records a change to a collection for change streams. The description may be nil.
@@ -57,8 +56,4 @@ func (d *Deployment) CurrentVersion(subject *oplog.Subject, doc bson.Raw) bson.R
 		return nil
 	}
 	return current
-}
-
-func keyChange(old, key shardkey.Pattern) rawbson.Object {
-	return rawbson.Object{}.Document("shardKey", key.Document()).Document("oldShardKey", old.Document())
 }

@@ -53,7 +53,7 @@ func (d *Deployment) CreateIndexes(ns chunk.Namespace, specs []store.IndexSpec) 
 	}
 	defer d.watchExpiry(ns)
 	if col := dr.record; col != nil {
-		if d.unused(ns) != nil && d.allHaveIndexes(col, specs) {
+		if d.checkUnused(ns) != nil && d.allHaveIndexes(col, specs) {
 			return d.unchangedIndexes(col), nil // with nothing to build, it does not wait for transactions
 		}
 		return d.changeIndexes(col, func(part *shard.Collection) error { return part.CreateIndexes(specs, col.Key()) })
@@ -129,7 +129,7 @@ func (d *Deployment) protectedKey(col *configserver.Collection) shardkey.Pattern
 }
 
 func (d *Deployment) changeIndexes(col *configserver.Collection, alter func(*shard.Collection) error) (IndexChanges, error) {
-	if err := d.Exclusive(col); err != nil {
+	if err := d.checkExclusive(col); err != nil {
 		return IndexChanges{}, err
 	}
 	listed := d.Shards.On(col.FirstOwner(), col.Namespace).Data()

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/shardarium/shardarium/balancer"
-	"github.com/shardarium/shardarium/chunk"
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/shardarium/shardarium/internal/replicaset"
 	"github.com/shardarium/shardarium/internal/shard"
 )
@@ -78,25 +78,6 @@ func (d *Deployment) LockWithin(ctx context.Context, toChange bool) error {
 	}
 }
 
-// askPolicy runs a caller's policy without the lock. A look at the cluster meanwhile gets the policy's last plan.
-func (d *Deployment) askPolicy(ns chunk.Namespace, snapshot balancer.Snapshot) (plan balancer.Plan) {
-	if d.lock.inPolicy {
-		return d.lastPlans[ns]
-	}
-	d.lock.inPolicy = true
-	d.lock.mu.Unlock()
-	defer func() { // also if it panics
-		d.lock.mu.Lock()
-		d.lock.inPolicy = false
-		d.lock.policyEnded.Broadcast()
-		if d.lastPlans == nil {
-			d.lastPlans = map[chunk.Namespace]balancer.Plan{}
-		}
-		d.lastPlans[ns] = plan
-	}()
-	return d.options.Policy(snapshot)
-}
-
 // Await lets virtual time pass, until the deadline at most, if err says that a replica set cannot serve.
 // It reports whether the set now can, so that the operation is worth another try.
 func (d *Deployment) Await(err error, deadline time.Time) bool {
@@ -142,4 +123,15 @@ func (d *Deployment) ChangeMetadata(alter func() error) error {
 		}
 		return alter()
 	})
+}
+
+// ClusterTime returns the cluster time as of the last operation to have ended. It needs no lock.
+func (d *Deployment) ClusterTime() bson.Timestamp {
+	packed := d.lock.clusterTime.Load()
+	return bson.Timestamp{T: max(uint32(packed>>32), 1), I: uint32(packed)}
+}
+
+func (d *Deployment) publishClusterTime() {
+	now := d.Shards.Oplog.Now()
+	d.lock.clusterTime.Store(uint64(now.T)<<32 | uint64(now.I))
 }

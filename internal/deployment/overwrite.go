@@ -28,7 +28,7 @@ func (d *Deployment) Overwrite(ns chunk.Namespace, docs []bson.Raw) (chunk.Shard
 	if err := d.Shards.Writable(home); err != nil {
 		return "", err
 	}
-	if err := d.unused(ns); err != nil {
+	if err := d.checkUnused(ns); err != nil {
 		return "", err
 	}
 	filled := d.Shards.NewCollection(home, ns)

@@ -10,6 +10,7 @@ import (
 	"github.com/shardarium/shardarium/internal/migration"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/oplog"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
@@ -36,7 +37,7 @@ func (d *Deployment) Refine(col *configserver.Collection, key shardkey.Pattern) 
 			return err
 		}
 	}
-	if err := d.Exclusive(col); err != nil {
+	if err := d.checkExclusive(col); err != nil {
 		return err
 	}
 	d.Migrations.AbortAll(col.Namespace, mongoerr.ConflictingOperationInProgress, "the shard key was refined")
@@ -56,7 +57,7 @@ func (d *Deployment) Refine(col *configserver.Collection, key shardkey.Pattern) 
 		part.RefineOrphans(key)
 	}
 	d.Config.Refine(col, key)
-	d.LogChange(oplog.RefineShardKey, shard.SubjectOf(col), keyChange(old, key))
+	d.LogChange(oplog.RefineShardKey, shard.SubjectOf(col), describeKeyChange(old, key))
 	d.Shards.Refresh(col.Namespace)
 	return nil
 }
@@ -88,7 +89,7 @@ func (d *Deployment) Reshard(ns chunk.Namespace, key shardkey.Pattern, o Reshard
 	case key.Equal(col.Key()) && !o.Force:
 		return nil, nil
 	}
-	if err := d.unused(ns); err != nil {
+	if err := d.checkUnused(ns); err != nil {
 		return nil, err
 	}
 	target, err := d.reshardTarget(col, key, o)
@@ -105,7 +106,7 @@ func (d *Deployment) Reshard(ns chunk.Namespace, key shardkey.Pattern, o Reshard
 	if err := d.Shards.Outage(); err != nil {
 		return nil, err
 	}
-	d.LogChange(oplog.ReshardCollection, shard.SubjectOf(col), keyChange(col.Key(), key))
+	d.LogChange(oplog.ReshardCollection, shard.SubjectOf(col), describeKeyChange(col.Key(), key))
 	d.Migrations.CommitResharding(resharding)
 	return resharding, nil
 }
@@ -161,4 +162,8 @@ func (d *Deployment) reshardZones(ns chunk.Namespace, key shardkey.Pattern, rang
 		}
 	}
 	return zones, nil
+}
+
+func describeKeyChange(old, key shardkey.Pattern) rawbson.Object {
+	return rawbson.Object{}.Document("shardKey", key.Document()).Document("oldShardKey", old.Document())
 }

@@ -59,9 +59,9 @@ func (d *Deployment) checkRename(from, to chunk.Namespace, dropTarget bool) (*co
 	case target == nil && d.Config.Zones(to).Len() > 0:
 		return nil, mongoerr.New(mongoerr.CommandFailed, "%s has zone ranges; remove them first", to)
 	case target != nil:
-		if err := d.Exclusive(target); err != nil {
+		if err := d.checkExclusive(target); err != nil {
 			return nil, err
 		}
 	}
-	return col, d.Exclusive(col)
+	return col, d.checkExclusive(col)
 }

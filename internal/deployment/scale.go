@@ -80,7 +80,7 @@ func (d *Deployment) Grow(ns chunk.Namespace, bytes int64) error {
 	if !ok {
 		return mongoerr.New(mongoerr.IllegalOperation, "%s stands for no sample; call StandFor first", ns)
 	}
-	if err := d.Exclusive(col); err != nil {
+	if err := d.checkExclusive(col); err != nil {
 		return err
 	}
 	autoSplits, maySplit := d.Config.Settings().AutoSplit, false

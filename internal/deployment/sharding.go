@@ -58,7 +58,7 @@ func (d *Deployment) ShardCollection(ns chunk.Namespace, key shardkey.Pattern, o
 		return err
 	}
 	if col := dr.record; col != nil {
-		if err := d.Exclusive(col); err != nil {
+		if err := d.checkExclusive(col); err != nil {
 			return err
 		}
 		if col.IsSharded() {
@@ -207,22 +207,4 @@ func tableOn(id chunk.ShardID, key shardkey.Pattern, points []shardkey.Key) (*ch
 		chunks[i].Shard = id
 	}
 	return chunk.NewTable(key, chunks)
-}
-
-// SplitAtMedian cuts a chunk at its median document.
-func (d *Deployment) SplitAtMedian(col *configserver.Collection, ch chunk.Chunk) error {
-	if err := d.Shards.Writable(ch.Shard); err != nil {
-		return err
-	}
-	part := d.Shards.On(ch.Shard, col.Namespace)
-	median, ok := chunk.Median(part.Data(), ch.Range)
-	switch {
-	case part.Held().Documents == 0:
-		return invalid("%s holds no document of %s to find a median among; split at a key", ch.Shard, col.Namespace)
-	case part.Data().Count(ch.Range, 1) == 0:
-		return mongoerr.New(mongoerr.OperationFailed, "%s is empty, so it has no median; split at a key", ch.Range)
-	case !ok:
-		return mongoerr.New(mongoerr.CannotSplit, "%s has no median to cut at, since one key value fills it", ch.Range)
-	}
-	return d.Migrations.Split(col, ch, []shardkey.Key{median}, configserver.ByHand)
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/definition"
@@ -28,24 +26,13 @@ func (d *Deployment) transactionParts() transaction.Parts {
 	}
 }
 
-// ClusterTime returns the cluster time as of the last operation to have ended. It needs no lock.
-func (d *Deployment) ClusterTime() bson.Timestamp {
-	packed := d.lock.clusterTime.Load()
-	return bson.Timestamp{T: max(uint32(packed>>32), 1), I: uint32(packed)}
-}
-
-func (d *Deployment) publishClusterTime() {
-	now := d.Shards.Oplog.Now()
-	d.lock.clusterTime.Store(uint64(now.T)<<32 | uint64(now.I))
-}
-
-// Exclusive returns what keeps a command from having a collection to itself: an owner
+// checkExclusive returns what keeps a command from having a collection to itself: an owner
 // with no primary, or a transaction that is using it. [Deployment.Change] waits for either.
-func (d *Deployment) Exclusive(col *configserver.Collection) error {
+func (d *Deployment) checkExclusive(col *configserver.Collection) error {
 	if err := d.OwnersWritable(col); err != nil {
 		return err
 	}
-	return d.unused(col.Namespace)
+	return d.checkUnused(col.Namespace)
 }
 
 // ExpireTransactions aborts those that have outlived their time, unless a policy is looking at the cluster.
@@ -55,7 +42,8 @@ func (d *Deployment) ExpireTransactions() {
 	}
 }
 
-func (d *Deployment) unused(ns chunk.Namespace) error {
+// checkUnused returns a [*shard.Busy] error if an open transaction has read or written a collection.
+func (d *Deployment) checkUnused(ns chunk.Namespace) error {
 	d.ExpireTransactions()
 	if d.Transactions.Idle() {
 		return nil
@@ -116,7 +104,7 @@ func (d *Deployment) HoldOffTransactions(ns chunk.Namespace) (release func()) {
 	ctx, cancel := context.WithTimeout(context.Background(), migration.TransactionWait)
 	defer cancel()
 	for {
-		busy, inUse := errors.AsType[*shard.Busy](d.unused(ns))
+		busy, inUse := errors.AsType[*shard.Busy](d.checkUnused(ns))
 		if !inUse || d.AwaitTransaction(ctx, busy) != nil {
 			break
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/oplog"
+	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/replicaset"
 	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
@@ -257,4 +258,11 @@ func (c *Collection) checkOwnership(record *configserver.Collection, incoming ch
 			c.Owned(), c.unowned, inChunks, elsewhere)
 	}
 	return nil
+}
+
+// Collate gives a part that NewCollection has just returned its default collation.
+func (c *Collection) Collate(collator *collation.Collator) {
+	if c.Store() != nil && collator != nil {
+		c.data = stored{store.NewCollated(collator)}
+	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/store"
@@ -151,4 +152,38 @@ func (c *Collection) CheckKey(key shardkey.Pattern, unique bool) (supported bool
 		return false, mongoerr.New(mongoerr.InvalidOptions, "a unique key needs a unique index on exactly %s", key)
 	}
 	return supported, nil
+}
+
+// PlanIndexChange returns an index as it is, and as collMod would leave it.
+// Unless protected is the zero Pattern, one that supports that key must stay visible.
+func (c *Collection) PlanIndexChange(
+	change *definition.IndexChange, protected shardkey.Pattern,
+) (before, after store.IndexSpec, err error) {
+	i, err := c.findIndex(IndexChoice{Name: change.Name, Key: change.Key})
+	if err != nil {
+		return before, after, err
+	}
+	before = c.data.Indexes()[i]
+	after = before
+	if change.Hidden != nil {
+		after.Hidden = *change.Hidden
+	}
+	if change.ExpireAfterSeconds != nil {
+		after.ExpireAfterSeconds = change.ExpireAfterSeconds
+	}
+	switch {
+	case before.ExpireAfterSeconds == nil && after.ExpireAfterSeconds != nil && !c.mayGainTTL(after):
+		err = mongoerr.New(mongoerr.InvalidOptions, "the index %s cannot become a TTL index", before.Name)
+	case after.Hidden && i == 0:
+		err = mongoerr.New(mongoerr.BadValue, "the index on _id cannot be hidden")
+	case after.Hidden && c.isLastToSupport(i, protected):
+		err = mongoerr.NeedsUnsharded.New(mongoerr.InvalidOptions,
+			"%s is the only index that supports the shard key, so it cannot be hidden", before.Name)
+	}
+	return before, after, err
+}
+
+func (c *Collection) mayGainTTL(index store.IndexSpec) bool {
+	_, err := store.NewIndexSpec(index)
+	return err == nil && c.set.config.Release().IndexesGainTTL
 }

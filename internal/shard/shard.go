@@ -183,58 +183,6 @@ func (set *Set) Owned(ns chunk.Namespace) (total chunk.Size) {
 	return total
 }
 
-// Install puts a new part on a shard that has none of its collection.
-func (set *Set) Install(c *Collection) {
-	if set.holders[c.ns] == nil {
-		set.holders[c.ns] = map[chunk.ShardID]*Collection{}
-	}
-	if c.shard.collections == nil {
-		c.shard.collections = map[chunk.Namespace]*Collection{}
-	}
-	set.holders[c.ns][c.Shard()] = c
-	c.shard.collections[c.ns] = c
-	c.installed = true
-	c.reweigh()
-}
-
-// Replace installs a part whose documents were copied or carried from other parts, in place of any on its shard.
-// It lacks their earlier versions, even if it is empty, so the snapshots that exist cannot read it.
-func (set *Set) Replace(c *Collection) {
-	if old := set.On(c.Shard(), c.ns); old != nil {
-		c.Activity = old.Activity
-		set.uninstall(old)
-	}
-	set.Install(c)
-	c.noteArrival()
-}
-
-func (set *Set) uninstall(c *Collection) {
-	if c.ns == set.watch.ns {
-		set.WatchSizes("")
-	}
-	c.installed = false
-	c.shard.bytes -= c.weighed
-	c.weighed = 0
-	delete(c.shard.collections, c.ns)
-	delete(set.holders[c.ns], c.Shard())
-}
-
-// Drop removes a collection from every shard.
-func (set *Set) Drop(ns chunk.Namespace) {
-	for _, c := range set.holders[ns] {
-		c.PreservePlacement() // so that a snapshot is refused, and does not find the collection empty
-		set.uninstall(c)
-	}
-	delete(set.holders, ns)
-	delete(set.models, ns)
-}
-
-// Transfer carries an unsharded collection to another shard, whole. Its open cursors end.
-func (set *Set) Transfer(c *Collection, to chunk.ShardID) {
-	set.uninstall(c)
-	set.Replace(&Collection{set: set, shard: set.shards[to], ns: c.ns, data: c.data, Activity: c.Activity})
-}
-
 // Refresh makes every shard load a collection's placement again, after a change of its epoch.
 func (set *Set) Refresh(ns chunk.Namespace) {
 	for _, c := range set.holders[ns] {

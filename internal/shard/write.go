@@ -319,3 +319,37 @@ func (c *Collection) orphanRangeOf(doc bson.Raw) *orphanRange {
 	}
 	return nil
 }
+
+// Trim follows inserts into a capped collection, and deletes its oldest documents until
+// it fits. The newest always stays.
+func (c *Collection) Trim(limit definition.Cap) {
+	for limit.IsSet() && c.Held().Documents > 1 {
+		held := c.Held()
+		if held.Bytes <= limit.Bytes && (limit.Documents == 0 || held.Documents <= limit.Documents) {
+			return
+		}
+		_ = c.delete(c.Store().Oldest()) // no transaction writes to a capped collection, so none is in the way
+	}
+}
+
+// InsertUnlogged is Insert, but leaves the oplog alone until LogInsert is called, once for each document
+// that went in. Shards can then take a batch side by side, and the log still has the batch's order.
+func (c *Collection) InsertUnlogged(doc bson.Raw, shardKey []byte) error {
+	docs, err := c.Documents()
+	if err != nil {
+		return err
+	}
+	keys, err := c.admit(nil, doc)
+	if err != nil {
+		return err
+	}
+	if _, err := docs.Insert(doc, shardKey); err != nil {
+		return c.describeDuplicate(err)
+	}
+	c.noteWrite(keys, pendingWrite{after: doc})
+	c.committed(nil, doc, shardKey)
+	return nil
+}
+
+// LogInsert follows InsertUnlogged.
+func (c *Collection) LogInsert(doc bson.Raw) { c.log(nil, doc, nil) }

@@ -37,25 +37,3 @@ func (c *Collection) log(before, after bson.Raw, change *update.Update) {
 	}
 	c.set.Oplog.Append(e)
 }
-
-// InsertUnlogged is Insert, but leaves the oplog alone until LogInsert is called, once for each document
-// that went in. Shards can then take a batch side by side, and the log still has the batch's order.
-func (c *Collection) InsertUnlogged(doc bson.Raw, shardKey []byte) error {
-	docs, err := c.Documents()
-	if err != nil {
-		return err
-	}
-	keys, err := c.admit(nil, doc)
-	if err != nil {
-		return err
-	}
-	if _, err := docs.Insert(doc, shardKey); err != nil {
-		return c.describeDuplicate(err)
-	}
-	c.noteWrite(keys, pendingWrite{after: doc})
-	c.committed(nil, doc, shardKey)
-	return nil
-}
-
-// LogInsert follows InsertUnlogged.
-func (c *Collection) LogInsert(doc bson.Raw) { c.log(nil, doc, nil) }

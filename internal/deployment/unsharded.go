@@ -5,7 +5,6 @@ import (
 
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
-	"github.com/shardarium/shardarium/internal/migration"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/shardkey"
@@ -68,7 +67,7 @@ func (d *Deployment) UnshardCollection(ns chunk.Namespace, to chunk.ShardID) err
 
 // waitForRewrite lets the time pass in which a shard copies all of a collection.
 func (d *Deployment) waitForRewrite(col *configserver.Collection, to chunk.ShardID) error {
-	if err := d.unused(col.Namespace); err != nil {
+	if err := d.checkUnused(col.Namespace); err != nil {
 		return err
 	}
 	if err := d.Config.CheckRecipient(to); err != nil {
@@ -97,25 +96,4 @@ func (d *Deployment) gather(col *configserver.Collection, to chunk.ShardID) (*sh
 		}
 	}
 	return whole, nil
-}
-
-// MergeAllChunksOn merges each run of a shard's neighbouring chunks that have lain there for five minutes.
-func (d *Deployment) MergeAllChunksOn(ns chunk.Namespace, id chunk.ShardID) error {
-	if err := d.Release.CheckCommand("mergeAllChunksOnShard"); err != nil {
-		return err
-	}
-	if _, err := d.Config.Shard(id); err != nil {
-		return err
-	}
-	col := d.Config.Collection(ns)
-	if col == nil || !col.IsSharded() {
-		return mongoerr.New(mongoerr.ConflictingOperationInProgress, "%q is not a sharded collection, so it has no chunks to merge", ns)
-	}
-	if err := d.Shards.Writable(id); err != nil {
-		return err
-	}
-	if settledBy := d.Clock.Now().Add(-migration.MergeGrace); !col.Created.After(settledBy) {
-		d.Migrations.MergeRuns(col, id, settledBy, configserver.ByHand)
-	}
-	return nil
 }

@@ -7,27 +7,8 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/oplog"
 )
-
-// AddShard adds an empty shard, unless it is there already.
-func (d *Deployment) AddShard(id chunk.ShardID) error {
-	added, err := d.Config.AddShard(id)
-	if added {
-		d.Shards.Add(id)
-	}
-	return err
-}
-
-// RemoveShard takes a drained shard out of the cluster.
-func (d *Deployment) RemoveShard(id chunk.ShardID) {
-	d.Scheduler.CountIdleRounds()
-	if m := d.Migrations.Of(id); m != nil {
-		d.Migrations.Abort(m, mongoerr.New(mongoerr.ShardNotFound, "%s was removed", id))
-	}
-	d.Shards.Remove(id)
-	d.Config.RemoveShard(id)
-	d.Transactions.PrimariesChanged()
-}
 
 // primaryOf returns a database's primary shard or, if it does not exist, the shard that holds the least.
 func (d *Deployment) primaryOf(database string) chunk.ShardID {
@@ -82,7 +63,7 @@ func (d *Deployment) MovePrimary(database string, to chunk.ShardID) error {
 		return err
 	}
 	for _, col := range d.Config.CollectionsOf(database) {
-		if err := d.unused(col.Namespace); err != nil && !col.IsSharded() {
+		if err := d.checkUnused(col.Namespace); err != nil && !col.IsSharded() {
 			return err
 		}
 	}
@@ -98,8 +79,21 @@ func (d *Deployment) MovePrimary(database string, to chunk.ShardID) error {
 	return nil
 }
 
-// Configure changes the cluster's settings.
-func (d *Deployment) Configure(settings configserver.Settings) error {
-	d.Scheduler.CountIdleRounds()
-	return d.Config.Configure(settings)
+// DropDatabase removes a database, with its collections and their zone ranges.
+func (d *Deployment) DropDatabase(database string) error {
+	collections := d.Config.CollectionsOf(database)
+	for _, col := range collections {
+		if err := d.checkExclusive(col); err != nil {
+			return err
+		}
+	}
+	for _, col := range collections {
+		d.drop(col.Namespace)
+	}
+	d.dropViews(chunk.Namespace(database + "." + configserver.ViewsCollection))
+	if _, exists := d.Config.Database(database); exists {
+		d.LogChange(oplog.DropDatabase, oplog.Subject{Namespace: chunk.Namespace(database)}, nil)
+	}
+	d.Config.DropDatabase(database)
+	return nil
 }
