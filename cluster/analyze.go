@@ -57,7 +57,7 @@ func (h *Collection) AnalyzeShardKey(key shardkey.Pattern, options ...AnalyzeOpt
 	if err != nil {
 		return result, err
 	}
-	defer h.Cluster().look()()
+	defer h.Cluster().lockToRead()()
 	survey, err := keystats.TakeSurvey(h.d, h.Namespace())
 	if err != nil {
 		return result, err

@@ -45,8 +45,7 @@ func frontOf(d *deployment.Deployment, o Options, first *router.Router) *Cluster
 // under way. The two share documents' bytes, and copy their trees on write. Given the same calls, they
 // have the same future. Get the fork's collections from the fork: old handles, routers and cursors stay with the original.
 func (c *Cluster) Fork() *Cluster {
-	c.d.LockToChange() // a round that is asking the policy is half done, and cannot be copied
-	defer c.d.Unlock()
+	defer c.lockToChange()() // a round that is asking the policy is half done, and cannot be copied
 	clone := c.d.Clone()
 	return frontOf(clone, c.options, c.router.mongos.Clone(clone))
 }
@@ -58,18 +57,18 @@ func (c *Cluster) Options() Options { return c.options }
 // indexes agree with documents; each stored document is in a chunk of its shard, or is
 // accounted for as an orphan or as part of a migration. It reads every document.
 func (c *Cluster) Check() error {
-	defer c.look()()
+	defer c.lockToRead()()
 	return c.d.Check()
 }
 
-// look locks the cluster for reading and returns what unlocks it, for `defer c.look()()`.
-func (c *Cluster) look() (unlock func()) {
+// lockToRead takes the lock and returns what unlocks it, for `defer c.lockToRead()()`.
+func (c *Cluster) lockToRead() (unlock func()) {
 	c.d.LockToRead()
 	return c.d.Unlock
 }
 
-// lock is look, for anything that may change the cluster.
-func (c *Cluster) lock() (unlock func()) {
+// lockToChange is lockToRead, for anything that may change the cluster.
+func (c *Cluster) lockToChange() (unlock func()) {
 	c.d.LockToChange()
 	return c.d.Unlock
 }

@@ -44,7 +44,7 @@ func (h *Collection) FullName() string { return string(h.Namespace()) }
 
 // ifSharded looks at the collection if it is sharded, and otherwise gives the zero value.
 func ifSharded[T any](h *Collection, look func(*configserver.Collection) T) (result T) {
-	defer h.Cluster().look()()
+	defer h.Cluster().lockToRead()()
 	if col := h.d.Config.Collection(h.Namespace()); col != nil && col.IsSharded() {
 		result = look(col)
 	}
@@ -66,16 +66,8 @@ func (h *Collection) Table() *chunk.Table {
 
 // Zones returns the collection's zone ranges in key order.
 func (h *Collection) Zones() []chunk.Zone {
-	defer h.Cluster().look()()
+	defer h.Cluster().lockToRead()()
 	return slices.Collect(h.d.Config.Zones(h.Namespace()).All())
-}
-
-// Create makes the collection, empty and unsharded, unless it exists.
-func (h *Collection) Create() error {
-	return h.d.Change(func() error {
-		_, err := h.d.Create(h.Namespace())
-		return err
-	})
 }
 
 // Drop removes the collection, with its indexes, key and zone ranges.

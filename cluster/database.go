@@ -9,18 +9,16 @@ import (
 type Database struct {
 	Name    string
 	Primary ShardID
-	// ShardingEnabled is set by EnableSharding and ShardCollection. Only 5.0 minds.
-	ShardingEnabled bool
 }
 
 // Databases lists the databases in name order.
 func (c *Cluster) Databases() []Database {
-	defer c.look()()
+	defer c.lockToRead()()
 	return c.describeDatabases()
 }
 
 func (c *Cluster) describeDatabases() []Database {
-	return convertEach(c.d.Config.Databases(), func(db configserver.Database) Database { return Database(db) })
+	return convertEach(c.d.Config.Databases(), func(db configserver.Database) Database { return Database{db.Name, db.Primary} })
 }
 
 // EnableSharding creates a database, on the primary shard given or else the emptiest.

@@ -76,7 +76,7 @@ func (h *Collection) CreateWith(options CollectionOptions) error {
 
 // Options returns the options of the collection or view as listCollections shows them, or nil if there is neither.
 func (h *Collection) Options() bson.Raw {
-	defer h.Cluster().look()()
+	defer h.Cluster().lockToRead()()
 	if existing, ok := h.d.Definition(h.Namespace()); ok {
 		return existing.Document()
 	}

@@ -55,7 +55,7 @@ type Activity struct {
 
 // Distribution returns each shard's documents, bytes, chunks and activity. It costs O(shards).
 func (h *Collection) Distribution() Distribution {
-	defer h.Cluster().look()()
+	defer h.Cluster().lockToRead()()
 	return h.Cluster().distribution(cmp.Or(h.d.Config.Collection(h.Namespace()), &configserver.Collection{}))
 }
 
@@ -116,16 +116,8 @@ func (h *Collection) DataSize(bounds Bounds) (chunk.Size, error) {
 	if err != nil {
 		return chunk.Size{}, err
 	}
-	defer h.Cluster().look()()
-	col, err := h.d.Config.Sharded(h.Namespace())
-	if err != nil {
-		return chunk.Size{}, err
-	}
-	r, err := given.Range(col.Key())
-	if err != nil {
-		return chunk.Size{}, err
-	}
-	return h.d.DataSize(col, r)
+	defer h.Cluster().lockToRead()()
+	return h.d.DataSize(h.Namespace(), given)
 }
 
 // An OversizedValue is one value of the shard key with more documents than a migration takes.

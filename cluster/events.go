@@ -92,7 +92,7 @@ func (c *Cluster) Events() []Event { return c.EventsAfter(0) }
 
 // EventsAfter returns the kept events whose Serial is above the one given.
 func (c *Cluster) EventsAfter(serial int64) []Event {
-	defer c.look()()
+	defer c.lockToRead()()
 	return convertEach(c.d.Config.EventsAfter(serial), func(e configserver.Event) Event {
 		return Event{
 			Serial: e.Serial, At: e.At, Kind: EventKind(e.Kind), Reason: e.Reason, Namespace: e.Namespace,

@@ -37,7 +37,7 @@ func (s ReplicaSet) String() string {
 
 // ReplicaSet tells the state of a shard's members, or of ConfigServer's.
 func (c *Cluster) ReplicaSet(name ShardID) (ReplicaSet, error) {
-	defer c.look()()
+	defer c.lockToRead()()
 	set, err := c.d.ReplicaSet(name)
 	if err != nil {
 		return ReplicaSet{}, err
@@ -103,7 +103,7 @@ func (c *Cluster) Start(set ShardID, members ...int) error {
 
 // Schedule arranges faults. Those with no delay happen at once. If one is invalid, none is arranged.
 func (c *Cluster) Schedule(faults ...Fault) error {
-	defer c.lock()()
+	defer c.lockToChange()()
 	for _, f := range faults {
 		set, err := c.d.ReplicaSet(f.Set)
 		if err != nil {

@@ -119,7 +119,7 @@ func indexKey(keys any) (bson.Raw, error) {
 
 // Indexes lists the indexes, the one on _id first. As on MongoDB, they are those of the shard with the lowest chunk.
 func (h *Collection) Indexes() ([]Index, error) {
-	defer h.Cluster().look()()
+	defer h.Cluster().lockToRead()()
 	specs, err := h.d.Indexes(h.Namespace())
 	return convertEach(specs, func(spec store.IndexSpec) Index { return Index(spec.Clone()) }), err
 }

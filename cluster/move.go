@@ -7,6 +7,7 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/migration"
+	"github.com/shardarium/shardarium/internal/option"
 )
 
 // MoveOptions apply to a migration that is asked for by hand.
@@ -20,7 +21,6 @@ type MoveOptions struct {
 // MoveChunk migrates a chunk, and advances the clock until that commits or aborts.
 // Except on 5.0, it ignores zones. See [Bounds] for the ways to say which chunk.
 func (c *Cluster) MoveChunk(ns string, which any, to ShardID, options ...MoveOptions) error {
-	defer c.d.HoldOffTransactions(Namespace(ns))()
 	_, err := c.moveChunk(ns, which, to, options, true)
 	return err
 }
@@ -32,17 +32,14 @@ func (c *Cluster) StartMoveChunk(ns string, which any, to ShardID, options ...Mo
 }
 
 func (c *Cluster) moveChunk(ns string, which any, to ShardID, options []MoveOptions, wait bool) (*Migration, error) {
-	m, err := c.newMigration(ns, to, options)
+	which, err := marshalChunk(which)
 	if err != nil {
 		return nil, err
 	}
-	err = c.changeChunk(ns, which, configserver.MoveCodes, func(col *configserver.Collection, ch chunk.Chunk) error {
-		return m.start(col, ch.Range, wait)
+	return c.migrate(ns, to, options, wait, func(col *configserver.Collection) (chunk.Range, error) {
+		ch, err := col.FindChunk(which, configserver.MoveCodes)
+		return ch.Range, err
 	})
-	if err = cmp.Or(err, m.failure); err != nil {
-		return nil, err
-	}
-	return m, nil
 }
 
 // MoveRange cuts a range out of one chunk and migrates it. If one of the bounds is nil, the range
@@ -51,63 +48,65 @@ func (c *Cluster) MoveRange(ns string, bounds Bounds, to ShardID, options ...Mov
 	if err := c.d.Release.CheckCommand("moveRange"); err != nil {
 		return err
 	}
-	m, err := c.newMigration(ns, to, options)
-	if err != nil {
-		return err
-	}
 	given, err := bounds.marshal()
 	if err != nil {
 		return err
 	}
-	defer c.d.HoldOffTransactions(Namespace(ns))()
-	err = c.changeSharded(ns, func(col *configserver.Collection) error {
-		r, err := c.d.Migrations.RangeToMove(col, given)
-		if err != nil {
+	_, err = c.migrate(ns, to, options, true, func(col *configserver.Collection) (chunk.Range, error) {
+		return c.d.Migrations.RangeToMove(col, given)
+	})
+	return err
+}
+
+// migrate starts to move the range that choose returns and, with wait, advances the clock until that has ended.
+func (c *Cluster) migrate(
+	ns string, to ShardID, options []MoveOptions, wait bool, choose func(*configserver.Collection) (chunk.Range, error),
+) (*Migration, error) {
+	o, err := option.One(options)
+	if err != nil {
+		return nil, err
+	}
+	m := &migration.Migration{
+		Namespace: Namespace(ns), Recipient: to, Reason: configserver.ByHand,
+		ForceJumbo: o.ForceJumbo, WaitForDelete: o.WaitForDelete,
+	}
+	if wait {
+		defer c.d.HoldOffTransactions(m.Namespace)()
+	}
+	var aborted error // kept apart from a refusal to start, which changeSharded may try again
+	err = c.changeSharded(ns, func(col *configserver.Collection) (err error) {
+		if m.Range, err = choose(col); err != nil {
 			return err
 		}
-		return m.start(col, r, true)
+		if err := c.d.Migrations.StartByHand(col, m); err != nil || !wait {
+			return err
+		}
+		c.d.Clock.RunWhile(m.UnderWay)
+		aborted = m.Err
+		return nil
 	})
-	return cmp.Or(err, m.failure)
+	if err = cmp.Or(err, aborted); err != nil {
+		return nil, err
+	}
+	return &Migration{c, m}, nil
 }
 
 // A Migration is a handle on one that was started by hand.
 type Migration struct {
 	cluster *Cluster
 	state   *migration.Migration
-	// failure is why it aborted while the caller waited. It is kept apart from a refusal to start, which may be tried again.
-	failure error
-}
-
-func (c *Cluster) newMigration(ns string, to ShardID, options []MoveOptions) (*Migration, error) {
-	return withOptions(options, func(o MoveOptions) (*Migration, error) {
-		return &Migration{cluster: c, state: &migration.Migration{
-			Namespace: Namespace(ns), Recipient: to, Reason: configserver.ByHand,
-			ForceJumbo: o.ForceJumbo, WaitForDelete: o.WaitForDelete,
-		}}, nil
-	})
-}
-
-func (m *Migration) start(col *configserver.Collection, r chunk.Range, wait bool) error {
-	d := m.cluster.d
-	m.state.Range = r
-	if err := d.Migrations.StartByHand(col, m.state); err != nil || !wait {
-		return err
-	}
-	d.Clock.RunWhile(m.state.UnderWay)
-	m.failure = m.state.Err
-	return nil
 }
 
 // Status tells the migration's phase, and why it aborted if it did.
 func (m *Migration) Status() MigrationStatus {
-	defer m.cluster.look()()
+	defer m.cluster.lockToRead()()
 	return m.cluster.describeMigration(m.state)
 }
 
 // Step advances the clock to the end of the present phase, and returns the next. The error says why the
 // migration aborted, or that its range cannot be deleted while the donor is down or a cursor reads it.
 func (m *Migration) Step() (Phase, error) {
-	defer m.cluster.lock()()
+	defer m.cluster.lockToChange()()
 	phase, err := m.cluster.d.Migrations.Step(m.state)
 	return Phase(phase), err
 }
@@ -153,7 +152,7 @@ func (m MigrationStatus) String() string {
 
 // Migrations lists those that have started and have neither committed nor aborted.
 func (c *Cluster) Migrations() []MigrationStatus {
-	defer c.look()()
+	defer c.lockToRead()()
 	return convertEach(c.d.Migrations.Active(), c.describeMigration)
 }
 

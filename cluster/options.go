@@ -7,6 +7,7 @@ import (
 	"github.com/shardarium/shardarium/balancer"
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/release"
 	"github.com/shardarium/shardarium/internal/replicaset"
 )
 
@@ -22,7 +23,7 @@ type Options struct {
 	// Seed decides what MongoDB decides at random, and goes into generated ObjectIds.
 	Seed uint64
 
-	// Members is the size of each replica set, the config server's too. The default is 3.
+	// Members is the size of each replica set, the config server's too, up to 7. The default is 3.
 	Members int
 	// OrphanDelay is how long a donor keeps a range that it gave away.
 	// The default is MongoDB's 15 minutes; NoDelay deletes it at once.
@@ -47,7 +48,6 @@ const NoDelay time.Duration = -1
 // Limits on a cluster's shape.
 const (
 	MaxShards    = configserver.MaxShards    // 10,000
-	MaxMembers   = replicaset.MaxMembers     // 7, as on MongoDB
 	MaxChunkSize = configserver.MaxChunkSize // 1 GB, as on MongoDB
 )
 
@@ -69,8 +69,8 @@ func (o Options) withDefaults() (Options, error) {
 	switch {
 	case o.Shards < 1 || o.Shards > MaxShards:
 		return o, badOption("a cluster has 1 to %d shards, not %d", MaxShards, o.Shards)
-	case o.Members < 1 || o.Members > MaxMembers:
-		return o, badOption("a replica set has 1 to %d members, not %d", MaxMembers, o.Members)
+	case o.Members < 1 || o.Members > replicaset.MaxMembers:
+		return o, badOption("a replica set has 1 to %d members, not %d", replicaset.MaxMembers, o.Members)
 	case o.OrphanDelay < NoDelay:
 		return o, badOption("OrphanDelay cannot be %v; use NoDelay for none", o.OrphanDelay)
 	case o.MigrationRate < 0 || o.EventLimit < 0:
@@ -81,4 +81,26 @@ func (o Options) withDefaults() (Options, error) {
 
 func badOption(format string, args ...any) error {
 	return mongoerr.New(mongoerr.InvalidOptions, format, args...)
+}
+
+// A Version is a release of MongoDB.
+type Version string
+
+const (
+	// MongoDB80 balances bytes, splits only to migrate, and takes single writes that lack the shard key.
+	// It also stands for later 8.x.
+	MongoDB80 Version = "8.0"
+	// MongoDB70 balances as 8.0 does, but refuses most single writes that lack the shard key.
+	// It also stands for 6.0.3 and later 6.x.
+	MongoDB70 Version = "7.0"
+	// MongoDB50 splits chunks as they grow and balances their counts. Most books teach it.
+	MongoDB50 Version = "5.0"
+)
+
+// ChunkSize returns the version's default chunk size in bytes, or 0 for an unknown version.
+func (v Version) ChunkSize() int64 {
+	if r := release.Named(string(v)); r != nil {
+		return r.ChunkSize
+	}
+	return 0
 }

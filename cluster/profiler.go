@@ -9,7 +9,7 @@ type Profiler struct {
 
 // Profile starts to collect operations, with their filters, routes and errors, until Stop.
 func (c *Cluster) Profile() *Profiler {
-	defer c.look()()
+	defer c.lockToRead()()
 	p := &Profiler{cluster: c}
 	p.stop = c.router.mongos.Observe(func(op *Operation) { p.operations = append(p.operations, op.Clone()) })
 	return p
@@ -17,7 +17,7 @@ func (c *Cluster) Profile() *Profiler {
 
 // Stop ends the profile, and returns the operations in the order served.
 func (p *Profiler) Stop() []Operation {
-	defer p.cluster.look()()
+	defer p.cluster.lockToRead()()
 	p.stop()
 	return p.operations
 }

@@ -17,7 +17,7 @@ func (c *Cluster) wrap(mongos *router.Router) *Router { return &Router{mongos.Ha
 
 // NewRouter starts another router, with an empty cache.
 func (c *Cluster) NewRouter() *Router {
-	defer c.look()()
+	defer c.lockToRead()()
 	return c.wrap(c.router.mongos.Sibling())
 }
 
@@ -37,7 +37,7 @@ func (r *Router) Admin() *Cluster {
 
 // Flush makes the router forget the routing tables of a collection or a database or, given "", all of them.
 func (r *Router) Flush(scope string) {
-	defer r.cluster.look()()
+	defer r.cluster.lockToRead()()
 	r.mongos.Flush(scope)
 }
 

@@ -30,7 +30,7 @@ type CollectionSettings struct {
 
 // Settings returns the cluster's settings.
 func (c *Cluster) Settings() Settings {
-	defer c.look()()
+	defer c.lockToRead()()
 	return Settings(c.d.Config.Settings())
 }
 
@@ -74,7 +74,7 @@ func (c *Cluster) StartBalancer() error { return c.switchBalancer(true) }
 // StopBalancer turns all three off, and advances the clock to the end of a round that is under way.
 func (c *Cluster) StopBalancer() error {
 	err := c.switchBalancer(false)
-	defer c.lock()()
+	defer c.lockToChange()()
 	c.d.Clock.RunWhile(func() bool { return !c.d.Config.Settings().Balancer && c.d.Scheduler.InRound() })
 	return err
 }
@@ -120,16 +120,6 @@ func (c *Cluster) EnableBalancing(ns string) error {
 // BalancerCollectionStatus returns what the balancer would do next with a collection, and why
 // it leaves the rest as it is. The plan's Violation is empty if the collection is in balance.
 func (c *Cluster) BalancerCollectionStatus(ns string) (balancer.Plan, error) {
-	defer c.look()()
-	if err := c.d.Config.Writable(); err != nil {
-		return balancer.Plan{}, err
-	}
-	col, err := c.d.Config.Sharded(Namespace(ns))
-	if err != nil {
-		return balancer.Plan{}, err
-	}
-	if err := c.d.Shards.Outage(); err != nil {
-		return balancer.Plan{}, err
-	}
-	return c.d.Scheduler.Plan(col), nil
+	defer c.lockToRead()()
+	return c.d.Plan(Namespace(ns))
 }

@@ -4,9 +4,10 @@ import (
 	"slices"
 
 	"github.com/shardarium/shardarium/internal/configserver"
+	"github.com/shardarium/shardarium/internal/deployment"
 )
 
-// A Shard describes one member of the cluster.
+// A Shard describes one of the cluster's shards.
 type Shard struct {
 	Name ShardID
 	// Zones is nil if the shard was never in one.
@@ -17,7 +18,7 @@ type Shard struct {
 
 // Shards lists the shards in name order.
 func (c *Cluster) Shards() []Shard {
-	defer c.look()()
+	defer c.lockToRead()()
 	return convertEach(c.d.Config.Shards(), c.describeShard)
 }
 
@@ -33,17 +34,10 @@ func (c *Cluster) AddShard(name ...ShardID) (id ShardID, err error) {
 		return "", badOption("add one shard at a time, not %d", len(name))
 	}
 	err = c.d.ChangeMetadata(func() error {
-		if len(name) == 0 {
-			id = c.d.Config.NextShardName()
-		} else {
-			id = name[0]
-		}
-		return c.d.AddShard(id)
+		id, err = c.d.AddShard(name...)
+		return err
 	})
-	if err != nil {
-		return "", err
-	}
-	return id, nil
+	return id, err
 }
 
 // A DrainState is how far the removal of a shard has come.
@@ -51,9 +45,9 @@ type DrainState string
 
 // The states of a drain, in order.
 const (
-	DrainStarted   DrainState = "started"
-	DrainOngoing   DrainState = "ongoing"
-	DrainCompleted DrainState = "completed"
+	DrainStarted   = DrainState(deployment.DrainStarted)
+	DrainOngoing   = DrainState(deployment.DrainOngoing)
+	DrainCompleted = DrainState(deployment.DrainCompleted)
 )
 
 // A Drain tells what keeps a shard in the cluster.
@@ -71,21 +65,9 @@ type Drain struct {
 // RemoveShard starts to drain a shard, or reports on the drain. The call that finds it empty removes it.
 func (c *Cluster) RemoveShard(id ShardID) (drain Drain, err error) {
 	err = c.d.ChangeMetadata(func() error {
-		s, err := c.d.Config.Shard(id)
-		if err != nil {
-			return err
-		}
-		left := c.d.Config.RemainingOn(id)
-		drain = Drain{State: DrainOngoing, Chunks: left.Chunks, Jumbo: left.Jumbo, Databases: left.Databases, Collections: left.Collections}
-		if !s.Draining {
-			drain.State = DrainStarted
-			return c.d.Config.StartDrain(s)
-		}
-		if left.Chunks == 0 && len(left.Databases)+len(left.Collections) == 0 {
-			drain.State = DrainCompleted
-			c.d.RemoveShard(id)
-		}
-		return nil
+		state, left, err := c.d.RemoveShard(id)
+		drain = Drain{DrainState(state), left.Chunks, left.Jumbo, left.Databases, left.Collections}
+		return err
 	})
 	return drain, err
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/shardarium/shardarium/chunk"
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/scheduler"
 	"github.com/shardarium/shardarium/shardkey"
 )
 
@@ -29,9 +28,7 @@ type Status struct {
 type BalancerStatus struct {
 	Enabled, InRound bool
 	Rounds           int64
-	// Recent holds the last five rounds, oldest first. FailedRounds counts those
-	// that failed, and LastError is the latest one's error.
-	Recent       []Round
+	// FailedRounds counts those of the last five that failed, and LastError is the latest one's error.
 	FailedRounds int
 	LastError    error
 	Migrations   []MigrationStatus
@@ -50,7 +47,6 @@ type CollectionInfo struct {
 	Namespace Namespace
 	// ID names the collection until it is dropped or resharded. Epoch also changes with its key.
 	ID, Epoch uint64
-	Created   time.Time
 	// Key is the zero Pattern if it is not sharded.
 	Key      shardkey.Pattern
 	Unique   bool
@@ -67,29 +63,22 @@ type CollectionStatus struct {
 	Balancing []string
 }
 
-// A Round is one pass of the balancer over the collections.
-type Round struct {
-	Ended time.Time
-	// Err is set if it failed, as it does while a shard is down.
-	Err error
-}
-
 // Collections lists every collection, sharded or not, in name order.
 func (c *Cluster) Collections() []CollectionInfo {
-	defer c.look()()
+	defer c.lockToRead()()
 	return convertEach(c.d.Config.Collections(), describeCollection)
 }
 
 func describeCollection(col *configserver.Collection) CollectionInfo {
 	return CollectionInfo{
-		Namespace: col.Namespace, ID: uint64(col.ID), Epoch: uint64(col.Epoch), Created: col.Created,
+		Namespace: col.Namespace, ID: uint64(col.ID), Epoch: uint64(col.Epoch),
 		Key: col.Key(), Unique: col.Unique, Settings: CollectionSettings(col.Settings),
 	}
 }
 
 // BalancerStatus tells what the balancer is doing.
 func (c *Cluster) BalancerStatus() BalancerStatus {
-	defer c.look()()
+	defer c.lockToRead()()
 	return c.balancerStatus()
 }
 
@@ -97,7 +86,6 @@ func (c *Cluster) balancerStatus() BalancerStatus {
 	count, recent := c.d.Scheduler.Rounds()
 	status := BalancerStatus{
 		Enabled: c.d.Config.Settings().Balancer, InRound: c.d.Scheduler.InRound(), Rounds: count,
-		Recent:     convertEach(recent, func(r scheduler.Round) Round { return Round(r) }),
 		Migrations: convertEach(c.d.Migrations.Active(), c.describeMigration),
 	}
 	for _, r := range recent {
@@ -111,7 +99,7 @@ func (c *Cluster) balancerStatus() BalancerStatus {
 
 // Status describes the cluster. It looks from outside, so it works in any outage.
 func (c *Cluster) Status() Status {
-	defer c.look()()
+	defer c.lockToRead()()
 	return Status{
 		Version: c.options.Version, Now: c.d.Clock.Now(), Settings: Settings(c.d.Config.Settings()),
 		ConfigServer: describeSet(&c.d.Config.ReplicaSet),

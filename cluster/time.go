@@ -7,14 +7,14 @@ import (
 
 // Now reads the cluster's virtual clock.
 func (c *Cluster) Now() time.Time {
-	defer c.look()()
+	defer c.lockToRead()()
 	return c.d.Clock.Now()
 }
 
 // Advance lets time pass, and does all that falls due in it. Time does not run backwards.
 // The documents' clock moves by as much; see Options.Clock.
 func (c *Cluster) Advance(d time.Duration) {
-	defer c.lock()()
+	defer c.lockToChange()()
 	c.d.Advance(d)
 }
 
@@ -24,6 +24,6 @@ func (c *Cluster) Settle() error { return c.SettleContext(context.Background()) 
 
 // SettleContext is Settle, which stops early with the context's error once that is done.
 func (c *Cluster) SettleContext(ctx context.Context) error {
-	defer c.lock()()
+	defer c.lockToChange()()
 	return c.d.Scheduler.Settle(ctx)
 }

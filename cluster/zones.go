@@ -36,6 +36,6 @@ func (c *Cluster) RemoveRangeFromZone(ns string, min, max any) error {
 
 // ZoneRanges returns the zone ranges of each collection that has any, in key order.
 func (c *Cluster) ZoneRanges() map[Namespace][]chunk.Zone {
-	defer c.look()()
+	defer c.lockToRead()()
 	return c.d.Config.AllZones()
 }

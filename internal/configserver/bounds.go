@@ -64,7 +64,7 @@ type NotFoundCodes struct{ NoKey, NoChunk mongoerr.Code }
 // Each command has codes of its own.
 var (
 	MoveCodes       = NotFoundCodes{656450, 656452}
-	ClearJumboCodes = NotFoundCodes{51260, 51261}
+	clearJumboCodes = NotFoundCodes{51260, 51261}
 	SplitCodes      = NotFoundCodes{mongoerr.ShardKeyNotFound, mongoerr.BadValue}
 )
 

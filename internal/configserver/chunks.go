@@ -62,12 +62,15 @@ func (s *Server) FlagJumbo(col *Collection, ch chunk.Chunk, size chunk.Size) {
 	})
 }
 
-// ClearJumbo lets the balancer try a chunk again.
-func (s *Server) ClearJumbo(col *Collection, ch chunk.Chunk) {
-	if ch.Jumbo {
-		col.Table.SetJumbo(ch.Min, false)
-		s.chunksChanged(col, Event{Kind: JumboCleared, Range: ch.Range, Shard: ch.Shard, Reason: ByHand})
+// ClearJumbo lets the balancer try a chunk again. It is named as for [Collection.FindChunk].
+func (s *Server) ClearJumbo(col *Collection, which any) error {
+	ch, err := col.FindChunk(which, clearJumboCodes)
+	if err != nil || !ch.Jumbo {
+		return err
 	}
+	col.Table.SetJumbo(ch.Min, false)
+	s.chunksChanged(col, Event{Kind: JumboCleared, Range: ch.Range, Shard: ch.Shard, Reason: ByHand})
+	return nil
 }
 
 // CheckMigratable refuses a migration while they are barred.

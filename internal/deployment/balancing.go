@@ -30,3 +30,18 @@ func (d *Deployment) askPolicy(ns chunk.Namespace, snapshot balancer.Snapshot) (
 	}()
 	return d.options.Policy(snapshot)
 }
+
+// Plan returns what the balancer would do next with a collection. Like a round, it needs every replica set's primary.
+func (d *Deployment) Plan(ns chunk.Namespace) (balancer.Plan, error) {
+	if err := d.Config.Writable(); err != nil {
+		return balancer.Plan{}, err
+	}
+	col, err := d.Config.Sharded(ns)
+	if err != nil {
+		return balancer.Plan{}, err
+	}
+	if err := d.Shards.Outage(); err != nil {
+		return balancer.Plan{}, err
+	}
+	return d.Scheduler.Plan(col), nil
+}

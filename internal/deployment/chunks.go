@@ -8,8 +8,24 @@ import (
 	"github.com/shardarium/shardarium/shardkey"
 )
 
-// SplitAtMedian cuts a chunk at its median document.
-func (d *Deployment) SplitAtMedian(col *configserver.Collection, ch chunk.Chunk) error {
+// SplitAt cuts a chunk at a bound.
+func (d *Deployment) SplitAt(col *configserver.Collection, middle any) error {
+	key, err := configserver.Bound(col.Key(), middle)
+	if err != nil {
+		return err
+	}
+	if err := configserver.CheckCut(col.Key(), key); err != nil {
+		return err
+	}
+	return d.Migrations.Split(col, col.Table.Find(key), []shardkey.Key{key}, configserver.ByHand)
+}
+
+// SplitAtMedian cuts a chunk at its median document. It is named as for [configserver.Collection.FindChunk].
+func (d *Deployment) SplitAtMedian(col *configserver.Collection, which any) error {
+	ch, err := col.FindChunk(which, configserver.SplitCodes)
+	if err != nil {
+		return err
+	}
 	if err := d.Shards.Writable(ch.Shard); err != nil {
 		return err
 	}
@@ -24,6 +40,15 @@ func (d *Deployment) SplitAtMedian(col *configserver.Collection, ch chunk.Chunk)
 		return mongoerr.New(mongoerr.CannotSplit, "%s has no median to cut at, since one key value fills it", ch.Range)
 	}
 	return d.Migrations.Split(col, ch, []shardkey.Key{median}, configserver.ByHand)
+}
+
+// MergeChunks joins the chunks between two bounds.
+func (d *Deployment) MergeChunks(col *configserver.Collection, bounds configserver.Bounds) error {
+	r, err := bounds.Range(col.Key())
+	if err != nil {
+		return err
+	}
+	return d.Migrations.Merge(col, r, configserver.ByHand)
 }
 
 // MergeAllChunksOn merges each run of a shard's neighbouring chunks that have lain there for five minutes.

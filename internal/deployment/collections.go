@@ -42,8 +42,8 @@ func (d *Deployment) commit(ns chunk.Namespace, dr draft) *configserver.Collecti
 	return col
 }
 
-// Create makes an empty collection, unless it exists. It is unsharded, unless it has a rule.
-func (d *Deployment) Create(ns chunk.Namespace) (*configserver.Collection, error) {
+// create makes an empty collection, unless it exists. It is unsharded, unless it has a rule.
+func (d *Deployment) create(ns chunk.Namespace) (*configserver.Collection, error) {
 	if err := d.createByRule(ns); err != nil {
 		return nil, err
 	}

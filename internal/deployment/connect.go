@@ -17,7 +17,7 @@ func (d *Deployment) Placement(ns chunk.Namespace, create bool) (configserver.Pl
 	if d.Config.Collection(ns) == nil && !create {
 		return configserver.Placement{Home: d.primaryOf(ns.Database())}, configserver.CheckNamespace(ns)
 	}
-	col, err := d.Create(ns)
+	col, err := d.create(ns)
 	if err != nil {
 		return configserver.Placement{}, err
 	}

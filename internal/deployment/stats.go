@@ -78,9 +78,14 @@ func IndexSizes(h Holding) (sizes rawbson.Object) {
 }
 
 // DataSize measures the documents in a range of the shard key, without orphans.
-func (d *Deployment) DataSize(col *configserver.Collection, r chunk.Range) (size chunk.Size, err error) {
-	if r.IsEmpty() {
-		return size, nil
+func (d *Deployment) DataSize(ns chunk.Namespace, bounds configserver.Bounds) (size chunk.Size, err error) {
+	col, err := d.Config.Sharded(ns)
+	if err != nil {
+		return size, err
+	}
+	r, err := bounds.Range(col.Key())
+	if err != nil {
+		return size, err
 	}
 	for ch := range col.Table.Overlapping(r) {
 		if err := d.Shards.Writable(ch.Shard); err != nil {
