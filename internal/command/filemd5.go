@@ -68,17 +68,11 @@ func (r *request) checkGridFS(ns cluster.Namespace) (shardkey.Pattern, error) {
 	}
 	key := col.Key()
 	if col.IsSharded() && !key.Equal(byFile) && !key.Equal(byFileAndPiece) {
-		return key, mongoerr.New(
-			mongoerr.IllegalOperation,
-			"filemd5 needs %s to be sharded on %s or %s",
-			ns,
-			byFile,
-			byFileAndPiece,
-		)
+		return key, mongoerr.New(mongoerr.IllegalOperation,
+			"filemd5 needs %s to be sharded on %s or %s", ns, byFile, byFileAndPiece)
 	}
 	indexes, err := r.deployment.Indexes(ns)
-	if err == nil &&
-		!slices.ContainsFunc(indexes, func(index store.IndexSpec) bool { return index.Supports(byFileAndPiece) }) {
+	if err == nil && !slices.ContainsFunc(indexes, func(index store.IndexSpec) bool { return index.Supports(byFileAndPiece) }) {
 		err = mongoerr.New(mongoerr.NoQueryExecutionPlans, "filemd5 needs an index on %s", byFileAndPiece)
 	}
 	return key, err

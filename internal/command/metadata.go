@@ -48,14 +48,9 @@ func describeVersion(col *configserver.Collection, withChunks bool) object {
 	if !withChunks {
 		return reply
 	}
-	return rawbson.AppendArray(
-		reply,
-		"chunks",
-		slices.Collect(col.Table.All()),
-		func(o object, name string, ch chunk.Chunk) object {
-			return o.Documents(name, []bson.Raw{ch.Min.Position(), ch.Max.Position()})
-		},
-	)
+	return rawbson.AppendArray(reply, "chunks", slices.Collect(col.Table.All()), func(o object, name string, ch chunk.Chunk) object {
+		return o.Documents(name, []bson.Raw{ch.Min.Position(), ch.Max.Position()})
+	})
 }
 
 // checkMetadataConsistency looks at the cluster, a database or a collection. Of what MongoDB
@@ -102,11 +97,9 @@ func (r *request) missingIndexes(col *configserver.Collection) (docs []bson.Raw)
 		}
 		if missing != nil {
 			info := object{}.Texts("missingFromShards", missing).Texts("inconsistentProperties", nil).Text("indexName", name)
-			docs = append(
-				docs,
-				object{}.Text("type", "InconsistentIndex").Text("description", "some shards lack an index that others have").
-					Object("details", object{}.Text("namespace", string(col.Namespace)).Object("info", info)).Raw(),
-			)
+			details := object{}.Text("namespace", string(col.Namespace)).Object("info", info)
+			docs = append(docs, object{}.Text("type", "InconsistentIndex").
+				Text("description", "some shards lack an index that others have").Object("details", details).Raw())
 		}
 	}
 	return docs

@@ -56,11 +56,7 @@ func splitVector(r *request) action {
 }
 
 // inKeyOrder returns the documents of the one shard that has a range, in the order of an index, and the size of all that it holds.
-func (r *request) inKeyOrder(
-	ns cluster.Namespace,
-	key shardkey.Pattern,
-	within chunk.Range,
-) (chunk.Contents, chunk.Size, error) {
+func (r *request) inKeyOrder(ns cluster.Namespace, key shardkey.Pattern, within chunk.Range) (chunk.Contents, chunk.Size, error) {
 	col, err := r.deployment.Config.Existing(ns)
 	if err != nil {
 		return nil, chunk.Size{}, err
@@ -84,18 +80,11 @@ func (r *request) inKeyOrder(
 	return sorted, part.Held(), sorted.SetShardKey(key)
 }
 
-func (r *request) soleOwner(
-	col *configserver.Collection,
-	key shardkey.Pattern,
-	within chunk.Range,
-) (cluster.ShardID, error) {
+func (r *request) soleOwner(col *configserver.Collection, key shardkey.Pattern, within chunk.Range) (cluster.ShardID, error) {
 	owners := col.Owners()
 	if col.IsSharded() && !r.release.SplitsShardedVectors {
-		return "", mongoerr.New(
-			mongoerr.IllegalOperation,
-			"on MongoDB %s, a router takes splitVector only for an unsharded collection",
-			r.release.Name,
-		)
+		return "", mongoerr.New(mongoerr.IllegalOperation,
+			"on MongoDB %s, a router takes splitVector only for an unsharded collection", r.release.Name)
 	}
 	if key.Equal(col.Key()) && !within.IsEmpty() {
 		owners = nil
@@ -104,11 +93,8 @@ func (r *request) soleOwner(
 		}
 	}
 	if len(owners) > 1 {
-		return "", mongoerr.New(
-			mongoerr.InvalidOptions,
-			"splitVector needs a range that one shard owns, and %s lies on several",
-			within,
-		)
+		return "", mongoerr.New(mongoerr.InvalidOptions,
+			"splitVector needs a range that one shard owns, and %s lies on several", within)
 	}
 	return owners[0], r.deployment.Shards.Writable(owners[0])
 }

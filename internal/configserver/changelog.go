@@ -24,14 +24,7 @@ type entry struct {
 }
 
 // LogEntry returns a document of config.changelog or config.actionlog. The serial must be unique there.
-func LogEntry(
-	serial uint64,
-	at time.Time,
-	writer chunk.ShardID,
-	what string,
-	ns chunk.Namespace,
-	details bson.Raw,
-) bson.Raw {
+func LogEntry(serial uint64, at time.Time, writer chunk.ShardID, what string, ns chunk.Namespace, details bson.Raw) bson.Raw {
 	if details == nil {
 		details = object{}.Raw()
 	}
@@ -130,18 +123,8 @@ func (s *Server) migrationEntries(e *Event) []entry {
 func (s *Server) withVersion(o object, name string, e *Event, v chunk.Version) object {
 	epoch, created := ObjectID(uint64(e.epoch)), timestampOf(e.created, e.epoch)
 	if s.release.OldForms {
-		return o.Timestamp(
-			name,
-			v.Major,
-			v.Minor,
-		).ObjectID(
-			name+"Epoch",
-			epoch,
-		).Timestamp(
-			name+"Timestamp",
-			created.T,
-			created.I,
-		)
+		return o.Timestamp(name, v.Major, v.Minor).ObjectID(name+"Epoch", epoch).
+			Timestamp(name+"Timestamp", created.T, created.I)
 	}
 	return o.Object(name, object{}.ObjectID("e", epoch).Timestamp("t", created.T, created.I).Timestamp("v", v.Major, v.Minor))
 }
@@ -151,30 +134,16 @@ func withRange(o object, r chunk.Range) object {
 }
 
 func (s *Server) splitEntries(e *Event) (entries []entry) {
-	describe := func(r chunk.Range, v chunk.Version) object { return s.withVersion(withRange(nil, r), "lastmod", e, v) }
-	before := func() object { return object{}.Object("before", describe(e.Range, e.past.version)) }
+	describe := func(ch chunk.Chunk) object { return s.withVersion(withRange(nil, ch.Range), "lastmod", e, ch.Version) }
+	before := func() object {
+		return object{}.Object("before", describe(chunk.Chunk{Range: e.Range, Version: e.past.version}))
+	}
 	if len(e.Chunks) == 2 {
-		left, right := e.Chunks[0], e.Chunks[1]
-		details := before().Object(
-			"left",
-			describe(left.Range, left.Version),
-		).Object(
-			"right",
-			describe(right.Range, right.Version),
-		)
+		details := before().Object("left", describe(e.Chunks[0])).Object("right", describe(e.Chunks[1]))
 		return []entry{{Name, "split", details.Text("owningShard", string(e.Shard)).Raw()}}
 	}
 	for i, piece := range e.Chunks {
-		details := before().Count(
-			"number",
-			i+1,
-		).Count(
-			"of",
-			len(e.Chunks),
-		).Object(
-			"chunk",
-			describe(piece.Range, piece.Version),
-		)
+		details := before().Count("number", i+1).Count("of", len(e.Chunks)).Object("chunk", describe(piece))
 		entries = append(entries, entry{Name, "multi-split", details.Text("owningShard", string(e.Shard)).Raw()})
 	}
 	return entries
@@ -182,12 +151,8 @@ func (s *Server) splitEntries(e *Event) (entries []entry) {
 
 func (s *Server) mergeDetails(e *Event) object {
 	if !s.release.OldForms {
-		o := s.withVersion(
-			s.withVersion(nil, "prevPlacementVersion", e, e.past.version),
-			"mergedVersion",
-			e,
-			e.Chunks[0].Version,
-		)
+		o := s.withVersion(nil, "prevPlacementVersion", e, e.past.version)
+		o = s.withVersion(o, "mergedVersion", e, e.Chunks[0].Version)
 		return withRange(o.Text("owningShard", string(e.Shard)), e.Range).Count("numChunks", e.past.merged)
 	}
 	o := object{}.Documents("merged", encodeEach(e.past.chunks, func(ch chunk.Chunk) bson.Raw {
@@ -198,24 +163,11 @@ func (s *Server) mergeDetails(e *Event) object {
 }
 
 func (s *Server) shardingEntries(e *Event) []entry {
-	start := object{}.Document(
-		"shardKey",
-		e.Key.Document(),
-	).Text(
-		"collection",
-		string(e.Namespace),
-	).Text(
-		"primary",
-		string(e.primary),
-	)
+	start := object{}.Document("shardKey", e.Key.Document()).Text("collection", string(e.Namespace)).
+		Text("primary", string(e.primary))
 	created := timestampOf(e.created, e.epoch)
-	version := fmt.Sprintf(
-		"%s||%s||Timestamp(%d, %d)",
-		e.Chunks[len(e.Chunks)-1].Version,
-		ObjectID(uint64(e.epoch)).Hex(),
-		created.T,
-		created.I,
-	)
+	version := fmt.Sprintf("%s||%s||Timestamp(%d, %d)",
+		e.Chunks[len(e.Chunks)-1].Version, ObjectID(uint64(e.epoch)).Hex(), created.T, created.I)
 	end := object{}.Value("uuid", UUID(e.id).Value())
 	if s.release.OldForms {
 		end = end.Text("version", version)
@@ -237,37 +189,15 @@ func (s *Server) refiningEntries(e *Event) []entry {
 }
 
 var reshardingStates = []string{
-	"unused",
-	"initializing",
-	"preparing-to-donate",
-	"cloning",
-	"applying",
-	"blocking-writes",
-	"committing",
-	"done",
+	"unused", "initializing", "preparing-to-donate", "cloning", "applying", "blocking-writes", "committing", "done",
 }
 
 // reshardingEntries also serves for moving and unsharding a collection, which MongoDB does by resharding it.
 func reshardingEntries(e *Event) (entries []entry) {
 	old := cmp.Or(e.past.id, e.id)
 	for i, state := range reshardingStates[1:] {
-		details := object{}.Text(
-			"newState",
-			state,
-		).Text(
-			"oldState",
-			reshardingStates[i],
-		).Text(
-			"namespace",
-			string(e.Namespace),
-		).
-			Text(
-				"collectionUUID",
-				UUID(old).String(),
-			).Text(
-			"reshardingUUID",
-			UUID(e.epoch).String(),
-		)
+		details := object{}.Text("newState", state).Text("oldState", reshardingStates[i]).Text("namespace", string(e.Namespace)).
+			Text("collectionUUID", UUID(old).String()).Text("reshardingUUID", UUID(e.epoch).String())
 		entries = append(entries, entry{Name, "resharding.coordinator.transition", details.Raw()})
 	}
 	return entries

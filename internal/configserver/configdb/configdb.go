@@ -142,12 +142,8 @@ func Decode[T Document](doc bson.Raw) (document T, err error) {
 }
 
 func malformed(doc bson.Raw, problem string) error {
-	return mongoerr.New(
-		mongoerr.FailedToParse,
-		"%.300s is not as MongoDB writes it: %s",
-		rawbson.FormatDocument(doc),
-		problem,
-	)
+	return mongoerr.New(mongoerr.FailedToParse,
+		"%.300s is not as MongoDB writes it: %s", rawbson.FormatDocument(doc), problem)
 }
 
 // A UUID names a collection, whatever it is called.

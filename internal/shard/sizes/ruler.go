@@ -23,13 +23,7 @@ type ruler struct {
 
 func isMeasurable(t bson.Type) bool {
 	switch t {
-	case bson.TypeInt32,
-		bson.TypeInt64,
-		bson.TypeDouble,
-		bson.TypeDateTime,
-		bson.TypeObjectID,
-		bson.TypeString,
-		bson.TypeBinary:
+	case bson.TypeInt32, bson.TypeInt64, bson.TypeDouble, bson.TypeDateTime, bson.TypeObjectID, bson.TypeString, bson.TypeBinary:
 		return true
 	}
 	return false
