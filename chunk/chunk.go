@@ -68,7 +68,7 @@ type Range struct {
 // String prints the range as half-open: [{age: 20}, {age: 40}).
 func (r Range) String() string { return fmt.Sprintf("[%s, %s)", r.Min, r.Max) }
 
-// IsEmpty reports whether the range holds no key, as the zero Range does not.
+// IsEmpty reports whether the range holds no key. The zero Range is empty.
 func (r Range) IsEmpty() bool { return r.Min.Compare(r.Max) >= 0 }
 
 // Equal reports whether both ranges hold the same keys.

@@ -183,7 +183,7 @@ func fieldsOf(k shardkey.Key) (fields bson.D) {
 }
 
 // cutOnHash cuts r into n even slices of the hash, symmetric about zero, and
-// gives them to the shards in turn, run at a time.
+// gives them to the shards in turn, so many neighbours to each.
 func (l Layout) cutOnHash(r Range, n int, shards []ShardID, run int) ([]Chunk, error) {
 	hashed := l.Pattern.HashedField()
 	bound := fieldsOf(r.Min)[:hashed+1]

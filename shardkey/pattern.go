@@ -26,7 +26,7 @@ import (
 // MaxFields is the most fields that a shard key can have, because no index can have more.
 const MaxFields = 32
 
-const tooManyFields mongoerr.Code = 13103
+const codeTooManyFields mongoerr.Code = 13103
 
 // A Field is one part of a [Pattern].
 type Field struct {
@@ -86,7 +86,7 @@ func FromDocument(doc any) (Pattern, error) {
 		case p.index(f.Path) >= 0:
 			return Pattern{}, refuse("the field %q appears twice", f.Path)
 		case len(p.fields) == MaxFields:
-			return Pattern{}, mongoerr.New(tooManyFields, "bad shard key: it has more than %d fields", MaxFields)
+			return Pattern{}, mongoerr.New(codeTooManyFields, "bad shard key: it has more than %d fields", MaxFields)
 		}
 		p.fields = append(p.fields, f)
 	}

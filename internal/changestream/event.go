@@ -36,8 +36,6 @@ func namespaceOf(ns chunk.Namespace) object {
 	return o
 }
 
-func uuid(id [16]byte) bson.RawValue { return configdb.UUID(id).Value() }
-
 // event returns an entry's event, or nil if the stream does not show its kind.
 func (s *Stream) event(e *oplog.Entry, id bson.Raw) (bson.Raw, error) {
 	if e.Before != nil || e.After != nil {
@@ -59,7 +57,7 @@ func (s *Stream) event(e *oplog.Entry, id bson.Raw) (bson.Raw, error) {
 
 func (s *Stream) withCollection(event object, e *oplog.Entry) object {
 	if s.options.expanded && e.ID != 0 {
-		event = event.Value("collectionUUID", uuid(configserver.UUID(configserver.Epoch(e.ID))))
+		event = event.Value("collectionUUID", configserver.UUID(configserver.Epoch(e.ID)).Value())
 	}
 	return event.Object("ns", namespaceOf(e.Namespace))
 }
@@ -74,7 +72,7 @@ func (s *Stream) documentEvent(e *oplog.Entry, id bson.Raw) (_ bson.Raw, err err
 	}
 	event := s.header(id, kind, e.Time, e.WallMillis)
 	if t := e.Transaction; t != nil {
-		event = event.Long("txnNumber", t.Number).Object("lsid", object{}.Value("id", uuid(t.Session)))
+		event = event.Long("txnNumber", t.Number).Object("lsid", object{}.Value("id", configdb.UUID(t.Session).Value()))
 	}
 	switch {
 	case kind == oplog.Insert || kind == oplog.Replace:

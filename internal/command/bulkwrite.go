@@ -21,6 +21,7 @@ func bulkWrite(r *request) action {
 		r.Within("ops", op, func(f *fields.Reader) { writes = append(writes, readOperation(f, namespaces)) })
 	}
 	r.statements = len(writes)
+	r.readBypass()
 	o := router.BulkOptions{Unordered: r.unordered(), Retryable: r.isRetryable, Let: r.Optional("let")}
 	errorsOnly := r.Flag("errorsOnly")
 	b := r.cursorOption()

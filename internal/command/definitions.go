@@ -5,6 +5,7 @@ import (
 	"github.com/shardarium/shardarium/internal/configserver"
 	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/deployment"
+	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/router"
 )
 
@@ -68,4 +69,20 @@ func renameCollection(r *request) action {
 	o := cluster.RenameOptions{DropTarget: r.Flag("dropTarget")}
 	r.Ignore("stayTemp")
 	return okOnly(func() error { return r.cluster.RenameCollection(from, to, o) })
+}
+
+func (r *request) refuseInternal() {
+	if configserver.IsInternal(r.database) {
+		r.Fail(mongoerr.Unsupported("%s in the %s database", r.Owner, r.database))
+	}
+}
+
+func drop(r *request) action {
+	r.refuseInternal()
+	return okOnly(r.cluster.Collection(string(r.namespace())).Drop)
+}
+
+func dropDatabase(r *request) action {
+	r.refuseInternal()
+	return okOnly(func() error { return r.cluster.DropDatabase(r.database) })
 }

@@ -207,13 +207,6 @@ func (r *request) failingGetMore(id int64, ns string) error {
 	return f.err("failGetMoreAfterCursorCheckout")
 }
 
-func readTexts(f *fields.Reader, name string) (texts []string) {
-	for _, v := range f.Array(name, bson.TypeString) {
-		texts = append(texts, v.StringValue())
-	}
-	return texts
-}
-
 // target is the namespace that a command acts on, or its database if it names no collection.
 func (r *request) target() string {
 	field := r.Owner

@@ -31,10 +31,11 @@ func filemd5(r *request) action {
 	ns := cluster.Namespace(r.database + "." + cmp.Or(r.Text("root"), "fs") + ".chunks")
 	return func() (object, error) {
 		var key shardkey.Pattern
-		if _, err := r.looking(func() (_ object, err error) {
+		err := r.underLock(func() (err error) {
 			key, err = r.checkGridFS(ns)
-			return nil, err
-		})(); err != nil {
+			return err
+		})
+		if err != nil {
 			return nil, err
 		}
 		filter := object{}.Object("files_id", object{}.Value("$eq", file)).Raw()

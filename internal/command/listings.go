@@ -21,13 +21,13 @@ func (r *request) matching(filter bson.Raw, list func() ([]bson.Raw, error)) ([]
 		return nil, err
 	}
 	var docs []bson.Raw
-	_, err = r.looking(func() (_ object, err error) {
+	err = r.underLock(func() (err error) {
 		if err := r.deployment.Config.Readable(); err != nil {
-			return nil, err
+			return err
 		}
 		docs, err = list()
-		return nil, err
-	})()
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ import (
 // getShardVersion tells the version of a sharded collection's routing table, or of a database's.
 func getShardVersion(r *request) action {
 	ns, full := cluster.Namespace(r.subject()), r.Flag("fullMetadata")
-	return r.looking(func() (object, error) {
+	return r.locked(func() (object, error) {
 		config := r.deployment.Config
 		if err := config.Readable(); err != nil {
 			return nil, err
@@ -30,7 +30,7 @@ func getShardVersion(r *request) action {
 		case !exists:
 			return nil, mongoerr.New(mongoerr.NamespaceNotFound, "there is no database named %q", ns.Database())
 		case ns.Collection() != "":
-			return nil, mongoerr.New(r.release.ReshardUnshardedCode, "%s is not sharded, so it has no version", ns)
+			return nil, mongoerr.New(r.release.NotShardedCode, "%s is not sharded, so it has no version", ns)
 		}
 		db := config.DatabaseDocument(ns.Database())
 		reply := object{}.Text("primaryShard", db.Primary)

@@ -8,7 +8,7 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-// readBatch is documents, for a field that needs at least one.
+// readBatch reads an array that must hold at least one document.
 func readBatch(f *fields.Reader, name string) []bson.Raw {
 	docs := f.Documents(name)
 	if len(docs) == 0 {
@@ -42,10 +42,17 @@ func readSimpleCollation(f *fields.Reader) bool {
 	return !isEmpty(collation)
 }
 
-// readBypass reads what a write may pass over.
+// readBypass reads the options by which a write skips the collection's validator and the like.
 func (r *request) readBypass() {
 	r.call.BypassValidation = r.Flag("bypassDocumentValidation")
 	r.Ignore("bypassEmptyTsReplacement")
 }
 
 func isEmpty(doc bson.Raw) bool { return doc == nil || len(rawbson.Body(doc)) == 0 }
+
+func readTexts(f *fields.Reader, name string) (texts []string) {
+	for _, v := range f.Array(name, bson.TypeString) {
+		texts = append(texts, v.StringValue())
+	}
+	return texts
+}

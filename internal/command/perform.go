@@ -31,8 +31,9 @@ func (r *request) perform(act action) (object, error) {
 	return reply, err
 }
 
-// The router holds its own commands to maxTimeMS. The others here never wait for the cluster's lock.
-var mindMaxTime = []string{
+// needNoMaxTimeGuard lists the reads and writes, which the router holds to maxTimeMS itself,
+// and the commands that never wait for the cluster's lock.
+var needNoMaxTimeGuard = []string{
 	"find", "count", "distinct", "aggregate", "getMore", "insert", "update", "delete", "findAndModify", "bulkWrite",
 	"explain", "hello", "isMaster", "ping", "buildInfo", "currentOp", "killOp", "configureFailPoint",
 }
@@ -40,7 +41,7 @@ var mindMaxTime = []string{
 // withinMaxTime holds an administrative command to maxTimeMS while it waits for its turn or for a primary.
 // One that has begun runs to its end, as a migration does on MongoDB.
 func (r *request) withinMaxTime(act action) action {
-	if slices.Contains(mindMaxTime, r.name) {
+	if slices.Contains(needNoMaxTimeGuard, r.name) {
 		return act
 	}
 	return func() (object, error) {

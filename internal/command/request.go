@@ -102,22 +102,22 @@ func (r *request) namespace() cluster.Namespace {
 	return cluster.Namespace(r.database + "." + r.subject())
 }
 
-// collection is a handle for administration.
-func (r *request) collection() *cluster.Collection {
-	return r.cluster.Collection(string(r.namespace()))
-}
-
 // routed is a handle for reads and writes. Take it inside an action, when the command's context is known.
 func (r *request) routed(ns cluster.Namespace) *router.Collection {
 	return r.router.Collection(ns, r.call)
 }
 
-// looking runs an action that reads the deployment itself, under its lock.
-func (r *request) looking(act action) action {
+// underLock reads the deployment itself. While a replica set that read needs has no primary, it waits and tries again.
+func (r *request) underLock(read func() error) error {
+	r.deployment.LockToRead()
+	defer r.deployment.Unlock()
+	return r.deployment.Retry(r.call.Context, read)
+}
+
+// locked makes an action run as underLock's function does.
+func (r *request) locked(act action) action {
 	return func() (reply object, err error) {
-		r.deployment.LockToRead()
-		defer r.deployment.Unlock()
-		err = r.deployment.Retry(r.call.Context, func() error {
+		err = r.underLock(func() error {
 			reply, err = act()
 			return err
 		})

@@ -28,7 +28,7 @@ func splitVector(r *request) action {
 	if bounds.Min == nil {
 		bounds = configserver.Bounds{Min: key.Min(), Max: key.Max()}
 	}
-	return r.looking(func() (object, error) {
+	return r.locked(func() (object, error) {
 		within, err := bounds.Range(key)
 		if err != nil {
 			return nil, err

@@ -27,7 +27,7 @@ func (r *request) holdings(ns cluster.Namespace) ([]deployment.Holding, error) {
 func collStats(r *request) action {
 	ns := r.namespace()
 	scale := r.scale()
-	return r.looking(func() (object, error) {
+	return r.locked(func() (object, error) {
 		holdings, err := r.holdings(ns)
 		if err != nil {
 			return nil, err
@@ -81,7 +81,7 @@ func (s databaseStats) describe(database string, scale int64, count func(object,
 func dbStats(r *request) action {
 	scale := r.scale()
 	r.RefuseIfSet("freeStorage")
-	return r.looking(func() (object, error) {
+	return r.locked(func() (object, error) {
 		db, _ := r.deployment.Config.Database(r.database)
 		total := databaseStats{views: int64(len(r.deployment.Config.ViewsOf(r.database)))}
 		byShard := map[cluster.ShardID]databaseStats{db.Primary: total}
@@ -124,7 +124,7 @@ func dataSize(r *request) action {
 		return object{}.Long("size", size.Bytes).Long("numObjects", size.Documents).Long("millis", 0)
 	}
 	if bounds.Min == nil {
-		return r.looking(func() (object, error) {
+		return r.locked(func() (object, error) {
 			holdings, err := r.deployment.Holdings(col.Namespace())
 			return reply(deployment.Stored(holdings...)), err
 		})

@@ -131,3 +131,11 @@ func unknown(r *request) action {
 
 // authenticationCommands get a refusal that says what is missing.
 var authenticationCommands = []string{"authenticate", "saslStart"}
+
+// These read the table of commands, so the table cannot name them where it is declared.
+func init() {
+	commands["serverStatus"] = serverStatus
+	commands["listCommands"] = listCommands
+	commands["explain"] = explain
+	commands["configureFailPoint"] = admin(configureFailPoint)
+}

@@ -10,16 +10,14 @@ import (
 	"github.com/shardarium/shardarium/router"
 )
 
-// unordered reads the fields that the three batch commands share.
-func (r *request) unordered() bool {
-	r.readBypass()
-	return !r.FlagOrTrue("ordered")
-}
+// unordered reports whether a batch of writes goes on after a refusal.
+func (r *request) unordered() bool { return !r.FlagOrTrue("ordered") }
 
 func insert(r *request) action {
 	ns := r.namespace()
 	docs := readBatch(&r.Reader, "documents")
 	r.statements = len(docs)
+	r.readBypass()
 	o := router.InsertOptions{Unordered: r.unordered()}
 	return func() (object, error) {
 		result, err := r.routed(ns).InsertMany(docs, o)
@@ -85,6 +83,7 @@ func remove(r *request) statement {
 func (r *request) bulk(command router.Command, field string, parse func(*fields.Reader) router.Write) statement {
 	ns := r.namespace()
 	s := statement{Operation: router.Operation{Namespace: ns, Command: command}}
+	r.readBypass()
 	o := router.BulkOptions{Unordered: r.unordered(), Retryable: r.isRetryable, Let: r.Optional("let")}
 	var writes []router.Write
 	for _, doc := range readBatch(&r.Reader, field) {

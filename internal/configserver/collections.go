@@ -199,7 +199,7 @@ func (s *Server) RenameCollection(col *Collection, to chunk.Namespace) {
 	s.setZones(from, nil)
 	delete(s.collections, from)
 	delete(s.database(from.Database()).collections, from)
-	s.Log(Event{Kind: CollectionDropped, Namespace: from, Reason: "renamed to " + string(to)})
+	s.Log(Event{Kind: CollectionDropped, Namespace: from, Reason: "renamed to " + string(to), past: past{id: col.ID}})
 
 	col.Namespace = to
 	s.collections[to] = col

@@ -83,7 +83,7 @@ func (d *Deployment) Reshard(ns chunk.Namespace, key shardkey.Pattern, o Reshard
 	col := d.Config.Collection(ns)
 	switch {
 	case col == nil || !col.IsSharded():
-		return nil, mongoerr.New(d.Release.ReshardUnshardedCode, "%q is not a sharded collection; shard it first", ns)
+		return nil, mongoerr.New(d.Release.NotShardedCode, "%q is not a sharded collection; shard it first", ns)
 	case key.IsZero():
 		return nil, mongoerr.New(mongoerr.BadValue, "the new shard key is empty")
 	case key.Equal(col.Key()) && !o.Force:

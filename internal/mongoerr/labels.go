@@ -27,7 +27,7 @@ func WithLabels(err error, labels ...string) error {
 	return labelled{err, append([]string{}, labels...)}
 }
 
-// LabelsOf returns an error's labels. They are nil only if it was never given any, not even none.
+// LabelsOf returns an error's labels. They are nil only if it never went through [WithLabels], which may give it an empty list.
 func LabelsOf(err error) []string {
 	l, _ := errors.AsType[labelled](err)
 	return l.labels

@@ -123,7 +123,7 @@ func (l *Log) SetWall(wall time.Time) {
 	}
 }
 
-// Now returns the cluster time: no commit so far has a later one, and each to come will.
+// Now returns the cluster time: no commit so far has a later one, and every future commit has.
 func (l *Log) Now() bson.Timestamp { return l.now }
 
 // Tick returns a new cluster time.

@@ -49,7 +49,7 @@ type Balancing struct {
 	CutsRangesToMove bool
 	// AutoSplits is set if chunks split as they grow, and when a filled collection is sharded.
 	AutoSplits bool
-	// AutoMerges is set if neighbouring chunks on one shard are joined again.
+	// AutoMerges is set if neighbouring chunks on one shard are joined again, and a collection can be defragmented.
 	AutoMerges bool
 	// CollectionChunkSize is set if a collection can have a chunk size of its own.
 	CollectionChunkSize bool
@@ -71,8 +71,8 @@ type Administration struct {
 	NeedsEnableSharding bool
 	// ShowsPartitioned is set if config.databases has the field "partitioned".
 	ShowsPartitioned bool
-	// TracksUnsharded is set if the router creates a collection before it builds an index, and repeats the one
-	// shard's answer at the top of the reply.
+	// TracksUnsharded is set if the router creates a collection before it builds an index, repeats the one
+	// shard's answer at the top of the reply, and names an unsharded collection's shard when it explains a pipeline.
 	TracksUnsharded bool
 	// KeepsKeyIndex is set if a ranged key's last index cannot be dropped.
 	KeepsKeyIndex bool
@@ -84,9 +84,10 @@ type Administration struct {
 	// MoveMistakesLackCodes is set if moveChunk has no code for a chunk that is named wrongly.
 	MoveMistakesLackCodes bool
 
-	// The codes that refuse to reshard an unsharded collection, to merge an empty range,
-	// and to merge what is not a run of one shard's chunks.
-	ReshardUnshardedCode, MergeEmptyCode, MergeMisfitCode mongoerr.Code
+	// NotShardedCode refuses reshardCollection and getShardVersion an unsharded collection.
+	NotShardedCode mongoerr.Code
+	// The codes that refuse to merge an empty range, and what is not a run of one shard's chunks.
+	MergeEmptyCode, MergeMisfitCode mongoerr.Code
 }
 
 // Routing is how reads and writes differ.
@@ -172,7 +173,7 @@ var V80 = &Release{
 		KeepsKeyIndex:               true,
 		RejectsDrainingPrimary:      true,
 		RejectsDrainingFirstPrimary: true,
-		ReshardUnshardedCode:        mongoerr.NamespaceNotFound,
+		NotShardedCode:              mongoerr.NamespaceNotFound,
 		MergeEmptyCode:              mongoerr.UnknownError,
 		MergeMisfitCode:             mongoerr.StaleConfig,
 	},
@@ -200,7 +201,7 @@ var V70 = &Release{
 		ShowsPartitioned:        true,
 		KeepsKeyIndex:           true,
 		RejectsDrainingPrimary:  true,
-		ReshardUnshardedCode:    mongoerr.NamespaceNotSharded,
+		NotShardedCode:          mongoerr.NamespaceNotSharded,
 		MergeEmptyCode:          mongoerr.UnknownError,
 		MergeMisfitCode:         mongoerr.StaleConfig,
 	},
@@ -237,7 +238,7 @@ var V50 = &Release{
 		ShowsPartitioned:        true,
 		ChecksManualMoves:       true,
 		MoveMistakesLackCodes:   true,
-		ReshardUnshardedCode:    mongoerr.NamespaceNotSharded,
+		NotShardedCode:          mongoerr.NamespaceNotSharded,
 		MergeEmptyCode:          mongoerr.FailedToParse,
 		MergeMisfitCode:         mongoerr.IllegalOperation,
 	},
