@@ -22,7 +22,7 @@ func TestARefusalHasMongoDBsCodeName(t *testing.T) {
 		{"T", `{create: "c"}`, "DatabaseDifferCase"},
 		{"t", `{distinct: "c"}`, "IDLFailedToParse"},
 		{"t", `{aggregate: "c", pipeline: [{$out: "c"}], cursor: {}}`, "NamespaceCannotBeSharded"},
-		{"t", `{aggregate: "c", pipeline: [{$indexStats: 1}], cursor: {}}`, "Location28803"},
+		{"admin", `{killOp: 1}`, "Location50759"},
 	} {
 		assert.Equal(t, c.name, r.run(c.database, c.command).Lookup("codeName").StringValue(), c.command)
 	}
