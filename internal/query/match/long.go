@@ -83,10 +83,10 @@ func pathsFixedByAll(branches []node) []string {
 	return paths
 }
 
-// equalityOn returns a conjunct that fixes the path without regard to a collation, or nil.
+// equalityOn returns a conjunct that fixes the path to one value's ordered bytes, or nil.
 func (n *node) equalityOn(path string) *node {
 	for c := range n.conjuncts {
-		if c.op == opEq && c.path == path && !c.collated {
+		if c.op == opEq && c.path == path && !c.collated && !c.orUndefined {
 			return c
 		}
 	}

@@ -118,13 +118,7 @@ func (p *parser) in(path, name string, list bson.RawValue) (node, error) {
 	if p.asWritten && value.IsEmpty(list.Value) {
 		return leaf(opIn, path, &arguments{}), nil
 	}
-	in := p.oneOf(path, values, patterns)
-	in.orUndefined = p.asWritten && in.op == opEq && in.operand.Type == bson.TypeNull
-	if p.asWritten && in.op == opIn && slices.ContainsFunc(in.set, value.Null.Equal) {
-		// Before 8.0 null stands for undefined too, which has another hash.
-		in.set = sortedSet(append(in.set, value.Undefined))
-	}
-	return in, nil
+	return p.oneOf(path, values, patterns), nil
 }
 
 func sortedSet(values []bson.RawValue) []bson.RawValue {
@@ -148,8 +142,15 @@ func (p *parser) oneOf(path string, values []bson.RawValue, patterns []pattern) 
 		values[i] = collator.Key(v)
 	}
 	in.set = sortedSet(values)
+	// Before 8.0 null stands for undefined too, which has another hash.
+	orUndefined := p.asWritten && slices.ContainsFunc(in.set, value.Null.Equal)
 	if len(in.set) == 1 && len(patterns) == 0 {
-		return comparing(opEq, path, first, collator)
+		equality := comparing(opEq, path, first, collator)
+		equality.orUndefined = orUndefined
+		return equality
+	}
+	if orUndefined {
+		in.set = sortedSet(append(in.set, value.Undefined))
 	}
 	return in
 }

@@ -201,10 +201,12 @@ func (p *podium) result() bson.RawValue {
 	for _, entry := range p.sorted() {
 		values = append(values, entry.value)
 	}
-	if p.scalar && len(values) > 0 {
+	switch {
+	case p.scalar && len(values) == 0: // an empty window
+		return value.Null
+	case p.scalar:
 		return values[0]
-	}
-	if p.reversed {
+	case p.reversed:
 		slices.Reverse(values)
 	}
 	return arrayOf(values...)

@@ -127,6 +127,9 @@ func (s *series) next(v bson.RawValue, direction int) bson.RawValue {
 		for !passed(lowest * decade) {
 			decade /= 10
 		}
+		if decade == 0 { // x is among the least doubles
+			return value.Double(0)
+		}
 		for passed(lowest * (decade * 10)) {
 			decade *= 10
 		}

@@ -97,12 +97,26 @@ func (c windowCall) accumulate() (windowFunction, error) {
 		sliding.values, err = evalEach(f.argument, rows)
 		return func(row int) (bson.RawValue, error) {
 			v, err := sliding.moveTo(spans[row], run)
-			if n, ok := v.Int64OK(); ok && c.name == "$sum" && !value.IsMissing(w.lower) {
-				v = number.Integer(n, number.Int).Value() // MongoDB's sliding sum forgets that it saw a long
+			if !value.IsMissing(w.lower) {
+				v = asSlidingResult(c.name, v, sliding.values[spans[row].from:spans[row].to])
 			}
 			return v, err
 		}, err
 	}, err
+}
+
+// asSlidingResult gives a result the type that MongoDB does where a window has a lower bound.
+func asSlidingResult(operator string, result bson.RawValue, inputs []bson.RawValue) bson.RawValue {
+	if n, ok := result.Int64OK(); ok && operator == "$sum" {
+		return number.Integer(n, number.Int).Value() // an int if it fits, even if longs were added
+	}
+	if f, ok := result.DoubleOK(); ok && f == 0 && operator == "$stdDevPop" {
+		first := slices.IndexFunc(inputs, bson.RawValue.IsNumber)
+		if !slices.ContainsFunc(inputs[first+1:], bson.RawValue.IsNumber) {
+			return value.Int32(0) // of a single number
+		}
+	}
+	return result
 }
 
 // whole compiles an operator that takes no window, and turns a partition's inputs into its results in place.
@@ -214,9 +228,10 @@ func (c windowCall) movingAverage() (windowFunction, error) {
 		for i, v := range values {
 			x, ok := number.Of(v)
 			switch {
-			case !ok:
+			case !ok && !started:
 				values[i] = value.Null
 				continue
+			case !ok: // the average stays as it was
 			case started:
 				average = number.Add(number.Multiply(x, alpha.AsDecimal()),
 					number.Multiply(average, number.Subtract(one, alpha)))
