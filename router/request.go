@@ -115,7 +115,7 @@ func (q *request) begin() (err error) {
 	if q.ownEnv.Collator, err = q.collator(); err != nil {
 		return err
 	}
-	q.env, err = q.ownEnv.Let(q.op.Let, nil)
+	q.env, err = q.ownEnv.Let(q.op.Let)
 	return err
 }
 

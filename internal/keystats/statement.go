@@ -52,7 +52,7 @@ func environment(op router.Operation) (env *expr.Env, err error) {
 	if op.Let == nil {
 		return env, nil
 	}
-	return env.Let(op.Let, nil)
+	return env.Let(op.Let)
 }
 
 // AtLine places NewStatement's error in a file of queries, unless the line is 0.

@@ -50,8 +50,6 @@ func TestDescriptions(t *testing.T) {
 	f := compile(t, `{origin: "ORD", date: {$gte: 1, $lt: 9}, n: {$ne: 1}, $or: [{a: {b: 1}}, {c: {$elemMatch: {d: 1}}}], $comment: "x"}`)
 	assert.Equal(t, "{origin: ?, date: {$gte: ?, $lt: ?}, n: {$ne: ?}, $or: [{a: ?}, {c: {$elemMatch: {d: ?}}}]}", f.Shape())
 	assert.Equal(t, []match.Condition{{Path: "origin", Equality: true}, {Path: "date"}, {Path: "n"}}, f.Conditions())
-	assert.Nil(t, f.Branches())
-	assert.Len(t, compile(t, `{$or: [{a: 1}, {$or: [{b: 1}, {c: 1}]}, {d: {$in: []}}]}`).Branches(), 3)
 	assert.True(t, compile(t, `{$comment: "x", $and: [{}]}`).IsEmpty())
 }
 
@@ -155,5 +153,6 @@ func TestAlternativesAndExpressionConditions(t *testing.T) {
 	f := compile(t, `{v: 1, $or: [{a: 1}, {b: 1}], $expr: {$and: [{$eq: ["$k", 5]}, {$gt: ["$x", "$y"]}]}}`)
 	require.Len(t, f.Alternatives(), 1)
 	assert.Len(t, f.Alternatives()[0], 2)
+	assert.Len(t, compile(t, `{$or: [{a: 1}, {$or: [{b: 1}, {c: 1}]}, {d: {$in: []}}]}`).Alternatives()[0], 3)
 	assert.Equal(t, []match.Condition{{Path: "v", Equality: true}, {Path: "k", Equality: true}}, f.Conditions())
 }

@@ -160,7 +160,7 @@ func envOf(question bson.Raw) (*expr.Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&expr.Env{Collator: collator}).Let(part(question, "let"), nil)
+	return (&expr.Env{Collator: collator}).Let(part(question, "let"))
 }
 
 func valuesOf(docs []bson.Raw, onlyIDs bool) []bson.RawValue {

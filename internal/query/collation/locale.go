@@ -2,7 +2,6 @@ package collation
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -51,9 +50,6 @@ var sameRulesAs = map[string]string{"nb": "nn", "bs": "hr", "sr_Latn": "hr"}
 // otherLocales are MongoDB's too, but x/text lacks their rules or has older ones.
 var otherLocales = strings.Fields(`am ar as az bn bo bs_Cyrl chr da dsb dz ee en_US_POSIX fa_AF fi fr_CA gl gu
 	haw hsb ja kk km kn ko kok ky lkt lo lv mk ml mn mr my ne or pa ps si smn sr ta te ug wae yi`)
-
-// Locales lists the locales that are supported, in order.
-func Locales() []string { return slices.Sorted(maps.Keys(locales)) }
 
 func checkLocale(name string) error {
 	if _, ok := locales[name]; ok {

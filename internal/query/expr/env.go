@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -8,7 +9,6 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/collation"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -50,42 +50,33 @@ func (e *Env) child(v variable) *Env {
 	return child
 }
 
-// Let returns a child of e with the variables of a let document, or e itself if that is empty.
-//
-// For a command's let, root is nil: no field can be read, and each variable sees those before it.
-// For a $lookup's, root is the outer document, and the variables do not see each other.
-func (e *Env) Let(let, root bson.Raw) (*Env, error) {
-	if len(let) <= len(val.EmptyDocument.Value) {
-		return e, nil
-	}
-	child, scope := e, e
+// Let returns a child of e with the variables of a command's let, or e itself if there are none.
+// Each variable sees those before it, and none can read a field.
+func (e *Env) Let(let bson.Raw) (*Env, error) {
+	env := e
 	for key, spec := range rawbson.Elements(let) {
 		name := string(key)
 		if err := CheckVariableName(name); err != nil {
 			return nil, err
 		}
-		definition, err := Compile(spec, scope)
+		definition, err := Compile(spec, env)
 		if err != nil {
 			return nil, err
 		}
-		if root == nil && definition.readsDocument() {
+		if readsDocument(definition) {
 			return nil, mongoerr.New(4890500, "the variable %s of a command's let cannot read fields", name)
 		}
-		v, err := definition.Eval(root)
+		v, err := definition.Eval(nil)
 		if err != nil {
 			return nil, err
 		}
-		child = child.With(name, v)
-		if root == nil {
-			scope = child
-		}
+		env = env.With(name, v)
 	}
-	return child, nil
+	return env, nil
 }
 
-func (e *Expr) readsDocument() bool {
-	names, whole := e.Fields()
-	return whole || len(names) > 0
+func readsDocument(e *Expr) bool {
+	return e != nil && (e.readsRoot || slices.ContainsFunc(e.args, readsDocument))
 }
 
 // CheckVariableName checks the name of a variable that is being defined. Capitals begin MongoDB's own.

@@ -18,9 +18,6 @@
 package expr
 
 import (
-	"slices"
-	"strings"
-
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/query/expr/number"
@@ -92,35 +89,6 @@ func (e *Expr) Call() (operator string, args []*Expr) {
 		return "", nil
 	}
 	return e.operator, e.args
-}
-
-// Fields returns the top-level fields that the expression reads, sorted, and whether it also reads the whole document.
-func (e *Expr) Fields() (names []string, whole bool) {
-	e.walk(func(part *Expr) {
-		if path, ok := part.FieldPath(); ok {
-			name, _, _ := strings.Cut(path, ".")
-			names = append(names, name)
-		} else if part.readsRoot {
-			whole = true
-		}
-	})
-	slices.Sort(names)
-	return slices.Compact(names), whole
-}
-
-// IsRandom reports whether the expression may give two results for one document.
-func (e *Expr) IsRandom() (random bool) {
-	e.walk(func(part *Expr) { random = random || part.operator == "$rand" })
-	return random
-}
-
-func (e *Expr) walk(visit func(*Expr)) {
-	visit(e)
-	for _, arg := range e.args {
-		if arg != nil {
-			arg.walk(visit)
-		}
-	}
 }
 
 // Truthy reports whether a value counts as true. All do but false, zero, null, undefined and a missing one.

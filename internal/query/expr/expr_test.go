@@ -43,7 +43,7 @@ func Example() {
 }
 
 func TestRoutingSeesAVariableAsAConstant(t *testing.T) {
-	env, err := (&expr.Env{Now: time.UnixMilli(5)}).Let(parse(t, `{a: {$toLong: "$$NOW"}, b: {$add: ["$$a", 1]}}`), nil)
+	env, err := (&expr.Env{Now: time.UnixMilli(5)}).Let(parse(t, `{a: {$toLong: "$$NOW"}, b: {$add: ["$$a", 1]}}`))
 	require.NoError(t, err)
 	operator, args := compile(t, `{$eq: ["$$ROOT.key.part", {$multiply: ["$$b", 7]}]}`, env).Call()
 	assert.Equal(t, "$eq", operator)
@@ -56,32 +56,17 @@ func TestRoutingSeesAVariableAsAConstant(t *testing.T) {
 	assert.False(t, isConstant)
 }
 
-func TestOnlyALookupsLetReadsFields(t *testing.T) {
+func TestACommandsLetCannotReadFields(t *testing.T) {
 	var env *expr.Env
-	_, err := env.Let(parse(t, `{a: "$x"}`), nil)
-	assert.ErrorIs(t, err, mongoerr.Code(4890500))
-
-	child, err := env.Let(parse(t, `{a: "$x"}`), parse(t, `{x: 3}`))
-	require.NoError(t, err)
-	v, _ := compile(t, `"$$a"`, child).Constant()
-	assert.Equal(t, val.Int32(3), v)
-
-	_, err = env.Let(parse(t, `{a: "$x", b: "$$a"}`), parse(t, `{x: 3}`))
-	assert.ErrorIs(t, err, mongoerr.Code(17276))
-}
-
-func TestFields(t *testing.T) {
-	names, whole := compile(t, `{$map: {input: "$b.c", in: ["$$this.d", "$a", {x: "$b"}]}}`, nil).Fields()
-	assert.Equal(t, []string{"a", "b"}, names)
-	assert.False(t, whole)
-	_, whole = compile(t, `{$getField: "a"}`, nil).Fields()
-	assert.True(t, whole)
+	for _, let := range []string{`{a: "$x"}`, `{a: {$getField: "x"}}`, `{a: {$map: {input: [1], in: {b: "$$ROOT"}}}}`} {
+		_, err := env.Let(parse(t, let))
+		assert.ErrorIs(t, err, mongoerr.Code(4890500), let)
+	}
 }
 
 func TestRandIsDrawnForEachDocument(t *testing.T) {
 	draws := 0.0
 	e := compile(t, `{$add: [1, {$rand: {}}]}`, &expr.Env{Random: func() float64 { draws++; return draws / 4 }})
-	assert.True(t, e.IsRandom())
 	for _, want := range []float64{1.25, 1.5} {
 		v, err := e.Eval(nil)
 		require.NoError(t, err)

@@ -47,7 +47,7 @@ func FuzzExpression(f *testing.F) {
 	})
 }
 
-// requireSoundResult wants an error with a code, or valid BSON that depends only on the fields that Fields names.
+// requireSoundResult wants an error with a code, or valid BSON, and the document left as it was.
 func requireSoundResult(t *testing.T, spec bson.RawValue, doc bson.Raw) {
 	var result bson.RawValue
 	before := slices.Clone(doc)
@@ -61,19 +61,6 @@ func requireSoundResult(t *testing.T, spec bson.RawValue, doc bson.Raw) {
 		return
 	}
 	require.NotErrorIs(t, rawbson.Validate(rawbson.Object{}.Value("v", val.OrNull(result)).Raw()), mongoerr.InvalidBSON)
-	names, whole := e.Fields()
-	if whole || e.IsRandom() {
-		return
-	}
-	var named val.Builder
-	for _, name := range names {
-		named.Field(name, rawbson.Lookup(doc, name))
-	}
-	part, err := named.Document()
-	require.NoError(t, err)
-	again, err := e.Eval(part.Value)
-	require.NoError(t, err)
-	require.True(t, result.Equal(again), "the result depends on more than %v", names)
 }
 
 func requireDatesAgreeWithGo(t *testing.T, text string, millis int64) {

@@ -187,17 +187,8 @@ func (f *Filter) RepeatsEquality(path string) bool {
 	return count > 1
 }
 
-// Branches returns the alternatives of a filter that is one $or, and otherwise nil.
-// A branch's Raw is that of the whole filter.
-func (f *Filter) Branches() []*Filter {
-	if f.root.op != opOr {
-		return nil
-	}
-	return f.branchesOf(&f.root)
-}
-
 // Alternatives returns the branches of each $or that every match must satisfy: the filter itself,
-// or one that stands beside other conditions.
+// or one that stands beside other conditions. A branch's Raw is that of the whole filter.
 func (f *Filter) Alternatives() [][]*Filter {
 	var alternatives [][]*Filter
 	for n := range f.root.conjuncts {

@@ -15,7 +15,7 @@ import (
 // like any other: the local value and the let variables are constants in it.
 type lookup struct {
 	local, foreign string // empty if there is only a pipeline
-	let            bson.Raw
+	let            []variable
 	specs          []bson.Raw
 	// compiled is the pipeline with the variables only declared. If there are none, it is the one that runs.
 	compiled *Pipeline
@@ -33,7 +33,7 @@ func (c compiler) lookup(operand bson.RawValue) ([]stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lookup{specs: specs, compiler: c, let: options["let"].Value, random: isRandom(options["pipeline"])}
+	l := &lookup{specs: specs, compiler: c, random: isRandom(options["pipeline"])}
 	s := &joinStage{written: c.written(operand), from: from, finder: l}
 	err = c.paths(options, mongoerr.FailedToParse, pathOption{"as", &s.as},
 		pathOption{"localField", &l.local}, pathOption{"foreignField", &l.foreign})
@@ -47,7 +47,7 @@ func (c compiler) lookup(operand bson.RawValue) ([]stage, error) {
 		problem = "needs as"
 	case (l.local == "") != (l.foreign == "") || l.local == "" && !hasPipeline:
 		problem = "needs a pipeline, or both localField and foreignField"
-	case !value.IsEmpty(l.let) && !hasPipeline:
+	case !value.IsEmpty(options["let"].Value) && !hasPipeline:
 		problem = "takes let only with a pipeline"
 	}
 	if problem != "" {
@@ -57,7 +57,7 @@ func (c compiler) lookup(operand bson.RawValue) ([]stage, error) {
 	if l.local != "" {
 		s.inputs = s.inputs.union(fieldsOf(l.local))
 	}
-	if c.env, err = c.declared(l.let); err != nil {
+	if l.let, c.env, err = c.let(options["let"].Value); err != nil {
 		return nil, err
 	}
 	l.compiled, err = c.inner(specs)
@@ -89,32 +89,42 @@ func (c compiler) paths(options map[string]bson.RawValue, notString mongoerr.Cod
 	return nil
 }
 
-// declared checks a let document, and returns an Env in which its variables exist but have no value yet.
-func (c compiler) declared(let bson.Raw) (*expr.Env, error) {
-	env := c.env
-	for name, spec := range rawbson.Elements(let) {
-		if err := expr.CheckVariableName(value.View(name)); err != nil {
-			return nil, err
+// A variable is one entry of the let of a $lookup or a $merge. It is computed from each document.
+type variable struct {
+	name       string
+	definition expression
+}
+
+// let compiles a let document. In the Env that it returns, the variables exist but have no value yet.
+func (c compiler) let(spec bson.Raw) ([]variable, *expr.Env, error) {
+	var variables []variable
+	declared := c.env
+	for key, v := range rawbson.Elements(spec) {
+		name := value.View(key)
+		if err := expr.CheckVariableName(name); err != nil {
+			return nil, nil, err
 		}
-		if _, err := c.expression(spec); err != nil {
-			return nil, err
+		definition, err := c.expression(v)
+		if err != nil {
+			return nil, nil, err
 		}
-		env = env.Declare(value.View(name))
+		variables = append(variables, variable{name, definition})
+		declared = declared.Declare(name)
 	}
-	return env, nil
+	return variables, declared, nil
 }
 
 func (l *lookup) start(from Namespace, run *execution) func(outer bson.Raw) (Source, error) {
-	var answers answerCache
+	var cache resultCache
 	return func(outer bson.Raw) (Source, error) {
-		question, err := l.question(outer)
+		parameters, err := l.parameters(outer)
 		if err != nil {
 			return nil, err
 		}
-		if docs, ok := answers.known[string(question)]; ok {
+		if docs, ok := cache.known[string(parameters)]; ok {
 			return run.watched(Documents(docs)), nil
 		}
-		query, err := l.query(question)
+		query, err := l.query(parameters)
 		if err != nil {
 			return nil, err
 		}
@@ -122,12 +132,12 @@ func (l *lookup) start(from Namespace, run *execution) func(outer bson.Raw) (Sou
 		if l.random {
 			return found, err
 		}
-		return answers.recording(question, found), err
+		return cache.recording(parameters, found), err
 	}
 }
 
-// question returns all that the inner query takes from an outer document: {match: a filter, let: the values}.
-func (l *lookup) question(outer bson.Raw) (bson.Raw, error) {
+// parameters returns all that the inner query takes from an outer document: {match: a filter, let: the values}.
+func (l *lookup) parameters(outer bson.Raw) (bson.Raw, error) {
 	var condition bson.RawValue
 	if l.local != "" {
 		var values []bson.RawValue
@@ -138,26 +148,22 @@ func (l *lookup) question(outer bson.Raw) (bson.Raw, error) {
 		condition = equalsAny(l.foreign, values)
 	}
 	var variables []field
-	for name, spec := range rawbson.Elements(l.let) {
-		definition, err := l.compiler.expression(spec)
+	for _, variable := range l.let {
+		v, err := variable.definition(outer)
 		if err != nil {
 			return nil, err
 		}
-		v, err := definition(outer)
-		if err != nil {
-			return nil, err
-		}
-		variables = append(variables, field{value.View(name), v})
+		variables = append(variables, field{variable.name, v})
 	}
 	return documentOf(field{"match", condition}, field{"let", documentOf(variables...)}).Value, nil
 }
 
-func (l *lookup) query(question bson.Raw) (query *Pipeline, err error) {
+func (l *lookup) query(parameters bson.Raw) (query *Pipeline, err error) {
 	query = l.compiled
-	if !value.IsEmpty(l.let) {
-		c, values := l.compiler, rawbson.Lookup(question, "let").Value
-		for name := range rawbson.Elements(l.let) {
-			c.env = c.env.With(value.View(name), rawbson.Lookup(values, value.View(name)))
+	if len(l.let) > 0 {
+		c, values := l.compiler, rawbson.Lookup(parameters, "let").Value
+		for _, variable := range l.let {
+			c.env = c.env.With(variable.name, rawbson.Lookup(values, variable.name))
 		}
 		if query, err = c.inner(l.specs); err != nil {
 			return nil, err
@@ -166,7 +172,7 @@ func (l *lookup) query(question bson.Raw) (query *Pipeline, err error) {
 	if l.local == "" {
 		return query, nil
 	}
-	return query.restricted(rawbson.Lookup(question, "match").Value)
+	return query.restricted(rawbson.Lookup(parameters, "match").Value)
 }
 
 // restricted returns the pipeline with a $match in front, or just after a stage that makes the documents.
@@ -182,22 +188,22 @@ func (p *Pipeline) restricted(condition bson.Raw) (*Pipeline, error) {
 	return p.optimized(slices.Concat(p.stages[:at], []stage{filter}, p.stages[at:]))
 }
 
-// An answerCache keeps the results of inner queries. Asking again would reach the same shards and get the same.
-type answerCache struct {
+// A resultCache keeps the results of inner queries. Asking again would reach the same shards and get the same.
+type resultCache struct {
 	known map[string][]bson.Raw
 	size  int
 }
 
-const answerCacheLimit = 32 << 20
+const resultCacheLimit = 32 << 20
 
 // recording passes a source on, and keeps its documents if they fit and are read to the end.
-func (c *answerCache) recording(question bson.Raw, source Source) Source {
+func (c *resultCache) recording(parameters bson.Raw, source Source) Source {
 	var docs []bson.Raw
-	size := len(question) + 2*itemOverhead
+	size := len(parameters) + 2*itemOverhead
 	return SourceFunc(func() (bson.Raw, error) {
 		doc, err := source.Next()
 		switch {
-		case err != nil || c.size+size > answerCacheLimit:
+		case err != nil || c.size+size > resultCacheLimit:
 			docs = nil
 		case doc != nil:
 			docs = append(docs, doc)
@@ -206,7 +212,7 @@ func (c *answerCache) recording(question bson.Raw, source Source) Source {
 			if c.known == nil {
 				c.known = map[string][]bson.Raw{}
 			}
-			c.known[string(question)] = docs
+			c.known[string(parameters)] = docs
 			c.size += size
 		}
 		return doc, err

@@ -35,7 +35,7 @@ type mergeStage struct {
 	on             []string // nil for the collection's own key
 	whenMatched    string   // "pipeline" if one was given
 	whenNotMatched string
-	let            bson.Raw
+	let            []variable
 	specs          []bson.Raw // the pipeline of whenMatched
 	compiler       compiler
 }
@@ -139,19 +139,18 @@ func oneOf(option string, v bson.RawValue, words ...string) (string, error) {
 // setLet also checks the pipeline of whenMatched, in which $$new is always the document to be merged.
 func (s *mergeStage) setLet(let bson.RawValue) error {
 	root := value.String("$$ROOT")
-	switch given, _ := let.DocumentOK(); {
+	given, _ := let.DocumentOK()
+	switch {
 	case !value.IsNullish(let) && given == nil:
 		return mongoerr.New(mongoerr.TypeMismatch, "the let of $merge must be a document")
 	case s.whenMatched != "pipeline" && given != nil:
 		return mongoerr.New(codeMergeLetUnused, "$merge takes let only with a pipeline as whenMatched")
 	case !value.IsMissing(rawbson.Lookup(given, "new")) && !rawbson.Lookup(given, "new").Equal(root):
 		return mongoerr.New(codeMergeLetNew, `the variable new of $merge can only be "$$ROOT"`)
-	default:
-		s.let = withField(given, "new", root)
 	}
 	c := s.compiler
 	var err error
-	if c.env, err = c.declared(s.let); err != nil {
+	if s.let, c.env, err = c.let(withField(given, "new", root)); err != nil {
 		return err
 	}
 	if _, err := c.inner(s.specs); err != nil {
@@ -216,7 +215,9 @@ func (s *mergeStage) writeAll(in Source, key []string, output Output, run *execu
 // writeBatch goes on after a refused write, and then returns the first refusal.
 func (s *mergeStage) writeBatch(batch []mergeWrite, output Output, run *execution) (refusal error) {
 	for _, w := range batch {
-		refusal = cmp.Or(refusal, s.write(w.doc, w.filter, w.isNew, output, run))
+		if err := s.write(w.doc, w.filter, w.isNew, output, run); refusal == nil {
+			refusal = err
+		}
 		if err := run.Interrupted(); err != nil {
 			return cmp.Or(refusal, err)
 		}
@@ -270,17 +271,13 @@ func keyFilter(doc bson.Raw, key []string) (filter bson.Raw, isNew bool, err err
 
 func (s *mergeStage) updateByPipeline(doc, filter bson.Raw, output Output, run *execution) (matched bool, err error) {
 	c := s.compiler
-	for name, spec := range rawbson.Elements(s.let) {
-		definition, err := s.compiler.expression(spec)
-		if err != nil {
-			return false, err
-		}
-		v, err := definition(doc)
+	for _, variable := range s.let {
+		v, err := variable.definition(doc)
 		if err != nil {
 			return false, err
 		}
 		if !value.IsMissing(v) { // MongoDB sends the variables as a document, so a missing one is not defined
-			c.env = c.env.With(value.View(name), v)
+			c.env = c.env.With(variable.name, v)
 		}
 	}
 	query, err := c.inner(append([]bson.Raw{single("$match", value.Document(filter)).Value}, s.specs...))
