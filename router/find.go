@@ -177,6 +177,6 @@ func (cur *Cursor) openFind(allowPartial bool, firstBatch int) (err error) {
 	if query.Sort != nil {
 		merged = pipeline.MergeSorted(cur.sources(), query.Sort)
 	}
-	cur.source = pipeline.Projected(pipeline.Window(merged, cur.op.Skip, cur.op.Limit), projection)
+	cur.source = pipeline.Projected(pipeline.SkipAndLimit(merged, cur.op.Skip, cur.op.Limit), projection)
 	return nil
 }

@@ -99,7 +99,7 @@ func (cur *Cursor) stages() pipeline.Source {
 	if needsSort {
 		source = pipeline.Sorted(source, q.Sort, int64(q.Limit), q.Runtime)
 	}
-	source = pipeline.Projected(pipeline.Window(source, int64(q.Skip), 0), q.Projection)
+	source = pipeline.Projected(pipeline.SkipAndLimit(source, int64(q.Skip), 0), q.Projection)
 	if q.Rest != nil {
 		source = q.Rest.Open(source, q.Runtime)
 	}

@@ -87,16 +87,16 @@ func FilterOf(filter any, env *expr.Env) (*Filter, error) {
 
 // Matches reports whether doc satisfies the filter. Only an expression or a regular expression can fail.
 func (f *Filter) Matches(doc bson.Raw) (bool, error) {
-	t := f.newTrial(doc)
-	matches := t.matches(&f.root, doc)
-	return matches && t.err == nil, t.err
+	m := f.newMatcher(doc)
+	matches := m.matches(&f.root, doc)
+	return matches && m.err == nil, m.err
 }
 
-func (f *Filter) newTrial(doc bson.Raw) trial {
+func (f *Filter) newMatcher(doc bson.Raw) matcher {
 	if f.isLong && len(doc) > fieldpath.SmallDocument {
-		return trial{finder: &fieldpath.Finder{}, values: map[pathIn]value.Set{}}
+		return matcher{finder: &fieldpath.Finder{}, values: map[pathIn]value.Set{}}
 	}
-	return trial{}
+	return matcher{}
 }
 
 // Select returns the documents that match, in a new slice.

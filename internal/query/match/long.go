@@ -23,12 +23,12 @@ type pathIn struct {
 }
 
 // valuesAt returns all that an equality on the path could find in doc. An $all is many such equalities.
-func (t *trial) valuesAt(doc []byte, path string) value.Set {
-	if known, ok := t.values[pathIn{&doc[0], path}]; ok {
+func (m *matcher) valuesAt(doc []byte, path string) value.Set {
+	if known, ok := m.values[pathIn{&doc[0], path}]; ok {
 		return known
 	}
 	found := value.Set{}
-	t.finder.Walk(doc, path, func(v bson.RawValue, picked bool) bool {
+	m.finder.Walk(doc, path, func(v bson.RawValue, picked bool) bool {
 		found.Add(v)
 		if value.IsArray(v) && !picked {
 			for _, element := range rawbson.Elements(v.Value) {
@@ -37,7 +37,7 @@ func (t *trial) valuesAt(doc []byte, path string) value.Set {
 		}
 		return false
 	})
-	t.values[pathIn{&doc[0], path}] = found
+	m.values[pathIn{&doc[0], path}] = found
 	return found
 }
 
@@ -93,15 +93,15 @@ func (n *node) equalityOn(path string) *node {
 	return nil
 }
 
-func (t *trial) matchesIndexedBranch(or *node, doc []byte) bool {
+func (m *matcher) matchesIndexedBranch(or *node, doc []byte) bool {
 	key := make([]byte, 0, 64)
 	for _, path := range or.branches.paths {
 		v, _ := fieldpath.Descend(value.Document(doc), path)
 		if value.IsArray(v) { // which can equal many values at once
-			return or.combine(func(branch *node) bool { return t.matches(branch, doc) })
+			return or.combine(func(branch *node) bool { return m.matches(branch, doc) })
 		}
 		key = order.Append(key, v)
 	}
 	candidates := or.branches.byKey[string(key)]
-	return slices.ContainsFunc(candidates, func(branch *node) bool { return t.matches(branch, doc) })
+	return slices.ContainsFunc(candidates, func(branch *node) bool { return m.matches(branch, doc) })
 }

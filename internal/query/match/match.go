@@ -15,8 +15,8 @@ import (
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-// A trial is the testing of one document. The first error spoils its answer, so the methods need return none.
-type trial struct {
+// A matcher tests one document. It keeps the first error, which voids its answer, so its methods return none.
+type matcher struct {
 	err error
 
 	// These are set for a long filter on a large document, which would otherwise cost the product of their sizes.
@@ -24,28 +24,28 @@ type trial struct {
 	values map[pathIn]value.Set
 }
 
-func (t *trial) check(holds bool, err error) bool {
-	if t.err == nil {
-		t.err = err
+func (m *matcher) check(holds bool, err error) bool {
+	if m.err == nil {
+		m.err = err
 	}
 	return holds
 }
 
-func (t *trial) matches(n *node, doc []byte) bool {
+func (m *matcher) matches(n *node, doc []byte) bool {
 	switch {
 	case n.op == opOr && n.arguments != nil:
-		return t.matchesIndexedBranch(n, doc)
+		return m.matchesIndexedBranch(n, doc)
 	case n.op == opAnd:
-		return t.matchesAll(n.children, doc)
+		return m.matchesAll(n.children, doc)
 	case n.isLogical():
-		return n.combine(func(child *node) bool { return t.matches(child, doc) })
+		return n.combine(func(child *node) bool { return m.matches(child, doc) })
 	case n.op == opDocument:
-		return t.check(n.test(doc))
-	case n.op == opEq && t.values != nil && !n.collated && !n.orUndefined:
-		return t.valuesAt(doc, n.path).Has(n.operand)
-	case n.dotted || t.finder != nil:
-		return t.finder.Walk(doc, n.path, func(v bson.RawValue, picked bool) bool {
-			return t.acceptsField(n, v, picked)
+		return m.check(n.test(doc))
+	case n.op == opEq && m.values != nil && !n.collated && !n.orUndefined:
+		return m.valuesAt(doc, n.path).Has(n.operand)
+	case n.dotted || m.finder != nil:
+		return m.finder.Walk(doc, n.path, func(v bson.RawValue, picked bool) bool {
+			return m.acceptsField(n, v, picked)
 		})
 	}
 	// A scan spends its time here, so the commonest comparisons are made without another call.
@@ -57,15 +57,15 @@ func (t *trial) matches(n *node, doc []byte) bool {
 	case n.op == opEq && v.Type == bson.TypeString && n.operand.Type == bson.TypeString && !n.collated:
 		return bytes.Equal(v.Value, n.operand.Value)
 	default:
-		return t.acceptsField(n, v, false)
+		return m.acceptsField(n, v, false)
 	}
 }
 
 // matchesAll tests the plain comparisons first, since they are the quickest way to rule a document out.
-func (t *trial) matchesAll(conditions []node, doc []byte) bool {
+func (m *matcher) matchesAll(conditions []node, doc []byte) bool {
 	for _, quick := range [...]bool{true, false} {
 		for i := range conditions {
-			if n := &conditions[i]; n.isComparison() == quick && !t.matches(n, doc) {
+			if n := &conditions[i]; n.isComparison() == quick && !m.matches(n, doc) {
 				return false
 			}
 		}
@@ -97,25 +97,25 @@ func (n *node) combine(holds func(*node) bool) bool {
 
 // acceptsField tests a field's value and, if that is an array, each of its elements.
 // An array that was picked out of another by its position is not opened.
-func (t *trial) acceptsField(n *node, v bson.RawValue, picked bool) bool {
-	if value.IsArray(v) && !picked && n.testsElements() && t.firstElement(n, v) >= 0 {
+func (m *matcher) acceptsField(n *node, v bson.RawValue, picked bool) bool {
+	if value.IsArray(v) && !picked && n.testsElements() && m.firstElement(n, v) >= 0 {
 		return true
 	}
-	return t.accepts(n, v)
+	return m.accepts(n, v)
 }
 
 // firstElement returns the position of the first element that the node wants, or -1.
-func (t *trial) firstElement(n *node, array bson.RawValue) int {
+func (m *matcher) firstElement(n *node, array bson.RawValue) int {
 	position := 0
 	for _, element := range rawbson.Elements(array.Value) {
 		var wanted bool
 		switch n.op {
 		case opElemMatchValue:
-			wanted = t.accepts(&n.children[0], element)
+			wanted = m.accepts(&n.children[0], element)
 		case opElemMatchDocument:
-			wanted = (value.IsDocument(element) || value.IsArray(element)) && t.matches(&n.children[0], element.Value)
+			wanted = (value.IsDocument(element) || value.IsArray(element)) && m.matches(&n.children[0], element.Value)
 		default:
-			wanted = t.accepts(n, element)
+			wanted = m.accepts(n, element)
 		}
 		if wanted {
 			return position
@@ -126,7 +126,7 @@ func (t *trial) firstElement(n *node, array bson.RawValue) int {
 }
 
 // accepts tests one value as it stands, whatever the node's path.
-func (t *trial) accepts(n *node, v bson.RawValue) bool {
+func (m *matcher) accepts(n *node, v bson.RawValue) bool {
 	if n.orUndefined && v.Type == bson.TypeUndefined {
 		return true
 	}
@@ -139,7 +139,7 @@ func (t *trial) accepts(n *node, v bson.RawValue) bool {
 		if _, found := slices.BinarySearchFunc(n.set, n.comparable(v), order.Compare); found {
 			return true
 		}
-		return slices.ContainsFunc(n.patterns, func(p pattern) bool { return t.check(p.matches(v)) })
+		return slices.ContainsFunc(n.patterns, func(p pattern) bool { return m.check(p.matches(v)) })
 	case opExists:
 		return !value.IsMissing(v)
 	case opType:
@@ -152,11 +152,11 @@ func (t *trial) accepts(n *node, v bson.RawValue) bool {
 	case opSize:
 		return value.IsArray(v) && value.FieldCount(v.Value) == n.size
 	case opElemMatchValue, opElemMatchDocument:
-		return value.IsArray(v) && t.firstElement(n, v) >= 0
+		return value.IsArray(v) && m.firstElement(n, v) >= 0
 	case opDocument: // only a geospatial operator, compiled for routing, can stand here
-		return t.check(n.test(nil))
+		return m.check(n.test(nil))
 	}
-	return n.combine(func(child *node) bool { return t.accepts(child, v) })
+	return n.combine(func(child *node) bool { return m.accepts(child, v) })
 }
 
 // comparable returns v in the form of the node's operands.

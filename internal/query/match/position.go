@@ -20,16 +20,16 @@ func (f *Filter) Position(doc bson.Raw) (int, error) {
 	slices.SortStableFunc(conditions, func(a, b *node) int {
 		return cmp.Or(cmp.Compare(turnOf(a), turnOf(b)), strings.Compare(a.path, b.path))
 	})
-	t := f.newTrial(doc)
+	m := f.newMatcher(doc)
 	for _, n := range slices.Backward(conditions) {
 		if turnOf(n) < 0 {
 			break
 		}
-		if position := t.position(n, value.Document(doc), n.path); position >= 0 {
-			return position, t.err
+		if position := m.position(n, value.Document(doc), n.path); position >= 0 {
+			return position, m.err
 		}
 	}
-	return -1, t.err
+	return -1, m.err
 }
 
 // runOrder is the order in which MongoDB runs the conditions of a conjunction.
@@ -41,30 +41,30 @@ var runOrder = []operator{
 func turnOf(n *node) int { return slices.Index(runOrder, n.op) }
 
 // position follows the node's path through documents, up to an array.
-func (t *trial) position(n *node, v bson.RawValue, path string) int {
+func (m *matcher) position(n *node, v bson.RawValue, path string) int {
 	for path != "" && value.IsDocument(v) {
 		var name string
 		name, path, _ = strings.Cut(path, ".")
-		v = t.finder.Lookup(v.Value, name)
+		v = m.finder.Lookup(v.Value, name)
 	}
 	switch {
 	case !value.IsArray(v), path == "" && n.op == opSize:
 		return -1
 	case path == "":
-		return t.firstElement(n, v)
+		return m.firstElement(n, v)
 	}
 	name, rest, _ := strings.Cut(path, ".")
-	accepts := func(v bson.RawValue, picked bool) bool { return t.acceptsField(n, v, picked) }
+	accepts := func(v bson.RawValue, picked bool) bool { return m.acceptsField(n, v, picked) }
 	for i, element := range value.ElementsOf(v) {
-		if value.IsDocument(element) && t.finder.Walk(element.Value, path, accepts) {
+		if value.IsDocument(element) && m.finder.Walk(element.Value, path, accepts) {
 			return i
 		}
 		// An element that the path names is no position itself, but may hold the array that has one.
-		if name == strconv.Itoa(i) && t.finder.Walk(value.DocumentWith(name, element), path, accepts) {
+		if name == strconv.Itoa(i) && m.finder.Walk(value.DocumentWith(name, element), path, accepts) {
 			if rest == "" && !n.isElemMatch() {
 				return -1
 			}
-			return t.position(n, element, rest)
+			return m.position(n, element, rest)
 		}
 	}
 	return -1

@@ -23,8 +23,8 @@ type accumulator interface {
 	result() bson.RawValue
 }
 
-// A hoarder is an accumulator that keeps every value.
-type hoarder interface {
+// keepsAllValues marks the accumulators whose state grows with every value.
+type keepsAllValues interface {
 	// size returns the bytes that its result takes.
 	size() int
 }
@@ -135,13 +135,13 @@ func addEach(a accumulator, array bson.RawValue) (grown int) {
 	return grown
 }
 
-// An overlay is $mergeObjects. A field keeps the place where it first came, and gets the value that came last.
-type overlay struct {
+// A mergedObject is $mergeObjects. A field keeps the place where it first came, and gets the value that came last.
+type mergedObject struct {
 	fields []field
 	places map[string]int
 }
 
-func (o *overlay) add(v bson.RawValue) (grown int) {
+func (o *mergedObject) add(v bson.RawValue) (grown int) {
 	if !value.IsDocument(v) {
 		return 0
 	}
@@ -159,13 +159,13 @@ func (o *overlay) add(v bson.RawValue) (grown int) {
 	return grown
 }
 
-func (o *overlay) merge(state bson.RawValue) int { return o.add(state) }
-func (o *overlay) state() bson.RawValue          { return o.result() }
-func (o *overlay) result() bson.RawValue         { return documentOf(o.fields...) }
+func (o *mergedObject) merge(state bson.RawValue) int { return o.add(state) }
+func (o *mergedObject) state() bson.RawValue          { return o.result() }
+func (o *mergedObject) result() bson.RawValue         { return documentOf(o.fields...) }
 
-// A podium keeps the n first or last values in some order: it is $top, $bottom, $firstN, $minN and their kin.
+// A topN keeps the n first or last values in some order: it is $top, $bottom, $firstN, $minN and their kin.
 // Its input and its state are made by [rankedPair].
-type podium struct {
+type topN struct {
 	ranking
 	reversed bool // the result begins with the last value
 	scalar   bool // the result is the one value, not an array
@@ -178,7 +178,7 @@ func rankedPair(key []byte, v bson.RawValue) bson.RawValue {
 	return value.Document(rawbson.End(appendField(pair, "v", value.OrNull(v)), start))
 }
 
-func (p *podium) add(pair bson.RawValue) int {
+func (p *topN) add(pair bson.RawValue) int {
 	if value.IsMissing(pair) {
 		return 0
 	}
@@ -186,9 +186,9 @@ func (p *podium) add(pair bson.RawValue) int {
 	return p.ranking.add(key, rawbson.Lookup(pair.Value, "v"))
 }
 
-func (p *podium) merge(state bson.RawValue) int { return addEach(p, state) }
+func (p *topN) merge(state bson.RawValue) int { return addEach(p, state) }
 
-func (p *podium) state() bson.RawValue {
+func (p *topN) state() bson.RawValue {
 	var pairs list
 	for _, entry := range p.sorted() {
 		pairs.add(rankedPair(entry.key, entry.value))
@@ -196,7 +196,7 @@ func (p *podium) state() bson.RawValue {
 	return pairs.array()
 }
 
-func (p *podium) result() bson.RawValue {
+func (p *topN) result() bson.RawValue {
 	var values []bson.RawValue
 	for _, entry := range p.sorted() {
 		values = append(values, entry.value)

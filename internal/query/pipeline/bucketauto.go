@@ -68,7 +68,7 @@ func (c compiler) bucketAuto(operand bson.RawValue) ([]stage, error) {
 func (s *bucketAutoStage) reads(fieldSet) fieldSet { return s.inputs }
 
 func (s *bucketAutoStage) open(in Source, run *execution, _ fieldSet) Source {
-	return deferred(func() (Source, error) {
+	return Deferred(func() (Source, error) {
 		memory := budget{stage: "$bucketAuto"}
 		sorted, err := s.sort(in, &memory)
 		if err != nil {

@@ -171,7 +171,7 @@ type densePartition struct {
 }
 
 func (s *densifyStage) open(in Source, run *execution, _ fieldSet) Source {
-	return deferred(func() (Source, error) {
+	return Deferred(func() (Source, error) {
 		d := densifier{densifyStage: s, run: run, lowest: s.lower, highest: s.upper}
 		docs, err := ReadAll(in) // the sort before has held them all, within the limit
 		if err != nil {

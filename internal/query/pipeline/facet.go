@@ -69,7 +69,7 @@ func (s *facetStage) reads(fieldSet) fieldSet { return s.inputs }
 
 // open keeps each document that a facet has read, for the facets after it. So a $limit in all of them ends the scan.
 func (s *facetStage) open(in Source, run *execution, _ fieldSet) Source {
-	return deferred(func() (Source, error) {
+	return Deferred(func() (Source, error) {
 		var seen []bson.Raw
 		memory := budget{stage: "$facet"}
 		recorded := mapped(in, func(doc bson.Raw) (bson.Raw, error) {

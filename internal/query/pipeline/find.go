@@ -9,17 +9,14 @@ import (
 
 // A find sorts, skips and projects as a pipeline does. These are those steps on their own.
 
-// Deferred returns a source that is made when it is first read.
-func Deferred(build func() (Source, error)) Source { return deferred(build) }
-
 // Sorted returns a source's documents in order: the first so many or, with 0, all.
 func Sorted(in Source, by *sorting.Sort, keep int64, rt Runtime) Source {
 	stage := sortStage{by: by, keep: keep}
 	return stage.open(in, &execution{Runtime: rt}, fieldSet{})
 }
 
-// Window skips so many documents, and ends after limit more. A limit of 0 is none.
-func Window(in Source, skip, limit int64) Source {
+// SkipAndLimit skips so many documents, and ends after limit more. A limit of 0 is none.
+func SkipAndLimit(in Source, skip, limit int64) Source {
 	if skip == 0 && limit == 0 {
 		return in
 	}

@@ -218,7 +218,7 @@ func (s *groupStage) open(in Source, run *execution, _ fieldSet) Source {
 }
 
 func (s *groupStage) groups(in Source, run *execution) Source {
-	return deferred(func() (Source, error) {
+	return Deferred(func() (Source, error) {
 		if count, ok := in.(*counted); ok && s.onlyCounts && count.left > 0 {
 			return s.countAtOnce(count.left)
 		}
@@ -321,7 +321,7 @@ func hold(a accumulator, grown int, memory *budget) error {
 		memory.held += grown
 		return nil
 	}
-	if large, ok := a.(hoarder); ok && large.size() > valueLimit {
+	if large, ok := a.(keepsAllValues); ok && large.size() > valueLimit {
 		return mongoerr.New(mongoerr.ExceededMemoryLimit,
 			"an accumulator of one group would hold more than %d MB", valueLimit>>20)
 	}

@@ -53,10 +53,10 @@ var accumulatorKinds = map[string]func(c compiler, f *groupField, operand bson.R
 	}),
 	"$count":        compiler.countAccumulator,
 	"$mergeObjects": compiler.mergeObjects,
-	"$firstN":       compiler.several,
-	"$lastN":        compiler.several,
-	"$minN":         compiler.several,
-	"$maxN":         compiler.several,
+	"$firstN":       compiler.firstOrExtremeN,
+	"$lastN":        compiler.firstOrExtremeN,
+	"$minN":         compiler.firstOrExtremeN,
+	"$maxN":         compiler.firstOrExtremeN,
 	"$top":          compiler.topOrBottom,
 	"$topN":         compiler.topOrBottom,
 	"$bottom":       compiler.topOrBottom,
@@ -134,7 +134,7 @@ func (c compiler) countAccumulator(f *groupField, operand bson.RawValue) error {
 func (c compiler) mergeObjects(f *groupField, operand bson.RawValue) error {
 	c.newEngine = c.newEngine && isNewest(c.env.Version) // in 7.0 it lacks this accumulator
 	input, err := c.expression(operand)
-	f.start = func(bson.RawValue) (accumulator, error) { return &overlay{places: map[string]int{}}, nil }
+	f.start = func(bson.RawValue) (accumulator, error) { return &mergedObject{places: map[string]int{}}, nil }
 	f.argument = func(doc bson.Raw) (bson.RawValue, error) {
 		v, err := input(doc)
 		if err == nil && !value.IsNullish(v) && !value.IsDocument(v) {
@@ -145,8 +145,8 @@ func (c compiler) mergeObjects(f *groupField, operand bson.RawValue) error {
 	return err
 }
 
-// several compiles $firstN, $lastN, $minN and $maxN. The first two give all values the same rank.
-func (c compiler) several(f *groupField, operand bson.RawValue) error {
+// firstOrExtremeN compiles $firstN, $lastN, $minN and $maxN. The first two give all values the same rank.
+func (c compiler) firstOrExtremeN(f *groupField, operand bson.RawValue) error {
 	byValue := c.name == "$minN" || c.name == "$maxN"
 	switch {
 	case !value.IsDocument(operand) && byValue:
@@ -177,7 +177,7 @@ func (c compiler) several(f *groupField, operand bson.RawValue) error {
 		}
 		return rankedPair(nil, v), nil
 	}
-	return c.startPodium(f, options["n"], podium{
+	return c.startTopN(f, options["n"], topN{
 		ranking:  ranking{fromEnd: c.name == "$lastN" || c.name == "$maxN"},
 		reversed: c.name == "$maxN",
 	})
@@ -221,7 +221,7 @@ func (c compiler) topOrBottom(f *groupField, operand bson.RawValue) error {
 		v, err := output(doc)
 		return rankedPair(key, v), err
 	}
-	return c.startPodium(f, n, podium{ranking: ranking{fromEnd: strings.HasPrefix(c.name, "$bottom")}, scalar: scalar})
+	return c.startTopN(f, n, topN{ranking: ranking{fromEnd: strings.HasPrefix(c.name, "$bottom")}, scalar: scalar})
 }
 
 // rankBy returns a document's key for the sortBy of $top or $bottom. The older engine first reads each path as an
@@ -251,8 +251,8 @@ func (c compiler) rankBy(sortBy bson.Raw) (func(doc bson.Raw) ([]byte, error), e
 	}, err
 }
 
-// startPodium makes each group start with a copy of empty that keeps n values. n reads the fields of the group's key.
-func (c compiler) startPodium(f *groupField, n bson.RawValue, empty podium) error {
+// startTopN makes each group start with a copy of empty that keeps n values. n reads the fields of the group's key.
+func (c compiler) startTopN(f *groupField, n bson.RawValue, empty topN) error {
 	howMany, err := expr.Compile(n, c.env)
 	if err != nil {
 		return err

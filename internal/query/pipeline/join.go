@@ -218,5 +218,5 @@ func (s *unionStage) spec() bson.Raw {
 func (s *unionStage) reads(wanted fieldSet) fieldSet { return wanted }
 
 func (s *unionStage) open(in Source, run *execution, _ fieldSet) Source {
-	return concatenated(in, deferred(func() (Source, error) { return run.aggregate(s.from, s.other) }))
+	return concatenated(in, Deferred(func() (Source, error) { return run.aggregate(s.from, s.other) }))
 }

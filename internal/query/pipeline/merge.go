@@ -170,7 +170,7 @@ var UpdateStages = []string{"$addFields", "$project", "$replaceRoot", "$replaceW
 func (s *mergeStage) reads(fieldSet) fieldSet { return allFields }
 
 func (s *mergeStage) open(in Source, run *execution, _ fieldSet) Source {
-	return deferred(func() (Source, error) {
+	return Deferred(func() (Source, error) {
 		output, err := run.Output(s.into)
 		if err != nil {
 			return nil, err

@@ -51,7 +51,7 @@ func (c compiler) documents(operand bson.RawValue) ([]stage, error) {
 func (*documentsStage) reads(fieldSet) fieldSet { return fieldSet{} }
 
 func (s *documentsStage) open(_ Source, run *execution, _ fieldSet) Source {
-	return deferred(func() (Source, error) {
+	return Deferred(func() (Source, error) {
 		array, err := s.array(value.EmptyDocument.Value)
 		if err != nil {
 			return nil, err

@@ -67,7 +67,7 @@ func (c compiler) out(operand bson.RawValue) ([]stage, error) {
 func (s *outStage) reads(fieldSet) fieldSet { return allFields }
 
 func (s *outStage) open(in Source, run *execution, _ fieldSet) Source {
-	return deferred(func() (Source, error) {
+	return Deferred(func() (Source, error) {
 		output, err := run.Output(s.into)
 		if err != nil {
 			return nil, err

@@ -13,16 +13,16 @@ import (
 // A percentiles is $percentile or $median. MongoDB estimates them, exactly up to some hundreds of values.
 // This keeps all the values, and so gives what MongoDB's estimate comes close to.
 type percentiles struct {
-	values pick.Sample
-	ranks  []float64 // each from 0 to 1
-	scalar bool
+	values    pick.Sample
+	fractions []float64 // each from 0 to 1
+	scalar    bool
 }
 
 func (c compiler) percentile(f *groupField, operand bson.RawValue) error {
 	known, notDocument := []string{"input", "method", "p"}, mongoerr.Code(7429703)
 	empty := percentiles{scalar: c.name == "$median"}
 	if empty.scalar {
-		known, notDocument, empty.ranks = known[:2], 7436100, []float64{0.5}
+		known, notDocument, empty.fractions = known[:2], 7436100, []float64{0.5}
 	}
 	if !value.IsDocument(operand) {
 		return mongoerr.New(notDocument, "%s takes a document with %q", c.name, known)
@@ -39,7 +39,7 @@ func (c compiler) percentile(f *groupField, operand bson.RawValue) error {
 	case method != "approximate":
 		return mongoerr.New(mongoerr.BadValue, `the method of %s must be "approximate", not %q`, c.name, method)
 	case !empty.scalar:
-		if empty.ranks, err = c.ranks(options["p"]); err != nil {
+		if empty.fractions, err = c.fractions(options["p"]); err != nil {
 			return err
 		}
 	}
@@ -48,7 +48,7 @@ func (c compiler) percentile(f *groupField, operand bson.RawValue) error {
 	return err
 }
 
-func (c compiler) ranks(spec bson.RawValue) ([]float64, error) {
+func (c compiler) fractions(spec bson.RawValue) ([]float64, error) {
 	array, err := c.constant(spec, 7750300, "the p")
 	if err != nil {
 		return nil, err
@@ -81,9 +81,9 @@ func (p *percentiles) state() bson.RawValue {
 func (p *percentiles) result() bson.RawValue {
 	slices.Sort(p.values)
 	var results []bson.RawValue
-	for _, rank := range p.ranks {
-		found := p.values.Percentile(rank)
-		if rank == 1 && len(p.values) > 0 {
+	for _, fraction := range p.fractions {
+		found := p.values.Percentile(fraction)
+		if fraction == 1 && len(p.values) > 0 {
 			// MongoDB's maximum starts from the least positive normal double, and so is never below that.
 			found = value.Double(max(found.Double(), 0x1p-1022))
 		}

@@ -81,7 +81,7 @@ func (s *sampleStage) open(in Source, run *execution, wanted fieldSet) Source {
 		seed = math.Float64bits(s.random())
 	}
 	random := rand.New(rand.NewPCG(seed, seed))
-	return deferred(func() (Source, error) {
+	return Deferred(func() (Source, error) {
 		ranked := ranking{keep: s.size}
 		memory := budget{stage: "$sample"}
 		var key []byte

@@ -53,7 +53,7 @@ func (s *sortStage) divide() (shards, merger []stage, order *sorting.Sort) {
 }
 
 func (s *sortStage) open(in Source, run *execution, _ fieldSet) Source {
-	return deferred(func() (Source, error) {
+	return Deferred(func() (Source, error) {
 		ranked := ranking{keep: s.keep}
 		memory := budget{stage: "$sort"}
 		var key []byte

@@ -102,8 +102,8 @@ func expanded(in Source, expand func(bson.Raw) (Source, error)) Source {
 	})
 }
 
-// deferred calls start when the first document is asked for, and then reads from what it returns.
-func deferred(start func() (Source, error)) Source {
+// Deferred calls start when the first document is asked for, and then reads from what it returns.
+func Deferred(start func() (Source, error)) Source {
 	var started Source
 	return SourceFunc(func() (bson.Raw, error) {
 		if started == nil {

@@ -185,7 +185,7 @@ func (s *Split) chooseHost(stages []stage, layout Layout) {
 // Merge returns the pipeline's results, given those of [Split.Shards] on each shard.
 func (s Split) Merge(shards []Source, rt Runtime) Source {
 	if _, writes := last[*mergeStage](s.Shards.stages); writes {
-		return deferred(func() (_ Source, refusal error) {
+		return Deferred(func() (_ Source, refusal error) {
 			for _, shard := range shards { // a write that one shard is refused does not stop the others
 				if _, err := shard.Next(); refusal == nil {
 					refusal = err

@@ -224,7 +224,7 @@ func (s *slidingAccumulator) restart(w span, run *execution) (err error) {
 		return err
 	}
 	s.tails, s.split, s.end = s.tails[:0], w.from, w.from
-	if _, keepsAll := s.newer.(hoarder); keepsAll || w.from == 0 {
+	if _, keepsAll := s.newer.(keepsAllValues); keepsAll || w.from == 0 {
 		return nil
 	}
 	s.split, s.end = w.to, w.to

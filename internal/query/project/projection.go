@@ -46,7 +46,7 @@ func (p *Projection) ApplyLeavingHoles(doc bson.Raw) (bson.Raw, error) {
 // Computes reports whether the projection computes any field.
 func (p *Projection) Computes() bool { return len(p.computed.Names) > 0 }
 
-// An application is the projecting of one document.
+// An application applies a projection to one document.
 type application struct {
 	*Projection
 	root bson.Raw      // the document as expressions see it
