@@ -54,17 +54,17 @@ func TestBlowUpsAreRefused(t *testing.T) {
 }
 
 func TestHugeSpecificationsAreRefused(t *testing.T) {
-	conditions, fields := value.NewDocument(), value.NewDocument()
+	var conditions, fields value.Builder
 	for range 500_000 + 1 {
-		conditions.Add("a", value.Null)
+		conditions.Field("a", value.Null)
 	}
 	for i := range 500_000/100 + 1 {
-		fields.Add(fmt.Sprint(i, strings.Repeat(".a", 99)), value.Zero)
+		fields.Field(fmt.Sprint(i, strings.Repeat(".a", 99)), value.Zero)
 	}
-	filter, _ := conditions.Finish()
+	filter, _ := conditions.Document()
 	_, err := match.Compile(filter.Value, nil)
 	assert.ErrorIs(t, err, mongoerr.CommandNotSupported)
-	projection, _ := fields.Finish()
+	projection, _ := fields.Document()
 	_, err = project.Compile(projection.Value, nil)
 	assert.ErrorIs(t, err, mongoerr.CommandNotSupported)
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/bounds"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -148,7 +147,7 @@ func (r recorder) update(question bson.Raw) ([]bson.RawValue, error) {
 	}
 	require.EqualValues(r.t, 1, reply.Lookup("n").AsInt64(), "the filter must match: %s", question)
 	if kind == "modifies" {
-		return []bson.RawValue{val.Bool(reply.Lookup("nModified").AsInt64() > 0)}, nil
+		return []bson.RawValue{value.Bool(reply.Lookup("nModified").AsInt64() > 0)}, nil
 	}
 	docs, err := r.read(command("find", "c"))
 	if err == nil && docs[0].Lookup("_id").Type == bson.TypeObjectID { // a generated one, which is not the update's doing

@@ -18,7 +18,6 @@ import (
 	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/distinct"
 	"github.com/shardarium/shardarium/internal/query/expr"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/query/pipeline"
 	"github.com/shardarium/shardarium/internal/query/project"
@@ -266,7 +265,7 @@ func updated(question bson.Raw, env *expr.Env) ([]bson.RawValue, error) {
 	}
 	doc, err := u.Apply(on, f)
 	if kind == "modifies" {
-		return []bson.RawValue{val.Bool(u.Modifies(on, doc))}, err
+		return []bson.RawValue{value.Bool(u.Modifies(on, doc))}, err
 	}
 	return []bson.RawValue{value.Document(doc)}, err
 }

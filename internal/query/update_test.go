@@ -10,7 +10,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/query/expr"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/query/update"
 	"github.com/shardarium/shardarium/internal/query/value"
@@ -37,8 +36,8 @@ func TestCurrentDateWritesTheOperationsTimes(t *testing.T) {
 	require.NoError(t, err)
 	doc, err := u.Apply(parse(t, `{}`), nil)
 	require.NoError(t, err)
-	assert.Equal(t, val.Date(5000), doc.Lookup("d"))
-	assert.Equal(t, val.Timestamp(env.ClusterTime), doc.Lookup("t"))
+	assert.Equal(t, value.Date(5000), doc.Lookup("d"))
+	assert.Equal(t, value.Timestamp(env.ClusterTime), doc.Lookup("t"))
 }
 
 // The lists go into the docs, so each entry must be something that compiles, or fails only over its operand.

@@ -8,13 +8,13 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
 	"github.com/shardarium/shardarium/internal/query/expr/precise"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
 var infinity = math.Inf(1)
 
 // add sums numbers, and at most one date. Once it has met the date, each number is rounded to milliseconds.
-func add(c call) value {
+func add(c call) bson.RawValue {
 	var total number.Number
 	var compensated number.Sum // MongoDB 5.0 adds as $sum does
 	isDate := false
@@ -24,7 +24,7 @@ func add(c call) value {
 			compensated.Add(v)
 		}
 		switch {
-		case val.IsNullish(v):
+		case value.IsNullish(v):
 			return null
 		case v.Type == bson.TypeDateTime && isDate:
 			raise(16612, "$add takes at most one date")
@@ -46,11 +46,11 @@ func add(c call) value {
 	return total.Value()
 }
 
-func millisOf(date value) number.Number { return number.Integer(date.DateTime(), number.Long) }
+func millisOf(date bson.RawValue) number.Number { return number.Integer(date.DateTime(), number.Long) }
 
-func dateOf(millis number.Number) value {
+func dateOf(millis number.Number) bson.RawValue {
 	whole, _ := millis.Whole()
-	return val.Date(whole)
+	return value.Date(whole)
 }
 
 func shiftDate(millis number.Number, operation func(a, b number.Number) number.Number, by number.Number) number.Number {
@@ -62,14 +62,14 @@ func shiftDate(millis number.Number, operation func(a, b number.Number) number.N
 	return shifted
 }
 
-func subtract(c call) value {
+func subtract(c call) bson.RawValue {
 	a, b := c.arg(0), c.arg(1)
 	code := mongoerr.TypeMismatch
 	switch {
 	case anyNullish(a, b):
 		return null
 	case a.Type == bson.TypeDateTime && b.Type == bson.TypeDateTime:
-		return val.Int64(a.DateTime() - b.DateTime())
+		return value.Int64(a.DateTime() - b.DateTime())
 	case a.Type == bson.TypeDateTime:
 		millis := c.number(b, code, "second argument")
 		if whole, fits := millis.Truncated(); fits && c.version == oldestVersion {
@@ -80,11 +80,11 @@ func subtract(c call) value {
 	return number.Subtract(c.number(a, code, "first argument"), c.number(b, code, "second argument")).Value()
 }
 
-func multiply(c call) value {
+func multiply(c call) bson.RawValue {
 	product := number.Integer(1, number.Int)
 	for i := range c.args {
 		v := c.arg(i)
-		if val.IsNullish(v) {
+		if value.IsNullish(v) {
 			return null
 		}
 		product = number.Multiply(product, c.number(v, mongoerr.TypeMismatch, "argument"))
@@ -101,7 +101,7 @@ func (c call) twoNumbers(firstCode, secondCode mongoerr.Code) (a, b number.Numbe
 	return c.number(first, firstCode, "first argument"), c.number(second, secondCode, "second argument"), true
 }
 
-func divide(c call) value {
+func divide(c call) bson.RawValue {
 	a, b, ok := c.twoNumbers(mongoerr.TypeMismatch, mongoerr.TypeMismatch)
 	if !ok {
 		return null
@@ -112,7 +112,7 @@ func divide(c call) value {
 	return number.Divide(a, b).Value()
 }
 
-func mod(c call) value {
+func mod(c call) bson.RawValue {
 	a, b, ok := c.twoNumbers(16611, 16611)
 	if !ok {
 		return null
@@ -134,14 +134,14 @@ func mod(c call) value {
 // oneNumber evaluates a lone argument. It reports false if that is null.
 func (c call) oneNumber() (n number.Number, ok bool) {
 	v := c.arg(0)
-	if val.IsNullish(v) {
+	if value.IsNullish(v) {
 		return n, false
 	}
 	return c.number(v, 28765, "argument"), true
 }
 
 func ofNumber(compute func(number.Number) number.Number) function {
-	return func(c call) value {
+	return func(c call) bson.RawValue {
 		n, ok := c.oneNumber()
 		if !ok {
 			return null
@@ -166,14 +166,14 @@ func sqrt(n number.Number) number.Number {
 }
 
 func toPlaces(round func(number.Number, int) (number.Number, bool)) function {
-	return func(c call) value {
+	return func(c call) bson.RawValue {
 		v := c.arg(0)
-		if val.IsNullish(v) {
+		if value.IsNullish(v) {
 			return null
 		}
 		n := c.number(v, 51081, "first argument")
 		spec := c.argOr(1, intValue(0))
-		if val.IsNullish(spec) {
+		if value.IsNullish(spec) {
 			return null
 		}
 		c.truncated(spec, 16004, "place")
@@ -189,7 +189,7 @@ func toPlaces(round func(number.Number, int) (number.Number, bool)) function {
 	}
 }
 
-func pow(c call) value {
+func pow(c call) bson.RawValue {
 	base, exponent, ok := c.twoNumbers(28762, 28763)
 	if !ok {
 		return null
@@ -215,7 +215,7 @@ func logarithm(compute func(number.Number) number.Number, code mongoerr.Code) fu
 	})
 }
 
-func logToBase(c call) value {
+func logToBase(c call) bson.RawValue {
 	n, base, ok := c.twoNumbers(28756, 28757)
 	if !ok {
 		return null
@@ -231,7 +231,7 @@ func logToBase(c call) value {
 
 // trigonometric applies a function of doubles that is defined from least to most.
 func trigonometric(compute func(float64) float64, least, most float64) function {
-	return func(c call) value {
+	return func(c call) bson.RawValue {
 		n, ok := c.oneNumber()
 		if !ok {
 			return null
@@ -242,22 +242,22 @@ func trigonometric(compute func(float64) float64, least, most float64) function 
 		if x := n.Float64(); x < least || x > most {
 			raise(50989, "%s is not defined for %v", c.name, x)
 		}
-		return val.Double(compute(c.angle(n)))
+		return value.Double(compute(c.angle(n)))
 	}
 }
 
-func atan2(c call) value {
+func atan2(c call) bson.RawValue {
 	first := c.arg(0)
-	if val.IsNullish(first) {
+	if value.IsNullish(first) {
 		return null
 	}
 	y := c.number(first, 51044, "first argument")
 	second := c.arg(1)
-	if val.IsNullish(second) {
+	if value.IsNullish(second) {
 		return null
 	}
 	x := c.number(second, 51045, "second argument")
-	return val.Double(precise.Atan2(c.angle(y), c.angle(x)))
+	return value.Double(precise.Atan2(c.angle(y), c.angle(x)))
 }
 
 // angle returns an argument of trigonometry, which is done only in doubles.
@@ -269,11 +269,11 @@ func (s *site) angle(n number.Number) float64 {
 }
 
 func bitwise(identity int64, combine func(a, b int64) int64) function {
-	return func(c call) value {
+	return func(c call) bson.RawValue {
 		bits, kind := identity, number.Int
 		for i := range c.args {
 			v := c.arg(i)
-			if val.IsNullish(v) {
+			if value.IsNullish(v) {
 				return null
 			}
 			n := c.number(v, mongoerr.TypeMismatch, "argument")
@@ -284,7 +284,7 @@ func bitwise(identity int64, combine func(a, b int64) int64) function {
 	}
 }
 
-func bitNot(c call) value {
+func bitNot(c call) bson.RawValue {
 	n, ok := c.oneNumber()
 	if !ok {
 		return null

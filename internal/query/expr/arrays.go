@@ -7,14 +7,14 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
-func isEmpty(array value) bool { return len(array.Value) == len(val.EmptyArray.Value) }
+func size(c call) bson.RawValue {
+	return intValue(value.FieldCount(c.array(c.arg(0), 17124, "argument").Value))
+}
 
-func size(c call) value { return intValue(val.Len(c.array(c.arg(0), 17124, "argument"))) }
-
-func arrayElemAt(c call) value {
+func arrayElemAt(c call) bson.RawValue {
 	array, index := c.arg(0), c.arg(1)
 	if anyNullish(array, index) {
 		return null
@@ -23,9 +23,9 @@ func arrayElemAt(c call) value {
 }
 
 func elementAt(index int) function {
-	return func(c call) value {
+	return func(c call) bson.RawValue {
 		array := c.arg(0)
-		if val.IsNullish(array) {
+		if value.IsNullish(array) {
 			return null
 		}
 		return nth(c.array(array, 28689, "argument"), index)
@@ -33,9 +33,9 @@ func elementAt(index int) function {
 }
 
 // nth returns an element, counting from the end if index is negative. Past either end it is missing.
-func nth(array value, index int) value {
+func nth(array bson.RawValue, index int) bson.RawValue {
 	if index < 0 {
-		index += val.Len(array)
+		index += value.FieldCount(array.Value)
 	}
 	for element := range elements(array) {
 		if index == 0 {
@@ -46,21 +46,21 @@ func nth(array value, index int) value {
 	return missing
 }
 
-func in(c call) value {
+func in(c call) bson.RawValue {
 	sought, array := c.arg(0), c.arg(1)
-	return val.Bool(c.index(c.array(array, 40081, "second argument"), sought, 0, math.MaxInt) >= 0)
+	return value.Bool(c.index(c.array(array, 40081, "second argument"), sought, 0, math.MaxInt) >= 0)
 }
 
-func indexOfArraySyntax(c *compiler, s *site, operand value) {
+func indexOfArraySyntax(c *compiler, s *site, operand bson.RawValue) {
 	between(2, 4)(c, s, operand)
-	if slices.ContainsFunc(s.args, varies) && !val.IsNullish(s.args[0].constant) {
+	if slices.ContainsFunc(s.args, varies) && !value.IsNullish(s.args[0].constant) {
 		expectConstantArrays(c, s, s.args[:1], 50809)
 	}
 }
 
-func indexOfArray(c call) value {
+func indexOfArray(c call) bson.RawValue {
 	array := c.arg(0)
-	if val.IsNullish(array) {
+	if value.IsNullish(array) {
 		return null
 	}
 	c.array(array, 40090, "first argument")
@@ -68,7 +68,7 @@ func indexOfArray(c call) value {
 	return intValue(c.index(array, c.arg(1), start, end))
 }
 
-func (s *site) index(array, sought value, start, end int) int {
+func (s *site) index(array, sought bson.RawValue, start, end int) int {
 	i := 0
 	for element := range elements(array) {
 		if i >= start && i < end && s.compare(element, sought) == 0 {
@@ -79,11 +79,11 @@ func (s *site) index(array, sought value, start, end int) int {
 	return -1
 }
 
-func concatArrays(c call) value {
-	var joined val.Builder
+func concatArrays(c call) bson.RawValue {
+	var joined value.Builder
 	for i := range c.args {
 		array := c.arg(i)
-		if val.IsNullish(array) {
+		if value.IsNullish(array) {
 			return null
 		}
 		for element := range elements(c.array(array, 28664, "argument")) {
@@ -93,23 +93,23 @@ func concatArrays(c call) value {
 	return must(joined.Array())
 }
 
-func reverseArray(c call) value {
+func reverseArray(c call) bson.RawValue {
 	array := c.arg(0)
-	if val.IsNullish(array) {
+	if value.IsNullish(array) {
 		return null
 	}
-	items := val.Elements(c.array(array, 34435, "argument"))
+	items := value.ElementsOf(c.array(array, 34435, "argument"))
 	slices.Reverse(items)
 	return arrayOf(items)
 }
 
 // slice takes [array, count] or [array, start, count]. A negative second argument counts from the end.
-func slice(c call) value {
+func slice(c call) bson.RawValue {
 	array, second := c.arg(0), c.arg(1)
 	if anyNullish(array, second) {
 		return null
 	}
-	items := val.Elements(c.array(array, 28724, "first argument"))
+	items := value.ElementsOf(c.array(array, 28724, "first argument"))
 	n := c.integer(second, 28725, 28726, "second argument")
 	cut := min(n, len(items))
 	if n < 0 {
@@ -122,14 +122,14 @@ func slice(c call) value {
 		return arrayOf(items[:cut])
 	}
 	third := c.arg(2)
-	if val.IsNullish(third) {
+	if value.IsNullish(third) {
 		return null
 	}
 	count := c.atLeast(1, c.integer(third, 28727, 28728, "count"), 28729, "count")
 	return arrayOf(items[cut:min(cut+count, len(items))])
 }
 
-func rangeOf(c call) value {
+func rangeOf(c call) bson.RawValue {
 	first, second := c.arg(0), c.arg(1)
 	start, end := c.integer(first, 34443, 34444, "start"), c.integer(second, 34445, 34446, "end")
 	step := c.integer(c.argOr(2, intValue(1)), 34447, 34448, "step")
@@ -139,12 +139,12 @@ func rangeOf(c call) value {
 	const bytesPerElement = 13 // with a position of seven digits
 	bytes := (end - start) / step * bytesPerElement
 	checkSize(bytes)
-	var numbers val.Builder
+	var numbers value.Builder
 	numbers.Grow(bytes + 2*bytesPerElement)
 	var encoded [4]byte
 	for n := start; step > 0 && n < end || step < 0 && n > end; n += step {
 		binary.LittleEndian.PutUint32(encoded[:], uint32(n))
-		numbers.Push(value{Type: bson.TypeInt32, Value: encoded[:]})
+		numbers.Push(bson.RawValue{Type: bson.TypeInt32, Value: encoded[:]})
 	}
 	built := must(numbers.Array())
 	c.pass(built)
@@ -154,14 +154,14 @@ func rangeOf(c call) value {
 var zipForm = form{34460, 34464, []param{{"inputs", 34465}, {"defaults", optional}, {"useLongestLength", optional}}}
 
 // zipSyntax gives the inputs, and then their defaults if there are any.
-func zipSyntax(c *compiler, s *site, operand value) {
+func zipSyntax(c *compiler, s *site, operand bson.RawValue) {
 	specs := zipForm.read(s, operand)
-	s.args = c.compileEach(val.Elements(s.array(specs[0], 34461, "inputs")))
+	s.args = c.compileEach(value.ElementsOf(s.array(specs[0], 34461, "inputs")))
 	inputs := len(s.args)
-	if !val.IsMissing(specs[1]) {
-		s.args = append(s.args, c.compileEach(val.Elements(s.array(specs[1], 34462, "defaults")))...)
+	if !value.IsMissing(specs[1]) {
+		s.args = append(s.args, c.compileEach(value.ElementsOf(s.array(specs[1], 34462, "defaults")))...)
 	}
-	longest := !val.IsMissing(specs[2]) && s.expect(specs[2], bson.TypeBoolean, 34463, "useLongestLength").Boolean()
+	longest := !value.IsMissing(specs[2]) && s.expect(specs[2], bson.TypeBoolean, 34463, "useLongestLength").Boolean()
 	switch defaults := len(s.args) - inputs; {
 	case inputs == 0:
 		raise(34465, "$zip needs at least one input")
@@ -170,27 +170,27 @@ func zipSyntax(c *compiler, s *site, operand value) {
 	case defaults > 0 && defaults != inputs:
 		raise(34467, "$zip needs one default for each input")
 	}
-	s.apply = func(c call) value { return zip(c, inputs, longest) }
+	s.apply = func(c call) bson.RawValue { return zip(c, inputs, longest) }
 }
 
-func zip(c call, inputs int, longest bool) value {
-	columns := make([][]value, inputs)
+func zip(c call, inputs int, longest bool) bson.RawValue {
+	columns := make([][]bson.RawValue, inputs)
 	length := 0
 	for i := range columns {
 		array := c.arg(i)
-		if val.IsNullish(array) {
+		if value.IsNullish(array) {
 			return null
 		}
-		columns[i] = val.Elements(c.array(array, 34468, "input"))
+		columns[i] = value.ElementsOf(c.array(array, 34468, "input"))
 		if n := len(columns[i]); i == 0 || longest == (n > length) {
 			length = n
 		}
 	}
-	defaults := make([]value, inputs)
+	defaults := make([]bson.RawValue, inputs)
 	for i := range defaults {
 		defaults[i] = c.arg(inputs + i)
 	}
-	var rows val.Builder
+	var rows value.Builder
 	for place := 0; place < length && !rows.Full(); place++ {
 		row := slices.Clone(defaults)
 		for i, column := range columns {

@@ -9,7 +9,7 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -25,7 +25,7 @@ type site struct {
 }
 
 func (s *site) expr() *Expr {
-	return &Expr{operator: s.name, args: s.args, eval: func(f *frame) value { return s.apply(call{s, f}) }}
+	return &Expr{operator: s.name, args: s.args, eval: func(f *frame) bson.RawValue { return s.apply(call{s, f}) }}
 }
 
 // A call is one evaluation of a site. Its methods evaluate arguments, and check their types.
@@ -35,13 +35,13 @@ type call struct {
 }
 
 // A function computes an operator. It evaluates only the arguments that it needs.
-type function func(c call) value
+type function func(c call) bson.RawValue
 
 // has reports whether an optional argument was given.
 func (s *site) has(i int) bool { return i < len(s.args) && s.args[i] != nil }
 
 // arg evaluates an argument. One that was left out is missing.
-func (c call) arg(i int) value {
+func (c call) arg(i int) bson.RawValue {
 	if !c.has(i) {
 		return missing
 	}
@@ -49,40 +49,40 @@ func (c call) arg(i int) value {
 }
 
 // argOr evaluates an optional argument that has a default.
-func (c call) argOr(i int, otherwise value) value {
+func (c call) argOr(i int, otherwise bson.RawValue) bson.RawValue {
 	if !c.has(i) {
 		return otherwise
 	}
 	return c.arg(i)
 }
 
-func (s *site) compare(a, b value) int { return val.Compare(s.collator, a, b) }
+func (s *site) compare(a, b bson.RawValue) int { return Compare(s.collator, a, b) }
 
 // expect raises code unless v has the type. The role says which argument v is.
-func (s *site) expect(v value, kind bson.Type, code mongoerr.Code, role string) value {
+func (s *site) expect(v bson.RawValue, kind bson.Type, code mongoerr.Code, role string) bson.RawValue {
 	if v.Type != kind {
-		panic(s.wrongType(v, code, role, "of type "+val.TypeName(kind)))
+		panic(s.wrongType(v, code, role, "of type "+value.TypeName(kind)))
 	}
 	return v
 }
 
-func (s *site) wrongType(v value, code mongoerr.Code, role, wanted string) failure {
-	return refusal(code, "the %s of %s must be %s, but its type is %s", role, s.name, wanted, val.TypeName(v.Type))
+func (s *site) wrongType(v bson.RawValue, code mongoerr.Code, role, wanted string) failure {
+	return refusal(code, "the %s of %s must be %s, but its type is %s", role, s.name, wanted, value.TypeName(v.Type))
 }
 
-func (s *site) array(v value, code mongoerr.Code, role string) value {
+func (s *site) array(v bson.RawValue, code mongoerr.Code, role string) bson.RawValue {
 	return s.expect(v, bson.TypeArray, code, role)
 }
 
-func (s *site) document(v value, code mongoerr.Code, role string) value {
+func (s *site) document(v bson.RawValue, code mongoerr.Code, role string) bson.RawValue {
 	return s.expect(v, bson.TypeEmbeddedDocument, code, role)
 }
 
-func (s *site) text(v value, code mongoerr.Code, role string) string {
-	return val.Text(s.expect(v, bson.TypeString, code, role))
+func (s *site) text(v bson.RawValue, code mongoerr.Code, role string) string {
+	return value.Text(s.expect(v, bson.TypeString, code, role))
 }
 
-func (s *site) number(v value, code mongoerr.Code, role string) number.Number {
+func (s *site) number(v bson.RawValue, code mongoerr.Code, role string) number.Number {
 	n, ok := number.Of(v)
 	if !ok {
 		panic(s.wrongType(v, code, role, "a number"))
@@ -91,7 +91,7 @@ func (s *site) number(v value, code mongoerr.Code, role string) number.Number {
 }
 
 // long returns a number of any type that is exactly a 64-bit integer.
-func (s *site) long(v value, code mongoerr.Code, role string) int64 {
+func (s *site) long(v bson.RawValue, code mongoerr.Code, role string) int64 {
 	n, ok := s.number(v, code, role).Whole()
 	if !ok {
 		raise(code, "the %s of %s must be a 64-bit whole number, not %s", role, s.name, rawbson.Format(v))
@@ -100,7 +100,7 @@ func (s *site) long(v value, code mongoerr.Code, role string) int64 {
 }
 
 // integer returns a number of any type that is exactly a 32-bit integer.
-func (s *site) integer(v value, typeCode, valueCode mongoerr.Code, role string) int {
+func (s *site) integer(v bson.RawValue, typeCode, valueCode mongoerr.Code, role string) int {
 	n, ok := s.number(v, typeCode, role).Whole()
 	if !ok || n != int64(int32(n)) {
 		raise(valueCode, "the %s of %s must be a 32-bit whole number, not %s", role, s.name, rawbson.Format(v))
@@ -109,7 +109,7 @@ func (s *site) integer(v value, typeCode, valueCode mongoerr.Code, role string) 
 }
 
 // truncated returns a number without its fraction.
-func (s *site) truncated(v value, code mongoerr.Code, role string) int64 {
+func (s *site) truncated(v bson.RawValue, code mongoerr.Code, role string) int64 {
 	n, ok := s.number(v, code, role).Truncated()
 	if !ok {
 		raise(31109, "the %s of %s must fit 64 bits, and %s does not", role, s.name, rawbson.Format(v))
@@ -133,15 +133,15 @@ func (s *site) was(old, current mongoerr.Code) mongoerr.Code {
 	return current
 }
 
-func anyNullish(values ...value) bool { return slices.ContainsFunc(values, val.IsNullish) }
+func anyNullish(values ...bson.RawValue) bool { return slices.ContainsFunc(values, value.IsNullish) }
 
-func intValue(n int) value { return val.Int32(int32(n)) }
+func intValue(n int) bson.RawValue { return value.Int32(int32(n)) }
 
 // elements yields the values of an array.
-func elements(array value) iter.Seq[value] {
-	return func(yield func(value) bool) {
+func elements(array bson.RawValue) iter.Seq[bson.RawValue] {
+	return func(yield func(bson.RawValue) bool) {
 		for body := rawbson.Body(array.Value); len(body) > 0; {
-			var element value
+			var element bson.RawValue
 			if _, element, body = rawbson.Next(body); !yield(element) {
 				return
 			}
@@ -149,4 +149,4 @@ func elements(array value) iter.Seq[value] {
 	}
 }
 
-func arrayOf(values []value) value { return must(val.Array(values...)) }
+func arrayOf(values []bson.RawValue) bson.RawValue { return must(value.Array(values...)) }

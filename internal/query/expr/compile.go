@@ -1,12 +1,13 @@
 package expr
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -29,29 +30,29 @@ func newCompiler(env *Env) *compiler {
 	return c
 }
 
-func constant(v value) *Expr {
-	return &Expr{isConstant: true, constant: v, eval: func(*frame) value { return v }}
+func constant(v bson.RawValue) *Expr {
+	return &Expr{isConstant: true, constant: v, eval: func(*frame) bson.RawValue { return v }}
 }
 
 // compile reads an expression. One that was left out gives nil.
-func (c *compiler) compile(spec value) *Expr {
+func (c *compiler) compile(spec bson.RawValue) *Expr {
 	switch {
-	case val.IsMissing(spec) && c.depth > 0:
+	case value.IsMissing(spec) && c.depth > 0:
 		return nil
-	case val.IsString(spec) && strings.HasPrefix(val.Text(spec), "$"):
-		return c.reference(val.Text(spec))
-	case !val.IsArray(spec) && !val.IsDocument(spec):
+	case value.IsString(spec) && strings.HasPrefix(value.Text(spec), "$"):
+		return c.reference(value.Text(spec))
+	case !value.IsArray(spec) && !value.IsDocument(spec):
 		return constant(spec)
 	}
 	if c.depth++; c.depth > rawbson.MaxCommandDepth {
 		raise(mongoerr.Overflow, "an expression can nest at most %d deep", rawbson.MaxCommandDepth)
 	}
 	defer func() { c.depth-- }()
-	if val.IsArray(spec) {
+	if value.IsArray(spec) {
 		return c.array(spec)
 	}
 	if name, operand, ok := operatorOf(spec); ok {
-		if val.Len(spec) > 1 {
+		if value.FieldCount(spec.Value) > 1 {
 			raise(15983, "%s must be the only field of its document", name)
 		}
 		return c.call(name, operand)
@@ -59,15 +60,13 @@ func (c *compiler) compile(spec value) *Expr {
 	return c.document(spec)
 }
 
-// operatorOf returns the first field of a document, if its name begins with $.
-func operatorOf(doc value) (name string, operand value, ok bool) {
-	for key, operand := range rawbson.Elements(doc.Value) {
-		return val.View(key), operand, bytes.HasPrefix(key, []byte("$"))
-	}
-	return "", missing, false
+// operatorOf returns the first field of a document, and whether its name begins with $.
+func operatorOf(doc bson.RawValue) (name string, operand bson.RawValue, ok bool) {
+	name, operand = value.FirstField(doc.Value)
+	return name, operand, strings.HasPrefix(name, "$")
 }
 
-func (c *compiler) compileEach(specs []value) []*Expr {
+func (c *compiler) compileEach(specs []bson.RawValue) []*Expr {
 	compiled := make([]*Expr, len(specs))
 	for i, spec := range specs {
 		compiled[i] = c.compile(spec)
@@ -76,7 +75,7 @@ func (c *compiler) compileEach(specs []value) []*Expr {
 }
 
 // compileWith reads an expression that sees more variables.
-func (c *compiler) compileWith(spec value, variables ...string) *Expr {
+func (c *compiler) compileWith(spec bson.RawValue, variables ...string) *Expr {
 	outer := len(c.locals)
 	c.locals = append(c.locals, variables...)
 	e := c.compile(spec)
@@ -84,10 +83,10 @@ func (c *compiler) compileWith(spec value, variables ...string) *Expr {
 	return e
 }
 
-func (c *compiler) array(spec value) *Expr {
-	items := c.compileEach(val.Elements(spec))
-	return c.fold(&Expr{args: items, eval: func(f *frame) value {
-		var b val.Builder
+func (c *compiler) array(spec bson.RawValue) *Expr {
+	items := c.compileEach(value.ElementsOf(spec))
+	return c.fold(&Expr{args: items, eval: func(f *frame) bson.RawValue {
+		var b value.Builder
 		for _, item := range items {
 			b.Push(item.eval(f))
 		}
@@ -95,12 +94,12 @@ func (c *compiler) array(spec value) *Expr {
 	}})
 }
 
-func (c *compiler) document(spec value) *Expr {
+func (c *compiler) document(spec bson.RawValue) *Expr {
 	var names []string
 	var fields []*Expr
 	seen := map[string]bool{}
 	for key, operand := range rawbson.Elements(spec.Value) {
-		name := val.View(key)
+		name := value.View(key)
 		check(checkFieldName(name))
 		if seen[name] {
 			raise(16406, "the computed field %q appears twice", name)
@@ -109,8 +108,8 @@ func (c *compiler) document(spec value) *Expr {
 		names = append(names, name)
 		fields = append(fields, c.compile(operand))
 	}
-	return c.fold(&Expr{args: fields, eval: func(f *frame) value {
-		var b val.Builder
+	return c.fold(&Expr{args: fields, eval: func(f *frame) bson.RawValue {
+		var b value.Builder
 		for i, field := range fields {
 			b.Field(names[i], field.eval(f))
 		}
@@ -118,7 +117,7 @@ func (c *compiler) document(spec value) *Expr {
 	}})
 }
 
-func (c *compiler) call(name string, operand value) *Expr {
+func (c *compiler) call(name string, operand bson.RawValue) *Expr {
 	op, known := operators[name]
 	if slices.Contains(unsupportedOperators, name) {
 		check(mongoerr.Unsupported("the expression operator %s", name))

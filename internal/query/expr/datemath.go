@@ -5,22 +5,24 @@ import (
 	"slices"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/shardarium/shardarium/internal/query/expr/calendar"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
-func (s *site) unit(v value) calendar.Unit {
+func (s *site) unit(v bson.RawValue) calendar.Unit {
 	return must(calendar.ParseUnit(s.text(v, 5439013, "unit")))
 }
 
-func (s *site) weekday(v value) time.Weekday {
+func (s *site) weekday(v bson.RawValue) time.Weekday {
 	return must(calendar.ParseWeekday(s.text(v, 5439015, "startOfWeek")))
 }
 
 // dateSyntax reads a form and, like MongoDB, looks at its constant settings before any document is read:
 // a wrong one is an error, and a null one makes the whole call null.
 func dateSyntax(f form) syntax {
-	return func(c *compiler, s *site, operand value) {
+	return func(c *compiler, s *site, operand bson.RawValue) {
 		if f.named(c, s, operand); !slices.ContainsFunc(s.args, varies) {
 			return
 		}
@@ -29,7 +31,7 @@ func dateSyntax(f form) syntax {
 			if checkSetting == nil || arg == nil || !arg.isConstant {
 				continue
 			}
-			if val.IsNullish(arg.constant) {
+			if value.IsNullish(arg.constant) {
 				s.replacement = constant(null)
 				return
 			}
@@ -51,18 +53,18 @@ var dateAddForm = form{5166400, 5166401, []param{
 
 // dateAdd is $dateAdd for a direction of +1, and $dateSubtract for -1.
 func dateAdd(direction int64) function {
-	return func(c call) value {
+	return func(c call) bson.RawValue {
 		start := c.arg(0)
-		if val.IsNullish(start) {
+		if value.IsNullish(start) {
 			return null
 		}
 		unitName := c.arg(1)
-		if val.IsNullish(unitName) {
+		if value.IsNullish(unitName) {
 			return null
 		}
 		unit := c.unit(unitName)
 		amount := c.arg(2)
-		if val.IsNullish(amount) {
+		if value.IsNullish(amount) {
 			return null
 		}
 		zone, ok := c.zone(3)
@@ -74,7 +76,7 @@ func dateAdd(direction int64) function {
 		if direction < 0 && n == math.MinInt64 {
 			raise(6045000, "$dateSubtract cannot negate the least long")
 		}
-		return val.Date(must(calendar.Add(t, unit, direction*n)).UnixMilli())
+		return value.Date(must(calendar.Add(t, unit, direction*n)).UnixMilli())
 	}
 }
 
@@ -82,13 +84,13 @@ var dateDiffForm = form{5166301, 5166302, []param{
 	{"startDate", 5166303}, {"endDate", 5166304}, {"unit", 5166305}, {"timezone", optional}, {"startOfWeek", optional},
 }}
 
-func dateDiff(c call) value {
+func dateDiff(c call) bson.RawValue {
 	start := c.arg(0)
-	if val.IsNullish(start) {
+	if value.IsNullish(start) {
 		return null
 	}
 	end := c.arg(1)
-	if val.IsNullish(end) {
+	if value.IsNullish(end) {
 		return null
 	}
 	period, ok := c.period(2, 3, 4)
@@ -96,19 +98,19 @@ func dateDiff(c call) value {
 		return null
 	}
 	from, to := c.instant(start, 5166307, "startDate"), c.instant(end, 5166307, "endDate")
-	return val.Int64(must(period.Between(from, to)))
+	return value.Int64(must(period.Between(from, to)))
 }
 
 // period evaluates a unit with its time zone and the start of its week. It reports false if one is null.
 func (c call) period(unitArg, zoneArg, weekStartArg int) (p calendar.Period, ok bool) {
 	unit := c.arg(unitArg)
-	if val.IsNullish(unit) {
+	if value.IsNullish(unit) {
 		return p, false
 	}
 	p.Unit = c.unit(unit)
 	if p.Unit == calendar.Weeks && c.has(weekStartArg) {
 		day := c.arg(weekStartArg)
-		if val.IsNullish(day) {
+		if value.IsNullish(day) {
 			return p, false
 		}
 		p.WeekStart = c.weekday(day)
@@ -121,17 +123,17 @@ var dateTruncForm = form{5439007, 5439008, []param{
 	{"date", 5439009}, {"unit", 5439010}, {"binSize", optional}, {"timezone", optional}, {"startOfWeek", optional},
 }}
 
-func (s *site) binSize(v value) int64 {
+func (s *site) binSize(v bson.RawValue) int64 {
 	return int64(s.atLeast(1, int(s.long(v, 5439017, "binSize")), 5439018, "binSize"))
 }
 
-func dateTrunc(c call) value {
+func dateTrunc(c call) bson.RawValue {
 	date := c.arg(0)
-	if val.IsNullish(date) {
+	if value.IsNullish(date) {
 		return null
 	}
 	count := c.argOr(2, intValue(1))
-	if val.IsNullish(count) {
+	if value.IsNullish(count) {
 		return null
 	}
 	size := c.binSize(count)
@@ -139,5 +141,5 @@ func dateTrunc(c call) value {
 	if !ok {
 		return null
 	}
-	return val.Date(must(period.Truncate(c.instant(date, 5439012, "date"), size)).UnixMilli())
+	return value.Date(must(period.Truncate(c.instant(date, 5439012, "date"), size)).UnixMilli())
 }

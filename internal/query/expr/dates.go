@@ -10,11 +10,11 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr/calendar"
 	"github.com/shardarium/shardarium/internal/query/expr/convert"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
 // instant reads a date, or the time in a timestamp or an ObjectId.
-func (s *site) instant(v value, code mongoerr.Code, role string) time.Time {
+func (s *site) instant(v bson.RawValue, code mongoerr.Code, role string) time.Time {
 	millis, ok := convert.Instant(v)
 	if !ok {
 		panic(s.wrongType(v, code, role, "a date, a timestamp or an ObjectId"))
@@ -30,7 +30,7 @@ func (c call) zoneOr(i int, notString mongoerr.Code) (*time.Location, bool) {
 		return time.UTC, true
 	}
 	name := c.arg(i)
-	if val.IsNullish(name) {
+	if value.IsNullish(name) {
 		return nil, false
 	}
 	return must(calendar.Zone(c.text(name, notString, "timezone"))), true
@@ -39,7 +39,7 @@ func (c call) zoneOr(i int, notString mongoerr.Code) (*time.Location, bool) {
 var datePartForm = form{unknown: 40535, params: []param{{"date", 40539}, {"timezone", optional}}}
 
 // datePartSyntax takes a date, [date] or {date, timezone}.
-func datePartSyntax(c *compiler, s *site, operand value) {
+func datePartSyntax(c *compiler, s *site, operand bson.RawValue) {
 	if isNamedArguments(operand) {
 		datePartForm.named(c, s, operand)
 	} else {
@@ -53,7 +53,7 @@ func datePartSyntax(c *compiler, s *site, operand value) {
 // localTime evaluates the arguments of datePartSyntax. It reports false if either is null.
 func (c call) localTime() (t time.Time, ok bool) {
 	date := c.arg(0)
-	if val.IsNullish(date) {
+	if value.IsNullish(date) {
 		return t, false
 	}
 	t = c.instant(date, 16006, "date")
@@ -65,7 +65,7 @@ func (c call) localTime() (t time.Time, ok bool) {
 }
 
 func datePart(part func(time.Time) int) function {
-	return func(c call) value {
+	return func(c call) bson.RawValue {
 		t, ok := c.localTime()
 		if !ok {
 			return null
@@ -75,31 +75,31 @@ func datePart(part func(time.Time) int) function {
 }
 
 // isoWeekYear is the one part that MongoDB gives as a long.
-func isoWeekYear(c call) value {
+func isoWeekYear(c call) bson.RawValue {
 	t, ok := c.localTime()
 	if !ok {
 		return null
 	}
-	return val.Int64(int64(calendar.ISOYear(t)))
+	return value.Int64(int64(calendar.ISOYear(t)))
 }
 
 var dateToPartsForm = form{40524, 40520, []param{{"date", 40522}, {"timezone", optional}, {"iso8601", optional}}}
 
-func dateToParts(c call) value {
+func dateToParts(c call) bson.RawValue {
 	date := c.arg(0)
 	zone, ok := c.zone(1)
 	if !ok {
 		return null
 	}
-	iso := c.argOr(2, val.False)
-	if val.IsNullish(iso) {
+	iso := c.argOr(2, value.False)
+	if value.IsNullish(iso) {
 		return null
 	}
-	if c.expect(iso, bson.TypeBoolean, 40521, "iso8601"); val.IsNullish(date) {
+	if c.expect(iso, bson.TypeBoolean, 40521, "iso8601"); value.IsNullish(date) {
 		return null
 	}
 	t := c.instant(date, 16006, "date").In(zone)
-	var parts val.Builder
+	var parts value.Builder
 	if iso.Boolean() {
 		parts.Field("isoWeekYear", intValue(calendar.ISOYear(t)))
 		parts.Field("isoWeek", intValue(calendar.ISOWeek(t)))
@@ -137,7 +137,7 @@ var dateFromPartsForm = form{40519, 40518, []param{
 	{name: "hour"}, {name: "minute"}, {name: "second"}, {name: "millisecond"}, {name: "timezone"},
 }}
 
-func dateFromPartsSyntax(c *compiler, s *site, operand value) {
+func dateFromPartsSyntax(c *compiler, s *site, operand bson.RawValue) {
 	switch dateSyntax(dateFromPartsForm)(c, s, operand); {
 	case !s.has(partYear) && !s.has(partISOYear):
 		raise(40516, "$dateFromParts needs a year or an isoWeekYear")
@@ -151,11 +151,11 @@ func dateFromPartsSyntax(c *compiler, s *site, operand value) {
 // part evaluates one number of $dateFromParts. It reports false if that is null.
 func (c call) part(i int) (int, bool) {
 	name := dateFromPartsForm.params[i].name
-	v := c.argOr(i, val.Int32(0))
+	v := c.argOr(i, value.Int32(0))
 	if !c.has(i) && i < partHour {
-		v = val.Int32(1)
+		v = value.Int32(1)
 	}
-	if val.IsNullish(v) {
+	if value.IsNullish(v) {
 		return 0, false
 	}
 	n := int(c.long(v, 40515, name))
@@ -174,7 +174,7 @@ func (c call) part(i int) (int, bool) {
 	return n, true
 }
 
-func dateFromParts(c call) value {
+func dateFromParts(c call) bson.RawValue {
 	var parts [partZone]int
 	evaluate := func(first, last int) (ok bool) {
 		for i := first; i <= last; i++ {
@@ -203,14 +203,14 @@ func dateFromParts(c call) value {
 	if math.Abs(float64(wall.Unix())) >= math.MaxInt64/1000 {
 		raise(mongoerr.DurationOverflow, "the date would be out of range")
 	}
-	return val.Date(calendar.FromWall(wall, zone).UnixMilli() + int64(parts[partMillisecond]%1000))
+	return value.Date(calendar.FromWall(wall, zone).UnixMilli() + int64(parts[partMillisecond]%1000))
 }
 
 var dateToStringForm = form{18629, 18534, []param{
 	{"date", 18628}, {"format", optional}, {"timezone", optional}, {"onNull", optional},
 }}
 
-func dateToString(c call) value {
+func dateToString(c call) bson.RawValue {
 	date, format := c.arg(0), c.arg(1)
 	layout := c.textOrEmpty(format, 18533, "format")
 	check(calendar.CheckFormat(layout, c.version))
@@ -218,9 +218,9 @@ func dateToString(c call) value {
 	switch {
 	case !ok:
 		return null
-	case val.IsNullish(date):
+	case value.IsNullish(date):
 		return c.argOr(3, null)
-	case c.has(1) && val.IsNullish(format):
+	case c.has(1) && value.IsNullish(format):
 		return null
 	case !c.has(1) && (zone == time.UTC || c.version < 8):
 		layout = calendar.ISOFormat
@@ -229,48 +229,48 @@ func dateToString(c call) value {
 	}
 	text := must(calendar.Format(c.instant(date, 16006, "date").In(zone), layout))
 	checkSize(len(text))
-	return val.String(text)
+	return value.String(text)
 }
 
 var dateFromStringForm = form{40540, 40541, []param{
 	{"dateString", 40542}, {"format", optional}, {"timezone", optional}, {"onNull", optional}, {"onError", optional},
 }}
 
-func dateFromString(c call) value {
+func dateFromString(c call) bson.RawValue {
 	input, format := c.arg(0), c.arg(1)
 	layout := c.textOrEmpty(format, 40684, "format")
 	check(calendar.CheckParseFormat(layout, c.version))
 	zone, ok := c.zone(2)
 	switch {
-	case val.IsNullish(input):
+	case value.IsNullish(input):
 		return c.argOr(3, null)
-	case !val.IsString(input):
+	case !value.IsString(input):
 		return c.orOnError(4, missing, c.wrongType(input, mongoerr.ConversionFailure, "dateString", "a string").err)
-	case !ok, c.has(1) && val.IsNullish(format):
+	case !ok, c.has(1) && value.IsNullish(format):
 		return null
 	}
 	var t time.Time
 	var err error
 	if c.has(1) {
-		t, err = calendar.ParseFormat(val.Text(input), layout, zone)
+		t, err = calendar.ParseFormat(value.Text(input), layout, zone)
 	} else {
-		t, err = calendar.Parse(val.Text(input), zone)
+		t, err = calendar.Parse(value.Text(input), zone)
 	}
-	return c.orOnError(4, val.Date(calendar.Millis(t)), err)
+	return c.orOnError(4, value.Date(calendar.Millis(t)), err)
 }
 
-func tsSecond(c call) value {
+func tsSecond(c call) bson.RawValue {
 	return timestampPart(c, 5687301, func(seconds, _ uint32) uint32 { return seconds })
 }
 
-func tsIncrement(c call) value {
+func tsIncrement(c call) bson.RawValue {
 	return timestampPart(c, 5687302, func(_, increment uint32) uint32 { return increment })
 }
 
-func timestampPart(c call, code mongoerr.Code, choose func(seconds, increment uint32) uint32) value {
+func timestampPart(c call, code mongoerr.Code, choose func(seconds, increment uint32) uint32) bson.RawValue {
 	v := c.arg(0)
-	if val.IsNullish(v) {
+	if value.IsNullish(v) {
 		return null
 	}
-	return val.Int64(int64(choose(c.expect(v, bson.TypeTimestamp, code, "argument").Timestamp())))
+	return value.Int64(int64(choose(c.expect(v, bson.TypeTimestamp, code, "argument").Timestamp())))
 }

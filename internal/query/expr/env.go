@@ -26,7 +26,7 @@ type Env struct {
 // A variable is a link in the list of those that Let defined, newest first.
 type variable struct {
 	name  string
-	value value
+	value bson.RawValue
 	known bool // false if it was only declared
 	outer *variable
 }

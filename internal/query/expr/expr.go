@@ -20,27 +20,25 @@ package expr
 import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
-// value is one BSON value. The zero value stands for a missing field.
-type value = bson.RawValue
-
 var (
-	missing value
-	null    = val.Null
+	missing = value.Missing
+	null    = value.Null
 )
 
 // An evaluator computes a value from the document and the variables of a frame. It fails by raise.
-type evaluator func(f *frame) value
+type evaluator func(f *frame) bson.RawValue
 
 // An Expr is a compiled expression. It is safe for concurrent use if its Env's Random is.
 type Expr struct {
 	eval evaluator
 
 	isConstant bool
-	constant   value
+	constant   bson.RawValue
 
 	readsRoot bool   // it is a field path or $$ROOT
 	path      string // empty for $$ROOT
@@ -65,11 +63,11 @@ func (e *Expr) Eval(root bson.Raw) (_ bson.RawValue, err error) {
 		return e.constant, nil
 	}
 	if root == nil {
-		root = val.EmptyDocument.Value
+		root = value.EmptyDocument.Value
 	}
 	defer catch(&err)
 	if e.readsRoot {
-		return follow(val.Document(root), e.path), nil
+		return follow(value.Document(root), e.path), nil
 	}
 	f := newFrame(root)
 	defer f.release()
@@ -99,5 +97,22 @@ func Truthy(v bson.RawValue) bool {
 	if n, ok := number.Of(v); ok {
 		return !n.IsZero()
 	}
-	return !val.IsNullish(v)
+	return !value.IsNullish(v)
+}
+
+// Compare orders two values. Unlike a filter, an expression puts a missing value below null, with undefined.
+func Compare(c *collation.Collator, a, b bson.RawValue) int {
+	return c.Compare(orUndefined(a), orUndefined(b))
+}
+
+// appendKey appends bytes that are the same for two values exactly when Compare finds them equal.
+func appendKey(c *collation.Collator, dst []byte, v bson.RawValue) []byte {
+	return c.Append(dst, orUndefined(v))
+}
+
+func orUndefined(v bson.RawValue) bson.RawValue {
+	if value.IsMissing(v) {
+		v.Type = bson.TypeUndefined
+	}
+	return v
 }

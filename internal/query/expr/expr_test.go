@@ -19,7 +19,7 @@ import (
 	"github.com/shardarium/shardarium/internal/proptest"
 	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/expr"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -50,7 +50,7 @@ func TestRoutingSeesAVariableAsAConstant(t *testing.T) {
 	path, _ := args[0].FieldPath()
 	assert.Equal(t, "key.part", path)
 	wanted, _ := args[1].Constant()
-	assert.Equal(t, val.Int64(42), wanted)
+	assert.Equal(t, value.Int64(42), wanted)
 
 	_, isConstant := compile(t, `{$add: ["$$b", 1]}`, env.Declare("b")).Constant()
 	assert.False(t, isConstant)
@@ -83,7 +83,7 @@ func TestComparisonsFollowTheCollation(t *testing.T) {
 	} {
 		with, _ := compile(t, text, &expr.Env{Collator: collator}).Constant()
 		without, _ := compile(t, text, nil).Constant()
-		assert.Equal(t, []bson.RawValue{val.True, val.False}, []bson.RawValue{with, without}, text)
+		assert.Equal(t, []bson.RawValue{value.True, value.False}, []bson.RawValue{with, without}, text)
 	}
 }
 
@@ -112,9 +112,9 @@ func TestLimits(t *testing.T) {
 		assert.ErrorIs(t, err, want, "%.80s", text)
 	}
 
-	deep := val.Null
+	deep := value.Null
 	for range 201 {
-		deep, _ = val.Array(deep)
+		deep, _ = value.Array(deep)
 	}
 	_, err := expr.Compile(deep, nil)
 	assert.ErrorIs(t, err, mongoerr.Overflow)
@@ -135,7 +135,7 @@ func TestNoOperandPanics(t *testing.T) {
 				require.NotEqual(t, mongoerr.UnknownError, mongoerr.CodeOf(err))
 				continue
 			}
-			wrapped, err := val.Array(v)
+			wrapped, err := value.Array(v)
 			require.NoError(t, err)
 			require.NoError(t, rawbson.Validate(wrapped.Value))
 		}

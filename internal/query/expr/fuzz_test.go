@@ -13,7 +13,7 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/expr/calendar"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -42,7 +42,7 @@ func FuzzExpression(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, millis int64) {
 		requireDatesAgreeWithGo(t, text, millis)
 		if spec, err := rawbson.ParseShell("{v: " + text + "}"); err == nil {
-			requireSoundResult(t, spec.Lookup("v"), rawbson.Object(slices.Clone(rawbson.Body(doc))).Value("d", val.Date(millis)).Raw())
+			requireSoundResult(t, spec.Lookup("v"), rawbson.Object(slices.Clone(rawbson.Body(doc))).Value("d", value.Date(millis)).Raw())
 		}
 	})
 }
@@ -60,7 +60,7 @@ func requireSoundResult(t *testing.T, spec bson.RawValue, doc bson.Raw) {
 		require.NotEqual(t, mongoerr.UnknownError, mongoerr.CodeOf(err))
 		return
 	}
-	require.NotErrorIs(t, rawbson.Validate(rawbson.Object{}.Value("v", val.OrNull(result)).Raw()), mongoerr.InvalidBSON)
+	require.NotErrorIs(t, rawbson.Validate(rawbson.Object{}.Value("v", value.OrNull(result)).Raw()), mongoerr.InvalidBSON)
 }
 
 func requireDatesAgreeWithGo(t *testing.T, text string, millis int64) {

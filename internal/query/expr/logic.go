@@ -5,40 +5,42 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
 // connective is $and, which a false argument decides, or $or, which a true one decides.
 func connective(decisive bool) syntax {
-	return func(c *compiler, s *site, operand value) {
+	return func(c *compiler, s *site, operand bson.RawValue) {
 		list(c, s, operand)
 		decides := func(e *Expr) bool { return e.isConstant && Truthy(e.constant) == decisive }
 		if slices.ContainsFunc(s.args, decides) {
-			s.replacement = constant(val.Bool(decisive))
+			s.replacement = constant(value.Bool(decisive))
 		}
-		s.apply = func(c call) value {
+		s.apply = func(c call) bson.RawValue {
 			for i := range c.args {
 				if Truthy(c.arg(i)) == decisive {
-					return val.Bool(decisive)
+					return value.Bool(decisive)
 				}
 			}
-			return val.Bool(!decisive)
+			return value.Bool(!decisive)
 		}
 	}
 }
 
-func not(c call) value { return val.Bool(!Truthy(c.arg(0))) }
+func not(c call) bson.RawValue { return value.Bool(!Truthy(c.arg(0))) }
 
-func compare(c call) value { return intValue(c.compare(c.arg(0), c.arg(1))) }
+func compare(c call) bson.RawValue { return intValue(c.compare(c.arg(0), c.arg(1))) }
 
 func comparison(holds func(order int) bool) function {
-	return func(c call) value { return val.Bool(holds(c.compare(c.arg(0), c.arg(1)))) }
+	return func(c call) bson.RawValue { return value.Bool(holds(c.compare(c.arg(0), c.arg(1)))) }
 }
 
 var condForm = form{unknown: 17083, params: []param{{"if", 17080}, {"then", 17081}, {"else", 17082}}}
 
-func condSyntax(c *compiler, s *site, operand value) {
-	if val.IsDocument(operand) {
+func condSyntax(c *compiler, s *site, operand bson.RawValue) {
+	if value.IsDocument(operand) {
 		condForm.named(c, s, operand)
 	} else {
 		exactly(3)(c, s, operand)
@@ -51,17 +53,17 @@ func condSyntax(c *compiler, s *site, operand value) {
 	}
 }
 
-func cond(c call) value {
+func cond(c call) bson.RawValue {
 	if Truthy(c.arg(0)) {
 		return c.arg(1)
 	}
 	return c.arg(2)
 }
 
-func ifNull(c call) value {
+func ifNull(c call) bson.RawValue {
 	last := len(c.args) - 1
 	for i := range last {
-		if v := c.arg(i); !val.IsNullish(v) {
+		if v := c.arg(i); !value.IsNullish(v) {
 			return v
 		}
 	}
@@ -74,11 +76,11 @@ var (
 )
 
 // switchSyntax gives each branch's case and result in turn, and then the default.
-func switchSyntax(c *compiler, s *site, operand value) {
+func switchSyntax(c *compiler, s *site, operand bson.RawValue) {
 	specs := switchForm.read(s, operand)
 	possible, settled := false, false
 	// result compiles a result. A wrong constant in one that can never be chosen is no error.
-	result := func(spec value, reachable bool) *Expr {
+	result := func(spec bson.RawValue, reachable bool) *Expr {
 		if !reachable {
 			defer c.forgive()()
 		}
@@ -96,12 +98,12 @@ func switchSyntax(c *compiler, s *site, operand value) {
 		raise(40068, "$switch needs at least one branch")
 	}
 	s.args = append(s.args, result(specs[1], !settled))
-	if !possible && val.IsMissing(specs[1]) {
+	if !possible && value.IsMissing(specs[1]) {
 		c.precompute(func() { raise(40069, "every case of $switch is false, and it has no default") })
 	}
 }
 
-func firstTrueBranch(c call) value {
+func firstTrueBranch(c call) bson.RawValue {
 	otherwise := len(c.args) - 1
 	for i := 0; i < otherwise; i += 2 {
 		if Truthy(c.arg(i)) {
@@ -114,18 +116,18 @@ func firstTrueBranch(c call) value {
 	return c.arg(otherwise)
 }
 
-func randSyntax(c *compiler, s *site, operand value) {
-	if !val.IsDocument(operand) && !val.IsArray(operand) {
+func randSyntax(c *compiler, s *site, operand bson.RawValue) {
+	if !value.IsDocument(operand) && !value.IsArray(operand) {
 		raise(10065, "the operand of $rand must be {}")
 	}
-	if val.Len(operand) > 0 {
+	if value.FieldCount(operand.Value) > 0 {
 		raise(3040501, "$rand takes no arguments")
 	}
 	if c.env.Random == nil {
 		c.env.Random = fixedSequence()
 	}
 	random := c.env.Random
-	s.apply = func(call) value { return val.Double(random()) }
+	s.apply = func(call) bson.RawValue { return value.Double(random()) }
 }
 
 // fixedSequence returns a source of the same random numbers each time, which is safe for concurrent use.

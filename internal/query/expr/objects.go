@@ -4,30 +4,32 @@ import (
 	"slices"
 	"strings"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-func mergeObjects(c call) value {
-	var merged val.Fields
-	c.each(func(v value) {
-		if !val.IsNullish(v) {
+func mergeObjects(c call) bson.RawValue {
+	var merged value.Fields
+	c.each(func(v bson.RawValue) {
+		if !value.IsNullish(v) {
 			merged.SetAll(c.document(v, 40400, "argument").Value)
 		}
 	})
 	return must(merged.Document())
 }
 
-func objectToArray(c call) value {
+func objectToArray(c call) bson.RawValue {
 	doc := c.arg(0)
-	if val.IsNullish(doc) {
+	if value.IsNullish(doc) {
 		return null
 	}
-	var pairs val.Builder
+	var pairs value.Builder
 	for name, v := range rawbson.Elements(c.document(doc, 40390, "argument").Value) {
-		var pair val.Builder
-		pair.Field("k", val.String(val.View(name)))
+		var pair value.Builder
+		pair.Field("k", value.String(value.View(name)))
 		pair.Field("v", v)
 		pairs.Push(must(pair.Document()))
 	}
@@ -35,18 +37,18 @@ func objectToArray(c call) value {
 }
 
 // arrayToObject takes pairs that are all like the first: [name, value] or {k: name, v: value}.
-func arrayToObject(c call) value {
+func arrayToObject(c call) bson.RawValue {
 	array := c.arg(0)
-	if val.IsNullish(array) {
+	if value.IsNullish(array) {
 		return null
 	}
 	first := nth(c.array(array, 40386, "argument"), 0)
-	var fields val.Fields
+	var fields value.Fields
 	for pair := range elements(array) {
 		switch {
-		case val.IsArray(first):
+		case value.IsArray(first):
 			fields.Set(c.arrayPair(pair))
-		case val.IsDocument(first):
+		case value.IsDocument(first):
 			fields.Set(c.documentPair(pair))
 		default:
 			panic(c.wrongType(first, 40398, "first element", "an array or a document"))
@@ -55,25 +57,25 @@ func arrayToObject(c call) value {
 	return must(fields.Document())
 }
 
-func (s *site) arrayPair(pair value) (string, value) {
-	if n := val.Len(s.array(pair, 40396, "element")); n != 2 {
+func (s *site) arrayPair(pair bson.RawValue) (string, bson.RawValue) {
+	if n := value.FieldCount(s.array(pair, 40396, "element").Value); n != 2 {
 		raise(40397, "a pair in $arrayToObject must have two elements, not %d", n)
 	}
 	return s.fieldName(nth(pair, 0), 40395, 4940400), nth(pair, 1)
 }
 
-func (s *site) documentPair(pair value) (string, value) {
-	if n := val.Len(s.document(pair, 40391, "element")); n != 2 {
+func (s *site) documentPair(pair bson.RawValue) (string, bson.RawValue) {
+	if n := value.FieldCount(s.document(pair, 40391, "element").Value); n != 2 {
 		raise(40392, "a pair in $arrayToObject must have the two fields k and v, but has %d", n)
 	}
 	name, v := rawbson.Lookup(pair.Value, "k"), rawbson.Lookup(pair.Value, "v")
-	if val.IsMissing(name) || val.IsMissing(v) {
+	if value.IsMissing(name) || value.IsMissing(v) {
 		raise(40393, "a pair in $arrayToObject must have the fields k and v")
 	}
 	return s.fieldName(name, 40394, 4940401), v
 }
 
-func (s *site) fieldName(v value, typeCode, nulCode mongoerr.Code) string {
+func (s *site) fieldName(v bson.RawValue, typeCode, nulCode mongoerr.Code) string {
 	name := s.text(v, typeCode, "field name")
 	if strings.ContainsRune(name, 0) {
 		raise(nulCode, "the field name %q in %s cannot hold a NUL byte", name, s.name)
@@ -84,7 +86,7 @@ func (s *site) fieldName(v value, typeCode, nulCode mongoerr.Code) string {
 var getFieldForm = form{unknown: 3041701, params: []param{{"field", 3041702}, {"input", 3041703}}}
 
 // getFieldSyntax also takes a lone name, which is looked up in $$CURRENT.
-func getFieldSyntax(c *compiler, s *site, operand value) {
+func getFieldSyntax(c *compiler, s *site, operand bson.RawValue) {
 	if isNamedArguments(operand) {
 		getFieldForm.named(c, s, operand)
 	} else {
@@ -96,8 +98,8 @@ func getFieldSyntax(c *compiler, s *site, operand value) {
 }
 
 // isNamedArguments tells a document of arguments from an expression that stands for the main one.
-func isNamedArguments(operand value) bool {
-	if !val.IsDocument(operand) {
+func isNamedArguments(operand bson.RawValue) bool {
+	if !value.IsDocument(operand) {
 		return false
 	}
 	_, _, isCall := operatorOf(operand)
@@ -105,7 +107,7 @@ func isNamedArguments(operand value) bool {
 }
 
 // constantName returns the first argument, which must be a constant.
-func (s *site) constantName(pathCode, otherCode mongoerr.Code) value {
+func (s *site) constantName(pathCode, otherCode mongoerr.Code) bson.RawValue {
 	name := s.args[0]
 	if name.readsRoot {
 		raise(pathCode, "the field of %s cannot be a field path; for a name that begins with $, use $literal", s.name)
@@ -116,12 +118,12 @@ func (s *site) constantName(pathCode, otherCode mongoerr.Code) value {
 	return name.constant
 }
 
-func getField(c call) value {
+func getField(c call) bson.RawValue {
 	name := c.text(c.arg(0), 3041704, "field")
 	switch input := c.arg(1); {
-	case val.IsDocument(input):
+	case value.IsDocument(input):
 		return rawbson.Lookup(input.Value, name)
-	case val.IsNullish(input) && !val.IsMissing(input):
+	case value.IsNullish(input) && !value.IsMissing(input):
 		return null
 	}
 	return missing
@@ -132,25 +134,25 @@ var (
 	unsetFieldForm = form{4161100, 4161101, []param{{"field", 4161102}, {"input", 4161109}}}
 )
 
-func setFieldSyntax(c *compiler, s *site, operand value) {
+func setFieldSyntax(c *compiler, s *site, operand bson.RawValue) {
 	setFieldForm.named(c, s, operand)
 	s.fieldName(s.constantName(4161108, 4161106), 4161107, 9534700)
 }
 
 // unsetFieldSyntax reads $unsetField as $setField without a value.
-func unsetFieldSyntax(c *compiler, s *site, operand value) {
+func unsetFieldSyntax(c *compiler, s *site, operand bson.RawValue) {
 	unsetFieldForm.named(c, s, operand)
 	s.args = slices.Insert(s.args, 1, nil)
 	s.fieldName(s.constantName(4161108, 4161106), 4161107, 9534700)
 }
 
-func setField(c call) value {
+func setField(c call) bson.RawValue {
 	input := c.arg(2)
-	if val.IsNullish(input) {
+	if value.IsNullish(input) {
 		return null
 	}
-	var fields val.Fields
+	var fields value.Fields
 	fields.SetAll(c.document(input, 4161105, "input").Value)
-	fields.Set(val.Text(c.arg(0)), c.arg(1))
+	fields.Set(value.Text(c.arg(0)), c.arg(1))
 	return must(fields.Document())
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/shardarium/shardarium/internal/query/expr/calendar"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
 	"github.com/shardarium/shardarium/internal/query/expr/precise"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
 // The major versions of MongoDB that Env.Version can name.
@@ -137,9 +137,9 @@ func init() {
 		"$rtrim":        {5, trimForm.named, trim(strings.TrimRight)},
 		"$replaceOne":   {5, replaceForm.named, replace(1)},
 		"$replaceAll":   {5, replaceForm.named, replace(math.MaxInt)},
-		"$regexMatch":   {5, regexSyntax(regexMatch, val.False), nil},
+		"$regexMatch":   {5, regexSyntax(regexMatch, value.False), nil},
 		"$regexFind":    {5, regexSyntax(regexFind, null), nil},
-		"$regexFindAll": {5, regexSyntax(regexFindAll, val.EmptyArray), nil},
+		"$regexFindAll": {5, regexSyntax(regexFindAll, value.EmptyArray), nil},
 
 		"$size":         {5, one, size},
 		"$arrayElemAt":  {5, two, arrayElemAt},
@@ -197,8 +197,8 @@ func init() {
 		"$tsIncrement":    {7, one, tsIncrement},
 
 		"$type":             {5, one, typeOf},
-		"$isArray":          {5, one, is(val.IsArray)},
-		"$isNumber":         {5, one, is(value.IsNumber)},
+		"$isArray":          {5, one, is(value.IsArray)},
+		"$isNumber":         {5, one, is(bson.RawValue.IsNumber)},
 		"$binarySize":       {5, one, binarySize},
 		"$bsonSize":         {5, one, bsonSize},
 		"$toHashedIndexKey": {5, bare, toHashedIndexKey},

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -27,14 +29,14 @@ func (c *compiler) reference(text string) *Expr {
 	if base.readsRoot {
 		return rootPath(path)
 	}
-	return c.fold(&Expr{args: []*Expr{base}, eval: func(f *frame) value { return follow(base.eval(f), path) }})
+	return c.fold(&Expr{args: []*Expr{base}, eval: func(f *frame) bson.RawValue { return follow(base.eval(f), path) }})
 }
 
 func (c *compiler) variable(name string) *Expr {
 	check(checkVariable(name))
 	for slot, local := range slices.Backward(c.locals) {
 		if local == name {
-			return &Expr{eval: func(f *frame) value { return f.locals[slot] }}
+			return &Expr{eval: func(f *frame) bson.RawValue { return f.locals[slot] }}
 		}
 	}
 	for v := c.env.variables; v != nil; v = v.outer {
@@ -42,7 +44,7 @@ func (c *compiler) variable(name string) *Expr {
 			return constant(v.value)
 		}
 		if v.name == name {
-			return &Expr{eval: func(*frame) value { return missing }}
+			return &Expr{eval: func(*frame) bson.RawValue { return missing }}
 		}
 	}
 	switch name {
@@ -51,9 +53,9 @@ func (c *compiler) variable(name string) *Expr {
 	case "REMOVE":
 		return constant(missing)
 	case "NOW":
-		return constant(val.Date(c.env.Now.UnixMilli()))
+		return constant(value.Date(c.env.Now.UnixMilli()))
 	case "CLUSTER_TIME":
-		return constant(val.Timestamp(c.env.ClusterTime))
+		return constant(value.Timestamp(c.env.ClusterTime))
 	case "USER_ROLES", "SEARCH_META":
 		check(mongoerr.Unsupported("the variable $$%s", name))
 	}
@@ -61,12 +63,12 @@ func (c *compiler) variable(name string) *Expr {
 }
 
 func rootPath(path string) *Expr {
-	return &Expr{readsRoot: true, path: path, eval: func(f *frame) value { return follow(f.root, path) }}
+	return &Expr{readsRoot: true, path: path, eval: func(f *frame) bson.RawValue { return follow(f.root, path) }}
 }
 
 // follow reads a path as an expression does: through an array it gives an array, and digits are only names.
-func follow(v value, path string) value {
-	for path != "" && val.IsDocument(v) {
+func follow(v bson.RawValue, path string) bson.RawValue {
+	for path != "" && value.IsDocument(v) {
 		var name string
 		name, path, _ = strings.Cut(path, ".")
 		v = rawbson.Lookup(v.Value, name)
@@ -74,15 +76,15 @@ func follow(v value, path string) value {
 	if path == "" {
 		return v
 	}
-	if !val.IsArray(v) {
+	if !value.IsArray(v) {
 		return missing
 	}
-	var found val.Builder
+	var found value.Builder
 	for element := range elements(v) {
-		if !val.IsDocument(element) {
+		if !value.IsDocument(element) {
 			continue
 		}
-		if inner := follow(element, path); !val.IsMissing(inner) {
+		if inner := follow(element, path); !value.IsMissing(inner) {
 			found.Push(inner)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -94,7 +94,7 @@ func replay(t *testing.T, path string) (counts tally) {
 
 // exactly prints a value with its type and all of its digits.
 func exactly(v bson.RawValue) string {
-	if val.IsMissing(v) {
+	if value.IsMissing(v) {
 		return "missing"
 	}
 	return strings.ReplaceAll(v.String(), `\ufffd`, "\ufffd") // a recording has this in place of broken UTF-8
@@ -103,7 +103,7 @@ func exactly(v bson.RawValue) string {
 func evaluate(spec bson.RawValue, doc bson.Raw, env *expr.Env) (bson.RawValue, error) {
 	e, err := expr.Compile(spec, env)
 	if err != nil {
-		return val.Missing, err
+		return value.Missing, err
 	}
 	return e.Eval(doc)
 }

@@ -19,7 +19,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/shardarium/shardarium/internal/conformance/generate/expressions"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -51,7 +51,7 @@ func questions(t *testing.T, path string) (asked []answer) {
 	ask := func(question any) {
 		raw, err := rawbson.From(question)
 		require.NoError(t, err)
-		a := answer{Document: val.EmptyDocument.Value}
+		a := answer{Document: value.EmptyDocument.Value}
 		require.NoError(t, bson.Unmarshal(raw, &a))
 		asked = append(asked, a)
 	}

@@ -6,29 +6,31 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/regex"
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
 var regexForm = form{51103, 31024, []param{{"input", 31022}, {"regex", 31023}, {"options", optional}}}
 
 // regexSyntax compiles a constant pattern only once. If the input or the pattern is null, the result is onNull.
-func regexSyntax(search func(re *regex.Regex, text string) value, onNull value) syntax {
-	return func(c *compiler, s *site, operand value) {
+func regexSyntax(search func(re *regex.Regex, text string) bson.RawValue, onNull bson.RawValue) syntax {
+	return func(c *compiler, s *site, operand bson.RawValue) {
 		regexForm.named(c, s, operand)
 		var fixed *regex.Regex
 		if !slices.ContainsFunc(s.args[1:], varies) {
 			c.precompute(func() { fixed = call{site: s}.pattern() })
 		}
-		s.apply = func(c call) value {
+		s.apply = func(c call) bson.RawValue {
 			input := c.arg(0)
 			text := c.textOrEmpty(input, 51104, "input")
 			re := fixed
 			if re == nil {
 				re = c.pattern()
 			}
-			if re == nil || val.IsNullish(input) {
+			if re == nil || value.IsNullish(input) {
 				return onNull
 			}
 			return search(re, text)
@@ -43,7 +45,7 @@ func (c call) pattern() *regex.Regex {
 	if !isRegex {
 		pattern = c.textOrEmpty(spec, 51105, "regex, if it is no regular expression,")
 	}
-	if !val.IsNullish(extra) {
+	if !value.IsNullish(extra) {
 		given := c.text(extra, 51106, "options")
 		if flags != "" {
 			raise(51107, "%s has options both in its regex and beside it", c.name)
@@ -56,7 +58,7 @@ func (c call) pattern() *regex.Regex {
 	case strings.ContainsRune(flags, 0):
 		raise(51110, "the options of %s cannot hold a NUL byte", c.name)
 	}
-	if val.IsNullish(spec) {
+	if value.IsNullish(spec) {
 		return nil
 	}
 	re, err := regex.Compile(pattern, flags)
@@ -66,9 +68,11 @@ func (c call) pattern() *regex.Regex {
 	return must(re, err)
 }
 
-func regexMatch(re *regex.Regex, text string) value { return val.Bool(must(re.Matches(text))) }
+func regexMatch(re *regex.Regex, text string) bson.RawValue {
+	return value.Bool(must(re.Matches(text)))
+}
 
-func regexFind(re *regex.Regex, text string) value {
+func regexFind(re *regex.Regex, text string) bson.RawValue {
 	match := must(re.First(text))
 	if match == nil {
 		return null
@@ -76,8 +80,8 @@ func regexFind(re *regex.Regex, text string) value {
 	return describeMatch(text, match, utf8.RuneCountInString(text[:match[0]]))
 }
 
-func regexFindAll(re *regex.Regex, text string) value {
-	var found val.Builder
+func regexFindAll(re *regex.Regex, text string) bson.RawValue {
+	var found value.Builder
 	offset, codePoints := 0, 0
 	for _, match := range must(re.All(text)) {
 		codePoints += utf8.RuneCountInString(text[offset:match[0]])
@@ -90,16 +94,16 @@ func regexFindAll(re *regex.Regex, text string) value {
 }
 
 // describeMatch takes pairs of byte offsets, and the code point at which the match begins.
-func describeMatch(text string, match []int, index int) value {
-	var captures, doc val.Builder
+func describeMatch(text string, match []int, index int) bson.RawValue {
+	var captures, doc value.Builder
 	for group := range slices.Chunk(match[2:], 2) {
 		if group[0] < 0 {
 			captures.Push(null)
 		} else {
-			captures.Push(val.String(text[group[0]:group[1]]))
+			captures.Push(value.String(text[group[0]:group[1]]))
 		}
 	}
-	doc.Field("match", val.String(text[match[0]:match[1]]))
+	doc.Field("match", value.String(text[match[0]:match[1]]))
 	doc.Field("idx", intValue(index))
 	doc.Field("captures", must(captures.Array()))
 	return must(doc.Document())

@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -19,17 +21,17 @@ type sortField struct {
 	direction int
 }
 
-func sortArraySyntax(c *compiler, s *site, operand value) {
+func sortArraySyntax(c *compiler, s *site, operand bson.RawValue) {
 	specs := sortArrayForm.read(s, operand)
 	bare(c, s, specs[0])
 	fields := readSortBy(specs[1])
-	s.apply = func(c call) value {
+	s.apply = func(c call) bson.RawValue {
 		input := c.arg(0)
-		if val.IsNullish(input) {
+		if value.IsNullish(input) {
 			return null
 		}
-		items := val.Elements(c.array(input, 2942504, "input"))
-		slices.SortStableFunc(items, func(a, b value) int {
+		items := value.ElementsOf(c.array(input, 2942504, "input"))
+		slices.SortStableFunc(items, func(a, b bson.RawValue) int {
 			for _, field := range fields {
 				if order := c.compare(field.of(a), field.of(b)); order != 0 {
 					return order * field.direction
@@ -41,14 +43,14 @@ func sortArraySyntax(c *compiler, s *site, operand value) {
 	}
 }
 
-func readSortBy(spec value) []sortField {
+func readSortBy(spec bson.RawValue) []sortField {
 	if spec.IsNumber() {
 		return []sortField{{direction: readDirection(spec, 2942506)}}
 	}
-	if !val.IsDocument(spec) {
+	if !value.IsDocument(spec) {
 		raise(2942507, "the sortBy of $sortArray must be 1, -1 or a document of fields")
 	}
-	if isEmpty(spec) {
+	if value.IsEmpty(spec.Value) {
 		raise(2942505, "the sortBy of $sortArray cannot be empty")
 	}
 	var fields []sortField
@@ -62,7 +64,7 @@ func readSortBy(spec value) []sortField {
 	return fields
 }
 
-func readDirection(spec value, code mongoerr.Code) int {
+func readDirection(spec bson.RawValue, code mongoerr.Code) int {
 	n, _ := number.Of(spec)
 	if math.Abs(n.Float64()) != 1 {
 		raise(code, "a direction in $sortArray must be 1 or -1, not %s", rawbson.Format(spec))
@@ -71,15 +73,15 @@ func readDirection(spec value, code mongoerr.Code) int {
 }
 
 // of returns what an element is sorted by. Unlike a query's sort, it enters an array only by position.
-func (f sortField) of(element value) value {
-	if len(f.steps) > 0 && !val.IsDocument(element) {
+func (f sortField) of(element bson.RawValue) bson.RawValue {
+	if len(f.steps) > 0 && !value.IsDocument(element) {
 		return null
 	}
 	for _, step := range f.steps {
-		if !val.IsDocument(element) && !val.IsArray(element) {
+		if !value.IsDocument(element) && !value.IsArray(element) {
 			return null
 		}
 		element = rawbson.Lookup(element.Value, step)
 	}
-	return val.OrNull(element)
+	return value.OrNull(element)
 }

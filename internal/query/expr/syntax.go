@@ -3,28 +3,30 @@ package expr
 import (
 	"slices"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
 // A syntax reads an operator's operand into the arguments of a site.
-type syntax func(c *compiler, s *site, operand value)
+type syntax func(c *compiler, s *site, operand bson.RawValue)
 
 // list takes an array of any number of arguments, or a lone argument without the array.
-func list(c *compiler, s *site, operand value) {
-	if val.IsArray(operand) {
-		s.args = c.compileEach(val.Elements(operand))
+func list(c *compiler, s *site, operand bson.RawValue) {
+	if value.IsArray(operand) {
+		s.args = c.compileEach(value.ElementsOf(operand))
 	} else {
 		bare(c, s, operand)
 	}
 }
 
 // bare takes one argument, even if that is an array.
-func bare(c *compiler, s *site, operand value) { s.args = []*Expr{c.compile(operand)} }
+func bare(c *compiler, s *site, operand bson.RawValue) { s.args = []*Expr{c.compile(operand)} }
 
 func exactly(count int) syntax {
-	return func(c *compiler, s *site, operand value) {
+	return func(c *compiler, s *site, operand bson.RawValue) {
 		if list(c, s, operand); len(s.args) != count {
 			raise(16020, "the number of arguments of %s must be %d, not %d", s.name, count, len(s.args))
 		}
@@ -32,7 +34,7 @@ func exactly(count int) syntax {
 }
 
 func between(least, most int) syntax {
-	return func(c *compiler, s *site, operand value) {
+	return func(c *compiler, s *site, operand bson.RawValue) {
 		if list(c, s, operand); len(s.args) < least || len(s.args) > most {
 			raise(28667, "%s takes %d to %d arguments, not %d", s.name, least, most, len(s.args))
 		}
@@ -40,7 +42,7 @@ func between(least, most int) syntax {
 }
 
 func twoOrMore(code mongoerr.Code) syntax {
-	return func(c *compiler, s *site, operand value) {
+	return func(c *compiler, s *site, operand bson.RawValue) {
 		if list(c, s, operand); len(s.args) < 2 {
 			raise(code, "%s takes an array of at least two arguments", s.name)
 		}
@@ -48,7 +50,7 @@ func twoOrMore(code mongoerr.Code) syntax {
 }
 
 func lone(code mongoerr.Code) syntax {
-	return func(c *compiler, s *site, operand value) {
+	return func(c *compiler, s *site, operand bson.RawValue) {
 		if list(c, s, operand); len(s.args) != 1 {
 			raise(code, "%s takes one argument, not %d", s.name, len(s.args))
 		}
@@ -58,7 +60,7 @@ func lone(code mongoerr.Code) syntax {
 // commutative is list for an operator whose arguments MongoDB regroups: it opens nested calls of the same
 // operator, and combines the constants into a last argument. That shows in rounding, and in which of two equal
 // values is kept.
-func commutative(c *compiler, s *site, operand value) {
+func commutative(c *compiler, s *site, operand bson.RawValue) {
 	if list(c, s, operand); len(s.args) < 2 || s.collator != nil || !slices.ContainsFunc(s.args, varies) {
 		return
 	}
@@ -85,9 +87,9 @@ func commutative(c *compiler, s *site, operand value) {
 	}
 }
 
-func parenthesis(c *compiler, s *site, operand value) { s.replacement = c.compile(operand) }
+func parenthesis(c *compiler, s *site, operand bson.RawValue) { s.replacement = c.compile(operand) }
 
-func literal(_ *compiler, s *site, operand value) { s.replacement = constant(operand) }
+func literal(_ *compiler, s *site, operand bson.RawValue) { s.replacement = constant(operand) }
 
 // A form describes an operand that is a document of named arguments.
 type form struct {
@@ -106,8 +108,8 @@ type param struct {
 const optional mongoerr.Code = 0
 
 // read returns the arguments in the order of the params, not yet compiled.
-func (f form) read(s *site, operand value) []value {
-	specs := make([]value, len(f.params))
+func (f form) read(s *site, operand bson.RawValue) []bson.RawValue {
+	specs := make([]bson.RawValue, len(f.params))
 	for key, spec := range rawbson.Elements(s.document(operand, f.notDocument, "operand").Value) {
 		i := slices.IndexFunc(f.params, func(p param) bool { return p.name == string(key) })
 		if i < 0 {
@@ -116,7 +118,7 @@ func (f form) read(s *site, operand value) []value {
 		specs[i] = spec
 	}
 	for i, p := range f.params {
-		if p.absent != optional && val.IsMissing(specs[i]) {
+		if p.absent != optional && value.IsMissing(specs[i]) {
 			raise(p.absent, "%s needs the argument %q", s.name, p.name)
 		}
 	}
@@ -124,4 +126,6 @@ func (f form) read(s *site, operand value) []value {
 }
 
 // named is the syntax of a form whose arguments are all plain expressions.
-func (f form) named(c *compiler, s *site, operand value) { s.args = c.compileEach(f.read(s, operand)) }
+func (f form) named(c *compiler, s *site, operand bson.RawValue) {
+	s.args = c.compileEach(f.read(s, operand))
+}

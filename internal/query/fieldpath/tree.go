@@ -130,12 +130,14 @@ func WithField(doc bson.RawValue, path string, v bson.RawValue) (bson.RawValue, 
 			return value.Missing, err
 		}
 	}
-	b := value.NewDocument()
-	for name, old := range rawbson.Elements(doc.Value) {
-		if value.View(name) == target {
+	b, err := value.Rebuild(doc, rawbson.MaxSize, func(name string, old bson.RawValue, _ int) (bson.RawValue, error) {
+		if name == target {
 			old, v = v, value.Missing
 		}
-		b.Add(value.View(name), old)
+		return old, nil
+	})
+	if err != nil {
+		return value.Missing, err
 	}
 	b.Add(target, v)
 	return b.Finish()

@@ -8,6 +8,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -34,7 +35,7 @@ func parseBits(path, name string, operand bson.RawValue) (node, error) {
 	switch {
 	case value.IsArray(operand):
 		for _, v := range rawbson.Elements(operand.Value) {
-			position, ok := value.WholeNumber(v)
+			position, ok := number.WholeOf(v)
 			if !ok || position < 0 || position > math.MaxInt32 {
 				return node{}, value.Bad("a bit's position is a whole number from 0 up, not %s", rawbson.Format(v))
 			}
@@ -61,7 +62,7 @@ func bitsOf(v bson.RawValue) (data []byte, negative, ok bool) {
 		const header = 5 // the length and the subtype
 		return v.Value[header:], false, true
 	}
-	n, ok := value.WholeNumber(v)
+	n, ok := number.WholeOf(v)
 	return binary.LittleEndian.AppendUint64(nil, uint64(n)), n < 0, ok
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/schema"
 	"github.com/shardarium/shardarium/internal/query/value"
@@ -117,7 +116,7 @@ func (p *parser) sampleRate(operand bson.RawValue) (node, error) {
 	if rate := n.Float64(); !ok || !(rate >= 0 && rate <= 1) {
 		return node{}, value.Bad("$sampleRate takes a number from 0 to 1, not %s", rawbson.Format(operand))
 	}
-	pair, err := val.Array(value.Document(value.DocumentWith("$rand", value.EmptyDocument)), operand)
+	pair, err := value.Array(value.Document(value.DocumentWith("$rand", value.EmptyDocument)), operand)
 	if err != nil {
 		return node{}, err
 	}

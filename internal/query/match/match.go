@@ -10,6 +10,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/query/bounds"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -145,7 +146,7 @@ func (m *matcher) accepts(n *node, v bson.RawValue) bool {
 	case opType:
 		return slices.Contains(n.types, v.Type)
 	case opMod:
-		dividend, ok := value.Truncated(v)
+		dividend, ok := number.TruncatedOf(v)
 		return ok && dividend%n.divisor == n.remainder
 	case opBits:
 		return n.bits.accepts(v)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
+	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -54,7 +56,7 @@ func (p *parser) operator(path, name string, operand, options bson.RawValue) (no
 	case "$not":
 		return negated(p.not(path, operand))
 	case "$exists":
-		if value.IsTruthy(operand) {
+		if expr.Truthy(operand) {
 			return leaf(opExists, path, nil), nil
 		}
 		return negate(leaf(opExists, path, nil)), nil
@@ -67,7 +69,7 @@ func (p *parser) operator(path, name string, operand, options bson.RawValue) (no
 	case "$mod":
 		return parseMod(path, operand)
 	case "$size":
-		size, ok := value.WholeNumber(operand)
+		size, ok := number.WholeOf(operand)
 		if !ok || size < 0 || size > math.MaxInt32 {
 			return node{}, value.Bad("$size takes a whole number from 0 up, not %s", rawbson.Format(operand))
 		}
@@ -240,8 +242,8 @@ func testsValue(condition bson.RawValue) bool {
 func parseMod(path string, operand bson.RawValue) (node, error) {
 	if value.IsArray(operand) && value.FieldCount(operand.Value) == 2 {
 		pair := value.ElementsOf(operand)
-		divisor, divisorOK := value.Truncated(pair[0])
-		remainder, remainderOK := value.Truncated(pair[1])
+		divisor, divisorOK := number.TruncatedOf(pair[0])
+		remainder, remainderOK := number.TruncatedOf(pair[1])
 		if divisorOK && remainderOK && divisor != 0 {
 			return leaf(opMod, path, &arguments{divisor: divisor, remainder: remainder}), nil
 		}
@@ -260,7 +262,7 @@ func parseType(path string, operand bson.RawValue) (node, error) {
 	var types []bson.Type
 	for _, name := range names {
 		alias, isAlias := name.StringValueOK()
-		code, isCode := value.WholeNumber(name)
+		code, isCode := number.WholeOf(name)
 		switch {
 		case isAlias && value.TypesNamed(alias) != nil:
 			types = append(types, value.TypesNamed(alias)...)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -92,7 +93,7 @@ func (p *parser) topLevel(name string, v bson.RawValue) (node, error) {
 	case name == "$comment":
 		return alwaysTrue(), nil
 	case name == "$alwaysTrue" || name == "$alwaysFalse":
-		if n, _ := value.WholeNumber(v); n != 1 {
+		if n, _ := number.WholeOf(v); n != 1 {
 			return node{}, mongoerr.New(mongoerr.FailedToParse, "%s takes the number 1", name)
 		}
 		return constant(name == "$alwaysTrue"), nil

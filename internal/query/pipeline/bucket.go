@@ -8,7 +8,6 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -60,7 +59,7 @@ func (c compiler) bucketKey(groupBy, boundariesSpec, defaultSpec bson.RawValue) 
 	if err != nil {
 		return nil, err
 	}
-	compare := func(a, b bson.RawValue) int { return val.Compare(c.env.Collator, a, b) }
+	compare := func(a, b bson.RawValue) int { return expr.Compare(c.env.Collator, a, b) }
 	bucketOf := func(v bson.RawValue) bson.RawValue {
 		at, found := slices.BinarySearchFunc(boundaries, v, compare)
 		if !found {

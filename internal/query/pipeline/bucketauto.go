@@ -8,6 +8,8 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/collation"
+	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -26,7 +28,7 @@ type bucketAutoStage struct {
 func (c compiler) bucketAuto(operand bson.RawValue) ([]stage, error) {
 	options, err := c.options(operand, 40245, "groupBy", "buckets", "output", "granularity")
 	groupBy, output := options["groupBy"], options["output"]
-	buckets, whole := value.WholeNumber(options["buckets"])
+	buckets, whole := number.WholeOf(options["buckets"])
 	switch {
 	case err != nil:
 		return nil, err
@@ -131,9 +133,9 @@ func (s *bucketAutoStage) cut(sorted []rankedValue, size int) (int, bson.RawValu
 		return size, s.valueOf(sorted[size])
 	}
 	upper := s.series.above(highest)
-	isZero := !value.IsTruthy(upper) // zero has no round number above it
+	isZero := !expr.Truthy(upper) // zero has no round number above it
 	for ; size < len(sorted); size++ {
-		if next := s.valueOf(sorted[size]); s.collator.Compare(next, upper) >= 0 && value.IsTruthy(next) {
+		if next := s.valueOf(sorted[size]); s.collator.Compare(next, upper) >= 0 && expr.Truthy(next) {
 			break
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -126,7 +125,7 @@ func (w *graphWalk) filter() bson.Raw {
 	if !slices.ContainsFunc(w.frontier, value.IsNullish) {
 		return connected.Value
 	}
-	return allOf([]bson.RawValue{connected, single(w.connectTo, single("$exists", val.True))})
+	return allOf([]bson.RawValue{connected, single(w.connectTo, single("$exists", value.True))})
 }
 
 func (w *graphWalk) reach(v bson.RawValue) {

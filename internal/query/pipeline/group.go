@@ -12,7 +12,6 @@ import (
 	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/sorting"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -164,7 +163,7 @@ func (s *groupStage) spec() bson.Raw {
 	for _, f := range s.fields {
 		fields = append(fields, field{f.name, single(f.operator, value.String("$$ROOT."+f.name))})
 	}
-	return single("$group", documentOf(append(fields, field{"$doingMerge", val.True})...)).Value
+	return single("$group", documentOf(append(fields, field{"$doingMerge", value.True})...)).Value
 }
 
 func (s *groupStage) reads(fieldSet) fieldSet { return s.inputs }

@@ -6,6 +6,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/project"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -46,7 +47,7 @@ func (c compiler) project(operand bson.RawValue) ([]stage, error) {
 		case !value.IsFlag(v):
 			s.compute(path, v)
 			s.inclusion = true
-		case value.IsTruthy(v):
+		case expr.Truthy(v):
 			s.kept[path] = true
 			s.inclusion = s.inclusion || path != "_id" || value.FieldCount(operand.Value) == 1
 		default:

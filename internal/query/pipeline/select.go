@@ -7,6 +7,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/query/sorting"
 	"github.com/shardarium/shardarium/internal/query/value"
@@ -88,7 +89,7 @@ func (c compiler) skip(operand bson.RawValue) ([]stage, error) {
 }
 
 func (c compiler) howMany(operand bson.RawValue, code mongoerr.Code) (int64, error) {
-	n, ok := value.WholeNumber(operand)
+	n, ok := number.WholeOf(operand)
 	if !ok || n < 0 {
 		return 0, mongoerr.New(code, "%s takes a whole number that is not negative, not %s",
 			c.name, rawbson.Format(operand))

@@ -87,7 +87,7 @@ func (c compiler) bound(spec bson.RawValue, mustBeWhole bool) (bson.RawValue, er
 		return value.Missing, badWindow(`a window's bound is "unbounded", "current" or a number, not %q`, word)
 	}
 	v, err := c.constant(spec, mongoerr.FailedToParse, "each bound")
-	n, whole := value.WholeNumber(v)
+	n, whole := number.WholeOf(v)
 	if err == nil && (!v.IsNumber() || mustBeWhole && (!whole || n != int64(int32(n)))) {
 		err = badWindow("a window's bound cannot be %s", describe(v))
 	}

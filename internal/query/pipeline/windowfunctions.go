@@ -173,7 +173,7 @@ func (c windowCall) shift() (windowFunction, error) {
 	if err != nil {
 		return nil, err
 	}
-	by, whole := value.WholeNumber(options["by"])
+	by, whole := number.WholeOf(options["by"])
 	if value.IsMissing(options["output"]) || !whole || by != int64(int32(by)) {
 		return nil, badWindow("$shift needs output, and a whole number as by")
 	}
@@ -214,7 +214,7 @@ func (c windowCall) movingAverage() (windowFunction, error) {
 	}
 	one := number.Integer(1, number.Int).AsDecimal()
 	alpha, _ := number.Of(options["alpha"])
-	n, whole := value.WholeNumber(options["N"])
+	n, whole := number.WholeOf(options["N"])
 	if whole && n > 0 {
 		alpha = number.Divide(number.Add(one, one), number.Add(one, number.Integer(n, number.Long)))
 	}

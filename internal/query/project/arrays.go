@@ -8,8 +8,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/query/value"
@@ -94,7 +94,7 @@ func (s slice) of(array bson.RawValue) (bson.RawValue, error) {
 		start = max(len(elements)+s.skip, 0)
 	}
 	elements = elements[start:]
-	return value.ArrayOf(elements[:min(s.limit, len(elements))])
+	return value.StorableArray(elements[:min(s.limit, len(elements))])
 }
 
 // applySlices cuts the arrays at t's paths, which go into the documents of any array on the way.
@@ -155,7 +155,7 @@ func onlyElement(array bson.RawValue, position int) (bson.RawValue, error) {
 		return element, mongoerr.New(codePositionOutOfRange,
 			"the filter matched element %d, which the array that $ projects does not have", position)
 	}
-	return val.Array(element)
+	return value.Array(element)
 }
 
 // A positional keeps, of the first array on its path, the element at the position where the filter matched.
@@ -177,7 +177,7 @@ func (c *compiler) addPositional(written string, v bson.RawValue) error {
 		return mongoerr.New(codePositionalWithDocument, "project %q with 1, not with a document", written)
 	case !value.IsFlag(v):
 		return mongoerr.New(codePositionalWithLiteral, "project %q with 1, not with a value", written)
-	case !value.IsTruthy(v):
+	case !expr.Truthy(v):
 		return mongoerr.New(codePositionalExcluded, "%q can be included, but not excluded", written)
 	case c.filter == nil:
 		return mongoerr.New(codePositionalInPipeline, "only a find can project %q; in a pipeline, use $filter", written)

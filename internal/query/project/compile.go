@@ -5,7 +5,6 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/query/value"
@@ -42,7 +41,7 @@ type compiler struct {
 // Compile checks the operand of a $project. An empty one gives nil.
 func Compile(spec bson.Raw, env *expr.Env) (*Projection, error) {
 	// A later stage may shrink a document that is too large for a client.
-	c := compiler{Projection: &Projection{maxSize: val.MaxSize}, env: env}
+	c := compiler{Projection: &Projection{maxSize: value.MaxSize}, env: env}
 	return c.compile(spec)
 }
 
@@ -75,9 +74,9 @@ func (c *compiler) compile(spec bson.Raw) (*Projection, error) {
 		return nil, err
 	}
 	// _id is kept unless it is excluded by name, which even an inclusion may do.
-	keepID := value.IsMissing(id) || value.IsTruthy(id)
+	keepID := value.IsMissing(id) || expr.Truthy(id)
 	if !c.decided {
-		c.inclusion = value.IsTruthy(id) || len(c.slicedPaths) == 0 && (keepID || c.hasElemMatch)
+		c.inclusion = expr.Truthy(id) || len(c.slicedPaths) == 0 && (keepID || c.hasElemMatch)
 	}
 	c.keepSlicedPaths()
 	isNamed := c.named.Child("_id") != nil
@@ -151,7 +150,7 @@ func isUnknownAtTop(spec bson.RawValue) bool {
 
 // decide makes the projection an inclusion or an exclusion, as the value given for a path asks.
 func (c *compiler) decide(path string, v bson.RawValue) error {
-	includes := !value.IsFlag(v) || value.IsTruthy(v)
+	includes := !value.IsFlag(v) || expr.Truthy(v)
 	if c.decided && includes != c.inclusion {
 		return mongoerr.New(mixtureCode(v),
 			"a projection cannot both include and exclude fields other than _id, as it does at %q", path)
@@ -167,7 +166,7 @@ func mixtureCode(v bson.RawValue) mongoerr.Code {
 		return codeComputedInExclusion
 	case !value.IsFlag(v):
 		return codeLiteralInExclusion
-	case value.IsTruthy(v):
+	case expr.Truthy(v):
 		return codeIncludedInExclusion
 	}
 	return codeExcludedInInclusion
@@ -195,7 +194,7 @@ func (c *compiler) compute(path string, spec bson.RawValue) error {
 
 // CompileAddFields checks the operand of $addFields or $set, in which a number is a value and not a flag.
 func CompileAddFields(spec bson.Raw, env *expr.Env) (*Projection, error) {
-	c := compiler{Projection: &Projection{maxSize: val.MaxSize}, env: env}
+	c := compiler{Projection: &Projection{maxSize: value.MaxSize}, env: env}
 	var named fieldpath.Tree[bool]
 	return c.Projection, flatten(spec, "", func(path string, v bson.RawValue) error {
 		if err := fieldpath.CheckStrict(path); err != nil {
@@ -224,7 +223,7 @@ func CompileUnset(operand bson.RawValue, env *expr.Env) (*Projection, error) {
 		return nil, mongoerr.New(codeUnsetOperand,
 			"$unset takes a field name or an array of them, not %s", operand.Type)
 	}
-	c := compiler{Projection: &Projection{maxSize: val.MaxSize}, env: env}
+	c := compiler{Projection: &Projection{maxSize: value.MaxSize}, env: env}
 	for _, v := range paths {
 		path, ok := v.StringValueOK()
 		if !ok {

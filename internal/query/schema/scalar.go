@@ -11,7 +11,6 @@ import (
 
 	"github.com/shardarium/shardarium/internal/order"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/regex"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -35,8 +34,8 @@ func compileJSONType(operand bson.RawValue, siblings bson.Raw) (check, error) {
 }
 
 func compileTypes(operand bson.RawValue, typesNamed func(string) []bson.Type) (check, error) {
-	if val.IsString(operand) {
-		operand, _ = val.Array(operand) // which fits, having come from a document
+	if value.IsString(operand) {
+		operand, _ = value.Array(operand) // which fits, having come from a document
 	}
 	names, err := distinctNames(operand)
 	if err != nil {
@@ -64,7 +63,7 @@ func distinctNames(operand bson.RawValue) ([]string, error) {
 	var names []string
 	seen := value.Set{}
 	for _, v := range rawbson.Elements(operand.Value) {
-		if !val.IsString(v) {
+		if !value.IsString(v) {
 			return nil, wrongType("a name", v)
 		}
 		if !seen.Add(v) {
@@ -155,7 +154,7 @@ func compileMultipleOf(operand bson.RawValue, _ bson.Raw) (check, error) {
 // sizeLimit is limit for the characters of a string, the elements of an array or the fields of a document.
 func sizeLimit(side int) func(bson.RawValue, bson.Raw) (check, error) {
 	return func(operand bson.RawValue, _ bson.Raw) (check, error) {
-		bound, ok := value.WholeNumber(operand)
+		bound, ok := number.WholeOf(operand)
 		if !ok || bound < 0 {
 			return nil, malformed("expected a whole number from 0 up, not %s", rawbson.Format(operand))
 		}
@@ -164,18 +163,18 @@ func sizeLimit(side int) func(bson.RawValue, bson.Raw) (check, error) {
 }
 
 func sizeOf(v bson.RawValue) int {
-	if val.IsString(v) {
+	if value.IsString(v) {
 		return utf8.RuneCount(rawbson.Text(v))
 	}
 	return value.FieldCount(v.Value)
 }
 
 func compilePattern(operand bson.RawValue, _ bson.Raw) (check, error) {
-	if !val.IsString(operand) {
+	if !value.IsString(operand) {
 		return nil, wrongType("a string", operand)
 	}
 	pattern, err := regex.Compile(operand.StringValue(), "")
-	return func(v bson.RawValue, failure *error) bool { return occurs(pattern, val.Text(v), failure) }, err
+	return func(v bson.RawValue, failure *error) bool { return occurs(pattern, value.Text(v), failure) }, err
 }
 
 func occurs(pattern *regex.Regex, text string, failure *error) bool {

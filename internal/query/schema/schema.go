@@ -12,7 +12,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -33,7 +32,7 @@ var keywords map[string]keyword
 
 // The table is filled here because it refers, through the keywords that hold schemas, to itself.
 func init() {
-	isNumber, isString, isArray, isDocument := bson.RawValue.IsNumber, val.IsString, value.IsArray, value.IsDocument
+	isNumber, isString, isArray, isDocument := bson.RawValue.IsNumber, value.IsString, value.IsArray, value.IsDocument
 	keywords = map[string]keyword{
 		"title":       {nil, compileRemark},
 		"description": {nil, compileRemark},
@@ -146,7 +145,7 @@ func wrongType(wanted string, v bson.RawValue) error {
 }
 
 func compileRemark(operand bson.RawValue, _ bson.Raw) (check, error) {
-	if !val.IsString(operand) {
+	if !value.IsString(operand) {
 		return nil, wrongType("a string", operand)
 	}
 	return nil, nil

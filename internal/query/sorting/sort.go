@@ -11,6 +11,7 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
@@ -54,7 +55,7 @@ func Compile(spec bson.Raw, env *expr.Env) (*Sort, error) {
 	}
 	for name, v := range rawbson.Elements(spec) {
 		path := string(name)
-		direction, _ := value.Truncated(v)
+		direction, _ := number.TruncatedOf(v)
 		switch {
 		case value.IsDocument(v) && !value.IsMissing(rawbson.Lookup(v.Value, "$meta")):
 			return nil, mongoerr.Unsupported("sorting by $meta")
@@ -84,7 +85,7 @@ func CompileFind(spec bson.Raw, env *expr.Env) (*Sort, error) {
 	if value.IsMissing(natural) {
 		return Compile(spec, env)
 	}
-	direction, _ := value.WholeNumber(natural)
+	direction, _ := number.WholeOf(natural)
 	if direction != 1 && direction != -1 || value.FieldCount(spec) > 1 {
 		return nil, value.Bad("sort by $natural alone, with 1 or -1")
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
 	"github.com/shardarium/shardarium/internal/query/match"
 	"github.com/shardarium/shardarium/internal/query/value"
 )
@@ -19,7 +20,7 @@ func growing(name string, grow func(elements []bson.RawValue) []bson.RawValue) c
 		if !value.IsArray(old) {
 			return value.Missing, value.Bad("%s needs an array there, not %s", name, old.Type)
 		}
-		return value.ArrayOf(grow(value.ElementsOf(old)))
+		return value.StorableArray(grow(value.ElementsOf(old)))
 	}}
 }
 
@@ -36,7 +37,7 @@ func shrinking(name string, code mongoerr.Code, shrink func([]bson.RawValue) ([]
 		if err != nil {
 			return value.Missing, err
 		}
-		return value.ArrayOf(kept)
+		return value.StorableArray(kept)
 	}}
 }
 
@@ -74,7 +75,7 @@ func compileAddToSet(env *expr.Env, operand bson.RawValue) (change, error) {
 }
 
 func compilePop(_ *expr.Env, operand bson.RawValue) (change, error) {
-	end, _ := value.WholeNumber(operand)
+	end, _ := number.WholeOf(operand)
 	if end != 1 && end != -1 {
 		return change{}, mongoerr.New(mongoerr.FailedToParse, "$pop takes 1 for the last element or -1 for the first")
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
 	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
@@ -65,7 +64,7 @@ func compileCurrentDate(env *expr.Env, operand bson.RawValue) (change, error) {
 	}
 	return change{apply: func(bson.RawValue, *edit) (bson.RawValue, error) {
 		if kind == "date" {
-			return val.Date(env.Now.UnixMilli()), nil
+			return value.Date(env.Now.UnixMilli()), nil
 		}
 		return currentTimestamp(env), nil
 	}}, nil
@@ -73,9 +72,9 @@ func compileCurrentDate(env *expr.Env, operand bson.RawValue) (change, error) {
 
 func currentTimestamp(env *expr.Env) bson.RawValue {
 	if env.ClusterTime.IsZero() {
-		return val.Timestamp(bson.Timestamp{T: uint32(env.Now.Unix()), I: 1})
+		return value.Timestamp(bson.Timestamp{T: uint32(env.Now.Unix()), I: 1})
 	}
-	return val.Timestamp(env.ClusterTime)
+	return value.Timestamp(env.ClusterTime)
 }
 
 func renameFrom(from, to string) change {

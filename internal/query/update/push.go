@@ -7,6 +7,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/query/collation"
 	"github.com/shardarium/shardarium/internal/query/expr"
+	"github.com/shardarium/shardarium/internal/query/expr/number"
 	"github.com/shardarium/shardarium/internal/query/fieldpath"
 	"github.com/shardarium/shardarium/internal/query/sorting"
 	"github.com/shardarium/shardarium/internal/query/value"
@@ -40,7 +41,7 @@ func compilePush(env *expr.Env, operand bson.RawValue) (change, error) {
 }
 
 func (p *push) modify(name string, v bson.RawValue) (err error) {
-	switch n, whole := value.WholeNumber(v); {
+	switch n, whole := number.WholeOf(v); {
 	case name == "$each" && value.IsArray(v):
 		p.added = value.ElementsOf(v)
 	case name == "$position" && whole:
@@ -58,7 +59,7 @@ func (p *push) modify(name string, v bson.RawValue) (err error) {
 
 // elementOrder differs from a find's sort: a field that holds an array is compared whole.
 func elementOrder(spec bson.RawValue, collator *collation.Collator) (func(a, b bson.RawValue) int, error) {
-	if direction, _ := value.WholeNumber(spec); direction == 1 || direction == -1 {
+	if direction, _ := number.WholeOf(spec); direction == 1 || direction == -1 {
 		return func(a, b bson.RawValue) int { return int(direction) * collator.Compare(a, b) }, nil
 	}
 	var by *sorting.Sort

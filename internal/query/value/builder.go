@@ -1,87 +1,96 @@
 package value
 
 import (
+	"encoding/binary"
+	"strconv"
+
 	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
-	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
-// A Builder is a [val.Builder] that knows whether it writes a document or an array, and fails as a write does.
+// MaxSize is the most bytes in a computed value. It is more than a stored document holds,
+// since a later step may reduce the value.
+const MaxSize = 64 << 20
+
+// ErrTooLarge refuses a value of over MaxSize bytes.
+var ErrTooLarge = mongoerr.New(mongoerr.ExceededMemoryLimit, "a computed value would take over %d MB", MaxSize>>20)
+
+// A Builder writes one document, with Field and Document, or one array, with Push and Array.
+// It stops growing at its limit, and says so when it is finished. The zero Builder is ready to use.
 type Builder struct {
-	val.Builder
-	kind bson.Type
+	margin int // how far below MaxSize the limit is
+	bytes  []byte
+	count  int
+	full   bool
 }
 
-// NewBuilder starts a document or an array of at most limit bytes.
-func NewBuilder(kind bson.Type, limit int) *Builder {
-	return &Builder{Builder: val.Builder{Margin: val.MaxSize - limit}, kind: kind}
-}
+// Grow makes room for a result of size bytes. Call it first, or not at all.
+func (b *Builder) Grow(size int) { b.bytes = make([]byte, 4, max(min(size, MaxSize), 8)) }
 
-// NewDocument starts a document that can be stored.
-func NewDocument() *Builder { return NewBuilder(bson.TypeEmbeddedDocument, rawbson.MaxSize) }
+// Len returns the number of fields or elements so far.
+func (b *Builder) Len() int { return b.count }
 
-// Add appends a field, unless its value is missing. An array ignores the name.
-func (b *Builder) Add(name string, v bson.RawValue) {
-	if b.kind == bson.TypeArray && !IsMissing(v) {
-		b.Push(v)
+// Room returns how many more bytes fit.
+func (b *Builder) Room() int { return MaxSize - b.margin - max(len(b.bytes), 4) }
+
+// Full reports whether the limit was passed, so that there is no use in going on.
+func (b *Builder) Full() bool { return b.full }
+
+// Field appends a field, unless its value is missing.
+func (b *Builder) Field(name string, v bson.RawValue) {
+	if IsMissing(v) {
 		return
 	}
-	b.Field(name, v)
-}
-
-// Finish returns what was built.
-func (b *Builder) Finish() (bson.RawValue, error) {
-	switch {
-	case b.Full():
-		return Missing, mongoerr.New(mongoerr.BSONObjectTooLarge, "the result would be a document of over 16 MB")
-	case b.kind == bson.TypeArray:
-		return b.Array()
+	const framing = 3 // the type, the end of the name, and the end of the document
+	b.full = b.full || len(name)+len(v.Value)+framing > b.Room()
+	if b.full {
+		return
 	}
-	return b.Document()
-}
-
-// A Change returns a field's new value, or a missing one to drop it. It may build up to room bytes.
-type Change func(name string, old bson.RawValue, room int) (bson.RawValue, error)
-
-// Rebuild copies a document or an array, passing each value through change.
-// The builder is left open for more fields.
-func Rebuild(v bson.RawValue, limit int, change Change) (*Builder, error) {
-	b := NewBuilder(v.Type, limit)
-	for name, old := range rawbson.Elements(v.Value) {
-		changed, err := change(View(name), old, b.Room())
-		if err != nil {
-			return nil, err
-		}
-		b.Add(View(name), changed)
-		if b.Full() {
-			break
-		}
+	if b.bytes == nil {
+		b.Grow(64 + len(v.Value))
 	}
-	return b, nil
+	b.bytes = append(b.bytes, byte(v.Type))
+	b.bytes = append(b.bytes, name...)
+	b.bytes = append(b.bytes, 0)
+	b.bytes = append(b.bytes, v.Value...)
+	b.count++
 }
 
-// Transform is [Rebuild] with nothing to add.
-func Transform(v bson.RawValue, limit int, change Change) (bson.RawValue, error) {
-	b, err := Rebuild(v, limit, change)
-	if err != nil {
-		return Missing, err
+// Push appends an element. A missing one becomes null.
+func (b *Builder) Push(v bson.RawValue) {
+	var digits [20]byte
+	b.Field(View(strconv.AppendInt(digits[:0], int64(b.count), 10)), OrNull(v))
+}
+
+// Document returns the fields as a document.
+func (b *Builder) Document() (bson.RawValue, error) { return b.finish(bson.TypeEmbeddedDocument) }
+
+// Array returns the elements as an array.
+func (b *Builder) Array() (bson.RawValue, error) { return b.finish(bson.TypeArray) }
+
+func (b *Builder) finish(kind bson.Type) (bson.RawValue, error) {
+	if b.full {
+		return Missing, ErrTooLarge
 	}
-	return b.Finish()
+	if b.bytes == nil {
+		return bson.RawValue{Type: kind, Value: EmptyDocument.Value}, nil
+	}
+	closed := append(b.bytes, 0)
+	binary.LittleEndian.PutUint32(closed, uint32(len(closed)))
+	return bson.RawValue{Type: kind, Value: closed}, nil
 }
 
-// ArrayOf returns an array of the elements.
-func ArrayOf(elements []bson.RawValue) (bson.RawValue, error) {
-	b := NewBuilder(bson.TypeArray, rawbson.MaxSize)
+// Array returns an array of the elements.
+func Array(elements ...bson.RawValue) (bson.RawValue, error) {
+	size := 5
 	for _, element := range elements {
-		b.Add("", element)
+		size += 4 + len(element.Value)
 	}
-	return b.Finish()
-}
-
-// DocumentWith returns a document of one field.
-func DocumentWith(name string, v bson.RawValue) bson.Raw {
-	return bsoncore.BuildDocument(nil, bsoncore.AppendHeader(nil, bsoncore.Type(v.Type), name), v.Value)
+	var b Builder
+	b.Grow(size)
+	for _, element := range elements {
+		b.Push(element)
+	}
+	return b.Array()
 }

@@ -13,7 +13,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
 // A Format is a way of writing binary data as a string.
@@ -45,15 +45,15 @@ func (f Format) encode(subtype byte, data []byte) bson.RawValue {
 	isUUID := subtype == bson.TypeBinaryUUID && len(data) == uuidSize
 	switch {
 	case isUUID && (f == UUID || f == Auto):
-		return val.String(fmt.Sprintf("%x-%x-%x-%x-%x", data[:4], data[4:6], data[6:8], data[8:10], data[10:]))
+		return value.String(fmt.Sprintf("%x-%x-%x-%x-%x", data[:4], data[4:6], data[6:8], data[8:10], data[10:]))
 	case f == Base64, f == Auto:
-		return val.String(base64.StdEncoding.EncodeToString(data))
+		return value.String(base64.StdEncoding.EncodeToString(data))
 	case f == Base64URL:
-		return val.String(base64.RawURLEncoding.EncodeToString(data))
+		return value.String(base64.RawURLEncoding.EncodeToString(data))
 	case f == Hex:
-		return val.String(fmt.Sprintf("%X", data))
+		return value.String(fmt.Sprintf("%X", data))
 	}
-	return onlyIf(f == UTF8 && utf8.Valid(data), val.String(val.View(data)))
+	return onlyIf(f == UTF8 && utf8.Valid(data), value.String(value.View(data)))
 }
 
 func (f Format) decode(text string) (data []byte, ok bool) {
@@ -77,7 +77,7 @@ func (f Format) decode(text string) (data []byte, ok bool) {
 
 func (t Target) toBinary(v bson.RawValue) bson.RawValue {
 	if t.Version < 8 {
-		return val.Missing
+		return value.Missing
 	}
 	if v.Type == bson.TypeBinary {
 		const subtypeOffset = 4
@@ -85,10 +85,10 @@ func (t Target) toBinary(v bson.RawValue) bson.RawValue {
 		v.Value[subtypeOffset] = t.Subtype
 		return v
 	}
-	if !val.IsString(v) || (t.Format == UUID) != (t.Subtype == bson.TypeBinaryUUID) {
-		return val.Missing
+	if !value.IsString(v) || (t.Format == UUID) != (t.Subtype == bson.TypeBinaryUUID) {
+		return value.Missing
 	}
-	data, ok := t.Format.decode(val.Text(v))
+	data, ok := t.Format.decode(value.Text(v))
 	header := append(binary.LittleEndian.AppendUint32(nil, uint32(len(data))), t.Subtype)
 	return onlyIf(ok, bson.RawValue{Type: bson.TypeBinary, Value: append(header, data...)})
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr/calendar"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -30,10 +30,10 @@ type Target struct {
 // Convert converts a value that is not null or missing.
 func (t Target) Convert(v bson.RawValue) (bson.RawValue, error) {
 	isBinary := v.Type == bson.TypeBinary || t.Type == bson.TypeBinary
-	if isBinary && t.Version >= 8 && (val.IsString(v) || t.Type == bson.TypeString) && t.Format == "" {
-		return val.Missing, mongoerr.New(4341115, "converting between a string and binary data needs a format")
+	if isBinary && t.Version >= 8 && (value.IsString(v) || t.Type == bson.TypeString) && t.Format == "" {
+		return value.Missing, mongoerr.New(4341115, "converting between a string and binary data needs a format")
 	}
-	converted := val.Missing
+	converted := value.Missing
 	switch t.Type {
 	case bson.TypeBoolean:
 		converted = toBool(v)
@@ -50,19 +50,19 @@ func (t Target) Convert(v bson.RawValue) (bson.RawValue, error) {
 	case bson.TypeString:
 		if v.Type == bson.TypeDateTime {
 			text, err := LooseText(v)
-			return val.String(text), err
+			return value.String(text), err
 		}
 		converted = t.toString(v)
 	case bson.TypeDateTime:
-		if val.IsString(v) {
-			date, err := calendar.Parse(val.Text(v), time.UTC)
-			return val.Date(calendar.Millis(date)), err
+		if value.IsString(v) {
+			date, err := calendar.Parse(value.Text(v), time.UTC)
+			return value.Date(calendar.Millis(date)), err
 		}
 		converted = onlyIf(t.Version >= 7 || v.Type != bson.TypeTimestamp, toDate(v))
 	}
-	if val.IsMissing(converted) {
+	if value.IsMissing(converted) {
 		return converted, mongoerr.New(mongoerr.ConversionFailure, "the %s %.80s cannot be converted to %s",
-			val.TypeName(v.Type), rawbson.Format(v), val.TypeName(t.Type))
+			value.TypeName(v.Type), rawbson.Format(v), value.TypeName(t.Type))
 	}
 	return converted, nil
 }
@@ -71,14 +71,14 @@ func (t Target) Convert(v bson.RawValue) (bson.RawValue, error) {
 
 func onlyIf(ok bool, v bson.RawValue) bson.RawValue {
 	if !ok {
-		return val.Missing
+		return value.Missing
 	}
 	return v
 }
 
 func toBool(v bson.RawValue) bson.RawValue {
 	n, ok := numeric(v)
-	return val.Bool(!ok || !n.IsZero() || v.Type == bson.TypeDateTime)
+	return value.Bool(!ok || !n.IsZero() || v.Type == bson.TypeDateTime)
 }
 
 // numeric reads a number, a boolean as 0 or 1, or a date as its milliseconds.
@@ -97,30 +97,30 @@ func toInteger(v bson.RawValue, kind bson.Type) bson.RawValue {
 	n, ok := numeric(v)
 	if ok {
 		whole, ok = n.Truncated()
-	} else if val.IsString(v) {
+	} else if value.IsString(v) {
 		var err error
-		whole, err = strconv.ParseInt(val.Text(v), 10, 64)
+		whole, err = strconv.ParseInt(value.Text(v), 10, 64)
 		ok = err == nil
 	}
 	if kind == bson.TypeInt64 {
-		return onlyIf(ok, val.Int64(whole))
+		return onlyIf(ok, value.Int64(whole))
 	}
-	return onlyIf(ok && whole == int64(int32(whole)) && v.Type != bson.TypeDateTime, val.Int32(int32(whole)))
+	return onlyIf(ok && whole == int64(int32(whole)) && v.Type != bson.TypeDateTime, value.Int32(int32(whole)))
 }
 
 // numeral matches the numbers that MongoDB reads: no spaces, no hexadecimal and no underscores.
 var numeral = regexp.MustCompile(`^[+-]?(?i:(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$`)
 
 func toDouble(v bson.RawValue) bson.RawValue {
-	if val.IsString(v) {
-		return parseDouble(val.Text(v))
+	if value.IsString(v) {
+		return parseDouble(value.Text(v))
 	}
 	n, ok := numeric(v)
 	f := n.Float64()
 	if n.Kind() == number.Decimal && n.IsFinite() {
 		ok = !math.IsInf(f, 0) && !underflows(f, n.IsZero())
 	}
-	return onlyIf(ok, val.Double(f))
+	return onlyIf(ok, value.Double(f))
 }
 
 // underflows reports whether a number lost digits by being too small for a double.
@@ -129,28 +129,28 @@ func underflows(f float64, wasZero bool) bool { return math.Abs(f) < 0x1p-1022 &
 func parseDouble(text string) bson.RawValue {
 	parts := numeral.FindStringSubmatch(text)
 	if parts == nil {
-		return val.Missing
+		return value.Missing
 	}
 	if strings.EqualFold(strings.TrimLeft(text, "+-"), "nan") {
-		return val.Double(math.NaN())
+		return value.Double(math.NaN())
 	}
 	f, err := strconv.ParseFloat(text, 64)
-	return onlyIf(err == nil && !underflows(f, strings.Trim(parts[1], "0.") == ""), val.Double(f))
+	return onlyIf(err == nil && !underflows(f, strings.Trim(parts[1], "0.") == ""), value.Double(f))
 }
 
 func toDecimal(v bson.RawValue) bson.RawValue {
 	n, ok := numeric(v)
-	if val.IsString(v) && numeral.MatchString(val.Text(v)) {
-		n, ok = number.ParseDecimal(val.Text(v))
+	if value.IsString(v) && numeral.MatchString(value.Text(v)) {
+		n, ok = number.ParseDecimal(value.Text(v))
 	}
 	return onlyIf(ok, n.AsDecimal().Value())
 }
 
 func toObjectID(v bson.RawValue) bson.RawValue {
-	if !val.IsString(v) {
+	if !value.IsString(v) {
 		return onlyIf(v.Type == bson.TypeObjectID, v)
 	}
-	id, err := bson.ObjectIDFromHex(val.Text(v))
+	id, err := bson.ObjectIDFromHex(value.Text(v))
 	return onlyIf(err == nil, bson.RawValue{Type: bson.TypeObjectID, Value: id[:]})
 }
 
@@ -159,7 +159,7 @@ func toDate(v bson.RawValue) bson.RawValue {
 	if n, isNumber := number.Of(v); isNumber && n.Kind() != number.Int {
 		millis, ok = n.Truncated()
 	}
-	return onlyIf(ok, val.Date(millis))
+	return onlyIf(ok, value.Date(millis))
 }
 
 // Instant returns the milliseconds since 1970 of a date, a timestamp or an ObjectId.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr/calendar"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 	"github.com/shardarium/shardarium/internal/rawbson"
 )
 
@@ -20,18 +20,18 @@ func (t Target) toString(v bson.RawValue) bson.RawValue {
 	case bson.TypeString:
 		return v
 	case bson.TypeBoolean:
-		return val.String(strconv.FormatBool(v.Boolean()))
+		return value.String(strconv.FormatBool(v.Boolean()))
 	case bson.TypeObjectID:
-		return val.String(v.ObjectID().Hex())
+		return value.String(v.ObjectID().Hex())
 	case bson.TypeBinary:
 		return onlyIf(t.Version >= 8, t.Format.encode(rawbson.Binary(v)))
 	case bson.TypeDouble:
-		return val.String(t.formatDouble(v.Double()))
+		return value.String(t.formatDouble(v.Double()))
 	case bson.TypeInt32, bson.TypeInt64, bson.TypeDecimal128:
 		text, _ := LooseText(v)
-		return val.String(text)
+		return value.String(text)
 	}
-	return val.Missing
+	return value.Missing
 }
 
 // formatDouble writes the fewest digits that tell a double from its neighbours.
@@ -61,7 +61,7 @@ func sixDigits(f float64) string {
 func LooseText(v bson.RawValue) (string, error) {
 	switch v.Type {
 	case bson.TypeString, bson.TypeSymbol, bson.TypeJavaScript:
-		return val.Text(v), nil
+		return value.Text(v), nil
 	case bson.TypeInt32, bson.TypeInt64:
 		return strconv.FormatInt(v.AsInt64(), 10), nil
 	case bson.TypeDouble:
@@ -74,8 +74,8 @@ func LooseText(v bson.RawValue) (string, error) {
 		seconds, increment := v.Timestamp()
 		return fmt.Sprintf("%s:%d", time.Unix(int64(seconds), 0).UTC().Format(time.Stamp), increment), nil
 	}
-	if val.IsNullish(v) {
+	if value.IsNullish(v) {
 		return "", nil
 	}
-	return "", mongoerr.New(16007, "a value of type %s cannot be used as a string", val.TypeName(v.Type))
+	return "", mongoerr.New(16007, "a value of type %s cannot be used as a string", value.TypeName(v.Type))
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
 // A Kind is a numeric type. Wider kinds are greater.
@@ -47,6 +47,22 @@ func Of(v bson.RawValue) (Number, bool) {
 	return Number{}, false
 }
 
+// WholeOf returns a value that is a number of any type, and exactly an int64.
+func WholeOf(v bson.RawValue) (int64, bool) {
+	if n, ok := Of(v); ok {
+		return n.Whole()
+	}
+	return 0, false
+}
+
+// TruncatedOf returns a value that is a number without its fraction, if an int64 can hold that.
+func TruncatedOf(v bson.RawValue) (int64, bool) {
+	if n, ok := Of(v); ok {
+		return n.Truncated()
+	}
+	return 0, false
+}
+
 // Integer returns n as an Int or a Long. What does not fit an Int is a Long in any case.
 func Integer(n int64, kind Kind) Number {
 	if n != int64(int32(n)) {
@@ -62,11 +78,11 @@ func Float(f float64) Number { return Number{kind: Double, bits: math.Float64bit
 func (n Number) Value() bson.RawValue {
 	switch n.kind {
 	case Int:
-		return val.Int32(int32(n.bits))
+		return value.Int32(int32(n.bits))
 	case Long:
-		return val.Int64(n.integer())
+		return value.Int64(n.integer())
 	case Double:
-		return val.Double(n.Float64())
+		return value.Double(n.Float64())
 	}
 	data := binary.LittleEndian.AppendUint64(make([]byte, 0, 16), n.bits)
 	return bson.RawValue{Type: bson.TypeDecimal128, Value: binary.LittleEndian.AppendUint64(data, n.high)}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/shardarium/shardarium/internal/proptest"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
 func TestMain(m *testing.M) { proptest.Main(m) }
@@ -20,7 +20,7 @@ func TestLongsAreExactUntilTheyOverflow(t *testing.T) {
 		x, y := number.Integer(a, number.Long), number.Integer(b, number.Long)
 		check := func(got number.Number, exactly func(result, a, b *big.Int) *big.Int) {
 			if want := exactly(new(big.Int), big.NewInt(a), big.NewInt(b)); want.IsInt64() {
-				assert.Equal(t, val.Int64(want.Int64()), got.Value())
+				assert.Equal(t, value.Int64(want.Int64()), got.Value())
 			} else {
 				assert.Equal(t, number.Double, got.Kind())
 			}
@@ -38,13 +38,13 @@ func TestShardsSumLongsExactly(t *testing.T) {
 		for _, longs := range rapid.SliceOfN(rapid.SliceOfN(rapid.Int64(), 1, 5), 1, 4).Draw(t, "shards") {
 			var shard number.Sum
 			for _, n := range longs {
-				shard.Add(val.Int64(n))
+				shard.Add(value.Int64(n))
 				want.Add(want, big.NewInt(n))
 			}
 			merger.Merge(shard.Partial())
 		}
 		if nearest, _ := want.Float64(); want.IsInt64() {
-			assert.Equal(t, val.Int64(want.Int64()), merger.Total())
+			assert.Equal(t, value.Int64(want.Int64()), merger.Total())
 		} else {
 			assert.InEpsilon(t, nearest, merger.Total().Double(), 1e-15)
 		}
@@ -58,13 +58,13 @@ func TestShardsShareAMeanAndADeviation(t *testing.T) {
 		var s number.Sum
 		var d number.Deviation
 		for _, n := range shard {
-			s.Add(val.Int32(n))
-			d.Add(val.Int32(n))
+			s.Add(value.Int32(n))
+			d.Add(value.Int32(n))
 		}
 		sum.Merge(s.Partial())
 		deviation.Merge(d.Partial())
 	}
-	assert.Equal(t, val.Int32(40), sum.Total())
-	assert.Equal(t, val.Double(5), sum.Mean())
+	assert.Equal(t, value.Int32(40), sum.Total())
+	assert.Equal(t, value.Double(5), sum.Mean())
 	assert.InDelta(t, 2, deviation.Population().Double(), 1e-12)
 }

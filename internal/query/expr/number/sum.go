@@ -7,7 +7,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/query/expr/precise"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
 // A Sum is the state of $sum and $avg. It adds the numbers and ignores other values. The zero Sum is empty.
@@ -59,7 +59,7 @@ func (s *Sum) Total() bson.RawValue { return s.number().Value() }
 // Mean returns the average, or null if no number was added.
 func (s *Sum) Mean() bson.RawValue {
 	if s.count == 0 {
-		return val.Null
+		return value.Null
 	}
 	return Divide(s.number(), Integer(s.count, Long)).Value()
 }
@@ -69,7 +69,7 @@ func (s *Sum) RoundedMean() bson.RawValue {
 	if s.kind != Long {
 		return s.Mean()
 	}
-	return val.Double(s.total / float64(s.count))
+	return value.Double(s.total / float64(s.count))
 }
 
 func (s *Sum) number() Number {
@@ -114,7 +114,7 @@ func (s *Sum) Merge(partial bson.RawValue) {
 }
 
 func pack(numbers ...Number) bson.RawValue {
-	var b val.Builder
+	var b value.Builder
 	for _, n := range numbers {
 		b.Push(n.Value())
 	}
@@ -123,7 +123,7 @@ func pack(numbers ...Number) bson.RawValue {
 }
 
 func unpack(packed bson.RawValue, numbers ...*Number) {
-	for i, v := range val.Elements(packed) {
+	for i, v := range value.ElementsOf(packed) {
 		*numbers[i], _ = Of(v)
 	}
 }
@@ -156,9 +156,9 @@ func (d *Deviation) Sample() bson.RawValue { return d.over(d.count - 1) }
 
 func (d *Deviation) over(count float64) bson.RawValue {
 	if count <= 0 {
-		return val.Null
+		return value.Null
 	}
-	return val.Double(math.Sqrt(d.squares / count))
+	return value.Double(math.Sqrt(d.squares / count))
 }
 
 // Partial returns the whole state, for a shard to send to the merger.

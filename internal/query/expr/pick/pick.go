@@ -10,14 +10,14 @@ import (
 
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/expr/number"
-	"github.com/shardarium/shardarium/internal/query/expr/val"
+	"github.com/shardarium/shardarium/internal/query/value"
 )
 
 // Count reads the n of an operator such as $minN.
 func Count(operator string, v bson.RawValue) (int64, error) {
 	n, ok := number.Of(v)
 	if !ok {
-		return 0, mongoerr.New(5787902, "the n of %s must be a number, not %s", operator, val.TypeName(v.Type))
+		return 0, mongoerr.New(5787902, "the n of %s must be a number, not %s", operator, value.TypeName(v.Type))
 	}
 	count, whole := n.Whole()
 	switch {
@@ -31,14 +31,14 @@ func Count(operator string, v bson.RawValue) (int64, error) {
 
 // Fractions reads the p of $percentile.
 func Fractions(array bson.RawValue) ([]float64, error) {
-	if !val.IsArray(array) || val.Len(array) == 0 {
+	if !value.IsArray(array) || value.FieldCount(array.Value) == 0 {
 		return nil, mongoerr.New(7750301, "the p of $percentile must be an array of numbers from 0 to 1")
 	}
 	var fractions []float64
-	for _, v := range val.Elements(array) {
+	for _, v := range value.ElementsOf(array) {
 		n, ok := number.Of(v)
 		if !ok {
-			return nil, mongoerr.New(7750302, "the p of $percentile takes numbers, not %s", val.TypeName(v.Type))
+			return nil, mongoerr.New(7750302, "the p of $percentile takes numbers, not %s", value.TypeName(v.Type))
 		}
 		p := n.Float64()
 		if inRange := p >= 0 && p <= 1; !inRange {
@@ -66,8 +66,8 @@ func (s *Sample) Add(v bson.RawValue) bool {
 // An empty sample gives null.
 func (s Sample) Percentile(p float64) bson.RawValue {
 	if len(s) == 0 {
-		return val.Null
+		return value.Null
 	}
 	rank := int(math.Ceil(p * float64(len(s))))
-	return val.Double(s[max(rank, 1)-1])
+	return value.Double(s[max(rank, 1)-1])
 }

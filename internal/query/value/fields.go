@@ -1,4 +1,4 @@
-package val
+package value
 
 import (
 	"slices"
