@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/shardarium/shardarium/internal/splitmix"
 )
 
 // A Load inserts documents From to From+Count-1, each a pure function of its number.
@@ -90,10 +92,5 @@ func (f Field) value(i int64) (any, error) {
 	return nil, fmt.Errorf("field %q: unknown kind %q, or no values", f.Name, f.Kind)
 }
 
-// scatter is the SplitMix64 finalizer, cut to 63 bits.
-func scatter(i int64) int64 {
-	z := uint64(i) + 0x9e3779b97f4a7c15
-	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
-	z = (z ^ z>>27) * 0x94d049bb133111eb
-	return int64((z ^ z>>31) >> 1)
-}
+// scatter is SplitMix64, cut to 63 bits.
+func scatter(i int64) int64 { return int64(splitmix.Scramble(uint64(i)) >> 1) }

@@ -12,6 +12,7 @@ import (
 	"github.com/shardarium/shardarium/internal/ingest/input"
 	"github.com/shardarium/shardarium/internal/ingest/live"
 	"github.com/shardarium/shardarium/internal/ingest/querylog"
+	"github.com/shardarium/shardarium/internal/mongoerr"
 )
 
 // ReadServerQueries reads the operations on a collection that a running deployment has recorded: those in its
@@ -46,7 +47,7 @@ func ReadServerQueries(ctx context.Context, uri string, o input.Options) (*query
 		reader := querylog.NewReader(o)
 		err := server.Each(ctx, source.database, source.command, reader.Add)
 		switch code := live.Code(err); {
-		case code == unauthorized:
+		case code == mongoerr.Unauthorized:
 			forbidden = append(forbidden, source.name)
 			continue
 		case code != 0: // the server lacks it, or has it turned off
@@ -73,8 +74,6 @@ func ReadServerQueries(ctx context.Context, uri string, o input.Options) (*query
 	best.Notes = slices.Insert(best.Notes, 0, summary)
 	return best, nil
 }
-
-const unauthorized = 13
 
 func totalWeight(capture *querylog.Capture) (total float64) {
 	for _, op := range capture.Operations {

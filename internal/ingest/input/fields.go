@@ -7,12 +7,7 @@ import (
 )
 
 // Field returns a field of a valid document, or the zero value if the field or the document is missing.
-func Field(doc bson.Raw, name string) bson.RawValue {
-	if len(doc) == 0 {
-		return bson.RawValue{}
-	}
-	return rawbson.Lookup(doc, name)
-}
+func Field(doc bson.Raw, name string) bson.RawValue { return rawbson.Lookup(doc, name) }
 
 // String returns a field that is a string, or else "".
 func String(doc bson.Raw, name string) string {
@@ -40,10 +35,8 @@ func Flag(doc bson.Raw, name string) bool {
 
 // FirstName returns the name of a document's first field, which names a command or a stage, or else "".
 func FirstName(doc bson.Raw) string {
-	if len(doc) > 0 {
-		for name := range rawbson.Elements(doc) {
-			return string(name)
-		}
+	for name := range rawbson.Elements(doc) {
+		return string(name)
 	}
 	return ""
 }

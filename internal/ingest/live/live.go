@@ -146,15 +146,13 @@ func (s *Server) send(ctx context.Context, command bson.D, run func(context.Cont
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case limited.Err() != nil || Code(err) == maxTimeExpired:
+	case limited.Err() != nil || Code(err) == mongoerr.MaxTimeMSExpired:
 		return fmt.Errorf("%s on %s took longer than %s; allow more with timeoutMS in the URI",
 			command[0].Key, s.Hosts, s.timeLimit)
 	default:
 		return fmt.Errorf("%s on %s: %w", command[0].Key, s.Hosts, err)
 	}
 }
-
-const maxTimeExpired = 50
 
 // Code returns the code with which the server refused a command, or 0 for any other error.
 func Code(err error) mongoerr.Code {

@@ -79,7 +79,7 @@ func joins(outer Operation, stages []bson.Raw, variables []string) (ops []Operat
 		inner, _ := documentsField(spec, "pipeline") // it is optional
 		switch name {
 		case "$facet":
-			for _, facet := range rawbson.Names(orEmpty(spec)) {
+			for _, facet := range rawbson.Names(spec) {
 				inner, _ = documentsField(spec, facet)
 				ops = append(ops, joins(outer, inner, variables)...)
 			}
@@ -99,18 +99,11 @@ func joins(outer Operation, stages []bson.Raw, variables []string) (ops []Operat
 			if restriction := input.Document(spec, "restrictSearchWithMatch"); restriction != nil {
 				conditions = append(conditions, restriction)
 			}
-			inScope := slices.Concat(variables, rawbson.Names(orEmpty(input.Document(spec, "let"))))
+			inScope := slices.Concat(variables, rawbson.Names(input.Document(spec, "let")))
 			ops = append(ops, pipelineOperations(op, inner, conditions, inScope)...)
 		}
 	}
 	return ops
-}
-
-func orEmpty(doc bson.Raw) bson.Raw {
-	if doc == nil {
-		return emptyDocument
-	}
-	return doc
 }
 
 // joinOf starts a join's query, which takes its database, collation and variables from its aggregation.

@@ -11,10 +11,10 @@ import (
 type phase int
 
 const (
-	alone     phase = iota
-	notFound        // the search, on a shard without a match
-	found           // the search, on a shard that the write may come to
-	writeByID       // the write, if a search is waiting for it
+	alone        phase = iota
+	searchMissed       // the search, on a shard without a match
+	searchFound        // the search, on a shard that the write may come to
+	writeByID          // the write, if a search is waiting for it
 )
 
 // keylessWrites joins the two steps into the write that the application sent.
@@ -26,9 +26,9 @@ type keylessWrites struct {
 func (k *keylessWrites) pair(op Operation) []Operation {
 	const mostWaiting = 32 // the others' writes went to another shard
 	switch op.phase {
-	case notFound:
+	case searchMissed:
 		return []Operation{unknownWrite(op)}
-	case found:
+	case searchFound:
 		k.waiting = append(k.waiting, op)
 		if len(k.waiting) <= mostWaiting {
 			return nil

@@ -122,7 +122,7 @@ func (d *dockerChunks) join(line []byte) []byte {
 	if !bytes.HasPrefix(line, []byte(`{"log"`)) || json.Unmarshal(line, &envelope) != nil || envelope.Stream == "" {
 		return line
 	}
-	whole := append(d.pending, envelope.Log...) //nolint:gocritic // pending is replaced below
+	whole := append(d.pending, envelope.Log...)
 	d.pending = nil
 	if len(envelope.Log) >= chunkSize && !bytes.HasSuffix(whole, []byte("\n")) && len(whole) < input.MaxText {
 		d.pending = whole

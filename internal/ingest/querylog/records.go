@@ -36,7 +36,7 @@ func (r *Reader) orLose(namespace string, ops []Operation, err error) []Operatio
 
 // sampledOperations reads an entry of $listSampledQueries. Of a read it keeps only the filter.
 func (r *Reader) sampledOperations(entry bson.Raw) []Operation {
-	namespace, command := input.String(entry, "ns"), orEmpty(input.Document(entry, "cmd"))
+	namespace, command := input.String(entry, "ns"), input.Document(entry, "cmd")
 	if !has(command, "filter") {
 		ops, err := commandOperations(command, databaseOf(namespace))
 		return r.orLose(namespace, ops, err)
@@ -70,8 +70,8 @@ func newRecord(fields bson.Raw) record {
 	return rec
 }
 
-// isApplications leaves out the server's own work, that of tools, and attempts that were repeated.
-func (rec record) isApplications() bool {
+// isFromApplication leaves out the server's own work, that of tools, and attempts that were repeated.
+func (rec record) isFromApplication() bool {
 	fromUser, stated := input.Field(rec.fields, "isFromUserConnection").BooleanOK()
 	return (fromUser || !stated) && rec.kind != "getmore" &&
 		!slices.Contains(samplingTools, input.String(rec.fields, "appName")) &&
@@ -140,7 +140,7 @@ func (r *Reader) noteIfShard(rec record) {
 
 func (r *Reader) profiledOperations(entry bson.Raw) []Operation {
 	rec := newRecord(entry)
-	if !rec.isApplications() {
+	if !rec.isFromApplication() {
 		return nil
 	}
 	r.noteIfShard(rec)
@@ -150,7 +150,7 @@ func (r *Reader) profiledOperations(entry bson.Raw) []Operation {
 
 func (r *Reader) logOperations(line bson.Raw) []Operation {
 	rec := newRecord(input.Document(line, "attr"))
-	if input.String(line, "msg") != slowQuery || rec.fields == nil || !rec.isApplications() {
+	if input.String(line, "msg") != slowQuery || rec.fields == nil || !rec.isFromApplication() {
 		return nil
 	}
 	r.noteIfShard(rec)
@@ -187,9 +187,9 @@ func (rec record) phaseOf(op Operation) phase {
 	isSearch := has(rec.command, "$_isClusterQueryWithoutShardKeyCmd")
 	switch {
 	case isSearch && input.Int(rec.fields, "nreturned") > 0:
-		return found
+		return searchFound
 	case isSearch:
-		return notFound
+		return searchMissed
 	case isByID && has(rec.command, "$_allowShardKeyUpdatesWithoutFullShardKeyInQuery"):
 		return writeByID
 	case isByID && rec.statementKind() == Delete && !has(rec.fields, "appName"): // a delete has no such mark

@@ -176,7 +176,7 @@ func shellBulk(database, collection string, arguments bson.Raw) (all []Operation
 	}
 	for _, write := range writes {
 		name := input.FirstName(write)
-		spec := orEmpty(input.Document(write, name))
+		spec := input.Document(write, name)
 		call := bson.D{}
 		add := func(value any) { call = append(call, bson.E{Key: "0", Value: value}) } // only their order counts
 		for _, field := range []string{"document", "filter", "update", "replacement"} {
@@ -184,7 +184,11 @@ func shellBulk(database, collection string, arguments bson.Raw) (all []Operation
 				add(input.Field(spec, field))
 			}
 		}
-		add(bson.M{"upsert": input.Flag(spec, "upsert"), "collation": orEmpty(input.Document(spec, "collation"))})
+		options := bson.M{"upsert": input.Flag(spec, "upsert")}
+		if collation := input.Document(spec, "collation"); collation != nil {
+			options["collation"] = collation
+		}
+		add(options)
 		ops, err := callOperations(database, collection, name, mustEncode(call), nil)
 		if err != nil {
 			return nil, err

@@ -17,9 +17,9 @@ type typedList struct {
 	before *extjson.Piece // a word that must be the weight of the next entry
 
 	// The last entry waits here, since its weight may follow it.
-	held          []Operation
-	first, last   int // its lines
-	alreadyWeighs bool
+	held        []Operation
+	first, last int // its lines
+	hasWeight   bool
 }
 
 func (r *Reader) readTyped(text io.Reader) error {
@@ -52,7 +52,7 @@ func (r *Reader) readTyped(text io.Reader) error {
 
 func (l *typedList) add(piece extjson.Piece) (err error) {
 	l.keep(l.held, l.first)
-	l.first, l.last, l.alreadyWeighs = piece.Line, piece.LastLine(), false
+	l.first, l.last, l.hasWeight = piece.Line, piece.LastLine(), false
 	if l.held, err = l.pieceOperations(piece); err != nil || l.before == nil {
 		return err
 	}
@@ -94,7 +94,7 @@ var weightWord = regexp.MustCompile(`^[x×*]?((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+
 
 func (l *typedList) weigh(word extjson.Piece) error {
 	parts := weightWord.FindSubmatch(word.Text)
-	if parts == nil || l.alreadyWeighs {
+	if parts == nil || l.hasWeight {
 		return refuseWord(word)
 	}
 	weight, err := strconv.ParseFloat(string(parts[1]), 64)
@@ -102,6 +102,6 @@ func (l *typedList) weigh(word extjson.Piece) error {
 		return input.Refuse(word.Line, "the weight %s is over %g", input.Excerpt(string(parts[1])), maxWeight)
 	}
 	scale(l.held, weight)
-	l.alreadyWeighs = true
+	l.hasWeight = true
 	return nil
 }
