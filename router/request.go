@@ -323,8 +323,11 @@ func (q *request) noteWork(position int, did store.Work, plan *shard.Plan) {
 	}
 }
 
-// Below so many stored documents, starting goroutines costs more than a scan.
-const parallelScan = 4096
+// Below so many stored documents, a second core costs more than it saves on a scan, or on a pipeline over them all.
+const (
+	parallelScan     = 4096
+	parallelPipeline = 512
+)
 
 // eachShard calls work for each shard that can be reached, side by side if that pays, and returns the first one's error.
 func (q *request) eachShard(work func(position int, part *shard.Collection) error) error {
@@ -356,7 +359,8 @@ func (q *request) gainsFromCores() bool {
 			stored += conn.part.Held().Documents
 		}
 	}
-	if stored < parallelScan || fixesID(q.filter) {
+	worthwhile := stored >= parallelScan || stored >= parallelPipeline && len(q.op.Pipeline) > 0 && q.filter.IsEmpty()
+	if !worthwhile || fixesID(q.filter) {
 		return false
 	}
 	for _, doc := range append([]bson.Raw{q.op.Filter, q.op.Projection}, q.op.Pipeline...) {

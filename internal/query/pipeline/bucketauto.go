@@ -161,5 +161,5 @@ func (s *bucketAutoStage) fill(
 			return nil, err
 		}
 	}
-	return g.document(s.fields, false), nil
+	return g.appendDocument(nil, s.fields, false), nil
 }

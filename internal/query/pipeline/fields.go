@@ -75,6 +75,11 @@ func hasParent(paths map[string]bool, path string) bool {
 func (s fieldSet) isEmpty() bool        { return !s.all && len(s.names) == 0 }
 func (s fieldSet) has(name string) bool { return s.all || s.names[name] }
 
+// isWithin reports whether the set has no field but name.
+func (s fieldSet) isWithin(name string) bool {
+	return s.isEmpty() || len(s.names) == 1 && s.names[name]
+}
+
 func (s fieldSet) union(other fieldSet) fieldSet {
 	switch {
 	case s.all || other.isEmpty():

@@ -57,6 +57,15 @@ func (c compiler) expression(spec bson.RawValue) (expression, error) {
 	if err != nil {
 		return nil, err
 	}
+	if name, ok := compiled.FieldPath(); ok && name == topField(name) { // the usual case, at half the cost
+		return func(doc bson.Raw) (bson.RawValue, error) {
+			kind, data := rawbson.Find(doc, name)
+			return bson.RawValue{Type: kind, Value: data}, nil
+		}, nil
+	}
+	if constant, ok := compiled.Constant(); ok {
+		return func(bson.Raw) (bson.RawValue, error) { return constant, nil }, nil
+	}
 	return compiled.Eval, nil
 }
 
@@ -222,13 +231,14 @@ func (s *groupStage) groups(in Source, run *execution) Source {
 			return s.countAtOnce(count.left)
 		}
 		groups, err := s.gather(run.watched(in))
+		var scratch []byte // so that each document is allocated once, at its size
 		return run.watched(SourceFunc(func() (bson.Raw, error) {
 			if len(groups) == 0 {
 				return nil, nil
 			}
-			next := groups[0]
-			groups[0], groups = group{}, groups[1:]
-			return s.document(next), nil
+			scratch = groups[0].appendDocument(scratch[:0], s.fields, s.sendsStates)
+			groups[0], groups = nil, groups[1:]
+			return bytes.Clone(scratch), nil
 		})), err
 	})
 }
@@ -240,16 +250,19 @@ func (s *groupStage) countAtOnce(n int64) (Source, error) {
 		return nil, err
 	}
 	g, err := newGroup(key, s.fields)
+	if err != nil {
+		return nil, err
+	}
 	for _, a := range g.accumulators {
 		a.add(number.Integer(n, number.Int).Value())
 	}
-	return Documents([]bson.Raw{s.document(g)}), err
+	return Documents([]bson.Raw{g.appendDocument(nil, s.fields, s.sendsStates)}), nil
 }
 
-func (s *groupStage) gather(in Source) ([]group, error) {
-	var groups []group
+func (s *groupStage) gather(in Source) ([]*group, error) {
+	var groups []*group
 	var ordered []byte
-	places := map[string]int{}
+	byKey := map[string]*group{}
 	memory := budget{stage: "$group"}
 	err := each(in, func(doc bson.Raw) error {
 		key, err := s.key(doc)
@@ -257,38 +270,37 @@ func (s *groupStage) gather(in Source) ([]group, error) {
 			return err
 		}
 		ordered = s.collator.Append(ordered[:0], key)
-		place, seen := places[string(ordered)]
-		if !seen {
-			created, err := newGroup(key, s.fields)
-			if err != nil {
+		g := byKey[string(ordered)]
+		if g == nil {
+			if g, err = newGroup(key, s.fields); err != nil {
 				return err
 			}
-			place = len(groups)
-			places[string(ordered)] = place
-			groups = append(groups, created)
+			byKey[string(ordered)] = g
+			groups = append(groups, g)
 			memory.held += len(ordered) + len(key.Value) + 3*itemOverhead*(1+len(s.fields))
 		}
 		if s.takesStates {
-			return groups[place].combine(doc, &memory)
+			return g.combine(doc, &memory)
 		}
-		return groups[place].accumulate(doc, s.fields, &memory)
+		return g.accumulate(doc, s.fields, &memory)
 	})
 	return groups, err
 }
 
-func newGroup(key bson.RawValue, fields []groupField) (g group, err error) {
+func newGroup(key bson.RawValue, fields []groupField) (g *group, err error) {
+	g = new(group)
 	// A copy lets go of the document that the key is a part of.
 	g.key = value.OrNull(bson.RawValue{Type: key.Type, Value: bytes.Clone(key.Value)})
 	g.accumulators = make([]accumulator, len(fields))
 	for i, f := range fields {
 		if g.accumulators[i], err = f.start(g.key); err != nil {
-			return group{}, err
+			return nil, err
 		}
 	}
 	return g, nil
 }
 
-func (g group) accumulate(doc bson.Raw, fields []groupField, memory *budget) error {
+func (g *group) accumulate(doc bson.Raw, fields []groupField, memory *budget) error {
 	for i := range fields {
 		v, err := fields[i].argument(doc)
 		if err != nil {
@@ -302,7 +314,7 @@ func (g group) accumulate(doc bson.Raw, fields []groupField, memory *budget) err
 }
 
 // combine takes in a shard's document for the group, which has the _id and then each accumulator's state.
-func (g group) combine(doc bson.Raw, memory *budget) error {
+func (g *group) combine(doc bson.Raw, memory *budget) error {
 	_, _, states := rawbson.Next(rawbson.Body(doc))
 	for _, a := range g.accumulators {
 		var state bson.RawValue
@@ -327,10 +339,8 @@ func hold(a accumulator, grown int, memory *budget) error {
 	return memory.hold(grown)
 }
 
-func (s *groupStage) document(g group) bson.Raw { return g.document(s.fields, s.sendsStates) }
-
-func (g group) document(fields []groupField, withStates bool) bson.Raw {
-	start, doc := bsoncore.AppendDocumentStart(make([]byte, 0, 2*itemOverhead))
+func (g *group) appendDocument(dst []byte, fields []groupField, withStates bool) bson.Raw {
+	start, doc := bsoncore.AppendDocumentStart(dst)
 	doc = appendField(doc, "_id", g.key)
 	for i, f := range fields {
 		if withStates {

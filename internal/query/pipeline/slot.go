@@ -34,6 +34,9 @@ func (s *slot) cutLevel(doc bson.Raw, path string, wanted fieldSet) {
 	s.head = append(s.head, 0, 0, 0, 0)
 	var old bson.RawValue
 	rest := rawbson.Body(doc)
+	if wanted.isWithin(target) { // as before a $group on the path, so there is nothing to copy
+		old, rest = rawbson.Lookup(doc, target), nil
+	}
 	for len(rest) > 0 && value.IsMissing(old) {
 		name, v, after := rawbson.Next(rest)
 		if value.View(name) == target {

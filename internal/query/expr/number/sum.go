@@ -1,6 +1,7 @@
 package number
 
 import (
+	"encoding/binary"
 	"math"
 	"math/big"
 
@@ -96,35 +97,53 @@ func (s *Sum) number() Number {
 
 // Partial returns the whole state, for a shard to send to the merger.
 func (s *Sum) Partial() bson.RawValue {
-	return pack(Integer(int64(s.kind), Int), Integer(s.count, Long), Float(s.total), Float(s.lost), Float(s.plain),
-		s.decimals)
+	words := []uint64{
+		uint64(s.kind), uint64(s.count), math.Float64bits(s.total), math.Float64bits(s.lost), math.Float64bits(s.plain),
+		s.decimals.bits, s.decimals.high,
+	}
+	if s.kind != Decimal {
+		words = words[:len(words)-2]
+	}
+	return pack(words...)
 }
 
 // Merge adds another Sum's Partial.
 func (s *Sum) Merge(partial bson.RawValue) {
-	var kind, count, total, lost, plain, decimals Number
-	unpack(partial, &kind, &count, &total, &lost, &plain, &decimals)
-	s.kind = max(s.kind, Kind(kind.integer()))
-	s.count += count.integer()
-	s.decimals = Add(s.decimals, decimals)
-	plainSum := s.plain + plain.Float64()
-	s.addFloat(total.Float64())
-	s.addFloat(lost.Float64())
+	var kind, count, total, lost, plain uint64
+	decimals := Number{kind: Decimal}
+	unpack(partial, &kind, &count, &total, &lost, &plain, &decimals.bits, &decimals.high)
+	s.kind = max(s.kind, Kind(kind))
+	s.count += int64(count)
+	if Kind(kind) == Decimal {
+		s.decimals = Add(s.decimals, decimals)
+	}
+	plainSum := s.plain + math.Float64frombits(plain)
+	s.addFloat(math.Float64frombits(total))
+	s.addFloat(math.Float64frombits(lost))
 	s.plain = plainSum
 }
 
-func pack(numbers ...Number) bson.RawValue {
-	var b value.Builder
-	for _, n := range numbers {
-		b.Push(n.Value())
+const (
+	wordSize     = 8
+	binaryHeader = 5 // the length and the subtype
+)
+
+// pack returns words as binary data, which is several times quicker to write and read than an array of numbers.
+func pack(words ...uint64) bson.RawValue {
+	size := len(words) * wordSize
+	data := make([]byte, binaryHeader+size)
+	binary.LittleEndian.PutUint32(data, uint32(size))
+	for i, word := range words {
+		binary.LittleEndian.PutUint64(data[binaryHeader+i*wordSize:], word)
 	}
-	packed, _ := b.Array() // a few numbers are never too large
-	return packed
+	return bson.RawValue{Type: bson.TypeBinary, Value: data}
 }
 
-func unpack(packed bson.RawValue, numbers ...*Number) {
-	for i, v := range value.ElementsOf(packed) {
-		*numbers[i], _ = Of(v)
+// unpack sets as many of the words as were packed.
+func unpack(packed bson.RawValue, words ...*uint64) {
+	data := packed.Value[binaryHeader:]
+	for i := range len(data) / wordSize {
+		*words[i] = binary.LittleEndian.Uint64(data[i*wordSize:])
 	}
 }
 
@@ -163,22 +182,22 @@ func (d *Deviation) over(count float64) bson.RawValue {
 
 // Partial returns the whole state, for a shard to send to the merger.
 func (d *Deviation) Partial() bson.RawValue {
-	return pack(Float(d.count), Float(d.mean), Float(d.squares))
+	return pack(math.Float64bits(d.count), math.Float64bits(d.mean), math.Float64bits(d.squares))
 }
 
 // Merge adds another Deviation's Partial.
 func (d *Deviation) Merge(partial bson.RawValue) {
-	var count, mean, squares Number
+	var count, mean, squares uint64
 	unpack(partial, &count, &mean, &squares)
-	added := count.Float64()
+	added := math.Float64frombits(count)
 	if added == 0 {
 		return
 	}
 	both := d.count + added
-	if distance := mean.Float64() - d.mean; distance != 0 {
-		d.mean = (float64(d.count*d.mean) + float64(added*mean.Float64())) / both
+	if distance := math.Float64frombits(mean) - d.mean; distance != 0 {
+		d.mean = (float64(d.count*d.mean) + float64(added*math.Float64frombits(mean))) / both
 		d.squares += float64(distance * distance * (d.count * added / both))
 	}
-	d.squares += squares.Float64()
+	d.squares += math.Float64frombits(squares)
 	d.count = both
 }
