@@ -15,6 +15,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/cluster"
+	"github.com/shardarium/shardarium/internal/deployment"
 	"github.com/shardarium/shardarium/router"
 	"github.com/shardarium/shardarium/shardkey"
 )
@@ -379,4 +380,16 @@ func TestARetryIsNeverRunTwice(t *testing.T) {
 	require.NoError(t, c.MoveChunk(ns, d("k", 1), "shard1"))
 	require.ErrorIs(t, credit(numbered(1), 1, 1), cluster.Code(217))
 	assert.Equal(t, []int32{101, 101, 100, 100}, cash(t, accounts))
+}
+
+func TestAForkCountsAnOpenTransactionAsAborted(t *testing.T) {
+	c, err := cluster.New(cluster.Options{})
+	require.NoError(t, err)
+	_, err = c.Collection("bank.accounts").In(c.StartTransaction()).InsertOne(bson.M{"_id": 1})
+	require.NoError(t, err)
+
+	counts := deployment.Of(c.Fork()).Transactions.Counts()
+	assert.EqualValues(t, 1, counts.Started)
+	assert.EqualValues(t, 1, counts.Aborted)
+	assert.Zero(t, deployment.Of(c).Transactions.Counts().Aborted)
 }

@@ -63,5 +63,5 @@ func (c *Collection) insertStatement(w Write, o writeOptions) (WriteResult, erro
 		at.call.Retry = &id
 	}
 	done, err := at.insert([]entry{entryOf(w.Insert)}, true)
-	return WriteResult{Inserted: int64(done.Inserted), Retried: done.Retried != nil, Route: done.Route}, alone(err)
+	return WriteResult{Inserted: int64(done.Inserted), Retried: done.Retried != nil, Route: done.Route}, soleFailure(err)
 }

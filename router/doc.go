@@ -9,5 +9,6 @@
 // where the operation went and what it cost.
 //
 // [Target] works on any routing table. A [Router] is part of a cluster: get one,
-// and its collections, from package cluster.
+// and its collections, from package cluster. Whatever takes or returns a type of an internal
+// package is there for the rest of this module, as are the methods for sessions and kept cursors.
 package router

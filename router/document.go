@@ -17,13 +17,14 @@ import (
 
 // An entry is one document of a batch.
 type entry struct {
-	doc   bson.Raw
-	key   []byte
-	owner chunk.ShardID
-	err   error
-	valid bool // doc is known to be well-formed BSON
-	rises bool // its _id is above that of the entry before
-	state entryState
+	doc    bson.Raw
+	key    []byte
+	owner  chunk.ShardID
+	err    error
+	valid  bool // doc is known to be well-formed BSON
+	rises  bool // its _id is above that of the entry before
+	badKey bool // err came of the shard key, and lapses if that changes
+	state  entryState
 }
 
 type entryState uint8

@@ -51,8 +51,8 @@ func (e *BatchError) orNil() error {
 	return e
 }
 
-// alone returns the refusal of a batch of one.
-func alone(err error) error {
+// soleFailure returns the refusal of a batch of one.
+func soleFailure(err error) error {
 	if batch, ok := errors.AsType[*BatchError](err); ok {
 		return batch.Failures[0].Err
 	}

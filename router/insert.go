@@ -40,7 +40,7 @@ func (c *Collection) InsertOne(doc any) (InsertOneResult, error) {
 	entries := []entry{entryOf(doc)}
 	result, err := c.insert(entries, true)
 	if err != nil {
-		return InsertOneResult{Route: result.Route}, alone(err)
+		return InsertOneResult{Route: result.Route}, soleFailure(err)
 	}
 	return InsertOneResult{InsertedID: idOf(entries[0].doc), Route: result.Route}, nil
 }
@@ -63,12 +63,12 @@ const insertRun = 512
 // it ends as if they had gone in one at a time.
 type batch struct {
 	request
-	entries  []entry
-	ordered  bool
-	byShard  [][]int32          // for each shard of the route, the positions of its entries
-	keyedIn  configserver.Epoch // the epoch for which the entries' keys were made
-	validate definition.Check
-	firstID  uint64 // the serial of the first entry, if it needs an _id
+	entries   []entry
+	ordered   bool
+	byShard   [][]int32          // for each shard of the route, the positions of its entries
+	keyedIn   configserver.Epoch // the epoch for which the entries' keys were made
+	validator definition.Check
+	firstID   uint64 // the serial of the first entry, if it needs an _id
 }
 
 func (c *Collection) insert(entries []entry, ordered bool) (InsertManyResult, error) {
@@ -220,23 +220,21 @@ func (b *batch) byOwner() error {
 	return nil
 }
 
-// refusedByKey marks an entry whose refusal came of the shard key, and lapses if that has changed.
-const refusedByKey chunk.ShardID = "?"
-
 func (b *batch) locate(from, to int) {
 	table := b.placement.Table
 	keys := make([]byte, 0, 16*(to-from))
 	for i := from; i < to; i++ {
 		e := &b.entries[i]
-		if e.owner == refusedByKey && b.keyedIn != b.placement.Epoch {
+		if e.badKey && b.keyedIn != b.placement.Epoch {
 			e.err = nil
+			e.badKey = false
 		}
 		if e.err == nil {
 			newID := func() bson.RawValue { return objectID(b.env.Now, b.firstID+uint64(i)) }
 			e.doc, e.err = update.AsStored(e.doc, b.env, newID)
 		}
 		if e.isDue() { // before any is written, so that an ordered batch stops here on every shard
-			e.err = b.validate.Run(nil, e.doc)
+			e.err = b.validator.Run(nil, e.doc)
 		}
 		if b.ordered && e.err == nil && i > from && b.entries[i-1].err == nil { // now, while both are in the cache
 			e.rises = idRises(b.entries[i-1].doc, e.doc)
@@ -255,7 +253,7 @@ func (b *batch) locate(from, to int) {
 				err = checkBelowMaxKey(table.Pattern(), grown[len(keys):])
 			}
 			if err != nil {
-				e.owner = refusedByKey
+				e.badKey = true
 				e.err = err
 				continue
 			}

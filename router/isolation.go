@@ -14,12 +14,12 @@ import (
 )
 
 // A request in a transaction, or at a cluster time, is routed like any other.
-// It then works on a snapshot's view of each shard's part, in place of the part itself.
+// It then works on a snapshot's branch of each shard's part, in place of the part itself.
 
 // KeepSnapshot returns the cluster time, and keeps the data as it is now for reads with
 // CallOptions.AtClusterTime. It lasts for five minutes. It takes the lock.
 func (r *Router) KeepSnapshot() bson.Timestamp {
-	defer r.lock()()
+	defer r.lockToChange()()
 	return r.deployment.Transactions.KeepSnapshot()
 }
 
@@ -70,9 +70,9 @@ func (q *request) abortOn(err error) error {
 		return err
 	}
 	if t.Phase == transaction.Open {
-		q.router.deployment.Transactions.Abort(t, alone(err))
+		q.router.deployment.Transactions.Abort(t, soleFailure(err))
 	}
-	if labelled := mongoerr.InTransaction(alone(err), false); mongoerr.LabelsOf(labelled) != nil {
+	if labelled := mongoerr.InTransaction(soleFailure(err), false); mongoerr.LabelsOf(labelled) != nil {
 		return labelled
 	}
 	return err
@@ -94,19 +94,19 @@ func (q *request) connectIsolated(create bool, choose func() error) error {
 	if err := q.connectAsOf(snapshot, create, choose); err != nil || q.unreachable() != nil {
 		return q.failAll(err)
 	}
-	view := snapshot.Branch
+	branchOf := snapshot.Branch
 	if t := q.transaction(); t != nil {
-		view = t.Join
+		branchOf = t.Join
 	}
 	for i := range q.conns {
-		if q.conns[i].part, err = view(q.conns[i].part, q.placement); err != nil {
+		if q.conns[i].part, err = branchOf(q.conns[i].part, q.placement); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// failAll makes the error of one shard that is out of reach that of all, so that none is used without its view.
+// failAll makes the error of one shard that is out of reach that of all, so that none is used without its branch.
 func (q *request) failAll(err error) error {
 	down := q.unreachable()
 	for i := range q.conns {

@@ -5,6 +5,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/shardarium/shardarium/internal/definition"
 	"github.com/shardarium/shardarium/internal/mongoerr"
 	"github.com/shardarium/shardarium/internal/query/pipeline"
 	"github.com/shardarium/shardarium/internal/query/update"
@@ -60,7 +61,7 @@ func (o output) Insert(doc bson.Raw) error {
 	b.check(0, 1)
 	err := b.run()
 	o.note(&b.request)
-	return alone(err)
+	return soleFailure(err)
 }
 
 // Update updates one document, and reports whether the filter matched.
@@ -95,17 +96,7 @@ func (o output) Overwrite(docs []bson.Raw) error {
 		return err
 	}
 	for i, doc := range docs {
-		err := rawbson.Validate(doc)
-		if err == nil {
-			err = checkID(doc)
-		}
-		if err == nil {
-			docs[i], err = update.AsStored(doc, q.env, func() bson.RawValue { return objectID(q.env.Now, q.router.nextID) })
-		}
-		if err == nil {
-			err = validate.Run(nil, docs[i])
-		}
-		if err != nil {
+		if docs[i], err = q.prepare(doc, validate); err != nil {
 			return err
 		}
 		q.router.nextID++
@@ -121,4 +112,19 @@ func (o output) Overwrite(docs []bson.Raw) error {
 		}
 		return err
 	})
+}
+
+// prepare returns a document as it will be stored, or the reason that an insert would refuse it.
+func (q *request) prepare(doc bson.Raw, validator definition.Check) (bson.Raw, error) {
+	if err := rawbson.Validate(doc); err != nil {
+		return nil, err
+	}
+	if err := checkID(doc); err != nil {
+		return nil, err
+	}
+	stored, err := update.AsStored(doc, q.env, func() bson.RawValue { return objectID(q.env.Now, q.router.nextID) })
+	if err != nil {
+		return nil, err
+	}
+	return stored, validator.Run(nil, stored)
 }

@@ -130,21 +130,6 @@ func (q *request) startWaiting() {
 
 func (q *request) isInternal() bool { return configserver.IsInternal(q.op.Namespace.Database()) }
 
-func (q *request) report(err error) {
-	if q.isInternal() {
-		return
-	}
-	op := q.op
-	op.Err = err
-	op.compiled = q.filter
-	if col := q.router.deployment.Config.Collection(op.Namespace); col != nil {
-		op.Key = col.Key()
-	}
-	for _, o := range q.router.shared.observers {
-		o.notice(&op)
-	}
-}
-
 // Interrupted returns an error once the operation's context has ended.
 func (q *request) Interrupted() error { return mongoerr.Interruption(q.call.Context.Err()) }
 
@@ -335,11 +320,11 @@ func (q *request) eachShard(work func(position int, part *shard.Collection) erro
 		return work(0, q.conns[0].part)
 	}
 	errs := make([]error, len(q.conns))
-	together := len(q.conns)
+	shardsPerGoroutine := len(q.conns)
 	if q.gainsFromCores() {
-		together = 1
+		shardsPerGoroutine = 1
 	}
-	parallel.Runs(len(q.conns), together, func(from, to int) {
+	parallel.Runs(len(q.conns), shardsPerGoroutine, func(from, to int) {
 		for i := from; i < to; i++ {
 			if q.conns[i].err == nil {
 				errs[i] = work(i, q.conns[i].part)

@@ -83,7 +83,7 @@ func (r Route) Examined() (keys, documents int) {
 	return keys, documents
 }
 
-// Clone returns a copy that shares no slice with r.
+// Clone returns a copy with its own lists of shards, work and inner queries. The plans that explain adds stay shared.
 func (r Route) Clone() Route {
 	r.Shards, r.Work = slices.Clone(r.Shards), slices.Clone(r.Work)
 	r.Inner = slices.Clone(r.Inner)

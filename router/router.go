@@ -3,7 +3,6 @@ package router
 import (
 	"context"
 	"maps"
-	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -27,11 +26,9 @@ type Router struct {
 
 // shared is what the routers of one cluster have in common.
 type shared struct {
-	observers    []*observer
-	endObservers []*endObserver
+	observers    observers[*Operation]
+	endObservers observers[TransactionStatus]
 }
-
-type observer struct{ notice func(*Operation) }
 
 // New returns a deployment's first router. Package cluster calls it.
 func New(d *deployment.Deployment) *Router {
@@ -69,16 +66,6 @@ func (r *Router) Flush(scope string) {
 		return
 	}
 	maps.DeleteFunc(r.cache, func(ns Namespace, _ configserver.Placement) bool { return scope == "" || scope == ns.Database() })
-}
-
-// Observe has notice told of each operation that any router of the cluster serves or refuses, until stop is
-// called. It runs under the lock, so it must not call the cluster, and it must clone what it keeps.
-func (r *Router) Observe(notice func(*Operation)) (stop func()) {
-	added := &observer{notice}
-	r.shared.observers = append(r.shared.observers, added)
-	return func() {
-		r.shared.observers = slices.DeleteFunc(r.shared.observers, func(o *observer) bool { return o == added })
-	}
 }
 
 func (r *Router) load(ns Namespace, create bool) (configserver.Placement, error) {

@@ -43,7 +43,7 @@ func (r *Router) abortIfOpen(t *transaction.Transaction, why error) {
 // StartInSession opens a transaction under a session's next number, and aborts the
 // session's last if that is still open.
 func (r *Router) StartInSession(id SessionID, number int64, o TransactionOptions) (*Transaction, error) {
-	defer r.lock()()
+	defer r.lockToChange()()
 	s, err := r.useSession(id)
 	if err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func (r *Router) StartInSession(id SessionID, number int64, o TransactionOptions
 // ContinueInSession returns an open transaction for its next statement, which must come
 // through the router that began it.
 func (r *Router) ContinueInSession(id SessionID, number int64) (*Transaction, error) {
-	defer r.lock()()
+	defer r.lockToChange()()
 	s, err := r.sessionAt(id, number)
 	if err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func (r *Router) ContinueInSession(id SessionID, number int64) (*Transaction, er
 // it learns the outcome of one that has started, and a transaction that is still open aborts.
 func (r *Router) EndInSession(id SessionID, number int64, commit, hasRecoveryToken bool) (*Transaction, error) {
 	const codeNeedsRecoveryToken mongoerr.Code = 50940
-	defer r.lock()()
+	defer r.lockToChange()()
 	s, err := r.sessionAt(id, number)
 	if err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func (r *Router) sessionAt(id SessionID, number int64) (*session.Session, error)
 
 // EndSessions aborts the sessions' open transactions, and forgets their writes. A retry of one is refused.
 func (r *Router) EndSessions(ids []SessionID) {
-	defer r.lock()()
+	defer r.lockToChange()()
 	for _, id := range ids {
 		if s := r.deployment.Sessions.Find(id); s != nil {
 			r.abortIfOpen(s.Transaction, errSessionKilled)
@@ -119,7 +119,7 @@ func (r *Router) EndSessions(ids []SessionID) {
 
 // KillSessions aborts the open transactions of these sessions or, given none, of all.
 func (r *Router) KillSessions(ids []SessionID) {
-	defer r.lock()()
+	defer r.lockToChange()()
 	for _, t := range r.deployment.Transactions.Active() {
 		if len(ids) == 0 || slices.Contains(ids, t.Session) {
 			r.abortIfOpen(t, errSessionKilled)
@@ -129,7 +129,7 @@ func (r *Router) KillSessions(ids []SessionID) {
 
 // AbandonSessions aborts the open transactions that sessions began through this router, when their clients are gone.
 func (r *Router) AbandonSessions() {
-	defer r.lock()()
+	defer r.lockToChange()()
 	for _, t := range r.deployment.Transactions.Active() {
 		if s := r.deployment.Sessions.Find(t.Session); s != nil && s.Router == r {
 			r.abortIfOpen(t, errSessionKilled)

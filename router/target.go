@@ -50,10 +50,15 @@ func (r *Route) target(table *chunk.Table, f *match.Filter, scratch []byte) (exa
 
 func leadingType(k shardkey.Key) bson.Type { return k.Document().Index(0).Value().Type }
 
+func fixesField(f *match.Filter, path string) bool {
+	v, ok := f.Equality(path)
+	return ok && v.Type != bson.TypeArray
+}
+
 // fixesKey reports whether the filter has an equality on every field of the key.
 func fixesKey(pattern shardkey.Pattern, f *match.Filter) bool {
 	for path := range pattern.Paths() {
-		if v, ok := f.Equality(path); !ok || v.Type == bson.TypeArray {
+		if !fixesField(f, path) {
 			return false
 		}
 	}

@@ -94,22 +94,22 @@ func statusOf(t *transaction.Transaction) TransactionStatus {
 
 // StartTransaction opens a transaction, in a session of its own. It takes the lock.
 func (r *Router) StartTransaction(o TransactionOptions) *Transaction {
-	defer r.lock()()
+	defer r.lockToChange()()
 	t := r.deployment.Transactions.Start(o.Snapshot)
 	binary.BigEndian.PutUint64(t.Session[8:], t.ID)
 	t.Number = 1
 	return &Transaction{r, t}
 }
 
-// lock takes the cluster's lock, ends the transactions that have expired, and returns what unlocks it.
-func (r *Router) lock() (unlock func()) {
+// lockToChange takes the cluster's lock, ends the transactions that have expired, and returns what unlocks it.
+func (r *Router) lockToChange() (unlock func()) {
 	r.deployment.LockToChange()
 	r.deployment.Transactions.Expire()
 	return r.deployment.Unlock
 }
 
-// look is lock for what only reads, as a balancing policy may.
-func (r *Router) look() (unlock func()) {
+// lockToRead is for what only reads, as a balancing policy may.
+func (r *Router) lockToRead() (unlock func()) {
 	r.deployment.LockToRead()
 	r.deployment.ExpireTransactions()
 	return r.deployment.Unlock
@@ -117,7 +117,7 @@ func (r *Router) look() (unlock func()) {
 
 // Status tells the transaction's phase and its shards.
 func (t *Transaction) Status() TransactionStatus {
-	defer t.router.look()()
+	defer t.router.lockToRead()()
 	return statusOf(t.state)
 }
 
@@ -125,7 +125,7 @@ func (t *Transaction) Status() TransactionStatus {
 // It may be called again. If a shard that it needs has no primary for 15 s, the error has
 // the label UnknownTransactionCommitResult, and the commit goes on once there is one.
 func (t *Transaction) Commit() (TransactionStatus, error) {
-	defer t.router.lock()()
+	defer t.router.lockToChange()()
 	err := t.router.deployment.Transactions.StartCommit(t.state)
 	if err == nil {
 		err = t.await(t.state.Ended)
@@ -136,14 +136,14 @@ func (t *Transaction) Commit() (TransactionStatus, error) {
 // StartCommit starts what Commit does and returns at once, so that the caller can read, write or
 // stop members between the phases. A commit of any other kind than two-phase is done by then.
 func (t *Transaction) StartCommit() error {
-	defer t.router.lock()()
+	defer t.router.lockToChange()()
 	return mongoerr.InTransaction(t.router.deployment.Transactions.StartCommit(t.state), true)
 }
 
 // Step advances the clock to the end of the present phase of a commit, and returns the next.
 // An open transaction starts to commit. The error is as Commit's.
 func (t *Transaction) Step() (TransactionPhase, error) {
-	defer t.router.lock()()
+	defer t.router.lockToChange()()
 	from := t.state.Phase
 	err := t.router.deployment.Transactions.StartCommit(t.state)
 	if err == nil {
@@ -171,7 +171,7 @@ var errAbortedByHand = mongoerr.New(mongoerr.Interrupted, "the application asked
 // Abort drops the transaction's writes. It fails if the transaction has ended or begun to commit,
 // and then does nothing, so it is safe to defer.
 func (t *Transaction) Abort() error {
-	defer t.router.lock()()
+	defer t.router.lockToChange()()
 	if err := t.state.CheckOpen(); err != nil {
 		return mongoerr.InTransaction(err, true)
 	}
@@ -181,28 +181,10 @@ func (t *Transaction) Abort() error {
 
 // Transactions lists the cluster's transactions that have not ended, oldest first. It takes the lock.
 func (r *Router) Transactions() []TransactionStatus {
-	defer r.look()()
+	defer r.lockToRead()()
 	var all []TransactionStatus
 	for _, t := range r.deployment.Transactions.Active() {
 		all = append(all, statusOf(t))
 	}
 	return all
-}
-
-type endObserver struct{ notice func(TransactionStatus) }
-
-// ObserveTransactions has notice told of each transaction of the cluster that commits or
-// aborts. It is like [Router.Observe].
-func (r *Router) ObserveTransactions(notice func(TransactionStatus)) (stop func()) {
-	added := &endObserver{notice}
-	s := r.shared
-	s.endObservers = append(s.endObservers, added)
-	r.deployment.Transactions.OnEnd = func(t *transaction.Transaction) {
-		for _, o := range s.endObservers {
-			o.notice(statusOf(t))
-		}
-	}
-	return func() {
-		s.endObservers = slices.DeleteFunc(s.endObservers, func(o *endObserver) bool { return o == added })
-	}
 }

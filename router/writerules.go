@@ -12,7 +12,7 @@ import (
 	"github.com/shardarium/shardarium/shardkey"
 )
 
-const keyChangeNeedsFullKey mongoerr.Code = 31025
+const codeKeyChangeNeedsFullKey mongoerr.Code = 31025
 
 // byWriteRules routes a statement, or refuses one that the release cannot send to the right shard.
 func (s *statement) byWriteRules() error {
@@ -101,7 +101,7 @@ func (s *statement) checkKeyChange() error {
 	lacksKey := rules.KeyChangeNeedsKey && !fixesKey(pattern, s.filter)
 	switch {
 	case lacksKey && (!s.op.Multi || rules.KeyChangeChecksFilterFirst):
-		return mongoerr.KeyChange.New(keyChangeNeedsFullKey, "to change the shard key %s, give all of its present value in the filter", pattern)
+		return mongoerr.KeyChange.New(codeKeyChangeNeedsFullKey, "to change the shard key %s, give all of its present value in the filter", pattern)
 	case s.op.Multi:
 		return mongoerr.KeyChange.New(mongoerr.InvalidOptions, "a multi update cannot change the shard key %s; update one document at a time", pattern)
 	case !s.isAtomic():
@@ -145,3 +145,10 @@ var orderedMaxKey = order.Append(nil, bson.RawValue{Type: bson.TypeMaxKey})
 
 // isAtomic reports whether the statement is in a transaction, or is one that MongoDB may make a transaction of.
 func (s *statement) isAtomic() bool { return s.options.retryable || s.call.Transaction != nil }
+
+// noteKeyChange is checkKeyChange, and remembers what would have refused
+// the write had the new key been another shard's.
+func (s *statement) noteKeyChange() error {
+	s.op.refusalIfMoved = s.checkShardChange()
+	return s.checkKeyChange()
+}

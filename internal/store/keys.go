@@ -26,7 +26,7 @@ var (
 type field struct {
 	path               string
 	hashed, descending bool
-	special            bool // text, geospatial or a wildcard
+	special            bool // text, geospatial or a wildcard; it keeps the field from equalling a plain one
 	collator           *collation.Collator
 }
 

@@ -10,7 +10,6 @@ import (
 )
 
 const (
-	codeNoPlan      mongoerr.Code = 291
 	codeBoundMisfit mongoerr.Code = 51174
 	codeEmptyBounds mongoerr.Code = 51175
 )
@@ -19,7 +18,7 @@ const (
 // The filter then narrows nothing, and is only checked against each document.
 func (p *plan) between(q *Query) (err error) {
 	if p.index == nil {
-		return mongoerr.New(codeNoPlan, "min and max need an index, so they cannot follow the natural order")
+		return mongoerr.New(mongoerr.NoQueryExecutionPlans, "min and max need an index, so they cannot follow the natural order")
 	}
 	p.to = aboveAll
 	if q.Min != nil {

@@ -12,10 +12,8 @@ func (p *plan) countUse() {
 
 // IndexUses returns how many queries have read the index of that name.
 func (c *Collection) IndexUses(name string) int64 {
-	for _, ix := range c.indexes {
-		if !ix.internal && ix.spec.Name == name {
-			return ix.uses
-		}
+	if ix := c.indexNamed(name); ix != nil {
+		return ix.uses
 	}
 	return 0
 }

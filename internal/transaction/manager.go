@@ -61,7 +61,9 @@ func New(parts Parts) *Manager {
 
 // Clone returns a manager among clones of the other parts. Transactions under way stay with the original.
 func (mg *Manager) Clone(parts Parts) *Manager {
-	return &Manager{Lifetime: mg.Lifetime, parts: parts, counts: mg.Counts()}
+	counts := mg.Counts()
+	counts.Aborted = counts.Started - counts.Committed // the copy has none open
+	return &Manager{Lifetime: mg.Lifetime, parts: parts, counts: counts}
 }
 
 // Counts returns a copy of the counts.

@@ -77,7 +77,7 @@ func (q *request) admitWrite(deletes bool) (check definition.Check, err error) {
 // admit is admitWrite for a batch, in which each document has its own refusal.
 func (b *batch) admit() {
 	var refusal error
-	b.validate, refusal = b.admitWrite(false)
+	b.validator, refusal = b.admitWrite(false)
 	for i := 0; refusal != nil && i < len(b.entries); i++ {
 		b.entries[i].err = refusal
 	}

@@ -3,8 +3,6 @@ package router
 import (
 	"bytes"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-
 	"github.com/shardarium/shardarium/chunk"
 )
 
@@ -37,9 +35,9 @@ func (r *Router) Forecast(op *Operation, table *chunk.Table) (Forecast, error) {
 	f := Forecast{Kind: SingleShard, Key: bytes.Clone(s.key), NamesID: s.namesID()}
 	if s.key == nil {
 		f.Kind = s.spread()
-		for _, field := range table.Pattern().Fields() {
-			if v, fixed := s.filter.Equality(field.Path); !fixed || v.Type == bson.TypeArray {
-				f.Lacks = append(f.Lacks, field.Path)
+		for path := range table.Pattern().Paths() {
+			if !fixesField(s.filter, path) {
+				f.Lacks = append(f.Lacks, path)
 			}
 		}
 	}
@@ -47,7 +45,7 @@ func (r *Router) Forecast(op *Operation, table *chunk.Table) (Forecast, error) {
 		return f, nil
 	}
 	if f.Kind != SingleShard {
-		s.op.Route.add("another")
+		s.op.Route.add("another") // the rules for writes go by the number of shards, and the table may have one
 	}
 	f.Refusal = s.checkTargeting()
 	if f.Refusal == nil {
@@ -81,34 +79,4 @@ func (q *request) spread() Kind {
 		return SingleShard
 	}
 	return MultiShard
-}
-
-// noteKeyChange is checkKeyChange, and remembers what would have refused
-// the write had the new key been another shard's.
-func (s *statement) noteKeyChange() error {
-	s.op.refusalIfMoved = s.checkShardChange()
-	return s.checkKeyChange()
-}
-
-// noteDocuments gives observers the documents that a write worked on.
-func (q *request) noteDocuments(docs ...bson.Raw) {
-	if len(q.router.shared.observers) == 0 {
-		return
-	}
-	for _, doc := range docs {
-		if doc != nil {
-			q.op.Documents = append(q.op.Documents, doc)
-		}
-	}
-}
-
-func (b *batch) noteEntries() {
-	if len(b.router.shared.observers) == 0 {
-		return
-	}
-	for _, e := range b.attempted() {
-		if e.owner != "" { // otherwise it may not even be valid BSON
-			b.op.Documents = append(b.op.Documents, e.doc)
-		}
-	}
 }
