@@ -99,6 +99,28 @@ func TestTimeFollowsTheRateAndTheWindowAndThePeakCountsOrphans(t *testing.T) {
 		"over three hours of work, at about an hour a day")
 }
 
+func TestTheTimelineShowsEveryMigrationBeforeTheLastEnds(t *testing.T) {
+	for _, chunkSize := range []int64{16 << 10, 256} { // the second makes more moments than are kept
+		c, err := cluster.New(cluster.Options{Shards: 2, ChunkSize: chunkSize})
+		require.NoError(t, err)
+		orders, err := c.ShardCollection("shop.orders", shardkey.MustParse(`{_id: "hashed"}`))
+		require.NoError(t, err)
+		for i := range 30_000 {
+			_, err := orders.InsertOne(bson.M{"_id": i})
+			require.NoError(t, err)
+		}
+		f := plan(t, Take(c), Change{AddShards: 2}, PlanOptions{OrphanDelay: 24 * time.Hour})
+		require.Positive(t, f.After.Migrations)
+		assert.LessOrEqual(t, len(f.Timeline), 256)
+		later := slices.IndexFunc(f.Timeline, func(m Moment) bool { return m.Seconds > f.After.Seconds })
+		for i, shard := range f.Shards {
+			assert.Equal(t, shard.Before, f.Timeline[0].Bytes[i])
+			assert.Equal(t, shard.Peak, f.Timeline[later-1].Bytes[i], "no orphan is deleted yet")
+			assert.Equal(t, shard.After, f.Timeline[len(f.Timeline)-1].Bytes[i])
+		}
+	}
+}
+
 func TestReshardingRewritesAllAndNeedsRoomForBothCopies(t *testing.T) {
 	s := realCluster(t, "8.0-add-two")
 	var spread, few []bson.Raw

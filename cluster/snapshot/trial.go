@@ -25,7 +25,6 @@ type trial struct {
 	stored, peak  []int64 // with orphans
 	cost          Cost
 	timeline      []Moment
-	interval      float64 // the least time between two moments
 
 	resharded  bool
 	cutBlindly map[cluster.Namespace]int64 // the bytes of the chunks that new zone bounds divide
@@ -67,10 +66,11 @@ func (s *Snapshot) try(ctx context.Context, p *procedure, options cluster.Option
 			return nil, fmt.Errorf("%s MongoDB would refuse that: %w", step.text, err)
 		}
 	}
-	if t.stalled = c.SettleContext(ctx); ctx.Err() != nil {
+	t.stalled = c.SettleContext(ctx)
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	t.timeline = append(t.timeline, Moment{c.Now().Sub(t.start).Seconds(), slices.Clone(t.stored)})
+	t.record(c.Now().Sub(t.start).Seconds())
 	if !varied {
 		t.end = s.after(c)
 	}
@@ -112,6 +112,7 @@ func (t *trial) observe(e *configserver.Event, shards *shard.Set) {
 	case configserver.Resharded:
 		t.resharded, t.cost = true, Cost{t.cost.MovedBytes + bytes, t.cost.Migrations, seconds}
 		t.swapCopies(e.Namespace, shards, seconds)
+		return
 	default:
 		return
 	}
@@ -119,6 +120,7 @@ func (t *trial) observe(e *configserver.Event, shards *shard.Set) {
 }
 
 // swapCopies accounts for the end of a resharding, until which each shard has stored both copies.
+// The timeline gets two moments at that instant: one with both copies, and one with the new.
 func (t *trial) swapCopies(ns cluster.Namespace, shards *shard.Set, seconds float64) {
 	for _, part := range shards.Holders(ns) {
 		t.store(part.Shard(), part.Owned().Bytes)
@@ -129,6 +131,7 @@ func (t *trial) swapCopies(ns cluster.Namespace, shards *shard.Set, seconds floa
 		old := t.owned[i] - shards.Shard(name).Bytes()
 		t.owned[i], t.stored[i] = t.owned[i]-old, t.stored[i]-old
 	}
+	t.timeline = append(t.timeline, Moment{seconds, slices.Clone(t.stored)})
 }
 
 func (t *trial) store(name chunk.ShardID, bytes int64) {
@@ -137,18 +140,27 @@ func (t *trial) store(name chunk.ShardID, bytes int64) {
 	t.peak[i] = max(t.peak[i], t.stored[i])
 }
 
-// record adds a moment to the timeline. Whenever that is full, it keeps every other moment and takes them half as often.
+// record notes what the shards store from a moment on. Of several changes at one instant it keeps the last,
+// but the first moment always shows the cluster before the change.
 func (t *trial) record(seconds float64) {
 	const most = 256
-	if seconds <= t.timeline[len(t.timeline)-1].Seconds+t.interval {
-		return
+	if last := len(t.timeline) - 1; last > 0 && t.timeline[last].Seconds == seconds {
+		t.timeline = t.timeline[:last]
 	}
 	t.timeline = append(t.timeline, Moment{seconds, slices.Clone(t.stored)})
-	if len(t.timeline) < most {
-		return
+	if len(t.timeline) > most {
+		t.dropMoment()
 	}
-	for i := range most / 2 {
-		t.timeline[i] = t.timeline[2*i]
+}
+
+// dropMoment removes the one whose neighbours are closest in time. Those on either side of a long wait stay.
+func (t *trial) dropMoment() {
+	span := func(i int) float64 { return t.timeline[i+1].Seconds - t.timeline[i-1].Seconds }
+	closest := 1
+	for i := 2; i+1 < len(t.timeline); i++ {
+		if span(i) < span(closest) {
+			closest = i
+		}
 	}
-	t.timeline, t.interval = t.timeline[:most/2], 2*seconds/most
+	t.timeline = slices.Delete(t.timeline, closest, closest+1)
 }
