@@ -3,6 +3,7 @@ package workload_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -129,6 +130,24 @@ func TestRunStopsAtARefusal(t *testing.T) {
 	h, err := workload.Run(t.Context(), sharded(t, "{_id: 1}", cluster.Options{}), w, time.Minute)
 	assert.ErrorIs(t, err, cluster.ErrDuplicateKey)
 	assert.EqualValues(t, 1, addUp(t, h).Inserts)
+}
+
+func TestRecorderSendsCollationsVariablesAndPipelines(t *testing.T) {
+	orders := sharded(t, `{_id: 1}`, cluster.Options{})
+	capture, err := workload.ReadQueries(t.Context(), strings.NewReader(`
+		{insert: "orders", documents: [{_id: 1, name: "Ada"}]}
+		{update: "orders", let: {n: 7}, updates: [
+			{q: {name: "ADA"}, u: [{$set: {n: "$$n"}}], collation: {locale: "en", strength: 2}}]}
+		{find: "orders", filter: {$expr: {$eq: ["$n", "$$n"]}}, let: {n: 7}}`))
+	require.NoError(t, err)
+	require.Len(t, capture.Operations, 3)
+	recorder := workload.Record(orders)
+	for _, op := range capture.Operations {
+		require.NoError(t, recorder.Do(op), op)
+	}
+	updated, err := orders.CountDocuments(bson.M{"n": 7})
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, updated)
 }
 
 func TestRecorderStaysBoundedAndFollowsChanges(t *testing.T) {

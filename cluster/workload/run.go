@@ -57,21 +57,16 @@ func Run(ctx context.Context, collection *cluster.Collection, w Workload, span t
 // Do sends one operation now. Any read is sent as a find.
 func (r *Recorder) Do(op Operation) error {
 	switch {
-	case op.Collation != nil:
-		return mongoerr.Unsupported("a collation")
 	case op.Kind == Insert && op.Document == nil:
 		return mongoerr.New(mongoerr.BadValue, "the insert has no document")
 	case op.Kind == Insert:
 		return r.InsertOne(op.Document)
 	case op.Kind == Find:
-		options := cluster.FindOptions{Limit: op.Limit}
-		if op.Sort != nil {
-			options.Sort = op.Sort
-		}
-		_, err := r.collection.Find(op.Filter, options)
+		_, err := r.collection.Find(op.Filter, cluster.FindOptions{
+			Skip: op.Skip, Limit: op.Limit,
+			Sort: optional(op.Sort), Collation: optional(op.Collation), Let: optional(op.Let),
+		})
 		return err
-	case op.Kind == Update && op.Update == nil:
-		return mongoerr.Unsupported("an update by pipeline")
 	case op.Kind == Update || op.Kind == Delete:
 		return r.write(op)
 	}
@@ -79,11 +74,15 @@ func (r *Recorder) Do(op Operation) error {
 }
 
 func (r *Recorder) write(op Operation) error {
-	write := cluster.Write{Filter: op.Filter, Multi: op.Multi, Upsert: op.Upsert, Delete: op.Kind == Delete}
-	if op.Kind == Update {
-		write.Update = op.Update
+	write := cluster.Write{
+		Filter: op.Filter, Update: optional(op.Update), Delete: op.Kind == Delete,
+		Multi: op.Multi, Upsert: op.Upsert, Collation: optional(op.Collation),
 	}
-	results, err := r.collection.BulkWrite([]cluster.Write{write}, cluster.BulkOptions{Retryable: !op.Multi})
+	if op.Pipeline != nil {
+		write.Update = op.Pipeline
+	}
+	options := cluster.BulkOptions{Retryable: !op.Multi, Let: optional(op.Let)}
+	results, err := r.collection.BulkWrite([]cluster.Write{write}, options)
 	if err != nil {
 		return err
 	}
@@ -97,4 +96,12 @@ func (r *Recorder) write(op Operation) error {
 		}
 	}
 	return nil
+}
+
+// optional keeps a missing document from becoming an option that is set.
+func optional(doc bson.Raw) any {
+	if doc == nil {
+		return nil
+	}
+	return doc
 }
