@@ -148,7 +148,7 @@ func timeLabel(h *workload.History, step int) string {
 }
 
 func briefly(d time.Duration) string {
-	return strings.NewReplacer(" seconds", " s", " minutes", " min").Replace(prose.Roughly(d))
+	return strings.NewReplacer(" seconds", " s", " second", " s", " minutes", " min").Replace(prose.Roughly(d))
 }
 
 // endLabel keeps an axis even where the last step is a long wait for the balancer to rest.

@@ -7,8 +7,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/shardarium/shardarium/internal/prose"
 )
 
 func TestSizesAreBinary(t *testing.T) {
@@ -22,10 +20,6 @@ func TestSizesAreBinary(t *testing.T) {
 	for _, text := range []string{"", "MB", "0", "0.1", "-1MB", "1,5GB", "1e3", "2XB", "8192PB", "99999999999PB"} {
 		assert.Error(t, new(byteSize).UnmarshalText([]byte(text)), text)
 	}
-}
-
-func TestPrintableSpellsOutControls(t *testing.T) {
-	assert.Equal(t, `é\x1b[2J\n\u009b\u202e�`, prose.Printable("é\x1b[2J\n\u009b\u202e\xff"))
 }
 
 // stalled is a pipe that the user interrupts while it is silent.

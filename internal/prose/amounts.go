@@ -35,5 +35,9 @@ func Roughly(d time.Duration) string {
 	case d >= 2*time.Minute:
 		return Count(int64(d.Round(time.Minute)/time.Minute), "minute")
 	}
-	return Rounded(d.Seconds()) + " seconds"
+	seconds := Rounded(d.Seconds())
+	if seconds == "1" {
+		return "1 second"
+	}
+	return seconds + " seconds"
 }

@@ -8,7 +8,10 @@ import (
 
 // Percent prints a share from 0 to 1 as a whole percentage, or to two digits if it is under a tenth.
 func Percent(share float64) string {
-	if share < 0.095 {
+	switch {
+	case share > 0 && share < 0.0001:
+		return "<0.01%"
+	case share < 0.095:
 		return fmt.Sprintf("%.2g%%", 100*share)
 	}
 	return fmt.Sprintf("%.0f%%", 100*share)
