@@ -107,11 +107,14 @@ func (d *diagnosis) onHotQueries(t workload.Traffic, queries string) {
 func (d *diagnosis) onUncertainties() {
 	for _, open := range d.CannotTell {
 		what := "The input cannot show whether this key spreads inserts."
-		if d.HotspotInDoubt() {
-			what = fmt.Sprintf(
-				"In the order that was tried, one shard at a time takes %s of the inserts.",
-				prose.Percent(d.BusiestShare),
-			)
+		switch {
+		case open.Topic == workload.OnValues:
+			what = "The input cannot show whether a key value grows too big to move."
+		case open.Topic == workload.OnQueries:
+			what = "The input cannot show where the application's queries go."
+		case d.HotspotInDoubt():
+			what = fmt.Sprintf("In the order that was tried, one shard at a time takes %s of the inserts.",
+				prose.Percent(d.BusiestShare))
 		}
 		d.add("Cannot tell whether "+d.key+" is a good shard key",
 			page.Finding{Tone: scene.Care, What: what, Why: sentence(open.Reason), Do: open.Remedy})

@@ -123,14 +123,24 @@ func chunkSections(found *snapshot.Report) (sections []page.Section) {
 			Title:  brief(fmt.Sprintf("%s, sharded on %s", c.Namespace, c.Key)),
 			Lead:   sentence(scene.Capital(c.Next)),
 			Folded: i >= 2,
-			Film:   stillOf(found.Shards, c, slices.Concat(findings[c.Namespace], findings[""])),
+			Film:   stillOf(found.Shards, c, faultsOf(c, findings)),
 		})
 	}
 	return sections
 }
 
-// stillOf draws a collection's chunks, and points at the causes of its first findings.
-func stillOf(shards []snapshot.ShardSummary, c snapshot.CollectionSummary, findings []snapshot.Finding) *page.Film {
+// faultsOf picks the findings that a collection's picture marks in red. A gap below the balancer's threshold is
+// no fault, and a setting of the whole cluster is one only where it holds work up.
+func faultsOf(c snapshot.CollectionSummary, findings map[cluster.Namespace][]snapshot.Finding) []snapshot.Finding {
+	faults := slices.Clone(findings[c.Namespace])
+	if c.State == snapshot.Held || c.State == snapshot.CannotTell {
+		faults = append(faults, findings[""]...)
+	}
+	return slices.DeleteFunc(faults, func(f snapshot.Finding) bool { return f.Kind == snapshot.BelowThreshold })
+}
+
+// stillOf draws a collection's chunks, and points at the causes of its first faults.
+func stillOf(shards []snapshot.ShardSummary, c snapshot.CollectionSummary, faults []snapshot.Finding) *page.Film {
 	holdings := map[cluster.ShardID]snapshot.Holding{}
 	for _, h := range c.Shards {
 		holdings[h.Shard] = h
@@ -160,8 +170,11 @@ func stillOf(shards []snapshot.ShardSummary, c snapshot.CollectionSummary, findi
 	}
 	frame := b.Frame(c.Table, shares, nil)
 	frame.Orphans = scene.ByLane(len(shards), func(i int) int64 { return holdings[shards[i].Name].OrphanBytes })
+	if len(faults) == 0 && c.State != snapshot.Balancing {
+		frame.Full = nil // the balancer is right to leave it so
+	}
 	const marked = 3
-	for _, f := range findings[:min(len(findings), marked)] {
+	for _, f := range faults[:min(len(faults), marked)] {
 		frame.Causes = append(frame.Causes, b.Cause(culpritOf(f, c, shards), symptomOf(f)))
 	}
 	caption := "Keys rise from left to right, and each block is a chunk, in the lane of its shard. "

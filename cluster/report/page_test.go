@@ -136,6 +136,19 @@ func TestARefusedWriteIsAFinding(t *testing.T) {
 	assert.Equal(t, "refused", sectionOf(t, r, "Where the queries go").Table.Rows[0][2].Text)
 }
 
+func TestAnOpenQuestionIsNamedByItsTopic(t *testing.T) {
+	o := simulateOrders(t, `{customerId: 1, createdAt: 1}`, 4)
+	for topic, words := range map[workload.Topic]string{
+		workload.OnOrder: "spreads inserts", workload.OnValues: "too big to move", workload.OnQueries: "queries go",
+	} {
+		o.CannotTell = []workload.Uncertainty{{Topic: topic, Reason: "A reason.", Remedy: "A remedy."}}
+		_, r := pageOf(t, report.WriteSimulation, o)
+		i := slices.IndexFunc(r.Findings, func(f page.Finding) bool { return f.Why == "A reason." })
+		require.NotEqual(t, -1, i)
+		assert.Contains(t, r.Findings[i].What, words)
+	}
+}
+
 func TestAChunkIsAsWideAsItsData(t *testing.T) {
 	o := simulateSample(t, "{createdAt: 1}", cluster.Options{Shards: 100}, 200<<30)
 	_, r := pageOf(t, report.WriteSimulation, o)

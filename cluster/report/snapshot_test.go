@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/report"
 	"github.com/shardarium/shardarium/cluster/report/internal/scene"
 	"github.com/shardarium/shardarium/cluster/snapshot"
@@ -56,6 +57,23 @@ func TestInspectionPagePointsAtTheJumboChunk(t *testing.T) {
 		}
 	}
 	assert.Contains(t, flagged, frame.Causes[0])
+}
+
+func TestInspectionPageDoesNotMarkAHarmlessGap(t *testing.T) {
+	c, collection := byValue(t, cluster.Options{Shards: 2, ChunkSize: 1 << 10})
+	for i := range 70 { // about two chunk sizes, and the balancer waits for three
+		_, err := collection.InsertOne(v(i))
+		require.NoError(t, err)
+	}
+	require.NoError(t, c.StopBalancer())
+	found := snapshot.Take(c).Inspect()
+	require.Len(t, found.Causes, 1)
+	require.Equal(t, snapshot.BelowThreshold, found.Causes[0].Kind)
+
+	_, r := pageOf(t, report.WriteInspection, found)
+	frame := r.Sections[0].Film.Scene.Frames[0]
+	assert.Empty(t, frame.Causes)
+	assert.Empty(t, frame.Full)
 }
 
 func TestForecastPageRunsFromBeforeToAfter(t *testing.T) {

@@ -57,7 +57,9 @@ func (s *simulateCommand) Run(ctx context.Context, con *console) error {
 	}
 	outcome.Notes = in.Data.Notes
 	for _, doubt := range in.QueryDoubts {
-		outcome.CannotTell = append(outcome.CannotTell, workload.Uncertainty{Topic: workload.OnQueries, Reason: doubt})
+		outcome.CannotTell = append(outcome.CannotTell, workload.Uncertainty{
+			Topic: workload.OnQueries, Reason: doubt, Remedy: "Give a fuller record of this collection's queries with --queries.",
+		})
 		outcome.Conclusion += " Cannot tell: " + doubt
 	}
 	if err := writeOutput(s.HTML, report.WriteSimulation, outcome); err != nil {

@@ -87,7 +87,7 @@ func scriptOf(ctx context.Context, data *workload.Dataset) (script, error) {
 	}
 	s.typical /= len(docs)
 	if data.Sampled() || len(docs) > MaxDocuments {
-		s.notice = fmt.Sprintf("There are %s. An even sample of them is played. ", prose.Count(data.Documents, "document"))
+		s.notice = fmt.Sprintf("There are %s. An even sample of them is played. ", prose.Count(prepared.Whole.Documents, "document"))
 	}
 	for _, a := range prepared.Assumptions {
 		if a.Topic == workload.OnOrder {
