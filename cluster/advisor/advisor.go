@@ -112,7 +112,8 @@ func (s *study) candidates() ([]*Candidate, error) {
 func (s *study) try(ctx context.Context, c *Candidate, progress func(done, total int64)) {
 	defer c.judge()
 	arrayErr := s.measure(c)
-	if c.Findings = s.obstacles(c.Key, s.located(arrayErr)); len(c.Findings) > 0 {
+	c.Findings = s.obstacles(c.Key, s.located(arrayErr))
+	if len(c.Findings) > 0 {
 		return
 	}
 	c.zones = s.Zones

@@ -90,7 +90,7 @@ func (s *study) unkeyedWrites(c *Candidate) Finding {
 	case s.singleWritesNeedKey && share > 0:
 		cost = fmt.Sprintf("MongoDB %s refuses those that it cannot send to one shard, "+
 			"unless they are an update or a delete by _id.", s.options.Version)
-	case share < manyUnkeyedOnes:
+	case share < manyWrites:
 		return Finding{}
 	}
 	return Finding{UntargetedWrite, NeedsCare,

@@ -25,9 +25,9 @@ const (
 	growthAhead    = 4
 	oftenSeen      = 20
 	valuesPerShard = 4
-	// Shares of the documents, and of the writes, that are worth a warning.
-	oftenMissing    = 0.05
-	manyUnkeyedOnes = 0.25
+	// The share of the documents that may lack a field, and of the writes that may lack the key, before it matters.
+	oftenMissing = 0.05
+	manyWrites   = 0.25
 )
 
 // examine adds the findings on a key that can be used. The gravest come first, and later ones may depend on them.

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-
 	"github.com/shardarium/shardarium/cluster/workload"
 	"github.com/shardarium/shardarium/internal/ingest/input"
+	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/store"
@@ -36,8 +35,7 @@ func ruledOut(kind Kind, evidence, cure string) []Finding {
 
 func (s *study) absentFields(key shardkey.Pattern) (found []Finding) {
 	for _, field := range key.Fields() {
-		steps := strings.Split(field.Path, ".")
-		if slices.ContainsFunc(s.docs, func(doc bson.Raw) bool { return !doc.Lookup(steps...).IsZero() }) {
+		if keystats.CheckPresent(s.docs, field.Path) == nil {
 			continue
 		}
 		evidence := fmt.Sprintf("No document has the field %q, so all would count as null. The first has %s.",

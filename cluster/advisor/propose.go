@@ -107,7 +107,8 @@ func (p *proposer) fromGroups() {
 	when := slices.IndexFunc(p.fields, func(f *field) bool { return f.dates > 0 })
 	for i, f := range groups[:min(len(groups), topFields)] {
 		reason := f.path + " has many values"
-		if p.alone(reason, f.path); when >= 0 {
+		p.alone(reason, f.path)
+		if when >= 0 {
 			p.offer(reason+", and a date splits each", ranged(f.path, p.fields[when].path)...)
 		}
 		if i == 0 {
@@ -117,7 +118,8 @@ func (p *proposer) fromGroups() {
 }
 
 func (p *proposer) alone(reason, path string) {
-	if p.offer(reason, ranged(path)...); p.byPath[path].floats == 0 {
+	p.offer(reason, ranged(path)...)
+	if p.byPath[path].floats == 0 {
 		p.offer(reason, hashed(path))
 	}
 }
@@ -200,7 +202,8 @@ func (s *study) shapes(fields *survey) (shapes []*shape, queried []string) {
 		paths := slices.Concat(equal, ranging)
 		name := strings.Join(paths, "\x00")
 		if byName[name] == nil {
-			if byName[name] = (&shape{paths: paths}); len(paths) > 0 {
+			byName[name] = &shape{paths: paths}
+			if len(paths) > 0 {
 				shapes = append(shapes, byName[name])
 			}
 		}

@@ -74,7 +74,7 @@ func (s *study) refusals(c *Candidate) Finding {
 	f := Finding{Kind: RefusedWrites, Grade: NeedsCare}
 	f.Cure = "Add the key's fields to their filters before sharding, or they will fail."
 	refused := c.Outcome.Routes.Refused * c.Outcome.Routes.Weight
-	if refused >= manyUnkeyedOnes*s.writes {
+	if refused >= manyWrites*s.writes {
 		f.Grade = Poor
 	}
 	f.Evidence = fmt.Sprintf("MongoDB %s refuses %s of the updates and deletes.",

@@ -33,7 +33,8 @@ func score(o *workload.Outcome) *Score {
 	if !o.Hotspot && !o.Uneven() { // or chance would rank the good keys
 		spread = 2 / shards
 	}
-	if s.Mean = spread / 2; s.Queries > 0 {
+	s.Mean = spread / 2
+	if s.Queries > 0 {
 		s.Mean = (spread + s.Queries) / 3
 	}
 	return s
@@ -105,7 +106,8 @@ func (c *Candidate) kinds(grade Grade) (kinds []string) {
 
 func (c *Candidate) judge() {
 	for _, grade := range []Grade{RuledOut, Poor, NeedsCare, Good} {
-		if c.Grade, c.Verdict = grade, strings.Join(c.kinds(grade), ", "); c.Verdict != "" {
+		c.Grade, c.Verdict = grade, strings.Join(c.kinds(grade), ", ")
+		if c.Verdict != "" {
 			return
 		}
 	}

@@ -110,16 +110,9 @@ func (s *study) admitIndexes() error {
 		if err := rawbson.Validate(index.Key); err != nil || len(rawbson.Body(index.Key)) == 0 {
 			return mongoerr.New(mongoerr.BadValue, "the index %q has no valid key", index.Name)
 		}
-		s.indexes = append(
-			s.indexes,
-			store.IndexSpec{
-				Name:          index.Name,
-				Key:           index.Key,
-				Unique:        index.Unique,
-				Sparse:        index.Sparse,
-				PartialFilter: index.PartialFilter,
-			},
-		)
+		s.indexes = append(s.indexes, store.IndexSpec{
+			Name: index.Name, Key: index.Key, Unique: index.Unique, Sparse: index.Sparse, PartialFilter: index.PartialFilter,
+		})
 	}
 	return nil
 }

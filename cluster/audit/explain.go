@@ -24,12 +24,7 @@ type explanation struct {
 
 func listed(fields []string) string { return english.WordSeries(fields, "and") }
 
-func pathsOf(key shardkey.Pattern) (paths []string) {
-	for _, field := range key.Fields() {
-		paths = append(paths, field.Path)
-	}
-	return paths
-}
+func pathsOf(key shardkey.Pattern) []string { return slices.Collect(key.Paths()) }
 
 func messageOf(err error) string {
 	if e, ok := errors.AsType[*mongoerr.Error](err); ok {

@@ -30,7 +30,8 @@ func (a *Audit) Replay(log *workload.Capture) *Report {
 		}
 		op := logged.ForCluster(nil)
 		count := max(int64(math.Round(min(logged.Weight, 1e12))), 1)
-		if op.Namespace = a.completeName(logged.Namespace); op.Namespace == "" {
+		op.Namespace = a.completeName(logged.Namespace)
+		if op.Namespace == "" {
 			unnamed += count
 			continue
 		}

@@ -150,7 +150,8 @@ func (o *Origin) note(s *subject) {
 		if item == "" || len(*list) == mostSenders {
 			return
 		}
-		if item = text.Snip(item, longestExample, "…"); !slices.Contains(*list, item) {
+		item = text.Snip(item, longestExample, "…")
+		if !slices.Contains(*list, item) {
 			*list = append(slices.Clip(*list), item) // an earlier report may share the list
 		}
 	}

@@ -31,7 +31,8 @@ func (s *State) commitTransfer(t *rapid.T) {
 }
 
 func (s *State) stepCommit(tr *transfer) {
-	if s.followTransfers(); !slices.Contains(s.bank.transfers, tr) {
+	s.followTransfers()
+	if !slices.Contains(s.bank.transfers, tr) {
 		return
 	}
 	s.Logf("transaction %d: step past %q", tr.id, tr.phase)

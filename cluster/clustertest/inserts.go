@@ -104,7 +104,8 @@ func (s *State) insertBatch(on target, drafts []draft, unordered bool) {
 	s.follow()
 	for i, doc := range docs {
 		refusal := refusalAt(err, i)
-		if s.noteInsert(on, doc, result.Route, refusal, outage); refusal != nil && !unordered {
+		s.noteInsert(on, doc, result.Route, refusal, outage)
+		if refusal != nil && !unordered {
 			break
 		}
 	}
@@ -133,7 +134,7 @@ func (s *State) noteInsert(on target, doc bson.Raw, route router.Route, err erro
 	}
 	owner := s.view.owner(on.model, doc)
 	if on.fresh && len(route.Shards) > 0 && err != nil && !slices.Contains(pathsOf(on.key), "_id") {
-		outage.allowed = s.view.isDown(owner) // another document's shard is no allowedError
+		outage.allowed = s.view.isDown(owner) // an outage of another document's shard does not explain it
 	}
 	outage.required = s.view.isDown(owner)
 	if s.expect(err, outage, shall(cluster.ErrDuplicateKey, on.clashes(nil, doc))) {

@@ -31,14 +31,15 @@ func Keys(paths ...string) *rapid.Generator[shardkey.Pattern] {
 func patternOf(fields []shardkey.Field) shardkey.Pattern {
 	doc := make(bson.D, len(fields))
 	for i, f := range fields {
-		if doc[i] = (bson.E{Key: f.Path, Value: 1}); f.Hashed {
+		doc[i] = bson.E{Key: f.Path, Value: 1}
+		if f.Hashed {
 			doc[i].Value = "hashed"
 		}
 	}
 	return must(shardkey.FromDocument(doc))
 }
 
-// Topologies draws small clusters of both versions, with chunks of a few documents,
+// Topologies draws small clusters of every version, with chunks of a few documents,
 // so that a handful of inserts sets the balancer going.
 func Topologies() *rapid.Generator[cluster.Options] {
 	var (

@@ -184,7 +184,8 @@ func (s *State) step(quiet *rapid.T) {
 		}
 	}
 	s.history.steps++
-	if s.check(); s.history.steps%auditEvery == 0 {
+	s.check()
+	if s.history.steps%auditEvery == 0 {
 		s.audit()
 	}
 }

@@ -109,12 +109,7 @@ func (m *model) exactFilter(doc bson.Raw) bson.D {
 	return with(m.keyFilter(doc), "_id", valueAt(doc, "_id"))
 }
 
-func pathsOf(key shardkey.Pattern) (paths []string) {
-	for _, f := range key.Fields() {
-		paths = append(paths, f.Path)
-	}
-	return paths
-}
+func pathsOf(key shardkey.Pattern) []string { return slices.Collect(key.Paths()) }
 
 func beginsWith(paths []string, key shardkey.Pattern) bool {
 	prefix := pathsOf(key)

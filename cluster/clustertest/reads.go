@@ -113,7 +113,8 @@ func drawSort(t *rapid.T) bson.D {
 }
 
 func window(docs []bson.Raw, skip, limit int64) []bson.Raw {
-	if docs = docs[min(int(skip), len(docs)):]; limit > 0 {
+	docs = docs[min(int(skip), len(docs)):]
+	if limit > 0 {
 		return docs[:min(int(limit), len(docs))]
 	}
 	return docs
@@ -124,7 +125,8 @@ func (s *State) find(t *rapid.T) {
 	filter, by := s.drawFilter(t, on.model), drawSort(t)
 	o := cluster.FindOptions{Skip: windows.Draw(t, "skip"), Limit: windows.Draw(t, "limit"), AllowPartialResults: rarely.Draw(t, "partial")}
 	doc, byKey := choose(t, on.docs), rarely.Draw(t, "by key")
-	if byKey = byKey && doc != nil && !on.key.IsZero(); byKey {
+	byKey = byKey && doc != nil && !on.key.IsZero()
+	if byKey {
 		filter = on.keyFilter(doc)
 	}
 	var calls chain
@@ -170,7 +172,8 @@ func (s *State) reached(on target, route router.Route, doc bson.Raw) bool {
 }
 
 func (s *State) checkOrder(want, got []bson.Raw) {
-	if s.checkSame("the sorted read", want, got); !slices.EqualFunc(want, got, slices.Equal) {
+	s.checkSame("the sorted read", want, got)
+	if !slices.EqualFunc(want, got, slices.Equal) {
 		s.failf("the order is %v, and should be %v", got, want)
 	}
 }

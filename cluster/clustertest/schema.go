@@ -9,6 +9,7 @@ import (
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/internal/mongoerr"
+	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/internal/shard"
 	"github.com/shardarium/shardarium/internal/store"
 	"github.com/shardarium/shardarium/shardkey"
@@ -58,10 +59,7 @@ func (s *State) buildIndex(m *model, index bson.Raw, o cluster.IndexOptions) boo
 	var options chain
 	options.add(o.Unique, ", unique").add(o.Sparse, ", sparse").add(o.PartialFilter != nil, ", partial on %v", o.PartialFilter)
 	s.Logf("%s.createIndex(%v%v)", m.ns, index, options)
-	var paths []string
-	for _, e := range must(index.Elements()) {
-		paths = append(paths, e.Key())
-	}
+	paths := rawbson.Names(index)
 	repeats := false
 	for i := 0; o.Unique && i < len(m.docs); i++ {
 		repeats = repeats || slices.ContainsFunc(m.docs[:i], func(other bson.Raw) bool { return agree(m.docs[i], other, paths...) })
@@ -142,7 +140,8 @@ func (s *State) changeKey(t *rapid.T) {
 	if !s.expectChange(err, s.view.shardIDs(), shall(cluster.ErrInvalidOptions, m.forbids(key)), shall(tooFewKeyValues, tooFew)) {
 		return
 	}
-	if m.key = key; result.Rewritten.Documents != int64(len(m.docs)) {
+	m.key = key
+	if result.Rewritten.Documents != int64(len(m.docs)) {
 		s.failf("resharding rewrote %d documents of %d", result.Rewritten.Documents, len(m.docs))
 	}
 }
@@ -169,7 +168,8 @@ func (s *State) drop(t *rapid.T) {
 		return
 	}
 	*m = *newModel(m.ns)
-	if s.follow(); again {
+	s.follow()
+	if again {
 		s.shardCollection(m, key)
 	}
 }

@@ -78,7 +78,8 @@ func compare(a *advisor.Advice) *page.Comparison {
 			times := timesOf(o.History)
 			charts := []page.Chart{heatChart(o.History, times), insertsChart(o, times)}
 			charts[0].Lead = "An even wash is good."
-			if room -= scene.EncodedSize(charts); room >= 0 {
+			room -= scene.EncodedSize(charts)
+			if room >= 0 {
 				choice.Charts = charts
 			}
 		}

@@ -55,10 +55,8 @@ func (a keyAxis) draw(c *canvas, y int, table *chunk.Table) {
 	column := 0
 	for ch := range table.All() {
 		if at := a.column(ch.Min); at > column {
-			column, bounds = at, append(
-				bounds,
-				label{a.share(ch.Min), fit(scene.KeyLabel(table.Pattern(), ch.Min), 24*letterWidth)},
-			)
+			column = at
+			bounds = append(bounds, label{a.share(ch.Min), fit(scene.KeyLabel(table.Pattern(), ch.Min), 24*letterWidth)})
 		}
 	}
 	// Halves come before quarters, and so on, so that the labels spread out.

@@ -80,13 +80,8 @@ func (c *canvas) tick(at float64, y, height int) {
 
 // stretched lets draw work on a grid of columns and rows that is stretched over the whole width.
 func (c *canvas) stretched(y, height, columns, rows int, draw func()) {
-	c.printf(
-		`<svg y="%d" width="100%%" height="%d" viewBox="0 0 %d %d" preserveAspectRatio="none">`+"\n",
-		y,
-		height,
-		columns,
-		rows,
-	)
+	c.printf(`<svg y="%d" width="100%%" height="%d" viewBox="0 0 %d %d" preserveAspectRatio="none">`+"\n", y, height,
+		columns, rows)
 	draw()
 	c.WriteString("</svg>\n")
 }

@@ -15,10 +15,8 @@ func heatChart(h *workload.History, times []string) page.Chart {
 		Lead: "An even wash is good. A strong line is a hotspot: diagonal if the key rises, level if one value is popular.",
 	}
 	for _, band := range slices.Backward(h.Bands) {
-		c.Bands = append(
-			c.Bands,
-			fmt.Sprintf("of the writes have keys from %s up to %s", scene.KeyText(band.Min), scene.KeyText(band.Max)),
-		)
+		c.Bands = append(c.Bands,
+			fmt.Sprintf("of the writes have keys from %s up to %s", scene.KeyText(band.Min), scene.KeyText(band.Max)))
 	}
 	for _, in := range h.Intervals {
 		var writes []float64

@@ -55,12 +55,9 @@ func (d *diagnosis) onOversized() {
 	largest := d.Oversized[0]
 	d.add(d.key+" is a poor shard key: it makes chunks too big to move", page.Finding{
 		Tone: scene.Bad,
-		What: fmt.Sprintf(
-			"%s grew too big to move, and %s ends with %s of the data.",
-			prose.Count(len(d.Oversized), "key value"),
-			prose.Abridged(string(fullestShard(d.Outcome).Name)),
-			prose.Percent(fullestShare(d.Outcome)),
-		),
+		What: fmt.Sprintf("%s grew too big to move, and %s ends with %s of the data.",
+			prose.Count(len(d.Oversized), "key value"), prose.Abridged(string(fullestShard(d.Outcome).Name)),
+			prose.Percent(fullestShare(d.Outcome))),
 		Why: fmt.Sprintf("A [[chunk]], a range of keys on one shard, can be split only between two key values. "+
 			"The documents with %s take %s, where a chunk should hold %s, so theirs can only grow.",
 			brief(largest.Value), bytesize.Format(largest.Bytes), bytesize.Format(d.ChunkSize)),
@@ -131,9 +128,7 @@ func (d *diagnosis) onScatter() {
 	})
 	share := prose.Percent(d.Routes.ScatterGather)
 	why := fmt.Sprintf(
-		"Their filters do not narrow %s, so the router cannot tell which shard has the answer, and asks them all.",
-		d.key,
-	)
+		"Their filters do not narrow %s, so the router cannot tell which shard has the answer, and asks them all.", d.key)
 	if d.Key.HashedField() >= 0 {
 		why += " A hashed field is narrowed only by an exact value."
 	}
@@ -178,10 +173,8 @@ func (d *diagnosis) onUnevenness() {
 		Why:  why,
 		What: fmt.Sprintf(
 			"The busiest shard takes %s of the inserts and the fullest holds %s of the data. An even share is %s.",
-			prose.Percent(d.BusiestShare),
-			prose.Percent(fullestShare(d.Outcome)),
-			prose.Percent(1/float64(len(d.Shards))),
-		),
+			prose.Percent(d.BusiestShare), prose.Percent(fullestShare(d.Outcome)),
+			prose.Percent(1/float64(len(d.Shards)))),
 		Do: "Size the shards for the busiest one, or try a key with more values. " + tryAdvise,
 	})
 }
@@ -196,10 +189,8 @@ func (d *diagnosis) onSuccess() {
 	headline := []string{d.key, "spreads inserts and data evenly"}
 	if len(d.Queries) > 0 {
 		f.Do = "Nothing here speaks against this key. To see whether another does better, " + tryAdvise
-		headline = append(
-			headline,
-			fmt.Sprintf("and sends %s of the queries to one shard", prose.Percent(d.Routes.SingleShard)),
-		)
+		headline = append(headline,
+			fmt.Sprintf("and sends %s of the queries to one shard", prose.Percent(d.Routes.SingleShard)))
 	}
 	d.add(strings.Join(headline, " "), f)
 }

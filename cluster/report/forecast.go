@@ -55,19 +55,14 @@ func courseOf(f *snapshot.Forecast) page.Finding {
 	donor, recipient := slices.MinFunc(f.Shards, byGain), slices.MaxFunc(f.Shards, byGain)
 	fullest := slices.MaxFunc(f.Shards, func(a, b snapshot.ShardForecast) int { return cmp.Compare(a.Peak, b.Peak) })
 	course := page.Finding{
-		What: fmt.Sprintf(
-			"%s will move, in about %s.",
-			bytesize.Format(f.After.MovedBytes),
-			prose.Roughly(seconds(f.After.Seconds)),
-		),
+		What: fmt.Sprintf("%s will move, in about %s.", bytesize.Format(f.After.MovedBytes),
+			prose.Roughly(seconds(f.After.Seconds))),
 		Why: fmt.Sprintf("%s gives up most, %s, and %s gains most, %s. A shard takes part in one migration at a time.",
 			prose.Abridged(string(donor.Name)), bytesize.Format(max(donor.Before-donor.After, 0)),
 			prose.Abridged(string(recipient.Name)), bytesize.Format(max(recipient.After-recipient.Before, 0))),
 		Do: fmt.Sprintf(
 			"Check that each shard has room for its peak below: the highest is %s, on %s. `--script` writes the commands.",
-			bytesize.Format(fullest.Peak),
-			prose.Abridged(string(fullest.Name)),
-		),
+			bytesize.Format(fullest.Peak), prose.Abridged(string(fullest.Name))),
 	}
 	if f.Finishes {
 		course.Tone = scene.Good

@@ -111,10 +111,8 @@ func chunkSections(found *snapshot.Report) (sections []page.Section) {
 	for _, f := range slices.Concat(found.Causes, found.Warnings) {
 		findings[cluster.Namespace(f.Namespace)] = append(findings[cluster.Namespace(f.Namespace)], f)
 	}
-	sharded := slices.DeleteFunc(
-		slices.Clone(found.Collections),
-		func(c snapshot.CollectionSummary) bool { return c.Table == nil },
-	)
+	sharded := slices.DeleteFunc(slices.Clone(found.Collections),
+		func(c snapshot.CollectionSummary) bool { return c.Table == nil })
 	slices.SortStableFunc(sharded, func(a, b snapshot.CollectionSummary) int {
 		return cmp.Compare(min(len(findings[b.Namespace]), 1), min(len(findings[a.Namespace]), 1))
 	})
@@ -157,10 +155,8 @@ func stillOf(shards []snapshot.ShardSummary, c snapshot.CollectionSummary, fault
 	cuts.AddZones(zones)
 	var shares []cluster.ShardShare
 	for _, s := range shards {
-		shares = append(
-			shares,
-			cluster.ShardShare{Name: s.Name, Bytes: holdings[s.Name].Bytes, Chunks: holdings[s.Name].Chunks},
-		)
+		shares = append(shares,
+			cluster.ShardShare{Name: s.Name, Bytes: holdings[s.Name].Bytes, Chunks: holdings[s.Name].Chunks})
 	}
 	b := scene.NewBuilder(scene.NewAxis(c.Table, sizes, &cuts, nil), shardNames(shares), zones)
 	if len(b.Lanes) == len(shards) {

@@ -88,7 +88,8 @@ func newKeySpace(collection *cluster.Collection, table *chunk.Table) keySpace {
 
 func (k *keySpace) makeRoomFor(m mark) {
 	if k.markTops[m] == 0 {
-		k.markTops[m], k.lanesTop = k.lanesTop-8, k.lanesTop+markHeight+6
+		k.markTops[m] = k.lanesTop - 8
+		k.lanesTop += markHeight + 6
 	}
 }
 
@@ -164,12 +165,8 @@ func (k keySpace) drawBlock(c *canvas, b block, described bool) {
 		return fmt.Sprintf("M%d %dh%dv%dh-%[3]dz", min(b.column, keyColumns-width), y, width, height)
 	}
 	wide := max(b.width, k.lanes.thinnest())
-	c.printf(
-		`<path fill="%s" d="%s%s">`,
-		k.lanes.colour(b.lane),
-		box(k.stripTop, b.width, stripHeight),
-		box(k.lanesTop+b.lane*k.lanes.pitch, wide, k.lanes.thickness()),
-	)
+	c.printf(`<path fill="%s" d="%s%s">`, k.lanes.colour(b.lane), box(k.stripTop, b.width, stripHeight),
+		box(k.lanesTop+b.lane*k.lanes.pitch, wide, k.lanes.thickness()))
 	if described {
 		c.printf("<title>%s</title>", escape(rangeText(b.Range)+" on "+prose.Abridged(string(b.Shard))))
 	}

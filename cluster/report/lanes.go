@@ -22,7 +22,8 @@ type lanes struct {
 func newLanes(shards []cluster.ShardID) lanes {
 	sharing := scene.Sharing(len(shards))
 	l := lanes{shards: shards, sharing: sharing, count: (len(shards) + sharing - 1) / sharing}
-	if l.pitch = max(400/max(l.count, 1), 4); l.named() {
+	l.pitch = max(400/max(l.count, 1), 4)
+	if l.named() {
 		l.pitch = min(l.pitch, 36)
 	}
 	return l

@@ -45,13 +45,9 @@ func (p Picture) SVG() string {
 		escape(p.Title),
 	)
 	c.WriteString(
-		`font-family="system-ui,Helvetica,Arial,sans-serif" font-size="12" color="#1f2328" fill="currentColor">` + "\n",
-	)
-	c.printf(
-		`<rect x=".5" y=".5" width="%d" height="%d" rx="8" fill="#fff" stroke="#d0d7de"/>`+"\n",
-		cardWidth-1,
-		height-1,
-	)
+		`font-family="system-ui,Helvetica,Arial,sans-serif" font-size="12" color="#1f2328" fill="currentColor">` + "\n")
+	c.printf(`<rect x=".5" y=".5" width="%d" height="%d" rx="8" fill="#fff" stroke="#d0d7de"/>`+"\n", cardWidth-1,
+		height-1)
 	c.text(pixels(cardMargin), cardMargin+14, ` font-size="15"`+bold, fit(p.Title, (cardWidth-2*cardMargin)*12/15))
 	c.printf(`<svg x="%d" y="%d" width="%d" height="%d" overflow="visible">`+"\n", left, top, plotWidth, p.height)
 	return c.String() + p.shapes + "</svg>\n</svg>\n"

@@ -29,10 +29,8 @@ func Queries(o *workload.Outcome) Picture {
 		c.text(across(0), y+12, plain, fit(shapeText(q), plotWidth-len(reach)*letterWidth))
 		c.text(across(1), y+12, muted+toEnd, reach)
 		drawReach(&c, y+17, l, q.Routes)
-		rows = append(
-			rows,
-			[]string{shapeText(q), prose.Percent(q.Share), prose.Bar(q.MeanShards/float64(len(o.Shards)), barWidth/2), reach},
-		)
+		rows = append(rows,
+			[]string{shapeText(q), prose.Percent(q.Share), prose.Bar(q.MeanShards/float64(len(o.Shards)), barWidth/2), reach})
 	}
 	bottom := len(shapes)*pitch + 4
 	drawShardAxis(&c, bottom, l)
@@ -66,12 +64,8 @@ func drawReach(c *canvas, y int, l lanes, r workload.Routes) {
 				filled.printf("M%d %dh%dv-%dh-%[3]dz", lane*cell, reachHeight, cell-1, max(int(share*reachHeight+0.5), 1))
 			}
 		}
-		c.printf(
-			`<path opacity=".08" d="%s"/><path fill="%s" d="%s"/>`+"\n",
-			ground.String(),
-			loadColour(r.MeanShards/float64(len(l.shards)), len(l.shards)),
-			filled.String(),
-		)
+		c.printf(`<path opacity=".08" d="%s"/><path fill="%s" d="%s"/>`+"\n", ground.String(),
+			loadColour(r.MeanShards/float64(len(l.shards)), len(l.shards)), filled.String())
 	})
 }
 

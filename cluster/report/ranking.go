@@ -54,8 +54,10 @@ func Ranking(a *advisor.Advice) Picture {
 			drawLoad(&c, from, width, y+20, l.Share, a.Shards)
 			c.text(across(from), y+43, muted, prose.Percent(l.Share)+" "+l.Name)
 		}
-		if y += 26; len(loads) > 0 {
-			y, bar = y+34, prose.Bar(candidate.Score.Mean, barWidth/2)
+		y += 26
+		if len(loads) > 0 {
+			y += 34
+			bar = prose.Bar(candidate.Score.Mean, barWidth/2)
 		}
 		rows = append(rows, []string{fmt.Sprintf("%d. %s", i+1, candidate.Key), bar, verdict})
 	}

@@ -17,10 +17,8 @@ func Shards(collection *cluster.Collection) Picture {
 	var rows [][]string
 	most := fullest(d.Shards)
 	for _, s := range d.Shards {
-		rows = append(
-			rows,
-			[]string{string(s.Name), prose.Bar(prose.Ratio(s.Bytes, most), barWidth), holding(s.Bytes, s.Chunks)},
-		)
+		rows = append(rows,
+			[]string{string(s.Name), prose.Bar(prose.Ratio(s.Bytes, most), barWidth), holding(s.Bytes, s.Chunks)})
 	}
 	return Picture{
 		"Data of " + collection.FullName() + " on each shard",

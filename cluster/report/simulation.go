@@ -42,31 +42,6 @@ func WriteSimulation(w io.Writer, o *workload.Outcome) error {
 	return page.Write(w, r)
 }
 
-// assumed lists what a conclusion rests on, and then the lesser notes.
-func assumed(assumptions []workload.Assumption, notes []string) (texts []string) {
-	for _, a := range assumptions {
-		texts = append(texts, a.Text)
-	}
-	return sentences(append(texts, notes...))
-}
-
-// sentences gives each text a full stop, and keeps one that quotes a long value within bounds.
-func sentences(texts []string) (tidy []string) {
-	for _, text := range texts {
-		if text != "" {
-			tidy = append(tidy, sentence(text))
-		}
-	}
-	return tidy
-}
-
-func sentence(text string) string {
-	if text != "" && text[len(text)-1] != '.' {
-		text += "."
-	}
-	return scene.Brief(text, 1000)
-}
-
 func tilesOf(o *workload.Outcome) []page.Tile {
 	even := "an even share is " + prose.Percent(1/float64(len(o.Shards)))
 	tiles := []page.Tile{

@@ -10,22 +10,6 @@ import (
 	"github.com/shardarium/shardarium/internal/javascript"
 )
 
-// firstSentence splits a conclusion after its first sentence. A full stop within a quoted value does not end one.
-func firstSentence(conclusion string) (first, rest string) {
-	quoted := false
-	for i := 0; i+1 < len(conclusion); i++ {
-		switch {
-		case conclusion[i] == '\\':
-			i++
-		case conclusion[i] == '"':
-			quoted = !quoted
-		case !quoted && conclusion[i:i+2] == ". ":
-			return conclusion[:i], conclusion[i+2:]
-		}
-	}
-	return strings.TrimSuffix(conclusion, "."), ""
-}
-
 var gradeWords = map[advisor.Grade]string{
 	advisor.NeedsCare: "needs care", advisor.Poor: "is poor", advisor.RuledOut: "is ruled out",
 }

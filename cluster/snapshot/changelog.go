@@ -31,7 +31,8 @@ type loggedMove struct {
 
 func (r *logReader) add(doc bson.Raw) {
 	at, _ := input.Field(doc, "time").TimeOK()
-	if at = at.UTC(); at.After(r.latest) {
+	at = at.UTC()
+	if at.After(r.latest) {
 		r.latest = at
 	}
 	if input.String(doc, "shard") == "config" && at.After(r.offsetAt) {
@@ -64,7 +65,8 @@ func (r *logReader) migrations(collection configdb.Collection, key shardkey.Patt
 		m := Migration{Range: bounds, From: chunk.ShardID(move.From), To: chunk.ShardID(move.To), Ended: move.at}
 		switch i, follows := committed[move.From]; {
 		case move.Counts != nil:
-			if m.Size = (chunk.Size{Documents: move.Counts.Cloned, Bytes: move.Counts.ClonedBytes}); isPossible(m.Size) {
+			m.Size = (chunk.Size{Documents: move.Counts.Cloned, Bytes: move.Counts.ClonedBytes})
+			if isPossible(m.Size) {
 				committed[move.From] = len(all)
 				all = append(all, m)
 			}

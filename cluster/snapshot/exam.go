@@ -15,25 +15,25 @@ import (
 type exam struct {
 	findings
 	*Collection
-	cluster *Snapshot
-	asked   balancer.Snapshot
-	plan    balancer.Plan
-	summary CollectionSummary
+	snapshot *Snapshot
+	input    balancer.Snapshot // what the balancer is given
+	plan     balancer.Plan
+	summary  CollectionSummary
 }
 
 func (s *Snapshot) examine(c *Collection) *exam {
-	e := &exam{Collection: c, cluster: s}
+	e := &exam{Collection: c, snapshot: s}
 	e.summarize()
 	if c.Chunks == nil {
 		return e
 	}
-	e.asked = balancer.Snapshot{Table: c.Chunks, Zones: c.Zones, ChunkSize: s.chunkSizeOf(c)}
+	e.input = balancer.Snapshot{Table: c.Chunks, Zones: c.Zones, ChunkSize: s.chunkSizeOf(c)}
 	for _, shard := range s.Shards {
-		e.asked.Shards = append(e.asked.Shards, balancer.Shard{
+		e.input.Shards = append(e.input.Shards, balancer.Shard{
 			Name: shard.Name, Zones: shard.Zones, Draining: shard.Draining, Bytes: c.Sizes[shard.Name].Owned.Bytes,
 		})
 	}
-	e.plan = s.release().Policy(e.asked)
+	e.plan = s.release().Policy(e.input)
 	e.checkOwnSwitches()
 	e.checkStays()
 	if !e.hasWork() && !c.isInternal() {
@@ -41,17 +41,17 @@ func (s *Snapshot) examine(c *Collection) *exam {
 	}
 	e.warn()
 	e.summary.State, e.summary.Next = e.state(), e.next()
-	e.asked.Shards = nil // there may be thousands of exams
+	e.input.Shards = nil // there may be thousands of exams
 	return e
 }
 
 func (e *exam) summarize() {
 	e.summary = CollectionSummary{Namespace: e.Namespace, State: Unsharded, Sized: e.Sizes != nil, Bytes: e.owned().Bytes}
 	if e.Chunks != nil {
-		e.summary.Key, e.summary.ChunkSize = e.Chunks.Pattern(), e.cluster.chunkSizeOf(e.Collection)
+		e.summary.Key, e.summary.ChunkSize = e.Chunks.Pattern(), e.snapshot.chunkSizeOf(e.Collection)
 		e.summary.Chunks, e.summary.Table, e.summary.Zones = e.Chunks.Len(), e.Chunks, e.Zones
 	}
-	for _, shard := range e.cluster.Shards {
+	for _, shard := range e.snapshot.Shards {
 		stored := e.Sizes[shard.Name]
 		h := Holding{
 			Shard:       shard.Name,
@@ -79,12 +79,12 @@ func (e *exam) mayHaveWork() bool {
 	if e.Chunks == nil || e.isInternal() {
 		return e.plan.Violation() == balancer.Draining
 	}
-	return e.hasWork() || e.Sizes == nil && e.cluster.weighsBytes()
+	return e.hasWork() || e.Sizes == nil && e.snapshot.weighsBytes()
 }
 
 func (e *exam) state() State {
-	settings := e.cluster.Settings
-	stopped := !settings.Balancer || e.cluster.isOutsideWindow() || e.NoBalance || e.NoMigrations
+	settings := e.snapshot.Settings
+	stopped := !settings.Balancer || e.snapshot.isOutsideWindow() || e.NoBalance || e.NoMigrations
 	switch {
 	case e.hasWork() && !stopped:
 		return Balancing
@@ -93,7 +93,7 @@ func (e *exam) state() State {
 	case e.Sizes == nil:
 		return CannotTell
 	}
-	if most, least := e.extremes(""); most.Bytes-least.Bytes >= e.asked.ChunkSize {
+	if most, least := e.extremes(""); most.Bytes-least.Bytes >= e.input.ChunkSize {
 		return Uneven
 	}
 	return Even
@@ -116,7 +116,7 @@ func (e *exam) finding(kind Kind, shard chunk.ShardID, format string, args ...an
 // extremes returns the fullest and the emptiest of the shards that could receive a zone's chunks.
 // Both are the zero Shard if there is none.
 func (e *exam) extremes(zone string) (most, least balancer.Shard) {
-	for _, shard := range e.asked.Shards {
+	for _, shard := range e.input.Shards {
 		if shard.Draining || zone != "" && !slices.Contains(shard.Zones, zone) {
 			continue
 		}
@@ -186,7 +186,7 @@ func (e *exam) jumboFinding(stay balancer.Stay, recipient chunk.ShardID) Finding
 	f.Cure = "Refine the shard key so that the chunks can be split, or move them by force, which holds up writes to the collection meanwhile."
 	for ch := range e.Chunks.On(stay.Shard) {
 		if ch.Jumbo && e.Zones.Of(ch.Range) == stay.Zone && recipient != stay.Shard {
-			f.Command = e.cluster.withBounds(
+			f.Command = e.snapshot.withBounds(
 				"db.adminCommand({moveChunk: %s, bounds: [%s, %s], to: %s, forceJumbo: true})", e.Namespace, ch.Min,
 				ch.Max, recipient)
 			break
@@ -204,7 +204,7 @@ func (e *exam) checkUnevenness() {
 		most, least := e.extremes(stay.Zone)
 		rests := stay.Cause == balancer.WithinThreshold || stay.Cause == balancer.CountsEven ||
 			stay.Cause == balancer.SameSideOfMean
-		if !rests || most.Bytes-least.Bytes < e.asked.ChunkSize {
+		if !rests || most.Bytes-least.Bytes < e.input.ChunkSize {
 			continue
 		}
 		if stay.Cause == balancer.CountsEven {
@@ -218,7 +218,7 @@ func (e *exam) checkUnevenness() {
 			f.Command = command("db.adminCommand({configureCollectionBalancing: %s, chunkSize: %s})", e.Namespace, megabytes)
 		} else if ch, found := e.Chunks.Placement(e.Zones).Lowest(most.Name, stay.Zone); found {
 			f.Cure += " To even it out further, move a range by hand."
-			f.Command = e.cluster.withBounds("db.adminCommand({moveRange: %s, min: %s, toShard: %s})", e.Namespace,
+			f.Command = e.snapshot.withBounds("db.adminCommand({moveRange: %s, min: %s, toShard: %s})", e.Namespace,
 				ch.Min, least.Name)
 		}
 		e.add(true, f)
@@ -227,22 +227,22 @@ func (e *exam) checkUnevenness() {
 
 // checkZones blames the zones if the balancer would act without them.
 func (e *exam) checkZones() {
-	unzoned := e.asked
+	unzoned := e.input
 	unzoned.Table, unzoned.Zones = e.Chunks.Clone(), nil
-	plan := e.cluster.release().Policy(unzoned)
+	plan := e.snapshot.release().Policy(unzoned)
 	if plan.Violation() != balancer.Imbalance {
 		return
 	}
 	move := plan.Moves[0]
 	from, zone := move.Chunk.Shard, e.Zones.Of(move.Chunk.Range)
 	gap := prose.Count(e.Chunks.CountOn(from)-e.Chunks.CountOn(move.To), "chunk")
-	if e.cluster.weighsBytes() {
+	if e.snapshot.weighsBytes() {
 		gap = bytesize.Format(e.Sizes[from].Owned.Bytes - e.Sizes[move.To].Owned.Bytes)
 	}
 	f := e.finding(Zone, from, "In %s, %s has %s more than %s, and the balancer would even that out if there were no zones.",
 		e.Namespace, from, gap, move.To)
 	f.Cure = "If that is not intended, change the zones' ranges or give the large zones more shards."
-	if zone != "" && !slices.Contains(e.cluster.shardsByName()[move.To].Zones, zone) {
+	if zone != "" && !slices.Contains(e.snapshot.shardsByName()[move.To].Zones, zone) {
 		f.Command = command("sh.addShardToZone(%s, %s)", move.To, zone)
 	}
 	e.add(true, f)
@@ -257,7 +257,7 @@ func (e *exam) explainEvenCounts(zone string, most, least balancer.Shard) {
 	f.Cure = "Split that shard's largest chunks, so that the balancer moves some. From 6.0.3 on, it weighs bytes."
 	var largest chunk.Chunk
 	var largestBytes int64
-	flagged, guesses := 0, e.cluster.guessSizes(e.Collection)
+	flagged, guesses := 0, e.snapshot.guessSizes(e.Collection)
 	position := 0
 	for ch := range e.Chunks.All() {
 		bytes := guesses[position].size.Bytes
@@ -271,7 +271,7 @@ func (e *exam) explainEvenCounts(zone string, most, least balancer.Shard) {
 		}
 	}
 	if largestBytes > 0 {
-		f.Command = e.cluster.withBounds("db.adminCommand({split: %s, bounds: [%s, %s]})", e.Namespace, largest.Min,
+		f.Command = e.snapshot.withBounds("db.adminCommand({split: %s, bounds: [%s, %s]})", e.Namespace, largest.Min,
 			largest.Max)
 	}
 	e.add(true, f)

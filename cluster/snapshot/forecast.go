@@ -23,7 +23,7 @@ type Forecast struct {
 	Low    Cost            `json:"low"`
 	High   Cost            `json:"high"`
 	Shards []ShardForecast `json:"shards"`
-	// Timeline has at most a few hundred moments, from the change until the last orphans are gone.
+	// Timeline has at most 256 moments, from the change until the last orphans are gone.
 	Timeline []Moment `json:"timeline"`
 
 	procedure *procedure

@@ -134,7 +134,8 @@ func shareOutRest(guesses []guess, sizes map[chunk.ShardID]Stored) {
 		}
 	}
 	growth := 1.0
-	if slices.Sort(growths); len(growths) > 0 {
+	slices.Sort(growths)
+	if len(growths) > 0 {
 		growth = growths[len(growths)/2]
 	}
 	for i := range guesses {

@@ -195,18 +195,15 @@ func (s *Snapshot) planAssumptions(p *procedure, r rates, t *trial, trials int) 
 		assume("The change is made at %s, and the balancer runs from %s. %s", s.serverTime().Format("15:04"),
 			s.Settings.Window, text)
 	}
-	assume(
-		"A range is that of %d runs, with other sizes for the chunks that were not measured, and other choices among equal shards.",
-		trials,
-	)
+	assume("A range is that of %d runs, with other sizes for the chunks that were not measured, "+
+		"and other choices among equal shards.", trials)
 	for _, ns := range slices.Sorted(maps.Keys(t.cutBlindly)) {
 		assume("New zone bounds fall inside chunks of %s that hold %s, and how much lies on either side is a guess.",
 			ns, bytesize.Format(t.cutBlindly[ns]))
 	}
 	if t.resharded {
-		assume(
-			"Resharding copies on all shards at once at that rate, and takes at least five minutes. Building indexes is not counted.",
-		)
+		assume("Resharding copies on all shards at once at that rate, and takes at least five minutes. " +
+			"Building indexes is not counted.")
 	}
 	if len(p.removed) > 0 && !s.Complete {
 		assume("A dump does not show unsharded collections. They move with their database, and are not counted.")

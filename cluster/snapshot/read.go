@@ -82,9 +82,7 @@ func readText(text *bufio.Reader) (*Snapshot, error) {
 			"give a router's URI, or the file that this writes: %s", DumpCommand)
 	case bytes.Contains(head, []byte("ownedSizeBytes")) || bytes.Contains(head, []byte("avgObjSize")):
 		return nil, refuse(
-			"these are the collections' sizes, which go with a dump and not in its place; make one with: %s",
-			DumpCommand,
-		)
+			"these are the collections' sizes, which go with a dump and not in its place; make one with: %s", DumpCommand)
 	}
 	return nil, refuse("this is neither a dump of the config database nor a saved snapshot; make a dump with: %s",
 		DumpCommand)

@@ -27,9 +27,7 @@ func (f *Forecast) Script() (string, error) {
 	for _, step := range f.procedure.steps {
 		if step.command == "" {
 			return "", refuse(
-				"a script cannot hold this step, as a value in it is disguised or has no form in mongosh: %s",
-				step.text,
-			)
+				"a script cannot hold this step, as a value in it is disguised or has no form in mongosh: %s", step.text)
 		}
 		line("\n// %s\n%s;", prose.Printable(step.text), step.command)
 	}

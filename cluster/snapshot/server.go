@@ -134,9 +134,8 @@ func (s *Snapshot) askSizes(ctx context.Context, server *live.Server) error {
 	}
 	s.Complete = !refused
 	if refused {
-		s.note(
-			"This user may not read all sizes or list all collections; the roles clusterMonitor and readAnyDatabase allow it.",
-		)
+		s.note("This user may not read all sizes or list all collections; " +
+			"the roles clusterMonitor and readAnyDatabase allow it.")
 	}
 	if len(sizes) == 0 {
 		return nil
@@ -175,7 +174,8 @@ func (s *Snapshot) measure(ctx context.Context, server *live.Server, o ServerOpt
 			}
 			position := len(c.Measured)
 			c.Measured[position] = chunk.Size{Documents: input.Int(reply, "numObjects"), Bytes: input.Int(reply, "size")}
-			if done++; o.Progress != nil {
+			done++
+			if o.Progress != nil {
 				o.Progress(done, total)
 			}
 			select {

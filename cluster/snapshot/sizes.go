@@ -167,7 +167,8 @@ func (s *Snapshot) adoptSizes(sizes sizeReader) error {
 	for i, old := range s.Collections {
 		if reported := sizes[string(old.Namespace)]; reported != nil {
 			c := *old
-			if c.Sizes = reported.shards; c.disownStrays() {
+			c.Sizes = reported.shards
+			if c.disownStrays() {
 				misplaced = append(misplaced, string(c.Namespace))
 			}
 			next.Collections[i] = &c

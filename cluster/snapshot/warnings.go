@@ -34,7 +34,7 @@ func (e *exam) checkOrphans() {
 		f.Cure = "They are deleted 15 minutes after their migration (orphanCleanupDelaySecs), once no query reads them. " +
 			"To wait for that, run the command on the shard's primary, not on a router."
 		f.Command = command("db.adminCommand({cleanupOrphaned: %s})", e.Namespace)
-		e.add(h.OrphanBytes >= min(e.asked.ChunkSize, h.Bytes/10), f)
+		e.add(h.OrphanBytes >= min(e.input.ChunkSize, h.Bytes/10), f)
 	}
 }
 
@@ -42,7 +42,8 @@ func (e *exam) checkJumbo() {
 	var most Holding
 	flagged := 0
 	for _, h := range e.summary.Shards {
-		if flagged += h.Jumbo; h.Jumbo > most.Jumbo {
+		flagged += h.Jumbo
+		if h.Jumbo > most.Jumbo {
 			most = h
 		}
 	}
@@ -59,7 +60,7 @@ func (e *exam) checkZonePlacement() {
 	if e.Zones.Len() == 0 {
 		return
 	}
-	for _, shard := range e.cluster.Shards {
+	for _, shard := range e.snapshot.Shards {
 		for group := range e.Chunks.Placement(e.Zones).Groups(shard.Name) {
 			if group.Zone != "" && !slices.Contains(shard.Zones, group.Zone) {
 				f := e.finding(OutsideZone, shard.Name, "%s has %s of %s that belong in zone %s, and is not in that zone.",
@@ -90,14 +91,14 @@ func (e *exam) checkFragmentation() {
 		e.add(false, f)
 	}
 	if e.Sizes == nil || chunks < fewChunksPerShard*len(e.summary.Shards) ||
-		e.summary.Bytes/int64(chunks) >= e.asked.ChunkSize/smallChunk {
+		e.summary.Bytes/int64(chunks) >= e.input.ChunkSize/smallChunk {
 		return
 	}
 	f := e.finding(Fragmentation, "", "%s has %s of %s on average, where the chunk size is %s.", e.Namespace,
 		prose.Count(chunks, "chunk"), bytesize.Format(e.summary.Bytes/int64(chunks)),
-		bytesize.Format(e.asked.ChunkSize))
+		bytesize.Format(e.input.ChunkSize))
 	f.Cure = "Unless they were split in advance of a load, merge neighbours with mergeChunks."
-	if e.cluster.weighsBytes() {
+	if e.snapshot.weighsBytes() {
 		f.Cure = "Unless they were split in advance of a load, defragment it."
 		f.Command = command("db.adminCommand({configureCollectionBalancing: %s, defragmentCollection: true})", e.Namespace)
 	}
@@ -121,8 +122,7 @@ func (e *exam) checkFailures() {
 	f.Cure = "The two shards' logs say why. Common reasons are a chunk that is too big, indexes that differ, and orphans of the same range on the recipient."
 	f.Command = command(
 		`db.getSiblingDB("config").changelog.find({ns: %s, "details.note": "aborted"}).sort({time: -1}).limit(5)`,
-		e.Namespace,
-	)
+		e.Namespace)
 	e.add(false, f)
 }
 
@@ -157,7 +157,7 @@ func (e *exam) checkRisingKey() {
 	for range e.Chunks.Overlapping(chunk.Range{Min: highest.Max, Max: top.Max}) {
 		above++
 	}
-	draining := e.cluster.shardsByName()[top.Shard].Draining
+	draining := e.snapshot.shardsByName()[top.Shard].Draining
 	if fromTop < fewest || 5*fromTop < 4*len(moves) || above > e.Chunks.CountOn(top.Shard) || draining {
 		return
 	}

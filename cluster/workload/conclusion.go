@@ -97,8 +97,8 @@ func (o *Outcome) Uneven() bool { return o.insertsUneven() || o.dataUneven() }
 // insertsUneven allows for chance, which is greater with few documents and with many shards.
 func (o *Outcome) insertsUneven() bool {
 	even := o.evenShare()
-	errors := 1.5 + math.Sqrt(2*math.Log(float64(len(o.Shards))))
-	chance := errors * math.Sqrt(even*(1-even)/float64(max(o.presentInserts, 1)))
+	deviations := 1.5 + math.Sqrt(2*math.Log(float64(len(o.Shards)))) // the most extreme of many shards strays further
+	chance := deviations * math.Sqrt(even*(1-even)/float64(max(o.presentInserts, 1)))
 	return o.BusiestShare > even+max((nearlyEven-1)*even, chance) ||
 		len(o.InsertShares) > 0 && slices.Min(o.InsertShares) < even-max((1-nearlyIdle)*even, chance)
 }

@@ -152,7 +152,8 @@ func Per(field string, values Generator) Generator {
 		stream := d.stream
 		for rest := d.siblings; len(rest) > 0; {
 			var element bsoncore.Element
-			if element, rest, _ = bsoncore.ReadElement(rest); string(element.KeyBytes()) == field {
+			element, rest, _ = bsoncore.ReadElement(rest)
+			if string(element.KeyBytes()) == field {
 				d.follow(digest(d.seed^d.salt, element))
 				break
 			}

@@ -118,7 +118,8 @@ func (l *load) whyUnsettled() string {
 	var most int64
 	for _, doc := range l.Docs {
 		key, _ = l.Key.AppendKey(key[:0], doc) // admit has checked it
-		if bytes[string(key)] += int64(len(doc)); bytes[string(key)] > most {
+		bytes[string(key)] += int64(len(doc))
+		if bytes[string(key)] > most {
 			heaviest, most = doc, bytes[string(key)]
 		}
 	}

@@ -38,10 +38,11 @@ func (l *load) oversized() []OversizedValue {
 		arrived += int64(len(doc))
 		key, _ = l.Key.AppendKey(key[:0], doc) // admit has checked it
 		if s := sightings[string(key)]; s != nil {
-			if s.doc == nil {
+			if s.last == nil {
 				s.first = doc
 			}
-			s.doc, s.arrivals = doc, append(s.arrivals, arrived)
+			s.last = doc
+			s.arrivals = append(s.arrivals, arrived)
 		}
 	}
 	values := make([]OversizedValue, len(found))
@@ -66,10 +67,10 @@ func (l *load) oversized() []OversizedValue {
 
 // name prints a value as the documents have it, and never as a hash.
 func (l *load) name(key shardkey.Key, s *sighting) string {
-	if s.doc == nil {
+	if s.last == nil {
 		return "a value that the sample missed"
 	}
-	name := sample.Unhashed(l.Key, s.doc)
+	name := sample.Unhashed(l.Key, s.last)
 	if l.Key.HashedField() >= 0 && name != sample.Unhashed(l.Key, s.first) {
 		name = "the hash of " + name // which others share, as 2.2 and 2.9 do
 	}
@@ -79,11 +80,10 @@ func (l *load) name(key shardkey.Key, s *sighting) string {
 	return name
 }
 
-// A sighting is a document with some key, and how many bytes of Docs had arrived with each such document.
+// A sighting is where one value of the key occurs in Docs.
 type sighting struct {
-	first    bson.Raw
-	doc      bson.Raw
-	arrivals []int64
+	first, last bson.Raw // nil if no document has it
+	arrivals    []int64  // for each document that has it, how many bytes of Docs had arrived by then
 }
 
 func (l *load) tooBigAt(v cluster.OversizedValue, arrivals []int64, sampleBytes int64) int64 {

@@ -142,7 +142,8 @@ func (p *Prepared) addIDs() {
 	p.Docs = withIDs(p.order.Docs)
 	p.order.Docs, p.Whole = p.Docs, sizeOf(p.Docs)
 	added := p.Whole.Bytes - before.Bytes
-	if p.idsMadeUp = added > 0; p.idsMadeUp {
+	p.idsMadeUp = added > 0
+	if p.idsMadeUp {
 		p.Notes = append(p.Notes, "Documents without an _id were given a rising ObjectId, as a driver would.")
 	}
 	if d := p.data; d.Sampled() {

@@ -18,7 +18,7 @@ func (p *prober) present() []probe {
 	if p.recurs || p.alwaysCrowded(shortest, latest(half)) {
 		return latest(half)
 	}
-	busiest, meets := plausible{0, 1}, plausible{0, 1}
+	busiest, meets := shareRange{0, 1}, shareRange{0, 1}
 	for n := shortest; n < half; n *= 2 {
 		shorter, longer := p.summarize(latest(n)), p.summarize(latest(2*n))
 		busiest.narrow(shorter.busiest, float64(n))
@@ -41,13 +41,13 @@ func (p *prober) alwaysCrowded(n int, long []probe) bool {
 	return busiest[len(busiest)/4] > slices.Max(p.shares(long))+1/math.Sqrt(float64(n))
 }
 
-// A plausible is the range of a share that all measurements so far leave open.
-type plausible struct{ low, high float64 }
+// A shareRange is the range of a share that all measurements so far leave open.
+type shareRange struct{ low, high float64 }
 
-func (p *plausible) narrow(share, measurements float64) {
-	const errors = 3.5
-	margin := errors / 2 / math.Sqrt(measurements)
+func (p *shareRange) narrow(share, measurements float64) {
+	const deviations = 3.5
+	margin := deviations / 2 / math.Sqrt(measurements)
 	p.low, p.high = max(p.low, share-margin), min(p.high, share+margin)
 }
 
-func (p *plausible) allows(share float64) bool { return share >= p.low && share <= p.high }
+func (p *shareRange) allows(share float64) bool { return share >= p.low && share <= p.high }

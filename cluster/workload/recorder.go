@@ -100,7 +100,8 @@ func (r *Recorder) mark(mayBeLast bool) {
 		Start: r.at, End: now,
 		Splits: d.Splits - r.totals.Splits, Migrations: d.Migrations - r.totals.Migrations,
 	}}
-	if in.Thinned = !mayBeLast && d.Chunks > r.exactChunks; in.Thinned {
+	in.Thinned = !mayBeLast && d.Chunks > r.exactChunks
+	if in.Thinned {
 		readTable(r.collection, func(t *chunk.Table) { in.Table = t.Thin(r.exactChunks / thinnedBy) })
 	} else {
 		in.Table = r.collection.Table()
@@ -112,7 +113,8 @@ func (r *Recorder) mark(mayBeLast bool) {
 	if len(r.closed) > 0 {
 		r.closed[len(r.closed)-1].thin(r.exactChunks)
 	}
-	if r.closed = append(r.closed, in.trimmed()); len(r.closed) > MaxIntervals {
+	r.closed = append(r.closed, in.trimmed())
+	if len(r.closed) > MaxIntervals {
 		r.joinNeighbours()
 	}
 }

@@ -26,7 +26,8 @@ func (p *Prepared) settleRetention(keep time.Duration) error {
 	}
 	if field, after, hasTTL := p.data.TTL(); keep == 0 && hasTTL {
 		source = "by the TTL index on " + field
-		if keep = p.lifetime(field, after); keep <= 0 {
+		keep = p.lifetime(field, after)
+		if keep <= 0 {
 			p.assume(OnRetention, "The TTL index on %s is left out, since the documents do not show how long most "+
 				"of them live.", field)
 		}

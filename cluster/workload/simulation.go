@@ -12,6 +12,7 @@ import (
 )
 
 // A Simulation asks what becomes of some documents under one shard key. Docs and Key are required.
+// The documents themselves are inserted or, with any of Size, GrowTo, Retain and Filled, a model of them.
 type Simulation struct {
 	// Docs are in order of arrival, which [Dataset.Prepare] recovers for a file.
 	// They are only read, so several simulations may share them.
@@ -34,7 +35,6 @@ type Simulation struct {
 	Retain int64
 	// Filled shards a collection that has its data already. The balancer spreads that, and then the rest is
 	// inserted: what GrowTo adds, and at least the newest tenth, which shows where new documents go.
-	// With none of these four, the documents themselves are inserted, and otherwise a model of them.
 	Filled bool
 
 	// Rate is in inserts a second of virtual time. At 0, it is one that the balancer keeps up with.

@@ -98,7 +98,8 @@ func (w Workload) Operations(span time.Duration) (iter.Seq[Operation], error) {
 				op = m.query(queries, present)
 				queries++
 			}
-			if op.At = time.Duration(next); !yield(op) {
+			op.At = time.Duration(next)
+			if !yield(op) {
 				return
 			}
 		}

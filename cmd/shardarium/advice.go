@@ -173,12 +173,3 @@ func (p *page) findings(findings []advisor.Finding) {
 		p.bullets([]string{strings.TrimSpace(fmt.Sprintf("%s: %s %s", f.Kind, f.Evidence, f.Cure))})
 	}
 }
-
-// bullets adds paragraphs that hang from a dash.
-func (p *page) bullets(paragraphs []string) {
-	for _, paragraph := range paragraphs {
-		var item page
-		item.wrap("    ", paragraph)
-		p.WriteString("  - " + strings.TrimPrefix(item.String(), "    "))
-	}
-}

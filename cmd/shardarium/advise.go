@@ -43,18 +43,21 @@ func (a *adviseCommand) Run(ctx context.Context, con *console) error {
 	bar := con.progress("Trying keys")
 	request.Progress = bar.show
 	advice, err := interruptibly(ctx, func() (*advisor.Advice, error) { return advisor.Advise(ctx, request) })
-	if bar.clear(); err != nil {
+	bar.clear()
+	if err != nil {
 		return err
 	}
 	if err := writeOutput(a.HTML, report.WriteAdvice, advice); err != nil {
 		return err
 	}
-	if a.Script != "" {
-		if err := a.writeScript(advice); err != nil {
-			return err
-		}
+	if err := writeOutput(a.Script, writeShardingScript, advice); err != nil {
+		return err
 	}
-	if err := saveCluster(a.SaveCluster, advice); err != nil {
+	if a.Script != "" {
+		advice.Notes = append(advice.Notes,
+			fmt.Sprintf("The script in %s shards %s on %s.", a.Script, advice.Namespace, advice.Candidates[0].Key))
+	}
+	if err := writeOutput(a.SaveCluster, writeClusterFile, advice); err != nil {
 		return err
 	}
 	if a.JSON {
@@ -106,19 +109,24 @@ func (a *adviseCommand) prepare(ctx context.Context, con *console) (r advisor.Re
 	return r, err
 }
 
-func (a *adviseCommand) writeScript(advice *advisor.Advice) error {
+// bestPlan returns the layout under the first key of a ranking, for the flag that writes it to a file.
+func bestPlan(advice *advisor.Advice, flag, file string) (advisor.Plan, error) {
 	best := advice.Candidates[0]
 	switch {
 	case !strings.Contains(advice.Namespace, "."):
-		return usagef("--script needs the collection's name, which the files do not give; add --collection DB.NAME")
+		return advisor.Plan{},
+			usagef("%s needs the collection's name, which the files do not give; add --collection DB.NAME", flag)
 	case best.Grade == advisor.RuledOut:
-		return fmt.Errorf("no script was written, since %s is ruled out. %s", best.Key, best.Findings[0].Evidence)
+		return advisor.Plan{},
+			fmt.Errorf("no %s was written, since %s is ruled out. %s", file, best.Key, best.Findings[0].Evidence)
 	}
-	script, err := advice.Plan(best).Script()
+	return advice.Plan(best), nil
+}
+
+func writeShardingScript(w io.Writer, advice *advisor.Advice) error {
+	plan, err := bestPlan(advice, "--script", "script")
 	if err != nil {
 		return err
 	}
-	advice.Notes = append(advice.Notes, fmt.Sprintf("The script in %s shards %s on %s.",
-		a.Script, advice.Namespace, best.Key))
-	return os.WriteFile(a.Script, []byte(script), 0o666) //nolint:gosec // no secret; the umask applies
+	return writeScript(w, plan)
 }

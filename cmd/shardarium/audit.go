@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/audit"
@@ -154,11 +153,4 @@ func (a *auditCommand) watchCommand(
 		fmt.Fprintf(con.err, "%sRepeat it with --stir --seed %d.\n", r.Stir, r.Stir.Seed)
 	}
 	return r, failure
-}
-
-// byWallClock makes a cluster's dates agree with its clients' own clocks.
-func byWallClock(o cluster.Options) cluster.Options {
-	o.Start = time.Now().UTC()
-	o.Clock = time.Now
-	return o
 }

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/advisor"
@@ -25,18 +23,12 @@ func (f *clusterFileFlag) newClusterOfFile(o cluster.Options) (*cluster.Cluster,
 	return c, file, err
 }
 
-// saveCluster writes a cluster file with the first key of a ranking, unless the path is empty.
-func saveCluster(path string, advice *advisor.Advice) error {
-	best := advice.Candidates[0]
-	switch {
-	case path == "":
-		return nil
-	case !strings.Contains(advice.Namespace, "."):
-		return usagef("--save-cluster needs the collection's name, which the files do not give; add --collection DB.NAME")
-	case best.Grade == advisor.RuledOut:
-		return fmt.Errorf("no cluster file was written, since %s is ruled out. %s", best.Key, best.Findings[0].Evidence)
+// writeClusterFile writes one with the first key of a ranking.
+func writeClusterFile(w io.Writer, advice *advisor.Advice) error {
+	plan, err := bestPlan(advice, "--save-cluster", "cluster file")
+	if err != nil {
+		return err
 	}
-	plan := advice.Plan(best)
 	rule := clusterfile.Rule{Name: plan.Namespace, Key: plan.Key}
 	for _, zone := range plan.Zones {
 		low, err := plan.Key.PrefixBound(zone.Min)
@@ -49,6 +41,6 @@ func saveCluster(path string, advice *advisor.Advice) error {
 		}
 		rule.Zones = append(rule.Zones, clusterfile.Zone{Name: zone.Name, Shards: zone.Shards, Min: low, Max: high})
 	}
-	file := &clusterfile.File{MongoDB: plan.Cluster.Version, Shards: plan.Cluster.Shards, Rules: []clusterfile.Rule{rule}}
-	return writeOutput(path, func(w io.Writer, f *clusterfile.File) error { return f.Write(w) }, file)
+	file := clusterfile.File{MongoDB: plan.Cluster.Version, Shards: plan.Cluster.Shards, Rules: []clusterfile.Rule{rule}}
+	return file.Write(w)
 }

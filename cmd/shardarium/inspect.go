@@ -149,13 +149,6 @@ func (p *page) diagnoses(title string, findings []snapshot.Finding, all bool) {
 	}
 }
 
-// command adds a line to be copied, and so does not wrap it.
-func (p *page) command(line string) {
-	if line != "" {
-		p.WriteString("    " + prose.Printable(line) + "\n")
-	}
-}
-
 func sizeIf(known bool, bytes int64) string {
 	if !known {
 		return ""

@@ -23,7 +23,7 @@ const (
 )
 
 // printOutcome ends on the conclusion, where the eye is when the command returns.
-func printOutcome(out io.Writer, o *workload.Outcome, advice string) error {
+func printOutcome(out io.Writer, o *workload.Outcome) error {
 	var p page
 	for _, note := range o.Setting() {
 		p.say(note)
@@ -40,9 +40,25 @@ func printOutcome(out io.Writer, o *workload.Outcome, advice string) error {
 	p.assumptions(o.Assumptions, o.Notes)
 	p.heading("%s", o.Conclusion)
 	p.say(o.Remedy)
-	p.say(advice)
+	p.say(sizeHint(o))
 	_, err := io.WriteString(out, p.String())
 	return err
+}
+
+// assumptions adds what a result rests on, and then the notes on its input.
+func (p *page) assumptions(assumptions []workload.Assumption, notes []string) {
+	const labelWidth = len("retention") + 1
+	if len(assumptions)+len(notes) == 0 {
+		return
+	}
+	p.heading("What was assumed")
+	add := func(label workload.Topic, text string) { p.wrap(fmt.Sprintf("  %-*s", labelWidth, label), text) }
+	for _, a := range assumptions {
+		add(a.Topic, a.Text)
+	}
+	for _, note := range notes {
+		add("note", note)
+	}
 }
 
 func (p *page) shards(o *workload.Outcome) {
@@ -85,16 +101,13 @@ func (p *page) windows(o *workload.Outcome) {
 		percent(1/float64(len(o.Shards))))
 	rows := [][]string{{"up to", "shard", "share", "", "at a time"}}
 	for _, w := range o.Windows {
-		rows = append(
-			rows,
-			[]string{
-				bytesize.Format(w.Bytes),
-				string(w.Shard),
-				percent(w.Share),
-				prose.Bar(w.Share, barWidth),
-				percent(w.Momentary),
-			},
-		)
+		rows = append(rows, []string{
+			bytesize.Format(w.Bytes),
+			string(w.Shard),
+			percent(w.Share),
+			prose.Bar(w.Share, barWidth),
+			percent(w.Momentary),
+		})
 	}
 	// Only a hotspot that moves within the windows needs the last column.
 	if last := o.Windows[len(o.Windows)-1]; !o.Hotspot || last.Momentary < last.Share+0.1 {
@@ -148,17 +161,14 @@ func (p *page) oversized(o *workload.Outcome) {
 		if v.Flagged {
 			flagged = "jumbo"
 		}
-		rows = append(
-			rows,
-			[]string{
-				v.Value,
-				humanize.Comma(v.Documents),
-				bytesize.Format(v.Bytes),
-				string(v.Shard),
-				flagged,
-				bytesize.Format(v.TooBigAt) + " in all",
-			},
-		)
+		rows = append(rows, []string{
+			v.Value,
+			humanize.Comma(v.Documents),
+			bytesize.Format(v.Bytes),
+			string(v.Shard),
+			flagged,
+			bytesize.Format(v.TooBigAt) + " in all",
+		})
 	}
 	p.longTable("lrrllr", rows, 6*listedRows)
 }
@@ -171,16 +181,13 @@ func (p *page) queries(o *workload.Outcome) {
 		percent(o.Routes.SingleShard), percent(o.Routes.MultiShard), percent(o.Routes.ScatterGather))
 	rows := [][]string{{"query", "share", "one shard", "scattered", "shards"}}
 	for _, q := range o.Queries {
-		rows = append(
-			rows,
-			[]string{
-				string(q.Kind) + " " + q.Shape,
-				percent(q.Share),
-				percent(q.SingleShard),
-				percent(q.ScatterGather),
-				fmt.Sprintf("%.1f", q.MeanShards),
-			},
-		)
+		rows = append(rows, []string{
+			string(q.Kind) + " " + q.Shape,
+			percent(q.Share),
+			percent(q.SingleShard),
+			percent(q.ScatterGather),
+			fmt.Sprintf("%.1f", q.MeanShards),
+		})
 	}
 	p.longTable("lrrrr", rows, listedRows)
 	for _, q := range o.Queries[:min(len(o.Queries), listedRows)] {
@@ -212,13 +219,6 @@ func (p *page) traffic(o *workload.Outcome) {
 	}
 	p.heading("Each shard's share of the queries")
 	p.longTable("lrr", rows, listedRows)
-}
-
-func (p *page) longTable(align string, rows [][]string, most int) {
-	p.table(align, rows[:min(len(rows), most+1)])
-	if more := len(rows) - 1 - most; more > 0 {
-		p.items([]string{fmt.Sprintf("… and %s more, which --json lists", humanize.Comma(int64(more)))})
-	}
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }

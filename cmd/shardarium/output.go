@@ -97,3 +97,13 @@ func writeOutput[T any](path string, write func(io.Writer, T) error, result T) e
 	}
 	return os.WriteFile(path, content.Bytes(), 0o666)
 }
+
+// writeScript writes the mongosh script of an advisor's plan, or of a forecast.
+func writeScript[T interface{ Script() (string, error) }](w io.Writer, source T) error {
+	script, err := source.Script()
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, script)
+	return err
+}

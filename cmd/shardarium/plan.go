@@ -122,14 +122,6 @@ func (c *planCommand) Run(ctx context.Context, con *console) error {
 	return err
 }
 
-func writeScript(w io.Writer, f *snapshot.Forecast) error {
-	script, err := f.Script()
-	if err == nil {
-		_, err = io.WriteString(w, script)
-	}
-	return err
-}
-
 func describeForecast(f *snapshot.Forecast) string {
 	var p page
 	p.say(f.Conclusion)

@@ -7,6 +7,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/shardarium/shardarium/cluster"
 	"github.com/shardarium/shardarium/cluster/wire"
@@ -35,6 +36,14 @@ func (con *console) listen(address string, routers int) ([]net.Listener, error) 
 		con.complain(warning)
 	}
 	return listeners, nil
+}
+
+// exposure warns of an address that other machines may reach.
+func exposure(address *net.TCPAddr) string {
+	if address.IP.IsLoopback() {
+		return ""
+	}
+	return fmt.Sprintf("warning: %s is not a loopback address and there is no authentication, so whoever reaches it can read and change everything", address)
 }
 
 // listenInTurn opens n listeners, on the address's port and those that follow. With port 0, each takes any free one.
@@ -93,4 +102,11 @@ func serveRouters(ctx context.Context, c *cluster.Cluster, listeners []net.Liste
 	wire.Pace(ctx, c, pace)
 	running.Wait()
 	return errors.Join(failures...)
+}
+
+// byWallClock makes a cluster's dates agree with its clients' own clocks.
+func byWallClock(o cluster.Options) cluster.Options {
+	o.Start = time.Now().UTC()
+	o.Clock = time.Now
+	return o
 }

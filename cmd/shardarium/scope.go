@@ -5,7 +5,6 @@ import (
 	"math"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/shardarium/shardarium/cluster/workload"
@@ -67,24 +66,4 @@ func (a *age) UnmarshalText(text []byte) error {
 	}
 	*a = age(nanoseconds)
 	return nil
-}
-
-// assumptions adds what a result rests on, and then the notes on its input.
-func (p *page) assumptions(assumptions []workload.Assumption, notes []string) {
-	const labelWidth = len("retention") + 1
-	if len(assumptions)+len(notes) == 0 {
-		return
-	}
-	p.heading("What was assumed")
-	add := func(label workload.Topic, text string) {
-		var item page
-		item.wrap(strings.Repeat(" ", 2+labelWidth), text)
-		fmt.Fprintf(p, "  %-*s%s", labelWidth, label, item.String()[2+labelWidth:])
-	}
-	for _, a := range assumptions {
-		add(a.Topic, a.Text)
-	}
-	for _, note := range notes {
-		add("note", note)
-	}
 }

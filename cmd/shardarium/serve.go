@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"time"
 
 	"github.com/shardarium/shardarium/cluster"
@@ -87,12 +86,4 @@ func (s *serveCommand) Run(ctx context.Context, con *console) error {
 		fmt.Fprint(con.out, watching.Report())
 	}
 	return err
-}
-
-// exposure warns of an address that other machines may reach.
-func exposure(address *net.TCPAddr) string {
-	if address.IP.IsLoopback() {
-		return ""
-	}
-	return fmt.Sprintf("warning: %s is not a loopback address and there is no authentication, so whoever reaches it can read and change everything", address)
 }

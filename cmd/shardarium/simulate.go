@@ -52,7 +52,8 @@ func (s *simulateCommand) Run(ctx context.Context, con *console) error {
 	bar := con.progress("Simulating")
 	simulation.Progress = bar.show
 	outcome, err := interruptibly(ctx, func() (*workload.Outcome, error) { return workload.Simulate(ctx, simulation) })
-	if bar.clear(); err != nil {
+	bar.clear()
+	if err != nil {
 		return err
 	}
 	outcome.Notes = in.Data.Notes
@@ -66,12 +67,12 @@ func (s *simulateCommand) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	if s.JSON {
-		if advice := advice(outcome); advice != "" {
-			outcome.Notes = append(outcome.Notes, advice)
+		if hint := sizeHint(outcome); hint != "" {
+			outcome.Notes = append(outcome.Notes, hint)
 		}
 		return con.printJSON(outcome)
 	}
-	return printOutcome(con.out, outcome, advice(outcome))
+	return printOutcome(con.out, outcome)
 }
 
 // prepare returns the simulation that the flags ask for, and its inputs, with notes on them for the user.
@@ -136,11 +137,7 @@ func uniqueConflicts(data *workload.Dataset, key shardkey.Pattern) (notes []stri
 }
 
 // makeUpOrders returns a shop's orders and queries, and picks a chunk size at which they give the balancer work.
-func (s *simulateCommand) makeUpOrders(
-	ctx context.Context,
-	con *console,
-	options *cluster.Options,
-) (in inputs, err error) {
+func (s *simulateCommand) makeUpOrders(ctx context.Context, con *console, options *cluster.Options) (in inputs, err error) {
 	orders := workload.Orders()
 	orders.Seed = options.Seed
 	docs, err := orders.Documents(madeUpOrders)
@@ -166,13 +163,14 @@ func chunkSizeFor(bytes int64, shards int) int64 {
 	return 1 << (bits.Len64(uint64(max(bytes/int64(chunksPerShard*shards), 1<<10))) - 1)
 }
 
-// advice names the flags that would make a run that was too small tell more.
-func advice(o *workload.Outcome) string {
-	var reason string
-	if len(o.Shards) == 1 || o.Unsettled != "" ||
-		!o.TooSmall && (o.Migrations > 0 || o.Bytes >= workload.EnoughToBalance(len(o.Shards), o.ChunkSize)) {
+// sizeHint names the flags that would make a run that was too small tell more.
+func sizeHint(o *workload.Outcome) string {
+	balancerHadWork := o.Migrations > 0 || o.Bytes >= workload.EnoughToBalance(len(o.Shards), o.ChunkSize)
+	if len(o.Shards) == 1 || o.Unsettled != "" || !o.TooSmall && balancerHadWork {
 		return ""
-	} else if !o.TooSmall { // a hashed key spread it from the start
+	}
+	var reason string
+	if !o.TooSmall { // a hashed key spread it from the start
 		reason = "With so little data, the balancer would hardly act under any key. "
 	}
 	flag := func(bytes int64) string { return strings.ReplaceAll(bytesize.Format(bytes), " ", "") }

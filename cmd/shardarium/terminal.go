@@ -3,17 +3,12 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"os"
 	"strings"
-	"sync"
-	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
-	"golang.org/x/term"
 
-	"github.com/shardarium/shardarium/internal/bytesize"
 	"github.com/shardarium/shardarium/internal/prose"
 )
 
@@ -32,9 +27,25 @@ func (p *page) items(paragraphs []string) {
 	}
 }
 
-func (p *page) wrap(indent, paragraph string) {
-	for line := range strings.Lines(text.WrapSoft(prose.Printable(paragraph), pageWidth-len(indent))) {
-		p.WriteString(indent + strings.TrimRight(line, " \n") + "\n")
+// bullets adds paragraphs that hang from a dash.
+func (p *page) bullets(paragraphs []string) {
+	for _, paragraph := range paragraphs {
+		p.wrap("  - ", paragraph)
+	}
+}
+
+// wrap adds a paragraph after a label. Its later lines are indented as far as the label reaches.
+func (p *page) wrap(label, paragraph string) {
+	for line := range strings.Lines(text.WrapSoft(prose.Printable(paragraph), pageWidth-len(label))) {
+		p.WriteString(label + strings.TrimRight(line, " \n") + "\n")
+		label = strings.Repeat(" ", len(label))
+	}
+}
+
+// command adds a line to be copied, and so does not wrap it.
+func (p *page) command(line string) {
+	if line != "" {
+		p.WriteString("    " + prose.Printable(line) + "\n")
 	}
 }
 
@@ -68,6 +79,14 @@ func (p *page) table(align string, rows [][]string) {
 	p.WriteString(t.Render() + "\n")
 }
 
+// longTable is a table of at most so many rows, which says how many more there are.
+func (p *page) longTable(align string, rows [][]string, most int) {
+	p.table(align, rows[:min(len(rows), most+1)])
+	if more := len(rows) - 1 - most; more > 0 {
+		p.items([]string{fmt.Sprintf("… and %s more, which --json lists", humanize.Comma(int64(more)))})
+	}
+}
+
 // printJSON writes one indented object to standard output.
 func (con *console) printJSON(value any) error {
 	encoder := json.NewEncoder(con.out)
@@ -75,48 +94,3 @@ func (con *console) printJSON(value any) error {
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
 }
-
-// A progress is one line on standard error that redraws itself. It shows only on a terminal, and only for work that takes a while.
-type progress struct {
-	mu    sync.Mutex
-	out   io.Writer // nil if there is no terminal, or once cleared
-	label string
-	next  time.Time
-}
-
-const redrawEvery = 200 * time.Millisecond
-
-func (con *console) progress(label string) *progress {
-	p := &progress{label: label, next: time.Now().Add(redrawEvery)}
-	if file, ok := con.err.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		p.out = file
-	}
-	return p
-}
-
-// show draws how much is done. Without a total, done counts bytes.
-func (p *progress) show(done, total int64) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.out == nil || time.Now().Before(p.next) {
-		return
-	}
-	p.next = time.Now().Add(redrawEvery)
-	state := bytesize.Format(done)
-	if share := float64(done) / float64(total); total > 0 {
-		state = fmt.Sprintf("%s %3.0f%%", prose.Bar(share, 20), 100*share)
-	}
-	p.draw(p.label + " " + state)
-}
-
-// clear wipes the line for good.
-func (p *progress) clear() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.out != nil {
-		p.draw("")
-	}
-	p.out = nil
-}
-
-func (p *progress) draw(line string) { fmt.Fprintf(p.out, "\r%-60s\r", line) }

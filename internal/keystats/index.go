@@ -13,7 +13,7 @@ import (
 // Covers reports whether an index has every document, and begins with the key's fields.
 // Unlike shardCollection, analyzeShardKey does not mind which of them are hashed.
 func Covers(index store.IndexSpec, key shardkey.Pattern) bool {
-	paths, fields := pathsOf(index.Key), key.Fields()
+	paths, fields := rawbson.Names(index.Key), key.Fields()
 	return !index.Sparse && len(index.PartialFilter) == 0 && len(paths) >= len(fields) &&
 		slices.EqualFunc(paths[:len(fields)], fields,
 			func(path string, f shardkey.Field) bool { return path == f.Path })
@@ -22,14 +22,7 @@ func Covers(index store.IndexSpec, key shardkey.Pattern) bool {
 // MakesUnique reports whether an index lets no two documents share a value of the key.
 func MakesUnique(index store.IndexSpec, key shardkey.Pattern) bool {
 	return (index.Unique || index.Name == store.IDIndex.Name) && Covers(index, key) &&
-		len(pathsOf(index.Key)) == len(key.Fields())
-}
-
-func pathsOf(index bson.Raw) (paths []string) {
-	for name := range rawbson.Elements(index) {
-		paths = append(paths, string(name))
-	}
-	return paths
+		len(rawbson.Names(index.Key)) == len(key.Fields())
 }
 
 // AsIndexed returns the key's fields, hashed where an index's key hashes them. With a nil index, none is.

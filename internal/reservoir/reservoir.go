@@ -120,7 +120,8 @@ func (s *Sampler[T]) lowestLeftOut() uint64 {
 	}
 	slices.SortFunc(members, func(a, b int) int { return cmp.Compare(s.tickets[a], s.tickets[b]) })
 	for _, i := range members {
-		if count, bytes = count+1, bytes+int64(s.Size(s.kept[i])); !s.fits(count, bytes) {
+		count, bytes = count+1, bytes+int64(s.Size(s.kept[i]))
+		if !s.fits(count, bytes) {
 			return s.tickets[i]
 		}
 	}

@@ -69,7 +69,8 @@ func (c *collection) keyOf(in *cell, value int64) shardkey.Key {
 // appendKey appends the ordered bytes of what keyOf returns, without making the key.
 func (c *collection) appendKey(dst []byte, in *cell, value int64) []byte {
 	if in.hashes == nil {
-		if dst = append(dst, c.ordered(int(in.row))...); value > 0 {
+		dst = append(dst, c.ordered(int(in.row))...)
+		if value > 0 {
 			dst = binary.BigEndian.AppendUint64(dst, in.fraction(value))
 		}
 		return dst

@@ -83,13 +83,13 @@ func (m *Model) Doubts() (doubts []Doubt) {
 
 // heldRange returns the fewest and the most documents that a value may plausibly end with.
 func (m *Model) heldRange(kind valueKind, count int) (least, most float64) {
-	const errors = 2
-	below := float64(errors)
+	const deviations = 2
+	below := float64(deviations)
 	if count > maxLuckyCount {
 		below++ // no group has taken its luck away, and it may be the luckiest of many
 	}
 	return m.heldAt(kind, count, m.counts.rates.of(count).shifted(-below)),
-		m.heldAt(kind, count, m.counts.suggestedRates.of(count).shifted(errors))
+		m.heldAt(kind, count, m.counts.suggestedRates.of(count).shifted(deviations))
 }
 
 // assumption says what is taken for granted of one kind of value, of which this is the largest.

@@ -193,7 +193,7 @@ func (e rateEstimate) unseen() float64 { return e.values / math.Expm1(e.rate) }
 
 // shifted returns the rate so many standard errors away. On a scale of square roots,
 // that error is a half for one value, whatever its rate.
-func (e rateEstimate) shifted(errors float64) float64 {
-	root := max(math.Sqrt(e.rate)+errors/2/math.Sqrt(e.values), 0)
+func (e rateEstimate) shifted(deviations float64) float64 {
+	root := max(math.Sqrt(e.rate)+deviations/2/math.Sqrt(e.values), 0)
 	return root * root
 }

@@ -26,10 +26,8 @@ const (
 func (p *Page) Serve(ctx context.Context, listener net.Listener) error {
 	defer listener.Close()
 	if !isLoopback(listener.Addr().String()) {
-		return fmt.Errorf(
-			"the page has no authentication, so it listens only on a loopback address, and %s is not one",
-			listener.Addr(),
-		)
+		return fmt.Errorf("the page has no authentication, so it listens only on a loopback address, and %s is not one",
+			listener.Addr())
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -131,11 +129,8 @@ func readCommand(w http.ResponseWriter, r *http.Request) (c command, err error) 
 
 // readFile reads an upload before the page is locked, so the cluster goes on meanwhile.
 func readFile(w http.ResponseWriter, r *http.Request) (command, error) {
-	data, err := workload.Read(
-		r.Context(),
-		http.MaxBytesReader(w, r.Body, maxUpload),
-		workload.ReadOptions{MaxCount: MaxDocuments},
-	)
+	data, err := workload.Read(r.Context(), http.MaxBytesReader(w, r.Body, maxUpload),
+		workload.ReadOptions{MaxCount: MaxDocuments})
 	if err != nil {
 		return command{}, err
 	}

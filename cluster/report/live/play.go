@@ -173,10 +173,8 @@ func (p *player) sendOrEnd() (happened bool) {
 	if again.Workload == yourFile || p.restart(again) != nil {
 		p.paused, p.notice = true, "Every document has arrived."
 	} else {
-		p.notice = fmt.Sprintf(
-			"The collection reached %s documents, so the run has started again.",
-			humanize.Comma(MaxDocuments),
-		)
+		p.notice = fmt.Sprintf("The collection reached %s documents, so the run has started again.",
+			humanize.Comma(MaxDocuments))
 	}
 	return true
 }

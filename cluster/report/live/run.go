@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
-	"strings"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -13,6 +12,7 @@ import (
 	"github.com/shardarium/shardarium/cluster/report/internal/page"
 	"github.com/shardarium/shardarium/cluster/report/internal/scene"
 	"github.com/shardarium/shardarium/cluster/workload"
+	"github.com/shardarium/shardarium/internal/keystats"
 	"github.com/shardarium/shardarium/internal/prose"
 	"github.com/shardarium/shardarium/internal/rawbson"
 	"github.com/shardarium/shardarium/router"
@@ -79,8 +79,7 @@ func newRun(s script, key shardkey.Pattern, options cluster.Options) (*run, erro
 // checkFields refuses a key with a field that none of some documents has, which is most likely misspelt.
 func checkFields(key shardkey.Pattern, docs []bson.Raw, s script) error {
 	for _, field := range key.Fields() {
-		steps := strings.Split(field.Path, ".")
-		if !slices.ContainsFunc(docs, func(doc bson.Raw) bool { return rawbson.Follow(doc, steps).Type != 0 }) {
+		if keystats.CheckPresent(docs, field.Path) != nil {
 			return fmt.Errorf("none of the first documents has the field %s; they have %s",
 				prose.Abridged(field.Path), prose.FirstFew(s.Fields, 12))
 		}

@@ -34,7 +34,8 @@ func compareFigures(ctx context.Context, data *workload.Dataset, folder string) 
 		compared := 0
 		for _, answer := range recorded.Keys {
 			n, err := compareKey(ctx, advisor.Request{Data: data, Queries: queries.Operations, FiguresOnly: true}, answer)
-			if compared += n; err != nil {
+			compared += n
+			if err != nil {
 				return fmt.Errorf("%s: %w", capture, err)
 			}
 		}

@@ -35,7 +35,8 @@ func main() {
 		"flights": checkFlights, "shares": onServer(checkShares), "scripts": onServer(checkScripts), "speed": onServer(checkSpeed),
 		"setups": onServer(checkSetups), "reshard": onServer(checkResharding),
 	}
-	if flag.Parse(); flag.NArg() != 2 || checks[flag.Arg(0)] == nil {
+	flag.Parse()
+	if flag.NArg() != 2 || checks[flag.Arg(0)] == nil {
 		log.Fatal("usage: advice flights FILE | [-only TEXT] shares URI | scripts URI | setups URI | reshard URI | speed URI")
 	}
 	if err := checks[flag.Arg(0)](context.Background(), flag.Arg(1)); err != nil {

@@ -98,7 +98,8 @@ func largeKey(number, chunks int) (bson.Raw, func(i int) bson.Raw) {
 		}[number%3]
 		doc := slices.Clone(pattern)
 		for field := range doc {
-			switch doc[field].Value = values[field]; i {
+			doc[field].Value = values[field]
+			switch i {
 			case 0:
 				doc[field].Value = bson.MinKey{}
 			case chunks:

@@ -35,7 +35,8 @@ func makeAll(ctx context.Context, dir string, names []string) error {
 			continue
 		}
 		err := s.make(ctx, filepath.Join(dir, s.name))
-		if log.Println(s.name, "ended:", err); err != nil {
+		log.Println(s.name, "ended:", err)
+		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", s.name, err))
 		}
 	}

@@ -88,31 +88,20 @@ const shareTolerance, movedTolerance = 3, 0.1
 
 func scoreAll(_ context.Context, dir string, _ []string) error {
 	fmt.Println(
-		"| Cluster | Chunks | Worst share, points | Moved, MB | Predicted (range) | Off by |\n|---|--:|--:|--:|--:|--:|",
-	)
+		"| Cluster | Chunks | Worst share, points | Moved, MB | Predicted (range) | Off by |\n|---|--:|--:|--:|--:|--:|")
 	var failures []error
 	for _, s := range scenarios {
 		var p prediction
 		var end outcome
-		err := errors.Join(
-			readJSON(filepath.Join(dir, s.name, predictionFile), &p),
-			readJSON(filepath.Join(dir, s.name, endFile), &end),
-		)
+		err := errors.Join(readJSON(filepath.Join(dir, s.name, predictionFile), &p),
+			readJSON(filepath.Join(dir, s.name, endFile), &end))
 		if err != nil {
 			return err
 		}
 		worst, off := worstShare(p.After, end), float64(p.After.MovedBytes)/float64(end.MovedBytes)-1
-		fmt.Printf(
-			"| %s | %d | %.1f | %.1f | %.1f (%.1f to %.1f) | %+.0f%% |\n",
-			s.name,
-			p.Chunks,
-			worst,
-			megabytes(end.MovedBytes),
-			megabytes(p.After.MovedBytes),
-			megabytes(p.Low.MovedBytes),
-			megabytes(p.High.MovedBytes),
-			100*off,
-		)
+		fmt.Printf("| %s | %d | %.1f | %.1f | %.1f (%.1f to %.1f) | %+.0f%% |\n", s.name, p.Chunks, worst,
+			megabytes(end.MovedBytes), megabytes(p.After.MovedBytes), megabytes(p.Low.MovedBytes),
+			megabytes(p.High.MovedBytes), 100*off)
 		inRange := p.Low.MovedBytes <= end.MovedBytes && end.MovedBytes <= p.High.MovedBytes
 		if worst > shareTolerance || math.Abs(off) > movedTolerance && !inRange {
 			failures = append(failures, fmt.Errorf("%s: the prediction is not what MongoDB did", s.name))

@@ -53,13 +53,7 @@ func (s *server) useSmallChunks(ctx context.Context) error {
 }
 
 func (s *server) shard(ctx context.Context, c collection) error {
-	if err := s.admin(
-		ctx,
-		"enableSharding",
-		s.collection(c.namespace).Database().Name(),
-		"primaryShard",
-		"shard0",
-	); err != nil {
+	if err := s.admin(ctx, "enableSharding", s.collection(c.namespace).Database().Name(), "primaryShard", "shard0"); err != nil {
 		return err
 	}
 	return s.admin(ctx, "shardCollection", c.namespace, "key", c.pattern)
@@ -106,12 +100,8 @@ func (s *server) settle(ctx context.Context) error {
 	}
 	for last := int64(-1); ; {
 		time.Sleep(12 * time.Second)
-		logged, err := s.collection(
-			"config.changelog",
-		).CountDocuments(
-			ctx,
-			bson.M{"what": bson.M{"$regex": "^moveChunk|split"}},
-		)
+		logged, err := s.collection("config.changelog").CountDocuments(ctx,
+			bson.M{"what": bson.M{"$regex": "^moveChunk|split"}})
 		if err != nil {
 			return err
 		}
@@ -189,12 +179,8 @@ func (s *server) outcomeSince(ctx context.Context, began time.Time) (outcome, er
 			end.Bytes[stats.Namespace][shard] = size.Size
 		}
 	}
-	cursor, err := s.collection(
-		"config.changelog",
-	).Find(
-		ctx,
-		bson.M{"what": "moveChunk.commit", "time": bson.M{"$gte": began}},
-	)
+	cursor, err := s.collection("config.changelog").Find(ctx,
+		bson.M{"what": "moveChunk.commit", "time": bson.M{"$gte": began}})
 	if err != nil {
 		return end, err
 	}

@@ -39,7 +39,8 @@ func Of(r *audit.Report) *page.Report {
 		p.Findings = append(p.Findings, explain(f))
 	}
 	var last page.Finding
-	if p.Headline, last = conclude(r, open); last.What != "" {
+	p.Headline, last = conclude(r, open)
+	if last.What != "" {
 		p.Findings = append(p.Findings, last)
 	}
 	p.Tone = p.Findings[0].Tone

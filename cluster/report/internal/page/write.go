@@ -55,9 +55,7 @@ func newDocument(module string, styles ...string) document {
 		Script: template.JS(script),
 		Policy: fmt.Sprintf(
 			"default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; form-action 'none'",
-			digest(style),
-			digest(script),
-		),
+			digest(style), digest(script)),
 	}
 }
 
