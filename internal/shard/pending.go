@@ -80,7 +80,7 @@ func (s *Snapshot) Apply() (written []*Collection, err error) {
 		}
 		if err := w.apply(); err != nil {
 			return written, mongoerr.New(mongoerr.InternalError,
-				"a prepared write to %s failed; please report it: %b", c.ns, err)
+				"a prepared write to %s failed; please report it: %v", c.ns, err)
 		}
 	}
 	return written, nil
