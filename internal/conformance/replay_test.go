@@ -31,9 +31,6 @@ var (
 // simulator is a fresh cluster, reached in process, whose time passes only when a step asks.
 func simulator(t *testing.T, h conformance.Header, version string) conformance.Server {
 	c, err := cluster.New(cluster.Options{Shards: h.Shards, Version: cluster.Version(version), OrphanDelay: cluster.NoDelay})
-	if err != nil && version == "7.0" {
-		t.Skip("the simulator has no 7.0")
-	}
 	require.NoError(t, err)
 	server := wire.NewServer(c)
 	inProcess := options.Client().SetHosts([]string{"simulator.invalid"}).SetDirect(true).SetDialer(server)
