@@ -168,16 +168,16 @@ func (p *shellParser) scalar() (string, error) {
 		text, err := p.joined()
 		return quote(text), err
 	}
+	start := *p
 	if parts := p.token(timestampToken); parts != nil {
-		return timestampJSON(parts[1], parts[2])
+		return start.located(timestampJSON(parts[1], parts[2]))
 	}
 	if number := p.token(numberToken); number != nil {
 		return numberJSON(number[0]), nil
 	}
 	if regex := p.token(regexToken); regex != nil {
-		return regexJSON(regex[1], regex[2])
+		return start.located(regexJSON(regex[1], regex[2]))
 	}
-	start := *p
 	word := p.token(wordToken)
 	if word == nil {
 		return "", p.expected("a value")
@@ -192,9 +192,13 @@ func (p *shellParser) scalar() (string, error) {
 			return "", err
 		}
 	}
-	value, err := constructorJSON(word[1], arguments)
+	return start.located(constructorJSON(word[1], arguments))
+}
+
+// located adds the position to a conversion's error, which says only what was expected.
+func (p *shellParser) located(value string, err error) (string, error) {
 	if err != nil {
-		return "", start.expected(err.Error())
+		return "", p.expected(err.Error())
 	}
 	return value, nil
 }

@@ -59,6 +59,7 @@ func TestParseShellSaysWhatIsWrong(t *testing.T) {
 		`{a: new Date()}`: "a fixed value", `{a: ISODate("May")}`: "a date such as", `{a: UUID("1")}`: "32 hex",
 		`{a: ObjectId("1")}`: "cannot read", `{"\u0000": 1}`: "zero byte", `{a: NumberInt(4294967296)}`: "cannot read",
 		`{a: {$regularExpression: {pattern: "\u0000", options: ""}}}`: "cannot read",
+		"{a: /\x00/}": "character 5, expected a regular", `{a: Timestamp({t: 4294967296, i: 1})}`: "character 5, expected a timestamp",
 	} {
 		_, err := rawbson.ParseShell(text)
 		assert.ErrorContains(t, err, want, text)
