@@ -216,6 +216,20 @@ func TestAStaleRouterRefreshesAndIsRight(t *testing.T) {
 	}
 }
 
+func TestAStaleRouterRefusesNothingByTheOldKeyWhileItsShardIsDown(t *testing.T) {
+	c, col := sharded(t, cluster.Options{Shards: 2}, `{k: 1}`)
+	stale := c.NewRouter().Collection(ns)
+	count(t, stale, nil)
+	_, err := c.ReshardCollection(ns, shardkey.MustParse(`{n: "hashed"}`), cluster.ReshardOptions{InitialChunks: 1})
+	require.NoError(t, err)
+	require.NoError(t, c.MoveChunk(ns, d("n", 1), "shard1"))
+	require.NoError(t, c.Stop("shard0")) // which the stale router takes for the owner
+
+	_, err = stale.InsertMany([]bson.D{d("k", 1), d("k", bson.A{1})}, cluster.InsertOptions{Unordered: true})
+	require.NoError(t, err)
+	assert.EqualValues(t, 2, count(t, col, nil))
+}
+
 func TestARefusedReshardingLeavesAMigrationAlone(t *testing.T) {
 	c, col := byHand(t, cluster.Options{})
 	load(t, col, 0, 300, 0, rising)

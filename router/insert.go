@@ -13,6 +13,7 @@ import (
 	"github.com/shardarium/shardarium/internal/parallel"
 	"github.com/shardarium/shardarium/internal/query/update"
 	"github.com/shardarium/shardarium/internal/session"
+	"github.com/shardarium/shardarium/internal/shard"
 )
 
 // InsertOptions apply to InsertMany.
@@ -198,6 +199,9 @@ func (b *batch) byOwner() error {
 	attempted := b.attempted()
 	for i := range attempted {
 		e := &attempted[i]
+		if e.badKey && !b.isIsolated() && b.outdated() {
+			return shard.ErrStale // the other documents' shards may be down, and so unable to say it
+		}
 		if !e.isDue() {
 			continue
 		}
