@@ -1,6 +1,7 @@
 package rawbson_test
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 	"testing"
@@ -71,7 +72,7 @@ func requireReadAsTheDriverReads(t *testing.T, doc bson.Raw) {
 func requireExtendedJSONReadsAsInTheDriver(t *testing.T, doc bson.Raw) {
 	var want bson.Raw
 	text, err := bson.MarshalExtJSON(doc, true, false)
-	if err != nil || bson.UnmarshalExtJSON(text, false, &want) != nil || !slices.Equal(doc, want) {
+	if err != nil || !json.Valid(text) || bson.UnmarshalExtJSON(text, false, &want) != nil || !slices.Equal(doc, want) {
 		return // the driver cannot write this document faithfully
 	}
 	got, err := rawbson.ParseShell(string(text))
