@@ -18,11 +18,15 @@ const million = 1_000_000
 
 func scattered(i int) bson.D { return d("k", int64(uint64(i)*0x9e3779b97f4a7c15)) }
 
-func loadHashed(b *testing.B, docs []bson.Raw) *cluster.Collection {
+func loadHashed(b *testing.B, docs []bson.Raw, indexes ...string) *cluster.Collection {
 	c, err := cluster.New(cluster.Options{})
 	require.NoError(b, err)
 	col, err := c.ShardCollection(ns, shardkey.MustParse(`{k: "hashed"}`))
 	require.NoError(b, err)
+	for _, field := range indexes {
+		_, err := col.CreateIndex(d(field, 1))
+		require.NoError(b, err)
+	}
 	for batch := range slices.Chunk(docs, 10_000) {
 		_, err := col.InsertMany(batch)
 		require.NoError(b, err)
@@ -31,18 +35,25 @@ func loadHashed(b *testing.B, docs []bson.Raw) *cluster.Collection {
 }
 
 func BenchmarkInsertMany(b *testing.B) {
-	docs := documents(b, 0, million, 100, scattered)
-	for b.Loop() {
-		loadHashed(b, docs)
+	docs := documents(b, 0, million, 100, func(i int) bson.D {
+		return append(scattered(i), d("a", i*2654435761%million, "b", i*40503%million)...)
+	})
+	for _, indexes := range [][]string{nil, {"a", "b"}} {
+		b.Run(fmt.Sprint(len(indexes), "Indexes"), func(b *testing.B) {
+			for b.Loop() {
+				loadHashed(b, docs, indexes...)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/million, "ns/document")
+		})
 	}
-	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/million, "ns/document")
 }
 
 func BenchmarkInsertOne(b *testing.B) {
+	type keyed struct{ K int }
 	col := loadHashed(b, nil)
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {
-		if _, err := col.InsertOne(bson.M{"k": i}); err != nil {
+		if _, err := col.InsertOne(keyed{i}); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -68,6 +79,14 @@ func benchmarkTargeted(b *testing.B, n int) {
 		for i := 0; b.Loop(); i++ {
 			if found, err := col.Find(filters[i%n]); err != nil || len(found.Docs) != 1 {
 				b.Fatal(found, err)
+			}
+		}
+	})
+	b.Run("Count", func(b *testing.B) {
+		b.ReportAllocs()
+		for i := 0; b.Loop(); i++ {
+			if _, err := col.Count(filters[i%n]); err != nil {
+				b.Fatal(err)
 			}
 		}
 	})

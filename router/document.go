@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"reflect"
-	"sync"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -38,25 +37,10 @@ const (
 // isDue reports whether the document has neither gone in nor been refused.
 func (e *entry) isDue() bool { return e.state == pending && e.err == nil }
 
-// A large batch's entries weigh as much as its documents, so their memory is used again.
-var spareEntries sync.Pool
-
-func newEntries(n int) []entry {
-	if spare, ok := spareEntries.Get().(*[]entry); ok && cap(*spare) >= n {
-		return (*spare)[:n]
-	}
-	return make([]entry, n)
-}
-
-func recycle(entries []entry) {
-	clear(entries)
-	spareEntries.Put(&entries)
-}
-
 // entriesOf takes the documents of any slice. Raw ones are left for validate, which can run in parallel.
 func entriesOf(docs any) ([]entry, error) {
 	if raws, ok := docs.([]bson.Raw); ok {
-		entries := newEntries(len(raws))
+		entries := make([]entry, len(raws))
 		for i, doc := range raws {
 			entries[i].doc = doc
 		}
@@ -66,7 +50,7 @@ func entriesOf(docs any) ([]entry, error) {
 	if !isDocumentList(docs) {
 		return nil, mongoerr.New(mongoerr.TypeMismatch, "want a slice of documents, got %T", docs)
 	}
-	entries := newEntries(slice.Len())
+	entries := make([]entry, slice.Len())
 	for i := range entries {
 		entries[i] = entryOf(slice.Index(i).Interface())
 	}

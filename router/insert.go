@@ -53,7 +53,6 @@ func (c *Collection) InsertMany(docs any, o InsertOptions) (InsertManyResult, er
 	if err != nil {
 		return InsertManyResult{}, err
 	}
-	defer recycle(entries)
 	return c.insert(entries, !o.Unordered)
 }
 

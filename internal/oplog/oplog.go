@@ -84,7 +84,6 @@ const (
 	UnwatchedBytes = 1 << 20
 	WatchedBytes   = 256 << 20
 	entryBytes     = 128
-	largestBlock   = 64 << 10
 )
 
 // A Log is the history. The zero value is empty, and ready to use.
@@ -96,7 +95,6 @@ type Log struct {
 	first   Position
 	lostTo  bson.Timestamp // the time of the last entry that was dropped
 	bytes   int
-	block   []byte // documents are copied, so that the log keeps none of a shard's memory alive
 	watched bool
 
 	transaction *Transaction // the one that is committing
@@ -110,7 +108,6 @@ type Position uint64
 func (l *Log) Clone() *Log {
 	clone := *l
 	clone.entries = slices.Clone(l.entries)
-	clone.block = nil
 	clone.grown = nil
 	return &clone
 }
@@ -148,9 +145,10 @@ func (l *Log) Append(e Entry) {
 	e.Time = l.now
 	e.WallMillis = l.wall.UnixMilli()
 	e.Transaction = l.transaction
-	e.Before = l.keep(e.Before)
-	e.After = l.keep(e.After)
-	e.Detail = l.keep(e.Detail)
+	// Copies, so that the log keeps none of a shard's memory alive.
+	e.Before = slices.Clone(e.Before)
+	e.After = slices.Clone(e.After)
+	e.Detail = slices.Clone(e.Detail)
 	if len(l.entries) == cap(l.entries) {
 		l.entries = slices.Grow(l.entries, len(l.entries)) // append would leave little room, and so copy the log often
 	}
@@ -164,18 +162,6 @@ func (l *Log) Append(e Entry) {
 }
 
 func (e *Entry) size() int { return entryBytes + len(e.Before) + len(e.After) + len(e.Detail) }
-
-func (l *Log) keep(doc bson.Raw) bson.Raw {
-	if doc == nil {
-		return nil
-	}
-	if len(doc) > cap(l.block)-len(l.block) {
-		l.block = make([]byte, 0, max(len(doc), min(2*cap(l.block), largestBlock)))
-	}
-	start := len(l.block)
-	l.block = append(l.block, doc...)
-	return slices.Clip(l.block[start:])
-}
 
 func (l *Log) trim() {
 	limit := UnwatchedBytes

@@ -96,7 +96,6 @@ func (c *Collection) removeID(cell idCell) {
 
 // leaveBranches gives the branches the present tables for good, before the collection takes new ones.
 func (c *Collection) leaveBranches() {
-	c.ids.flush()
 	old := &Collection{records: c.records, ids: c.ids}
 	for _, b := range c.branches {
 		b.branch.trunk = old

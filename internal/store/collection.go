@@ -58,7 +58,6 @@ func NewCollated(collator *collation.Collator) *Collection {
 // Clone returns an independent copy, in time that does not depend on the number of documents.
 // The first write to either side then copies about 25 bytes a document.
 func (c *Collection) Clone() *Collection {
-	c.ids.flush()
 	c.shared = true
 	clone := &Collection{
 		records: c.records, firstLive: c.firstLive, ids: c.ids, shared: true, slab: slab{allocated: c.slab.allocated},

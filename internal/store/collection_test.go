@@ -122,7 +122,7 @@ func TestCountAndNth(t *testing.T) {
 func TestCheckFindsDamage(t *testing.T) {
 	for want, damage := range map[string]func(*Collection){
 		"are counted":   func(c *Collection) { c.size.Bytes++ },
-		"does not lead": func(c *Collection) { c.ids.flush(); clear(c.ids.cells) },
+		"does not lead": func(c *Collection) { clear(c.ids.cells) },
 		"lacks a key":   func(c *Collection) { c.indexes[1].remove(c.records[5].document(), 5) },
 		"1001 entries":  func(c *Collection) { c.indexes[1].tree.insert([]byte("stray"), 5) },
 	} {

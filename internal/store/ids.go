@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"hash/maphash"
 	"math/bits"
-	"runtime"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -16,10 +15,6 @@ import (
 type idTable struct {
 	cells []idCell // a power of two of them, at most three quarters in use
 	used  int
-
-	// The last few cells wait here, to be placed together. Whatever looks at cells flushes them first.
-	waiting [writeGroup]idCell
-	waiters int
 }
 
 type idCell struct {
@@ -57,7 +52,6 @@ func (c *Collection) findID(id bson.RawValue, hash uint32) (RecordID, bool) {
 
 // findAmong searches a table, of which only the first so many records are the collection's.
 func (c *Collection) findAmong(table *idTable, records int, id bson.RawValue, hash uint32) (RecordID, bool) {
-	table.flush()
 	cells := table.cells
 	if len(cells) == 0 {
 		return 0, false
@@ -94,23 +88,7 @@ func (t *idTable) add(cell idCell) {
 			}
 		}
 	}
-	t.waiting[t.waiters] = cell
-	if t.waiters++; t.waiters == writeGroup {
-		t.flush()
-	}
-}
-
-// flush places the waiting cells. It first touches all their homes, so that the cache misses overlap.
-func (t *idTable) flush() {
-	var sum uint32
-	for _, cell := range t.waiting[:t.waiters] {
-		sum += t.cells[cell.hash&uint32(len(t.cells)-1)].hash
-	}
-	runtime.KeepAlive(sum)
-	for _, cell := range t.waiting[:t.waiters] {
-		t.place(cell)
-	}
-	t.waiters = 0
+	t.place(cell)
 }
 
 func (t *idTable) place(cell idCell) {
@@ -124,7 +102,6 @@ func (t *idTable) place(cell idCell) {
 
 // remove takes out a cell that the table holds, and pulls back those that had to probe past it.
 func (t *idTable) remove(cell idCell) {
-	t.flush()
 	mask := uint32(len(t.cells) - 1)
 	hole := cell.hash & mask
 	for t.cells[hole] != cell {
@@ -140,7 +117,6 @@ func (t *idTable) remove(cell idCell) {
 }
 
 func (t *idTable) renumbered(numbers []RecordID) idTable {
-	t.flush()
 	// Cells arrive here in the order of their hashes, which would pile up in a table that had to grow.
 	fresh := idTable{cells: make([]idCell, 1<<bits.Len(uint(t.used+t.used/3+7))), used: t.used}
 	for _, cell := range t.cells {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"math/bits"
 	"runtime"
 	"slices"
 
@@ -15,7 +14,6 @@ const (
 	pageEntries = 128
 	pageTails   = 64 << 10 // bytes of long keys past which a page splits before it is full
 	headBytes   = 8
-	bracketStep = 8
 )
 
 // A page is a sorted run of an index's entries. It holds the prefix that their keys share once, so that
@@ -87,7 +85,7 @@ func (p *page) search(key []byte, record RecordID) int {
 		return len(p.slots)
 	}
 	head := headOf(suffix)
-	low, high := p.bracket(head)
+	low, high := 0, len(p.slots)
 	for low < high {
 		middle := int(uint(low+high) >> 1)
 		if s := p.slots[middle]; s.head < head || s.head == head && p.precedes(s, suffix, record) {
@@ -99,25 +97,11 @@ func (p *page) search(key []byte, record RecordID) int {
 	return low
 }
 
-// bracket narrows a search by sampling the heads at even steps. Unlike the reads of a binary search,
-// these do not wait for each other, so a page that is out of the cache costs one miss and not several.
-func (p *page) bracket(head uint64) (low, high int) {
-	const step = bracketStep
-	var below, above uint64
-	samples := len(p.slots) / step
-	for i := range samples {
-		sample := p.slotRoom[i*step+step-1].head
-		_, less := bits.Sub64(sample, head, 0)
-		_, greater := bits.Sub64(head, sample, 0)
-		below, above = below+less, above+greater
-	}
-	return int(below) * step, min(len(p.slots), (samples-int(above))*step+step-1)
-}
-
 // warm starts to bring in the parts of the page that a search reads first.
 func (p *page) warm() {
+	const step = 8
 	sum := uint64(p.prefixRoom[0])
-	for i := bracketStep - 1; i < pageEntries; i += bracketStep { // not len(p.slots), which would have to arrive first
+	for i := 0; i < pageEntries; i += step { // not len(p.slots), which would have to arrive first
 		sum += p.slotRoom[i].head
 	}
 	runtime.KeepAlive(sum)

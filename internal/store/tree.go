@@ -140,6 +140,7 @@ func (t *tree) insert(key []byte, record RecordID) {
 }
 
 // flush places the waiting entries. It first touches all their pages, so that their cache misses overlap.
+// BenchmarkInsertMany in package cluster, with indexes, shows its worth.
 func (t *tree) flush() {
 	if len(t.waiting) == 0 {
 		return
@@ -209,7 +210,6 @@ func (r run) slots() []slot { return r.page.slots[r.low:r.high] }
 var aboveAll = []byte{0xFF}
 
 func runOf(f fence, from, to bound) run {
-	f.page.warm()
 	low := f.page.search(from.key, from.record)
 	return run{f, low, max(low, f.page.search(to.key, to.record))}
 }

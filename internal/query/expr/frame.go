@@ -13,6 +13,7 @@ import (
 const maxPasses = 100_000_000
 
 // A frame is the state of one evaluation. Frames are reused, so that an evaluation need not allocate.
+// BenchmarkEval shows its worth.
 type frame struct {
 	root   bson.RawValue
 	locals []bson.RawValue // the variables of $let, $map and the like, in the slots that the compiler gave them
