@@ -221,6 +221,7 @@ func (q *request) connectCurrent(create bool, choose func() error) error {
 }
 
 // routeRoom holds the slices of a route to one shard in one allocation.
+// BenchmarkTargeted in package cluster, with Count, shows its worth.
 type routeRoom struct {
 	shards [1]chunk.ShardID
 	work   [1]Work

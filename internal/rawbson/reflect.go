@@ -27,6 +27,7 @@ type reflector struct {
 // maxNesting allows for a few pointers at each level of the deepest document.
 const maxNesting = 4 * MaxCommandDepth
 
+// A registry is slow to make. BenchmarkInsertOne in package cluster shows the worth of reusing them.
 var reflectors = sync.Pool{New: func() any {
 	r, standards := &reflector{registry: bson.NewRegistry()}, bson.NewRegistry()
 	for _, sample := range []any{struct{}{}, map[string]int{}, []int{}, new(int)} {
