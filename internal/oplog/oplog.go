@@ -137,7 +137,7 @@ func (l *Log) AsOneCommit(session [16]byte, number int64, apply func()) {
 	apply()
 }
 
-// Append logs a copy of a change.
+// Append logs a change, whose documents must never be written to again.
 func (l *Log) Append(e Entry) {
 	if l.transaction == nil {
 		l.Tick()
@@ -145,10 +145,6 @@ func (l *Log) Append(e Entry) {
 	e.Time = l.now
 	e.WallMillis = l.wall.UnixMilli()
 	e.Transaction = l.transaction
-	// Copies, so that the log keeps none of a shard's memory alive.
-	e.Before = slices.Clone(e.Before)
-	e.After = slices.Clone(e.After)
-	e.Detail = slices.Clone(e.Detail)
 	if len(l.entries) == cap(l.entries) {
 		l.entries = slices.Grow(l.entries, len(l.entries)) // append would leave little room, and so copy the log often
 	}

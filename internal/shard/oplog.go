@@ -1,6 +1,8 @@
 package shard
 
 import (
+	"slices"
+
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/shardarium/shardarium/internal/configserver"
@@ -15,7 +17,10 @@ func SubjectOf(record *configserver.Collection) oplog.Subject {
 	}
 }
 
-// log records a change to a document. change is the update that made it, if one did.
+// An old document that the log holds keeps its whole block of the store alive. Below this size, a copy costs less.
+const copiedBytes = 4 << 10
+
+// log records a change to a document. The log keeps after itself. change is the update that made it, if one did.
 func (c *Collection) log(before, after bson.Raw, change *update.Update) {
 	if c.set == nil || c.branch != nil {
 		return
@@ -25,6 +30,9 @@ func (c *Collection) log(before, after bson.Raw, change *update.Update) {
 		c.subject = new(SubjectOf(record))
 		c.subjectEpoch = record.Epoch
 	}
+	if len(before) < copiedBytes {
+		before = slices.Clone(before)
+	}
 	e := oplog.Entry{Kind: oplog.Replace, Subject: c.subject, Before: before, After: after}
 	switch {
 	case before == nil:
@@ -33,7 +41,7 @@ func (c *Collection) log(before, after bson.Raw, change *update.Update) {
 		e.Kind = oplog.Delete
 	case change != nil && !change.IsReplacement():
 		e.Kind = oplog.Update
-		e.Detail = change.Operators()
+		e.Detail = slices.Clone(change.Operators())
 	}
 	c.set.Oplog.Append(e)
 }

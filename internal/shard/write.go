@@ -258,7 +258,7 @@ func (c *Collection) replace(m store.Match, doc bson.Raw, change *update.Update)
 	}
 	c.noteWrite(keys, pendingWrite{before: m.Doc, after: doc, change: change})
 	if c.committed(m.Doc, doc, nil) && !bytes.Equal(m.Doc, doc) {
-		c.log(m.Doc, doc, change)
+		c.log(m.Doc, c.Store().Document(m.ID), change)
 	}
 	return nil
 }
@@ -352,4 +352,4 @@ func (c *Collection) InsertUnlogged(doc bson.Raw, shardKey []byte) error {
 }
 
 // LogInsert follows InsertUnlogged.
-func (c *Collection) LogInsert(doc bson.Raw) { c.log(nil, doc, nil) }
+func (c *Collection) LogInsert(doc bson.Raw) { c.log(nil, slices.Clone(doc), nil) }

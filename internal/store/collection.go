@@ -164,7 +164,7 @@ func (c *Collection) shardKeyOf(doc bson.Raw) ([]byte, error) {
 // Replace puts a copy of doc, which must have the same _id, in place of a stored document.
 // An error changes nothing.
 func (c *Collection) Replace(id RecordID, doc bson.Raw) error {
-	old := c.record(id).document()
+	old := c.Document(id)
 	if order.Compare(idOf(old), idOf(doc)) != 0 {
 		return mongoerr.New(mongoerr.ImmutableField, "a document's _id cannot change: delete it and insert another")
 	}
@@ -190,7 +190,7 @@ func (c *Collection) Delete(id RecordID) {
 // forget removes a document from everything but the index that the caller sees to.
 func (c *Collection) forget(id RecordID, except *index) {
 	c.unshare()
-	doc := c.record(id).document()
+	doc := c.Document(id)
 	for _, ix := range c.indexes {
 		if ix != except {
 			ix.remove(doc, id)

@@ -50,7 +50,7 @@ func (c *Collection) oldestDate(ix *index) int64 {
 	f := ix.fields[0]
 	dates := spanOf(f, *bounds.Bracket(bson.TypeDateTime))
 	ix.tree.walk(bound{key: dates.from}, bound{key: dates.to}, f.descending, func(pg *page, i int) bool {
-		values, _ := fieldpath.IndexValues(c.record(pg.slots[i].record).document(), f.path)
+		values, _ := fieldpath.IndexValues(c.Document(pg.slots[i].record), f.path)
 		for _, v := range values {
 			if date, isDate := v.DateTimeOK(); isDate {
 				oldest = min(oldest, date)

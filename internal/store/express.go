@@ -23,7 +23,7 @@ func (c *Collection) AppendWithKey(dst []bson.Raw, filter bson.Raw, key []byte, 
 scan:
 	for r := range ix.tree.ascend(c.scratch.point[:len(key)], c.scratch.point) {
 		for _, s := range r.slots() {
-			doc := c.record(s.record).document()
+			doc := c.Document(s.record)
 			if hashed >= 0 && !agreeOn(ix.fields[hashed].path, doc, filter) { // 2.5 has the hash of 2
 				return nil, "", false
 			}

@@ -75,7 +75,7 @@ func (c *Collection) ByID(id bson.RawValue) (RecordID, bson.Raw, bool) {
 	if !ok {
 		return 0, nil, false
 	}
-	return found, c.record(found).document(), true
+	return found, c.Document(found), true
 }
 
 func (t *idTable) add(cell idCell) {

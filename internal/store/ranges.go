@@ -39,7 +39,7 @@ func (c *Collection) Nth(r chunk.Range, n int64) (key shardkey.Key, earlier int6
 			left -= int64(len(slots))
 			continue
 		}
-		key, _ = c.pattern.KeyOf(c.record(slots[left].record).document()) // every stored document has one
+		key, _ = c.pattern.KeyOf(c.Document(slots[left].record)) // every stored document has one
 		return key, n - c.Count(chunk.Range{Min: r.Min, Max: key}, n), true
 	}
 	return shardkey.Key{}, 0, false
@@ -63,7 +63,7 @@ func (c *Collection) InRange(r chunk.Range) iter.Seq2[RecordID, bson.Raw] {
 // gather reads a run's documents in one tight loop, in which their cache misses overlap.
 func (c *Collection) gather(dst []Match, r run) []Match {
 	for _, s := range r.slots() {
-		dst = append(dst, Match{s.record, c.record(s.record).document()})
+		dst = append(dst, Match{s.record, c.Document(s.record)})
 	}
 	return dst
 }

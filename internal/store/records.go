@@ -23,6 +23,9 @@ func (r record) size() int { return int(binary.LittleEndian.Uint32(unsafe.Slice(
 
 func (r record) document() bson.Raw { return unsafe.Slice(r.first, r.size()) }
 
+// Document returns a living record's bytes, which never change.
+func (c *Collection) Document(id RecordID) bson.Raw { return c.record(id).document() }
+
 // All returns the documents in insertion order.
 func (c *Collection) All() iter.Seq2[RecordID, bson.Raw] {
 	return func(yield func(RecordID, bson.Raw) bool) {
@@ -37,7 +40,7 @@ func (c *Collection) All() iter.Seq2[RecordID, bson.Raw] {
 // Oldest returns the first document of a collection that has some.
 func (c *Collection) Oldest() Match {
 	id := RecordID(c.firstLive)
-	return Match{id, c.record(id).document()}
+	return Match{id, c.Document(id)}
 }
 
 const (

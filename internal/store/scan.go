@@ -310,7 +310,7 @@ func (s *Scan) visit(p *plan, pg *page, i int) bool {
 		key = nil
 	}
 	if s.examine(id, key) && p.distinctFields > 0 {
-		if past := keyPastValue(p, s.c.record(id).document()); past != nil {
+		if past := keyPastValue(p, s.c.Document(id)); past != nil {
 			s.resume = bound{key: past}
 			return false
 		}
@@ -355,7 +355,7 @@ func (s *Scan) examine(id RecordID, shardKey []byte) (kept bool) {
 			return false
 		}
 	}
-	doc := s.c.record(id).document()
+	doc := s.c.Document(id)
 	if !s.reachesOnlyMatches() {
 		if matches, err := s.filter.Matches(doc); !matches {
 			s.err = err

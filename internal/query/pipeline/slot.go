@@ -63,9 +63,10 @@ func (s *slot) cutLevel(doc bson.Raw, path string, wanted fieldSet) {
 	s.levels = append(s.levels, slotLevel{start, len(s.tail)})
 }
 
+const framing = 2 // the bytes of an element for its type and the end of its name
+
 // fill returns a new document with v in the slot. A missing value leaves the field out.
 func (s *slot) fill(v bson.RawValue) bson.Raw {
-	const framing = 2 // the type, and the end of the name
 	doc := make([]byte, 0, len(s.head)+framing+len(s.name)+len(v.Value)+len(s.tail))
 	doc = appendField(append(doc, s.head...), s.name, v)
 	for _, level := range s.levels {
@@ -76,6 +77,11 @@ func (s *slot) fill(v bson.RawValue) bson.Raw {
 
 // withField returns doc with v at path.
 func withField(doc bson.Raw, path string, v bson.RawValue) bson.Raw {
+	if len(doc) > 0 && path == topField(path) && rawbson.Lookup(doc, path).IsZero() { // a new last field: one copy, not two
+		grown := make([]byte, 0, len(doc)+framing+len(path)+len(v.Value))
+		grown = append(grown, doc[:len(doc)-1]...)
+		return rawbson.End(appendField(grown, path, v), 0)
+	}
 	var s slot
 	s.cut(doc, path, allFields)
 	return s.fill(v)
