@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -72,7 +73,8 @@ func requireReadAsTheDriverReads(t *testing.T, doc bson.Raw) {
 func requireExtendedJSONReadsAsInTheDriver(t *testing.T, doc bson.Raw) {
 	var want bson.Raw
 	text, err := bson.MarshalExtJSON(doc, true, false)
-	if err != nil || !json.Valid(text) || bson.UnmarshalExtJSON(text, false, &want) != nil || !slices.Equal(doc, want) {
+	isJSON := err == nil && json.Valid(text) && utf8.Valid(text)
+	if !isJSON || bson.UnmarshalExtJSON(text, false, &want) != nil || !slices.Equal(doc, want) {
 		return // the driver cannot write this document faithfully
 	}
 	got, err := rawbson.ParseShell(string(text))
