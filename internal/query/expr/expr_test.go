@@ -151,6 +151,7 @@ func BenchmarkEval(b *testing.B) {
 		{"string", `{$concat: [{$toUpper: "$name"}, "!"]}`},
 		{"date", `{$dateToString: {date: "$at", format: "%Y-%m-%d", timezone: "Europe/Berlin"}}`},
 		{"filter", `{$filter: {input: "$sizes", cond: {$gt: ["$$this", 2]}}}`},
+		{"set", `{$setDifference: ["$sizes", [2, 4, 6]]}`},
 	} {
 		e := compile(b, test[1], nil)
 		b.Run(test[0], func(b *testing.B) {
