@@ -31,9 +31,9 @@ type Collection struct {
 	placement configserver.Placement
 	version   configserver.ShardVersion
 
-	unowned  chunk.Size // what data holds outside the shard's chunks: orphans, and a range on its way in
-	orphans  []orphanRange
-	outgoing *changedIDs // nil unless a range is on its way out
+	unowned  chunk.Size    // what data holds outside the shard's chunks: orphans, and a range on its way in
+	orphans  []orphanRange // in the order that they fall due
+	outgoing *changedIDs   // nil unless a range is on its way out
 
 	// generation counts the ranges that have arrived or left. cursors counts the open ones, by the generation that they began in.
 	generation int

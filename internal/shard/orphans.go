@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/shardarium/shardarium/chunk"
@@ -56,7 +57,7 @@ func (s *Shard) ResumeDeletions() {
 
 // DeleteDonated arranges for the donor's copy of a range to be deleted after a delay.
 func (c *Collection) DeleteDonated(migration int, r chunk.Range, size chunk.Size, delay time.Duration) {
-	c.orphans = append(c.orphans, orphanRange{r, size, c.set.clock.Now().Add(delay), migration, c.generation, Donated})
+	c.addOrphans(orphanRange{r, size, c.set.clock.Now().Add(delay), migration, c.generation, Donated})
 	if delay == 0 {
 		c.deleteDueOrphans()
 	} else {
@@ -66,8 +67,17 @@ func (c *Collection) DeleteDonated(migration int, r chunk.Range, size chunk.Size
 
 // DeleteReceived deletes the copy that an aborted migration leaves. No cursor has seen it, so none holds it back.
 func (c *Collection) DeleteReceived(migration int, r chunk.Range, size chunk.Size) {
-	c.orphans = append(c.orphans, orphanRange{Range: r, size: size, due: c.set.clock.Now(), migration: migration, reason: abandoned})
+	c.addOrphans(orphanRange{Range: r, size: size, due: c.set.clock.Now(), migration: migration, reason: abandoned})
 	c.deleteDueOrphans()
+}
+
+func (c *Collection) addOrphans(o orphanRange) {
+	c.orphans = slices.Insert(c.orphans, c.countDue(o.due), o)
+}
+
+// countDue returns how many ranges of orphans are due by a time. They are the first ones.
+func (c *Collection) countDue(by time.Time) int {
+	return sort.Search(len(c.orphans), func(i int) bool { return c.orphans[i].due.After(by) })
 }
 
 func (c *Collection) deleteAfter(delay time.Duration) {
@@ -110,8 +120,9 @@ func (c *Collection) deleteDueOrphans() {
 	if !c.shard.ReplicaSet.HasPrimary() {
 		return
 	}
-	c.orphans = slices.DeleteFunc(c.orphans, func(o orphanRange) bool {
-		if !c.mayDelete(o) {
+	due := c.countDue(c.set.clock.Now())
+	held := slices.DeleteFunc(c.orphans[:due], func(o orphanRange) bool {
+		if c.cursorsHold(o) {
 			return false
 		}
 		c.preserve()
@@ -124,6 +135,8 @@ func (c *Collection) deleteDueOrphans() {
 		})
 		return true
 	})
+	c.orphans = c.orphans[due-len(held):] // so that the many which are not due need not move
+	copy(c.orphans, held)
 	c.Reclaim()
 }
 
@@ -160,6 +173,7 @@ func (c *Collection) ClearRange(r chunk.Range) error {
 		o.due = now
 	}
 	if overlapping != nil {
+		slices.SortStableFunc(c.orphans, func(a, b orphanRange) int { return a.due.Compare(b.due) })
 		c.deleteDueOrphans()
 	}
 	return nil
