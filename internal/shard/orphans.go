@@ -87,7 +87,8 @@ func (c *Collection) deleteAfter(delay time.Duration) {
 
 // resumeDeletion queues the deletion of ranges that are overdue, and that no cursor holds back any more.
 func (c *Collection) resumeDeletion() {
-	if slices.ContainsFunc(c.orphans, c.mayDelete) {
+	due := c.orphans[:c.countDue(c.set.clock.Now())]
+	if slices.ContainsFunc(due, func(o orphanRange) bool { return !c.cursorsHold(o) }) {
 		c.deleteAfter(0)
 	}
 }
@@ -109,10 +110,6 @@ func (c *Collection) cursorsHold(o orphanRange) bool {
 		}
 	}
 	return false
-}
-
-func (c *Collection) mayDelete(o orphanRange) bool {
-	return !o.due.After(c.set.clock.Now()) && !c.cursorsHold(o)
 }
 
 // deleteDueOrphans does nothing without a primary. The next election calls it again.
