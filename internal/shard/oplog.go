@@ -20,7 +20,8 @@ func SubjectOf(record *configserver.Collection) oplog.Subject {
 // An old document that the log holds keeps its whole block of the store alive. Below this size, a copy costs less.
 const copiedBytes = 4 << 10
 
-// log records a change to a document. The log keeps after itself. change is the update that made it, if one did.
+// log records a change to a document. change is the update that made it, if one did.
+// The new document is not copied, so it must never be written to again.
 func (c *Collection) log(before, after bson.Raw, change *update.Update) {
 	if c.set == nil || c.branch != nil {
 		return

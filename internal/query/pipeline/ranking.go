@@ -76,6 +76,7 @@ func (r *ranking) sort() {
 		})
 		return
 	}
+	// Copying a key cannot fail. Equal keys keep their order in entries, which is the order that they came.
 	byKey, _ := keysort.Sort(len(r.entries), func(dst []byte, i int) ([]byte, error) {
 		return append(dst, r.entries[i].key...), nil
 	})
